@@ -1,0 +1,44 @@
+//! Choosing between an AMD GPU and the simulator.
+
+use std::process::Command;
+use std::{env, fs};
+
+use anyhow::Result;
+use clap::Args;
+
+use crate::cargo;
+use crate::simulator::SimulatorOptions;
+
+#[derive(Debug, Args)]
+pub(crate) struct MachineOptions {
+    /// Use the simulator even if there is an AMD GPU; --rocm, --arch and --devices imply it
+    #[arg(long)]
+    sim: bool,
+    #[command(flatten)]
+    pub(crate) simulator: SimulatorOptions,
+}
+
+impl MachineOptions {
+    /// `cargo SUBCOMMAND`, set up to run its programs on the machine that the options choose.
+    pub(crate) fn cargo(&self, subcommand: &str) -> Result<Command> {
+        let mut command = cargo::command(subcommand);
+        let already_simulated = env::var_os("ROCM_SIM_RUNNER").is_some();
+        if self.sim || self.simulator.is_chosen() || already_simulated || !has_amd_gpu() {
+            let simulator = self.simulator.prepare()?;
+            eprintln!("Running on {simulator}");
+            simulator.configure(&mut command);
+        } else {
+            eprintln!("Running on this machine's AMD GPU, with its installed ROCm");
+        }
+        Ok(command)
+    }
+}
+
+/// Whether the kernel's compute driver is open to us and lists a GPU.
+fn has_amd_gpu() -> bool {
+    let is_gpu = |node: fs::DirEntry| {
+        fs::read_to_string(node.path().join("gpu_id")).is_ok_and(|id| id.trim() != "0")
+    };
+    let nodes = fs::read_dir("/sys/class/kfd/kfd/topology/nodes");
+    fs::File::open("/dev/kfd").is_ok() && nodes.is_ok_and(|nodes| nodes.flatten().any(is_gpu))
+}
