@@ -1,0 +1,5 @@
+//! Links hipBLASLt under the feature `link`.
+
+fn main() {
+    rocm_build::configure(&rocm_build::components::HIPBLASLT);
+}

@@ -1,0 +1,5 @@
+//! Links rocFFT under the feature `link`.
+
+fn main() {
+    rocm_build::configure(&rocm_build::components::ROCFFT);
+}

@@ -1,0 +1,129 @@
+use std::fmt;
+use std::path::PathBuf;
+
+use once_cell::sync::OnceCell;
+
+use crate::components::HIP;
+use crate::discovery::process_install;
+use crate::{Install, Library, LoadError, LoadErrorKind, os};
+
+/// One of ROCm's libraries, loaded or not. They are listed in [`components`](crate::components).
+pub struct Component {
+    name: &'static str,
+    /// The file's name without `lib`, version or extension.
+    pub(crate) stem: &'static str,
+    pub(crate) soversions: Soversions,
+    /// The components to which this one is linked.
+    needs: &'static [&'static Component],
+    library: OnceCell<Result<Library, LoadError>>,
+}
+
+/// The numbers after `.so` whose ABI the bindings describe.
+pub(crate) enum Soversions {
+    /// HIP's major version.
+    OfHip,
+    /// Pairs of a major version of HIP and the number that comes with it.
+    Own(&'static [(u32, u32)]),
+}
+
+impl Component {
+    pub(crate) const fn new(
+        name: &'static str,
+        stem: &'static str,
+        soversions: Soversions,
+        needs: &'static [&'static Self],
+    ) -> Self {
+        Self {
+            name,
+            stem,
+            soversions,
+            needs,
+            library: OnceCell::new(),
+        }
+    }
+
+    /// The name as AMD writes it, such as `"rocBLAS"`.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// The name by which a linker knows it, such as `"amdhip64"`.
+    pub fn link_name(&self) -> &'static str {
+        self.stem
+    }
+
+    /// Loads the library from the install of this process, which the first load chooses.
+    ///
+    /// The outcome is kept, a failure too, so later calls are cheap and agree.
+    ///
+    /// # Errors
+    ///
+    /// If there is no acceptable install, if it lacks the library, or if the file does not load.
+    pub fn load(&'static self) -> Result<&'static Library, LoadError> {
+        self.load_from(|| None)
+    }
+
+    /// As [`Self::load`], but a file that `linked` names is taken wherever it lies.
+    pub(crate) fn load_from(
+        &'static self,
+        linked: impl FnOnce() -> Option<PathBuf>,
+    ) -> Result<&'static Library, LoadError> {
+        let library = self.library.get_or_init(|| {
+            let (install, policy) = process_install(self)?;
+            match linked() {
+                Some(path) => Library::open(self, path, install),
+                None => self.open(install.locate(self, policy.allow_unknown_major)?, install),
+            }
+        });
+        library.as_ref().map_err(Clone::clone)
+    }
+
+    fn open(&'static self, path: PathBuf, install: &'static Install) -> Result<Library, LoadError> {
+        // The system's loader reuses what is loaded under the same soname. Left to itself, it
+        // might take these from another install. Only HIP is needed by every build of a library.
+        for needed in self.needs {
+            if let Err(error) = needed.load()
+                && **needed == HIP
+            {
+                return Err(error);
+            }
+        }
+        let library = Library::open(self, path, install)?;
+        if self.needs.contains(&&HIP) {
+            let hip = HIP.load()?;
+            // A lookup goes on into a library's dependencies, so it shows which HIP that one got.
+            let bound = library.address(os::HIP_MARKER);
+            if bound.is_some() && bound != hip.address(os::HIP_MARKER) {
+                let message = format!(
+                    "{} is linked to another HIP than {}, which is in use. Install the {self} that \
+                     goes with HIP {}",
+                    library.path().display(),
+                    hip.path().display(),
+                    hip.hip_version(),
+                );
+                return Err(LoadError::new(LoadErrorKind::MixedInstalls, message));
+            }
+        }
+        Ok(library)
+    }
+}
+
+impl PartialEq for Component {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl Eq for Component {}
+
+impl fmt::Debug for Component {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Component").field(&self.name).finish()
+    }
+}
+
+impl fmt::Display for Component {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)
+    }
+}

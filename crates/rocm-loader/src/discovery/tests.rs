@@ -1,0 +1,1 @@
+//! Searches of prefixes laid out in a temporary folder.

@@ -1,0 +1,5 @@
+//! Links rocRAND under the feature `link`.
+
+fn main() {
+    rocm_build::configure(&rocm_build::components::ROCRAND);
+}

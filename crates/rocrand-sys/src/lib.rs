@@ -1,0 +1,8 @@
+#![doc = include_str!("../README.md")]
+#![doc = include_str!("generated/coverage.md")]
+
+#[rustfmt::skip]
+mod generated;
+
+pub use generated::*;
+pub use rocm_loader::{HipVersion, Install, Library, LoadError, LoadErrorKind, Release};
