@@ -1,6 +1,8 @@
 use std::any::Any;
 use std::sync::Arc;
 
+use crate::memory::Bounds;
+
 /// What a running kernel needs from the rest of the GPU.
 pub trait Device: Sync {
     /// The allocation that contains `address`, if any. Device addresses are host addresses.
@@ -30,14 +32,21 @@ impl Region {
     /// # Safety
     ///
     /// The bytes must be valid for reads and, unless the region is made
-    /// [`read_only`](Self::read_only), for writes: while `owner` lives, or with no owner until
-    /// every dispatch that was given the region has ended.
+    /// [`read_only`](Self::read_only), for writes: while `owner` lives, or with no owner while
+    /// any dispatch or [`Code`](crate::Code) that was given the region is in use.
     pub unsafe fn new(start: u64, len: u64, owner: Option<Arc<dyn Any + Send + Sync>>) -> Self {
         Self {
             start,
             len,
             writable: true,
             _owner: owner,
+        }
+    }
+
+    pub(crate) fn bounds(&self) -> Bounds {
+        Bounds {
+            start: self.start,
+            len: self.len,
         }
     }
 

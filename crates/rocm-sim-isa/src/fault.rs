@@ -78,6 +78,9 @@ pub enum FaultKind {
     /// An instruction that is illegal or that the interpreter lacks.
     #[error("unknown instruction")]
     UnknownInstruction,
+    /// The kernel asked for directed rounding or saturating 16-bit overflow, which are not modelled.
+    #[error("unsupported floating-point mode")]
+    FloatMode,
     /// Control left the code object.
     #[error("jump out of the code object")]
     InvalidJump,

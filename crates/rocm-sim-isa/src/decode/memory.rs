@@ -1,0 +1,127 @@
+//! The memory formats, which is where the architectures' encodings differ.
+
+use super::fields::{Buffer, Fields, Flat, Lds, NULL, ScalarMemory, Segment};
+use super::{Decoded, Encoding, Reader, Word};
+use crate::Arch;
+
+pub(super) fn scalar(reader: &mut Reader<'_>, first: Word) -> Decoded {
+    let second = reader.word()?;
+    let (opcode, offset) = match reader.arch {
+        Arch::Gfx1100 => (first.bits(18, 8), second.signed(0, 21)),
+        Arch::Gfx1201 => (first.bits(13, 6), second.signed(0, 24)),
+    };
+    let fields = ScalarMemory {
+        dst: first.byte(6, 7),
+        base: first.byte(0, 6) * 2,
+        scalar_offset: second.byte(25, 7),
+        offset,
+    };
+    Some((
+        reader.name(Encoding::Smem, opcode)?,
+        Fields::ScalarMemory(fields),
+    ))
+}
+
+pub(super) fn lds(reader: &mut Reader<'_>, first: Word) -> Decoded {
+    let [address, data0, data1, dst] = reader.word()?.0.to_le_bytes();
+    let fields = Lds {
+        dst,
+        address,
+        data: [data0, data1],
+        offset: first.source(0, 16),
+        global_data_share: first.flag(17),
+    };
+    Some((
+        reader.name(Encoding::Ds, first.bits(18, 8))?,
+        Fields::Lds(fields),
+    ))
+}
+
+pub(super) fn flat(reader: &mut Reader<'_>, first: Word) -> Decoded {
+    let second = reader.word()?;
+    let (opcode, segment) = match reader.arch {
+        Arch::Gfx1100 => (first.bits(18, 7), first.bits(16, 2)),
+        Arch::Gfx1201 => (first.bits(14, 8), first.bits(24, 2)),
+    };
+    let (segment, encoding) = match segment {
+        0 => (Segment::Flat, Encoding::Flat),
+        1 => (Segment::Scratch, Encoding::Scratch),
+        2 => (Segment::Global, Encoding::Global),
+        _ => return None,
+    };
+    // Only a scratch access can do without a vector address.
+    let address = |register, enabled| (enabled || segment != Segment::Scratch).then_some(register);
+    let base = |register| (register != NULL && segment != Segment::Flat).then_some(register);
+    let fields = match reader.arch {
+        Arch::Gfx1100 => Flat {
+            segment,
+            dst: second.byte(24, 8),
+            data: second.byte(8, 8),
+            address: address(second.byte(0, 8), second.flag(23)),
+            base: base(second.byte(16, 7)),
+            offset: first.signed(0, 13),
+            returns: first.flag(14),
+        },
+        Arch::Gfx1201 => {
+            let third = reader.word()?;
+            Flat {
+                segment,
+                dst: second.byte(0, 8),
+                data: second.byte(23, 8),
+                address: address(third.byte(0, 8), second.flag(17)),
+                base: base(first.byte(0, 7)),
+                offset: third.signed(8, 24),
+                returns: second.flag(20),
+            }
+        }
+    };
+    Some((reader.name(encoding, opcode)?, Fields::Flat(fields)))
+}
+
+pub(super) fn buffer(reader: &mut Reader<'_>, first: Word) -> Decoded {
+    let second = reader.word()?;
+    // With both an index and an offset, the offset is in the next register.
+    let registers = |address: u8, has_index: bool, has_offset: bool| {
+        (
+            has_index.then_some(address),
+            has_offset.then(|| address.wrapping_add(has_index.into())),
+        )
+    };
+    let (opcode, fields) = match reader.arch {
+        Arch::Gfx1100 => {
+            let (index, vector_offset) =
+                registers(second.byte(0, 8), second.flag(23), second.flag(22));
+            let fields = Buffer {
+                data: second.byte(8, 8),
+                resource: second.byte(16, 5) * 4,
+                index,
+                vector_offset,
+                scalar_offset: second.source(24, 8),
+                offset: first.bits(0, 12),
+                returns: first.flag(14),
+                reports_residency: second.flag(21),
+            };
+            (first.bits(18, 8), fields)
+        }
+        Arch::Gfx1201 => {
+            let third = reader.word()?;
+            let (index, vector_offset) =
+                registers(third.byte(0, 8), second.flag(31), second.flag(30));
+            let fields = Buffer {
+                data: second.byte(0, 8),
+                resource: second.byte(9, 7),
+                index,
+                vector_offset,
+                scalar_offset: first.source(0, 7),
+                offset: third.bits(8, 24),
+                returns: second.flag(20),
+                reports_residency: first.flag(22),
+            };
+            (first.bits(14, 8), fields)
+        }
+    };
+    Some((
+        reader.name(Encoding::Buffer, opcode)?,
+        Fields::Buffer(fields),
+    ))
+}

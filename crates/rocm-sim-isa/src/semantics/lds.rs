@@ -1,0 +1,151 @@
+//! `ds_` instructions: LDS access, and the shuffles that use its crossbar.
+
+use super::atomic::Atomic;
+use super::cross_lane::write_lanes;
+use super::transfer::{Space, Transfer, addresses};
+use super::{Flow, Step, effect, flow, simd};
+use crate::Arch;
+use crate::decode::fields::{Lds, M0};
+use crate::wave::{LANES, Row, Wave};
+
+pub(super) fn compile(arch: Arch, name: &str, fields: Lds) -> Option<Step> {
+    let name = name
+        .strip_prefix("ds_")
+        .filter(|_| !fields.global_data_share)?;
+    let Lds {
+        dst,
+        address,
+        data,
+        offset,
+        ..
+    } = fields;
+    // On gfx11 each half of a wave permutes by itself.
+    let reach = move |wave: &Wave| {
+        if arch == Arch::Gfx1100 {
+            LANES
+        } else {
+            wave.lane_count()
+        }
+    };
+    let partner = move |wave: &Wave, lane: usize| {
+        let target = wave.lane(address, lane).wrapping_add(offset.into()) as usize / 4;
+        lane & !(reach(wave) - 1) | target & (reach(wave) - 1)
+    };
+    Some(match name {
+        "nop" => flow(Flow::Next),
+        "swizzle_b32" => effect(move |wave| {
+            write_lanes(wave, dst, |wave, lane| {
+                if_active(
+                    wave,
+                    address,
+                    lane & LANES | swizzle(offset.into(), lane % LANES),
+                )
+            });
+        }),
+        "bpermute_b32" => effect(move |wave| {
+            write_lanes(wave, dst, |wave, lane| {
+                if_active(wave, data[0], partner(wave, lane))
+            })
+        }),
+        "bpermute_fi_b32" => effect(move |wave| {
+            write_lanes(wave, dst, |wave, lane| {
+                wave.lane(data[0], partner(wave, lane))
+            })
+        }),
+        "permute_b32" => effect(move |wave| {
+            let mut received = [0; 2 * LANES];
+            for lane in (0..wave.lane_count()).filter(|lane| wave.exec() >> lane & 1 != 0) {
+                received[partner(wave, lane)] = wave.lane(data[0], lane);
+            }
+            write_lanes(wave, dst, |_, lane| received[lane]);
+        }),
+        _ => access(name, fields)?,
+    })
+}
+
+fn if_active(wave: &Wave, register: u8, lane: usize) -> u32 {
+    if wave.exec() >> lane & 1 != 0 {
+        wave.lane(register, lane)
+    } else {
+        0
+    }
+}
+
+/// The lane that `lane` reads under a `ds_swizzle` pattern.
+fn swizzle(pattern: usize, lane: usize) -> usize {
+    let [mask, middle, top] = [0, 5, 10].map(|low| pattern >> low & 31);
+    let source = match pattern {
+        ..0x8000 => (lane & mask | middle) ^ top,
+        0x8000..0xc000 => lane & !3 | pattern >> (lane % 4 * 2) & 3,
+        0xc000..0xe000 => {
+            let rotated = if top & 1 == 0 {
+                lane + middle
+            } else {
+                lane + LANES - middle
+            };
+            lane & mask | rotated & !mask
+        }
+        _ => usize::from((lane as u8).reverse_bits() >> 3) >> mask.count_ones() | lane & mask,
+    };
+    source % LANES
+}
+
+fn access(name: &str, fields: Lds) -> Option<Step> {
+    let Lds {
+        dst,
+        address,
+        data,
+        offset,
+        ..
+    } = fields;
+    let has = |qualifier| name.split('_').any(|part| part == qualifier);
+    let is_addressing = |part: &&str| matches!(*part, "rtn" | "2addr" | "stride64" | "addtid");
+    let plain_name = name
+        .split('_')
+        .filter(|part| !is_addressing(part))
+        .collect::<Vec<_>>()
+        .join("_");
+    let transfer = |dst: u8, data: [u8; 2]| {
+        Transfer::new(&plain_name, dst, data[0]).or_else(|| {
+            Some(Transfer::Atomic {
+                operation: Atomic::new(&plain_name)?,
+                data,
+                dst: has("rtn").then_some(dst),
+            })
+        })
+    };
+    let first = transfer(dst, data)?;
+    let transfers = if has("2addr") {
+        let second = transfer(dst.wrapping_add(first.size() as u8 / 4), [data[1]; 2])?;
+        let unit = first.size() * if has("stride64") { 64 } else { 1 };
+        let [near, far] = offset.to_le_bytes().map(|offset| u32::from(offset) * unit);
+        vec![(first, near), (second, far)]
+    } else {
+        vec![(first, offset.into())]
+    };
+    let by_lane = has("addtid");
+    Some(simd::step(
+        #[inline(always)]
+        move |wave, context| {
+            for half in wave.halves() {
+                // A copy, as the first transfer may load over it.
+                let bases = if by_lane {
+                    lane_addresses(wave, half)
+                } else {
+                    wave.vgprs[half % 2][address]
+                };
+                for (transfer, offset) in &transfers {
+                    let mut addresses = addresses(|lane| bases[lane].wrapping_add(*offset).into());
+                    transfer.run(wave, context, half, Space::Lds, &mut addresses, u32::MAX)?;
+                }
+            }
+            Ok(Flow::Next)
+        },
+    ))
+}
+
+fn lane_addresses(wave: &Wave, half: usize) -> Row {
+    Row(std::array::from_fn(|lane| {
+        (wave.sgprs[M0] & 0xffff) + 4 * (half * LANES + lane) as u32
+    }))
+}

@@ -1,0 +1,113 @@
+//! What instructions do.
+//!
+//! [`compile`] turns an instruction into a closure that holds its resolved operands, so that
+//! nothing is decided twice. Meaning is attached to mnemonics, which lets both architectures and
+//! all encodings of an operation share it.
+
+mod addressing;
+mod alu;
+mod atomic;
+mod control;
+mod cross_lane;
+mod dpp;
+mod lds;
+mod matrix;
+mod operand;
+mod operation;
+mod scalar;
+mod scalar_memory;
+mod simd;
+mod transfer;
+mod vector;
+
+use crate::decode::Instruction;
+use crate::decode::fields::Fields;
+use crate::memory::Memory;
+use crate::wave::{LocalMemory, Wave};
+use crate::{Device, FaultKind};
+
+/// What the scheduler should do with a wave after an instruction.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Flow {
+    Next,
+    Sleep,
+    SignalBarrier,
+    WaitForBarrier,
+    /// Signal, then wait.
+    Barrier,
+    End,
+}
+
+/// The fault is boxed so that an outcome fits in registers.
+pub(crate) type Outcome = Result<Flow, Box<FaultKind>>;
+
+/// Runs one instruction. The wave's `pc` already points past it.
+pub(crate) type Step = Box<dyn Fn(&mut Wave, &mut Context<'_>) -> Outcome + Send + Sync>;
+
+/// What a thread's waves use besides their registers.
+pub(crate) struct Context<'a> {
+    /// The LDS of the running workgroup.
+    pub(crate) lds: LocalMemory,
+    pub(crate) instructions: u64,
+    /// Set by each store to LDS or device memory.
+    pub(crate) has_stored: bool,
+    memory: Memory<'a>,
+    staging: [vector::Staging; 2],
+}
+
+impl<'a> Context<'a> {
+    pub(crate) fn new(device: &'a dyn Device) -> Self {
+        Self {
+            lds: LocalMemory::default(),
+            instructions: 0,
+            has_stored: false,
+            memory: Memory::new(device),
+            staging: Default::default(),
+        }
+    }
+}
+
+/// The step that runs `instruction`, if it is implemented.
+pub(crate) fn compile(instruction: &Instruction) -> Option<Step> {
+    let &Instruction {
+        arch,
+        name,
+        literal,
+        ..
+    } = instruction;
+    match instruction.fields {
+        Fields::Scalar(fields) => control::with_registers(name, fields, literal)
+            .or_else(|| scalar::compile(name, fields, literal)),
+        Fields::Immediate(fields) => control::with_immediate(arch, name, fields, literal)
+            .or_else(|| scalar::with_immediate(name, fields)),
+        Fields::ScalarMemory(fields) => scalar_memory::compile(name, fields),
+        Fields::Vector(fields) if name.starts_with("v_wmma_") => {
+            matrix::compile(arch, name, &fields)
+        }
+        Fields::Vector(fields) if name.starts_with("v_s_") => {
+            scalar::transcendental(name, &fields, literal)
+        }
+        Fields::Vector(fields) => cross_lane::compile(name, &fields, literal)
+            .or_else(|| vector::compile(name, fields, literal)),
+        Fields::Dual(pair, second) => vector::dual([name, second], pair, literal),
+        Fields::Lds(fields) => lds::compile(arch, name, fields),
+        Fields::Flat(fields) => addressing::flat(name, fields),
+        Fields::Buffer(fields) => addressing::buffer(name, fields),
+    }
+}
+
+pub(crate) fn fault(kind: FaultKind) -> Step {
+    Box::new(move |_, _| Err(kind.into()))
+}
+
+fn flow(flow: Flow) -> Step {
+    Box::new(move |_, _| Ok(flow))
+}
+
+/// A step that only changes the wave.
+fn effect(change: impl Fn(&mut Wave) + Send + Sync + 'static) -> Step {
+    Box::new(move |wave, _| {
+        change(wave);
+        Ok(Flow::Next)
+    })
+}

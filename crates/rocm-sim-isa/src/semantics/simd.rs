@@ -1,0 +1,57 @@
+//! Compiles loops over lanes for AVX2, and uses them where the processor has it.
+//!
+//! A closure written inside a `target_feature` function has those features, and so has whatever
+//! is inlined into it. The choice is thus made once, when an instruction is compiled.
+
+use super::operation::{Inputs, RowFunction};
+use super::{Context, Outcome, Step};
+use crate::wave::{Row, Wave};
+
+/// Boxes `run`, which must be `#[inline(always)]`.
+pub(super) fn step(
+    run: impl Fn(&mut Wave, &mut Context<'_>) -> Outcome + Send + Sync + 'static,
+) -> Step {
+    #[cfg(target_arch = "x86_64")]
+    if avx2::is_available() {
+        // SAFETY: the processor has the features.
+        return unsafe { avx2::step(run) };
+    }
+    Box::new(run)
+}
+
+/// Boxes `run`, which must be `#[inline(always)]`. There is no portable copy, as one for each
+/// operation would double the build time; callers go lane by lane instead.
+pub(super) fn rows(
+    run: impl Fn(&Inputs<'_>, &mut [Row; 2]) -> u32 + Send + Sync + 'static,
+) -> Option<RowFunction> {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: the processor has the features.
+    return avx2::is_available().then(|| unsafe { avx2::rows(run) });
+    #[cfg(not(target_arch = "x86_64"))]
+    Some(Box::new(run))
+}
+
+#[cfg(target_arch = "x86_64")]
+mod avx2 {
+    use super::{Context, Inputs, Outcome, Row, RowFunction, Step, Wave};
+
+    pub(super) fn is_available() -> bool {
+        is_x86_feature_detected!("avx2")
+            && is_x86_feature_detected!("fma")
+            && is_x86_feature_detected!("bmi1")
+    }
+
+    #[target_feature(enable = "avx2,fma,bmi1")]
+    pub(super) fn step(
+        run: impl Fn(&mut Wave, &mut Context<'_>) -> Outcome + Send + Sync + 'static,
+    ) -> Step {
+        Box::new(move |wave, context| run(wave, context))
+    }
+
+    #[target_feature(enable = "avx2,fma,bmi1")]
+    pub(super) fn rows(
+        run: impl Fn(&Inputs<'_>, &mut [Row; 2]) -> u32 + Send + Sync + 'static,
+    ) -> RowFunction {
+        Box::new(move |inputs, outputs| run(inputs, outputs))
+    }
+}
