@@ -1,0 +1,106 @@
+//! Pages from the host's kernel.
+
+use std::os::fd::{AsRawFd, BorrowedFd};
+use std::ptr;
+
+use libc::{MAP_ANONYMOUS, MAP_FAILED, MAP_FIXED, MAP_NORESERVE, MAP_PRIVATE, MAP_SHARED};
+
+use super::PAGE;
+use crate::status::{Result, Status};
+
+const ZEROED: i32 = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+
+/// Pages that stay readable and writable for as long as this lives, and cost nothing until touched.
+#[derive(Debug)]
+pub(crate) struct Mapping {
+    base: u64,
+    mapped: u64,
+    start: u64,
+    len: u64,
+}
+
+impl Mapping {
+    pub(crate) fn new(len: u64) -> Result<Self> {
+        Self::aligned(len, PAGE, 0)
+    }
+
+    /// `len` zeroed bytes at a multiple of `alignment`, and at `hint` if that is free.
+    pub(crate) fn aligned(len: u64, alignment: u64, hint: u64) -> Result<Self> {
+        // The slack also keeps a small overrun from landing in the next allocation.
+        let alignment = alignment.max(PAGE);
+        let pages = len.checked_next_multiple_of(PAGE);
+        let mapped = pages.and_then(|pages| pages.checked_add(alignment));
+        let mapped = mapped.ok_or(Status::OUT_OF_RESOURCES)?;
+        // SAFETY: without `MAP_FIXED`, nothing is replaced.
+        let base = unsafe { map(hint, mapped, ZEROED, -1, 0) }?;
+        Ok(Self {
+            base,
+            mapped,
+            start: base.next_multiple_of(alignment),
+            len,
+        })
+    }
+
+    pub(crate) fn start(&self) -> u64 {
+        self.start
+    }
+
+    pub(crate) fn len(&self) -> u64 {
+        self.len
+    }
+
+    pub(crate) fn bytes_mut(&mut self) -> &mut [u8] {
+        // SAFETY: the pages are ours and initialised, and `&mut self` shows that no kernel has them.
+        unsafe { std::slice::from_raw_parts_mut(self.start as *mut u8, self.len as usize) }
+    }
+
+    /// Backs the `len` bytes at `address` with a file from an offset, or with fresh pages.
+    pub(crate) fn back(
+        &self,
+        address: u64,
+        len: u64,
+        file: Option<(BorrowedFd<'_>, u64)>,
+    ) -> Result {
+        let offset = address.checked_sub(self.start);
+        if offset
+            .and_then(|at| at.checked_add(len))
+            .is_none_or(|end| end > self.len)
+        {
+            return Err(Status::INVALID_ARGUMENT);
+        }
+        let (flags, fd, offset) = match file {
+            Some((file, offset)) => (MAP_SHARED, file.as_raw_fd(), offset),
+            None => (ZEROED, -1, 0),
+        };
+        // SAFETY: the pages that are replaced are this mapping's own.
+        unsafe { map(address, len, flags | MAP_FIXED, fd, offset) }.map(drop)
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: the pages are ours, and whoever uses them keeps `self` alive.
+        unsafe { libc::munmap(self.base as *mut _, self.mapped as usize) };
+    }
+}
+
+/// # Safety
+///
+/// With `MAP_FIXED`, the range must be the caller's to replace.
+unsafe fn map(address: u64, len: u64, flags: i32, fd: i32, offset: u64) -> Result<u64> {
+    let protection = libc::PROT_READ | libc::PROT_WRITE;
+    let address = ptr::without_provenance_mut(address as usize);
+    // SAFETY: by this function's contract.
+    match unsafe { libc::mmap(address, len as usize, protection, flags, fd, offset as i64) } {
+        MAP_FAILED => Err(Status::OUT_OF_RESOURCES),
+        pages => Ok(pages as u64),
+    }
+}
+
+/// Whether the process has pages at all of the `len` bytes at `start`.
+pub(super) fn is_mapped(start: u64, len: u64) -> bool {
+    let first = start / PAGE * PAGE;
+    let len = len.saturating_add(start - first);
+    // SAFETY: `MS_ASYNC` only checks the range.
+    unsafe { libc::msync(first as *mut _, len as usize, libc::MS_ASYNC) == 0 }
+}
