@@ -25,8 +25,8 @@ struct Parsed {
     has_initializers: bool,
 }
 
-/// Variables that the compiler exports for its own use.
-const INTERNAL_PREFIXES: [&str; 2] = ["__hip_cuid_", "__amdgcn_name_expr_"];
+/// What marks the variables that the compiler exports for its own use.
+const INTERNAL_NAMES: [&str; 2] = ["__hip_cuid_", "__amdgcn_name_expr_"];
 
 impl CodeObject {
     pub(crate) fn parse(bytes: Vec<u8>) -> Result<Self> {
@@ -60,9 +60,9 @@ impl CodeObject {
         let descriptors: HashSet<_> = metadata.descriptors.into_iter().collect();
         globals.retain(|global| {
             !descriptors.contains(global.name())
-                && !INTERNAL_PREFIXES
+                && !INTERNAL_NAMES
                     .iter()
-                    .any(|prefix| global.name().starts_with(prefix))
+                    .any(|name| global.name().contains(name))
         });
 
         let mut kernels = metadata.kernels;

@@ -1,0 +1,134 @@
+//! The smallest code object: a header, a metadata note and a string table. It stands for what an
+//! assembler or a tool for another vendor's GPU writes.
+
+use hsaco::{ArgumentKind, CodeObject};
+
+use crate::{assert_refused, only_object, target};
+
+#[derive(Clone)]
+enum Value {
+    Text(&'static str),
+    Number(u64),
+    List(Vec<Value>),
+    Map(Vec<(&'static str, Value)>),
+}
+use Value::{List, Map, Number, Text};
+
+fn encode(value: &Value, out: &mut Vec<u8>) {
+    match value {
+        Text(text) => rmp::encode::write_str(out, text).unwrap(),
+        Number(number) => _ = rmp::encode::write_uint(out, *number).unwrap(),
+        List(items) => {
+            rmp::encode::write_array_len(out, items.len() as u32).unwrap();
+            items.iter().for_each(|item| encode(item, out));
+        }
+        Map(entries) => {
+            rmp::encode::write_map_len(out, entries.len() as u32).unwrap();
+            for (key, value) in entries {
+                encode(&Text(key), out);
+                encode(value, out);
+            }
+        }
+    }
+}
+
+fn image(flags: u32, notes: &[Value]) -> Vec<u8> {
+    let mut bytes = vec![0; 64];
+    for note in notes {
+        let mut text = Vec::new();
+        encode(note, &mut text);
+        bytes.extend([7, text.len() as u32, 32].map(u32::to_le_bytes).concat());
+        bytes.extend(b"AMDGPU\0\0".iter().chain(&text));
+        bytes.resize(bytes.len().next_multiple_of(4), 0);
+    }
+    let notes_end = bytes.len() as u64;
+    bytes.resize((bytes.len() + 1).next_multiple_of(8), 0);
+    let section_table = bytes.len() as u64;
+    for (kind, offset, size) in [(0u64, 0, 0), (7, 64, notes_end - 64), (3, notes_end, 1)] {
+        bytes.extend(
+            [kind << 32, 0, 0, offset, size, 0, 4, 0]
+                .map(u64::to_le_bytes)
+                .concat(),
+        );
+    }
+    bytes[..9].copy_from_slice(b"\x7fELF\x02\x01\x01\x40\x03");
+    bytes[16..21].copy_from_slice(&[3, 0, 224, 0, 1]);
+    bytes[40..48].copy_from_slice(&section_table.to_le_bytes());
+    bytes[48..52].copy_from_slice(&flags.to_le_bytes());
+    bytes[52..64].copy_from_slice(&[64, 56, 0, 64, 3, 2].map(u16::to_le_bytes).concat());
+    bytes
+}
+
+fn note(target: &'static str, kernels: Vec<Value>) -> Value {
+    Map(vec![
+        ("amdhsa.target", Text(target)),
+        ("amdhsa.kernels", List(kernels)),
+    ])
+}
+
+fn kernel(name: &'static str, argument_size: u64) -> Value {
+    let argument = Map(vec![
+        (".offset", Number(0)),
+        (".size", Number(argument_size)),
+    ]);
+    Map(vec![
+        (".name", Text(name)),
+        (".kernarg_segment_size", Number(8)),
+        (".args", List(vec![argument])),
+    ])
+}
+
+pub(crate) fn empty_object(target: &'static str) -> CodeObject {
+    only_object(image(0, &[note(target, vec![])]))
+}
+
+#[test]
+fn any_target_and_unknown_argument_kinds_are_accepted() {
+    let object = only_object(image(0, &[note("sm_90", vec![kernel("fill", 8)])]));
+    assert!(object.target().runs_on(&target("sm_90")));
+    let fill = object.kernel("fill").unwrap();
+    assert_eq!(
+        (fill.arguments()[0].size(), fill.arguments()[0].kind()),
+        (8, ArgumentKind::Unknown)
+    );
+    assert_eq!((fill.max_workgroup_size(), fill.wave_size()), (None, None));
+}
+
+#[test]
+fn assembly_has_a_note_for_each_file_and_its_target_in_the_header() {
+    let notes = ["b", "a"].map(|name| Map(vec![("amdhsa.kernels", List(vec![kernel(name, 4)]))]));
+    let object = only_object(image(0xb3f, &notes));
+    assert_eq!(object.target().as_str(), "gfx90a:sramecc-:xnack+");
+    assert_eq!(object.kernels().len(), 2);
+    assert_refused(image(0xfe, &notes), "processor number 0xfe is unknown");
+}
+
+#[test]
+fn metadata_that_contradicts_itself_is_refused() {
+    let with = |kernels| image(0, &[note("gfx1100", kernels)]);
+    assert_refused(
+        with(vec![kernel("a", 9)]),
+        "the arguments of `a` end at byte 9",
+    );
+    assert_refused(with(vec![kernel("a", 1 << 32)]), "32-bit count");
+    assert_refused(
+        with(vec![kernel("a", 4), kernel("a", 8)]),
+        "defines `a` twice",
+    );
+    assert_refused(with(vec![kernel("", 4)]), "no usable name");
+    assert_refused(
+        with(vec![Map(vec![
+            (".name", Text("a")),
+            (".symbol", Text("a.kd")),
+        ])]),
+        "`a.kd` is missing",
+    );
+    assert_refused(
+        image(0, &[note("gfx1100", vec![]), note("gfx1101", vec![])]),
+        "both gfx1100 and gfx1101",
+    );
+    assert_refused(image(0x41, &[]), "no metadata");
+
+    let deep = (0..100).fold(Number(0), |inner, _| List(vec![inner]));
+    assert_refused(image(0x41, &[Map(vec![("deep", deep)])]), "nesting");
+}
