@@ -1,0 +1,55 @@
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use crate::{CompileOptions, Error, Result, Source, cache};
+
+impl CompileOptions {
+    /// For a build script: compiles the file at `path` into a bundle in `OUT_DIR`, and returns the
+    /// bundle's path. `kernels/add.hip` becomes `add.hsaco`.
+    ///
+    /// It tells Cargo to run the script again when the file, a header or ROCm's location changes,
+    /// and shows the compiler's warnings as Cargo's.
+    ///
+    /// ```no_run
+    /// // build.rs
+    /// fn main() -> hiprtc::Result<()> {
+    ///     hiprtc::CompileOptions::new().build("kernels/add.hip", ["gfx942", "gfx1100", "gfx1201"])?;
+    ///     Ok(())
+    /// }
+    /// ```
+    ///
+    /// The crate then passes `include_bytes!(concat!(env!("OUT_DIR"), "/add.hsaco")).to_vec()` to
+    /// [`Hsaco::from_binary`](crate::Hsaco::from_binary), and needs no compiler where it runs.
+    ///
+    /// # Errors
+    ///
+    /// As [`Self::compile_bundle`], if a file cannot be read or written, and outside a build script.
+    pub fn build(
+        &self,
+        path: impl AsRef<Path>,
+        targets: impl IntoIterator<Item: AsRef<str>>,
+    ) -> Result<PathBuf> {
+        let path = path.as_ref();
+        let out_dir = env::var_os("OUT_DIR").ok_or_else(|| {
+            Error::invalid(
+                "OUT_DIR",
+                "it is not set; outside a build script, call `compile_bundle`",
+            )
+        })?;
+        let compiled = self.compile_bundle(Source::from_file(path)?, targets)?;
+        let file_name = path.with_extension("hsaco");
+        let bundle = Path::new(&out_dir).join(file_name.file_name().unwrap_or_default());
+        fs::write(&bundle, compiled.output().as_bytes()).map_err(Error::io("write", &bundle))?;
+
+        for file in compiled.dependencies() {
+            println!("cargo::rerun-if-changed={}", file.display());
+        }
+        for variable in cache::COMPILER_VARIABLES {
+            println!("cargo::rerun-if-env-changed={variable}");
+        }
+        for line in compiled.log().lines() {
+            println!("cargo::warning={line}");
+        }
+        Ok(bundle)
+    }
+}

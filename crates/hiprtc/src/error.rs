@@ -1,0 +1,157 @@
+use std::io;
+use std::path::PathBuf;
+
+use hsaco::{ParseTargetError, Target};
+
+use crate::sys;
+
+/// The result of this crate's fallible functions.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a kernel was not compiled.
+#[derive(thiserror::Error)]
+#[doc(alias = "CompileError", alias = "HiprtcError")]
+#[non_exhaustive]
+pub enum Error {
+    /// hipRTC is not installed, or lacks a function.
+    #[error(transparent)]
+    Load(#[from] sys::LoadError),
+
+    /// The compiler rejected the source or the options, or the linker the bitcode.
+    #[error("cannot compile {name} for {target}:\n{log}\noptions: {}", options.join(" "))]
+    #[non_exhaustive]
+    Compile {
+        /// The name of the source.
+        name: String,
+        /// The target that failed.
+        target: Target,
+        /// The compiler's messages.
+        log: String,
+        /// The options that it was given, defaults included.
+        options: Vec<String>,
+    },
+
+    /// The target's name is not well formed.
+    #[error(transparent)]
+    InvalidTarget(#[from] ParseTargetError),
+
+    /// The installed compiler does not know the processor, or the processor lacks the feature.
+    #[error(
+        "the compiler of HIP {version} does not know the target {target}; check the processor and its \
+         features, or install a newer ROCm"
+    )]
+    #[non_exhaustive]
+    UnsupportedTarget {
+        /// The target.
+        target: Target,
+        /// The version of HIP in use.
+        version: String,
+    },
+
+    /// An input cannot be handed to the compiler: it has a NUL in it, for example.
+    #[error("{what} is not valid: {reason}")]
+    #[non_exhaustive]
+    InvalidInput {
+        /// Which input.
+        what: String,
+        /// What is wrong with it.
+        reason: String,
+    },
+
+    /// [`CompileOptions::option`](crate::CompileOptions::option) was given an option that it
+    /// cannot vouch for.
+    #[error(
+        "the compiler option {option:?} is not one that is known to be safe; write an option and its \
+         value as one string, or pass it with the unsafe `CompileOptions::raw_option`"
+    )]
+    #[non_exhaustive]
+    UnsafeOption {
+        /// The option.
+        option: String,
+    },
+
+    /// A name expression compiled, but has no symbol.
+    #[error(
+        "the name expression `{expression}` has no symbol; it must name a `__global__` function, or a \
+         `__device__` or `__constant__` variable that is not `static`"
+    )]
+    #[non_exhaustive]
+    NameExpression {
+        /// The expression.
+        expression: String,
+    },
+
+    /// The compiler's output cannot be used, or cannot be bundled.
+    #[error(transparent)]
+    CodeObject(#[from] hsaco::Error),
+
+    /// A file cannot be read or written.
+    #[error("cannot {action} {}: {cause}", path.display())]
+    #[non_exhaustive]
+    Io {
+        /// What was tried.
+        action: &'static str,
+        /// The file or folder.
+        path: PathBuf,
+        /// What the operating system reported.
+        cause: io::Error,
+    },
+
+    /// The host has no memory, or no thread, left for the compiler.
+    #[error("{function} ran out of host memory")]
+    #[non_exhaustive]
+    OutOfMemory {
+        /// The call that failed.
+        function: &'static str,
+    },
+
+    /// A call to hipRTC failed for another reason.
+    #[error("{function} failed with {code:?}")]
+    #[non_exhaustive]
+    Call {
+        /// The C function.
+        function: &'static str,
+        /// What it returned.
+        code: sys::hiprtcResult,
+    },
+}
+
+/// Shows the message, so that `unwrap` and `main` print a compiler's log as lines, not as escapes.
+impl std::fmt::Debug for Error {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let variant = match self {
+            Self::Load(_) => "Load",
+            Self::Compile { .. } => "Compile",
+            Self::InvalidTarget(_) => "InvalidTarget",
+            Self::UnsupportedTarget { .. } => "UnsupportedTarget",
+            Self::InvalidInput { .. } => "InvalidInput",
+            Self::UnsafeOption { .. } => "UnsafeOption",
+            Self::NameExpression { .. } => "NameExpression",
+            Self::CodeObject(_) => "CodeObject",
+            Self::Io { .. } => "Io",
+            Self::OutOfMemory { .. } => "OutOfMemory",
+            Self::Call { .. } => "Call",
+        };
+        write!(f, "{variant}({self})")
+    }
+}
+
+impl Error {
+    pub(crate) fn invalid(what: impl Into<String>, reason: impl Into<String>) -> Self {
+        Self::InvalidInput {
+            what: what.into(),
+            reason: reason.into(),
+        }
+    }
+
+    pub(crate) fn io(
+        action: &'static str,
+        path: impl Into<PathBuf>,
+    ) -> impl FnOnce(io::Error) -> Self {
+        move |cause| Self::Io {
+            action,
+            path: path.into(),
+            cause,
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! Which of clang's options a safe caller may pass.
+//!
+//! The compiler runs inside our process. Among its thousands of options are ones that exit, load
+//! plugins, run programs and overwrite files, so this lists what is allowed and not what is not.
+
+use hsaco::Target;
+
+use crate::{Error, Result};
+
+const CODE_OBJECT_VERSION: &str = "-mcode-object-version=";
+
+#[rustfmt::skip]
+const EXACT: &[&str] = &[
+    "-O0", "-O1", "-O2", "-O3", "-Os", "-Oz", "-g", "-g0", "-gline-tables-only", "-w", "-pedantic", "-pedantic-errors",
+];
+
+/// Allowed as `-fNAME` and `-fno-NAME`.
+#[rustfmt::skip]
+const F_SWITCHES: &[&str] = &[
+    "approx-func", "associative-math", "caret-diagnostics", "color-diagnostics", "fast-math", "finite-math-only",
+    "gpu-approx-transcendentals", "gpu-defer-diag", "gpu-flush-denormals-to-zero",
+    "hip-fp32-correctly-rounded-divide-sqrt", "honor-infinities", "honor-nans", "inline", "inline-functions",
+    "math-errno", "offload-uniform-block", "reciprocal-math", "signed-char", "signed-zeros", "slp-vectorize",
+    "strict-aliasing", "strict-overflow", "unroll-loops", "unsafe-math-optimizations", "vectorize", "wrapv",
+];
+
+/// Allowed as `-mNAME` and `-mno-NAME`.
+const M_SWITCHES: &[&str] = &["cumode", "unsafe-fp-atomics", "wavefrontsize64"];
+
+/// Allowed with a value joined on, which the compiler checks.
+#[rustfmt::skip]
+const WITH_VALUE: &[&str] = &[
+    "-D", "-U", "-std=", "-Rpass=", "-Rpass-analysis=", "-Rpass-missed=", "-ffp-contract=", "-ferror-limit=",
+    "-fconstexpr-steps=", "-ftemplate-backtrace-limit=", "--gpu-max-threads-per-block=", CODE_OBJECT_VERSION,
+];
+
+/// Checks an option from [`CompileOptions::option`](crate::CompileOptions::option).
+pub(crate) fn check(option: &str, target: &Target) -> Result<()> {
+    let switch = |kind, names: &[&str]| {
+        option
+            .strip_prefix(kind)
+            .is_some_and(|name: &str| names.contains(&name.strip_prefix("no-").unwrap_or(name)))
+    };
+    // Without its value, an option would swallow the next one.
+    let has_value = |prefix: &&str| {
+        option
+            .strip_prefix(prefix)
+            .is_some_and(|value| !value.is_empty())
+    };
+    // `-Wl,…`, `-Wa,…` and `-Wp,…` are not warnings: they pass options on to other tools.
+    let is_warning = has_value(&"-W") && !option.contains(',');
+    let allowed = EXACT.contains(&option)
+        || switch("-f", F_SWITCHES)
+        || switch("-m", M_SWITCHES)
+        || WITH_VALUE.iter().any(has_value)
+        || is_warning;
+    if !allowed {
+        return Err(Error::UnsafeOption {
+            option: option.to_owned(),
+        });
+    }
+    let refuse = |reason: String| Err(Error::invalid(format!("the option {option:?}"), reason));
+    if option.contains(['\n', '\r']) {
+        return refuse("the compiler would drop what follows its line break".into());
+    }
+    // LLVM exits the process on this pair.
+    let version = option.strip_prefix(CODE_OBJECT_VERSION);
+    if target.is_generic()
+        && version.is_some_and(|version| !version.parse().is_ok_and(|version: u32| version >= 6))
+    {
+        return refuse(format!("{target} needs code object version 6 or later"));
+    }
+    Ok(())
+}
+
+/// What `target` needs, whatever the compiler's defaults are.
+pub(crate) fn for_target(target: &Target) -> Vec<String> {
+    // hipRTC takes the first option with `--offload-arch=` anywhere in it, so this must lead.
+    let mut options = vec![format!("--offload-arch={target}")];
+    options.extend(
+        target
+            .is_generic()
+            .then(|| format!("{CODE_OBJECT_VERSION}6")),
+    );
+    options
+}

@@ -1,0 +1,192 @@
+//! One run of the compiler, with every input checked.
+
+use std::ffi::{CString, OsStr};
+use std::path::{Path, PathBuf};
+
+use hsaco::Target;
+
+use crate::options::Flag;
+use crate::toolchain::Toolchain;
+use crate::{CompileOptions, Error, Result, Source, flags, source};
+
+/// What a job produces.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Stage {
+    CodeObject,
+    Bitcode,
+}
+
+/// Inputs that are safe to hand to hipRTC, once it is known to support the target.
+pub(crate) struct Job {
+    pub(crate) toolchain: &'static Toolchain,
+    pub(crate) stage: Stage,
+    pub(crate) target: Target,
+    pub(crate) name: String,
+    pub(crate) source: CString,
+    /// Names and contents.
+    pub(crate) headers: Vec<(CString, CString)>,
+    pub(crate) arguments: Vec<CString>,
+    pub(crate) has_raw_arguments: bool,
+    /// Each as the caller spelled it, and as hipRTC is given it.
+    pub(crate) name_expressions: Vec<(String, CString)>,
+    /// The folders that `arguments` put on the include path.
+    pub(crate) search_path: Vec<PathBuf>,
+    /// Modules to link into the result.
+    pub(crate) bitcode: Vec<crate::Bitcode>,
+}
+
+/// The header that hipRTC itself supplies.
+const RESERVED_HEADER: &str = "hiprtc_runtime.h";
+
+/// Lets `<stdint.h>` be included where hipRTC has already defined two of its types differently.
+const STDINT_WRAPPER: &str = "\
+#pragma clang system_header
+#define int64_t __c_library_int64_t
+#define uint64_t __c_library_uint64_t
+#include_next <stdint.h>
+#undef int64_t
+#undef uint64_t
+";
+
+impl Job {
+    pub(crate) fn new(
+        options: &CompileOptions,
+        source: &Source,
+        target: &str,
+        stage: Stage,
+    ) -> Result<Self> {
+        let target = Target::new(target)?;
+        let mut job = Self {
+            source: source.prepare()?,
+            name: source.name().to_owned(),
+            headers: options
+                .headers
+                .iter()
+                .map(|(name, text)| header(name, &text.0))
+                .collect::<Result<_>>()?,
+            name_expressions: options
+                .name_expressions
+                .iter()
+                .map(|text| name_expression(text))
+                .collect::<Result<_>>()?,
+            arguments: arguments(options, &target, stage)?,
+            has_raw_arguments: options
+                .flags
+                .iter()
+                .any(|flag| matches!(flag, Flag::Raw(_))),
+            search_path: Vec::new(),
+            bitcode: Vec::new(),
+            toolchain: Toolchain::get()?,
+            stage,
+            target,
+        };
+        if let Some(folder) = source.path().and_then(Path::parent) {
+            job.search("-iquote", folder)?;
+        }
+        for folder in &options.include_paths {
+            job.search("-I", folder)?;
+        }
+        if options.default_includes {
+            job.add_default_includes(options)?;
+        }
+        Ok(job)
+    }
+
+    fn add_default_includes(&mut self, options: &CompileOptions) -> Result<()> {
+        let toolchain = self.toolchain;
+        if let Some(folder) = &toolchain.rocm_include {
+            self.search("-isystem", folder)?;
+        }
+        if let Some(folder) = &toolchain.clang_include {
+            self.search("-idirafter", folder)?;
+        }
+        if toolchain.predefines_int64() && !options.headers.contains_key("stdint.h") {
+            self.headers
+                .push(header("stdint.h", STDINT_WRAPPER.as_bytes())?);
+        }
+        Ok(())
+    }
+
+    fn search(&mut self, option: &str, folder: &Path) -> Result<()> {
+        // Absolute, so that the cache need not know the working directory.
+        let folder =
+            std::path::absolute(folder).map_err(Error::io("search for headers in", folder))?;
+        let mut argument = OsStr::new(option).to_owned();
+        argument.push(&folder);
+        self.arguments.push(c_string(argument, "include path")?);
+        self.search_path.push(folder);
+        Ok(())
+    }
+}
+
+fn arguments(options: &CompileOptions, target: &Target, stage: Stage) -> Result<Vec<CString>> {
+    let mut arguments = flags::for_target(target);
+    let settings = [
+        Some(options.opt_level.flag()),
+        Some(options.cpp_standard.flag()),
+        options.fast_math.then_some("-ffast-math"),
+        options.debug_info.then_some("-g"),
+        (stage == Stage::Bitcode).then_some("-fgpu-rdc"),
+    ];
+    arguments.extend(settings.into_iter().flatten().map(String::from));
+    for flag in &options.flags {
+        let argument = match flag {
+            Flag::Define { name, .. } if name.is_empty() || name.contains('=') => {
+                return Err(Error::invalid(
+                    format!("the macro name {name:?}"),
+                    "it is empty or has `=` in it",
+                ));
+            }
+            Flag::Define { name, value } => format!("-D{name}={value}"),
+            Flag::Checked(option) | Flag::Raw(option) => option.clone(),
+        };
+        if !matches!(flag, Flag::Raw(_)) {
+            flags::check(&argument, target)?;
+        }
+        arguments.push(argument);
+    }
+    arguments
+        .into_iter()
+        .map(|argument| c_string(argument, "option"))
+        .collect()
+}
+
+fn header(name: &str, text: &[u8]) -> Result<(CString, CString)> {
+    // The compiler writes each header to a file of this name, which must stay in its folder.
+    let is_plain = |part: &str| !matches!(part, "" | "." | "..") && !part.contains(['\\', ':']);
+    let refuse = |reason| Err(Error::invalid(format!("the header name {name:?}"), reason));
+    if !name.split('/').all(is_plain) {
+        return refuse("it must be a relative path with `/` between its parts, and no `.` or `..`");
+    }
+    if name == RESERVED_HEADER {
+        return refuse("hipRTC has a header of that name");
+    }
+    // hipRTC refuses an empty header.
+    Ok((
+        c_string(name, "header name")?,
+        source::wrap("", text, "\n", name)?,
+    ))
+}
+
+fn name_expression(spelling: &str) -> Result<(String, CString)> {
+    // hipRTC drops the `&` too, and then trips over two expressions that have become the same.
+    let expression = spelling.trim().trim_start_matches('&').trim_start();
+    // From one that ends in `)`, hipRTC cuts a part out, and reads before the start of what is left.
+    if expression.is_empty() || expression.ends_with(')') {
+        let reason = "it must be the name of a kernel or variable, with no list of parameters";
+        return Err(Error::invalid(
+            format!("the name expression {spelling:?}"),
+            reason,
+        ));
+    }
+    Ok((
+        spelling.to_owned(),
+        c_string(expression, "name expression")?,
+    ))
+}
+
+pub(crate) fn c_string(text: impl AsRef<OsStr>, what: &str) -> Result<CString> {
+    let text = text.as_ref();
+    CString::new(text.as_encoded_bytes())
+        .map_err(|_| Error::invalid(format!("the {what} {text:?}"), "it has a NUL byte in it"))
+}

@@ -1,0 +1,31 @@
+#![doc = include_str!("../README.md")]
+
+mod bitcode;
+mod build_script;
+mod cache;
+mod comgr;
+mod compile;
+mod compiled;
+mod dependencies;
+mod error;
+mod flags;
+mod includes;
+mod job;
+mod options;
+mod program;
+pub mod result;
+mod source;
+mod toolchain;
+
+pub use hiprtc_sys as sys;
+pub use hsaco::{
+    self, Argument, ArgumentKind, CodeObject, Global, Hsaco, Kernel, ParseTargetError, Target,
+};
+
+pub use crate::bitcode::Bitcode;
+pub use crate::cache::Cache;
+pub use crate::compile::compile;
+pub use crate::compiled::Compiled;
+pub use crate::error::{Error, Result};
+pub use crate::options::{CompileOptions, CppStandard, OptLevel};
+pub use crate::source::Source;

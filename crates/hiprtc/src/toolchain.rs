@@ -1,0 +1,95 @@
+//! The installed compiler: where its headers are, and what tells it from any other.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use crate::{Result, sys};
+
+pub(crate) struct Toolchain {
+    pub(crate) library: &'static sys::Library,
+    /// ROCm's headers, unless they are in the folder that every compiler searches.
+    pub(crate) rocm_include: Option<PathBuf>,
+    /// `stddef.h` and its like, which a compiler that has been moved does not find by itself.
+    pub(crate) clang_include: Option<PathBuf>,
+    /// The libraries that make up the compiler.
+    pub(crate) parts: Vec<PathBuf>,
+    /// Changes when any of them does. `hiprtcVersion` will not do: it is 9.0 in every release.
+    pub(crate) fingerprint: String,
+}
+
+/// What the names of the compiler's libraries contain.
+const PART_NAMES: [&str; 4] = ["hiprtc", "amd_comgr", "libLLVM", "libclang-cpp"];
+
+impl Toolchain {
+    pub(crate) fn get() -> Result<&'static Self> {
+        static TOOLCHAIN: OnceLock<Toolchain> = OnceLock::new();
+        let library = sys::library()?;
+        Ok(TOOLCHAIN.get_or_init(|| Self::inspect(library)))
+    }
+
+    fn inspect(library: &'static sys::Library) -> Self {
+        let install = library.install();
+        let parts = children(install.library_dir(), |name| {
+            PART_NAMES.iter().any(|part| name.contains(part))
+        });
+        let stamps = parts
+            .iter()
+            .map(PathBuf::as_path)
+            .chain([library.path()])
+            .map(|path| {
+                let stamp = fs::metadata(path)
+                    .ok()
+                    .map(|file| (file.len(), file.modified().ok()));
+                format!("{path:?} {stamp:?}\n")
+            });
+        Self {
+            library,
+            // Naming it again would move it ahead of the C++ library, whose `#include_next` then fails.
+            rocm_include: install
+                .include_dir()
+                .filter(|dir| *dir != Path::new("/usr/include"))
+                .map(Path::to_owned),
+            clang_include: clang_include(install.prefix()),
+            fingerprint: format!("{}\n{}", library.hip_version(), stamps.collect::<String>()),
+            parts,
+        }
+    }
+
+    /// Before HIP 7, hipRTC defines `int64_t` and `uint64_t` itself, and not as the C library does.
+    pub(crate) fn predefines_int64(&self) -> bool {
+        self.library.hip_version().major() < 7
+    }
+}
+
+/// The headers of the newest clang under `prefix`.
+fn clang_include(prefix: &Path) -> Option<PathBuf> {
+    let mut roots = vec![prefix.to_owned(), prefix.join("llvm")];
+    roots.extend(children(&prefix.join("lib"), |name| {
+        name.starts_with("llvm")
+    }));
+    let major = |dir: &PathBuf| {
+        dir.file_name()?
+            .to_str()?
+            .split('.')
+            .next()?
+            .parse::<u32>()
+            .ok()
+    };
+    roots
+        .iter()
+        .flat_map(|root| children(&root.join("lib/clang"), |_| true))
+        .filter(|dir| dir.join("include/stddef.h").is_file())
+        .max_by_key(major)
+        .map(|dir| dir.join("include"))
+}
+
+fn children(dir: &Path, wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
+    let entries = fs::read_dir(dir).into_iter().flatten().flatten();
+    let mut paths: Vec<_> = entries
+        .filter(|entry| entry.file_name().to_str().is_some_and(&wanted))
+        .map(|entry| entry.path())
+        .collect();
+    paths.sort();
+    paths
+}
