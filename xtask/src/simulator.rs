@@ -176,7 +176,11 @@ fn runner_dir() -> PathBuf {
 fn library_dir(prefix: &Path) -> Result<PathBuf> {
     let candidates = ["lib", "lib64", "lib/x86_64-linux-gnu"].map(|dir| prefix.join(dir));
     let mut candidates = candidates.into_iter();
-    let found = candidates.find(|dir| entry_starting_with(dir, "libamdhip64.so").is_some());
+    let found = candidates.find(|dir| {
+        entries_starting_with(dir, "libamdhip64.so")
+            .next()
+            .is_some()
+    });
     found.with_context(|| {
         let prefix = prefix.display();
         format!("there is no libamdhip64 under {prefix}; unset ROCM_PATH to use the SDK")
@@ -185,13 +189,18 @@ fn library_dir(prefix: &Path) -> Result<PathBuf> {
 
 /// The folder in which Debian keeps the compiler's own headers.
 fn debian_llvm(prefix: &Path) -> Option<PathBuf> {
-    entry_starting_with(&prefix.join("lib"), "llvm-")
+    let versions = entries_starting_with(&prefix.join("lib"), "llvm-");
+    versions.filter(|dir| dir.join("lib/clang").is_dir()).max()
 }
 
-fn entry_starting_with(dir: &Path, start: &str) -> Option<PathBuf> {
-    let entries = fs::read_dir(dir).ok()?.flatten();
-    let matches = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(start));
-    matches.map(|entry| entry.path()).max()
+pub(crate) fn entries_starting_with<'a>(
+    dir: &Path,
+    start: &'a str,
+) -> impl Iterator<Item = PathBuf> + use<'a> {
+    let entries = fs::read_dir(dir).into_iter().flatten().flatten();
+    let matches =
+        entries.filter(move |entry| entry.file_name().to_string_lossy().starts_with(start));
+    matches.map(|entry| entry.path())
 }
 
 /// The folder that holds the simulator under its library names: `ROCM_SIM_DIR`, or a fresh build.

@@ -1,4 +1,4 @@
-//! The part of `librocm_smi64` from which RCCL learns how the GPUs are connected.
+//! The part of `librocm_smi64` that RCCL and AMD's test programs bind.
 
 use std::ffi::c_char;
 
@@ -12,6 +12,7 @@ use crate::topology::{Agent, Gpu, Machine, machine};
 enum SmiStatus {
     Success = 0,
     InvalidArguments = 1,
+    NotSupported = 2,
 }
 
 fn smi(body: impl FnOnce() -> Result) -> SmiStatus {
@@ -100,4 +101,20 @@ extern "C" fn rsmi_topo_get_link_type(
 #[unsafe(no_mangle)]
 extern "C" fn rsmi_topo_get_link_weight(from: u32, to: u32, weight: Out<u64>) -> SmiStatus {
     smi(|| gpu(from).and(gpu(to)).and(weight.set(PCIE_DISTANCE.into())))
+}
+
+/// Sensors, which a software GPU lacks. They read no arguments.
+macro_rules! sensors {
+    ($($name:ident)*) => {$(
+        #[unsafe(no_mangle)]
+        extern "C" fn $name() -> SmiStatus {
+            SmiStatus::NotSupported
+        }
+    )*};
+}
+
+sensors! {
+    rsmi_dev_gpu_clk_freq_get
+    rsmi_dev_gpu_metrics_info_get
+    rsmi_dev_metrics_xcd_counter_get
 }

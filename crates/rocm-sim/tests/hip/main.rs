@@ -1,0 +1,9 @@
+//! The simulator as AMD's HIP sees it. `cargo xtask test -p rocm-sim` runs these.
+
+#[macro_use]
+mod support;
+
+mod devices;
+mod faults;
+mod memory;
+mod queues;
