@@ -1,0 +1,39 @@
+# What every check begins with. It leaves the shell in the root of the workspace.
+set -euo pipefail
+shopt -s inherit_errexit
+cd "$(dirname "${BASH_SOURCE[0]}")/../.."
+
+fail() {
+    printf 'error: %s\n' "$@" >&2
+    exit 1
+}
+
+# Usage: expect TEXT PATTERN...    Fails unless TEXT has a line for each extended regular expression.
+expect() {
+    local text=$1 pattern
+    shift
+    for pattern; do
+        grep -qE -- "$pattern" <<<"$text" || fail "nothing matches '$pattern' in:"$'\n'"$text"
+    done
+}
+
+# Usage: workspace FILTER    Applies a jq filter to what Cargo knows of the workspace.
+workspace() {
+    cargo metadata --no-deps --format-version=1 | jq --raw-output "$@"
+}
+
+# Lets the feature `link` find ROCm.
+use_sdk() {
+    ROCM_PATH=$(cargo xtask sdk "$@")
+    export ROCM_PATH
+}
+
+lint() {
+    cargo clippy --locked "$@" -- --deny warnings
+}
+
+# Sets `scratch` to a folder outside the checkout, which is removed at exit.
+make_scratch() {
+    scratch=$(mktemp --directory)
+    trap 'rm -rf "$scratch"' EXIT
+}
