@@ -1,0 +1,58 @@
+//! Wave-instructions a second of CPU time, which is the rate of one core.
+
+use std::time::Duration;
+
+use hiprtc::CompileOptions;
+use rocm_sim_tests::{Buffer, Config, Launch, Module};
+
+const SIDE: usize = 512;
+const TARGET_MILLIONS: f64 = 20.0;
+const ROUNDS: usize = 5;
+
+fn cpu_time() -> Duration {
+    let mut time = libc::timespec {
+        tv_sec: 0,
+        tv_nsec: 0,
+    };
+    // SAFETY: `time` is valid for the write.
+    let status = unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &raw mut time) };
+    assert_eq!(status, 0);
+    Duration::new(time.tv_sec.cast_unsigned(), time.tv_nsec as u32)
+}
+
+fn main() {
+    let values: Vec<f32> = (0..SIDE * SIDE)
+        .map(|i| (i % 1013) as f32 / 300.0 - 1.5)
+        .collect();
+    let buffers = [(); 3].map(|()| Buffer::new(&values));
+    println!(
+        "Interpreter: million wave-instructions a second a core, best of {ROUNDS} (target {TARGET_MILLIONS})"
+    );
+    for config in Config::all().filter(|config| config.lanes == 32) {
+        let module = Module::compile(
+            include_str!("kernels.hip"),
+            config,
+            CompileOptions::new().define("SIDE", SIDE),
+        );
+        for kernel in ["saxpy", "reduce", "math", "sgemm"] {
+            let rounds = (0..ROUNDS).map(|_| {
+                let start = cpu_time();
+                let stats = module
+                    .run(
+                        kernel,
+                        Launch::linear(SIDE * SIDE, 256),
+                        &buffers.each_ref(),
+                    )
+                    .expect("the kernel is sound");
+                (cpu_time() - start, stats.instructions)
+            });
+            let (time, instructions) = rounds.min().expect("there are rounds");
+            let rate = instructions as f64 / time.as_secs_f64() / 1e6;
+            println!(
+                "  {} {kernel:<7}{rate:6.1}  ({:.2} x target; {instructions} in {time:.1?})",
+                config.arch,
+                rate / TARGET_MILLIONS
+            );
+        }
+    }
+}

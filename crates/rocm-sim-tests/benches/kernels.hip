@@ -1,0 +1,46 @@
+// Square matrices of SIDE rows, or vectors of as many elements.
+
+extern "C" __global__ void saxpy(const float* x, const float*, float* y) {
+    unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+    y[i] += 2.5f * x[i];
+}
+
+extern "C" __global__ void math(const float* x, const float* y, float* out) {
+    unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+    out[i] = tanhf(x[i]) * expf(y[i]) / (1.5f + sinf(x[i] * y[i]));
+}
+
+extern "C" __global__ void reduce(const float* x, const float*, float* out) {
+    __shared__ float partial[256];
+    partial[threadIdx.x] = x[blockIdx.x * 256 + threadIdx.x];
+    for (unsigned step = 128; step >= 32; step /= 2) {
+        __syncthreads();
+        if (threadIdx.x < step) partial[threadIdx.x] += partial[threadIdx.x + step];
+    }
+    if (threadIdx.x >= 32) return;
+    float sum = partial[threadIdx.x];
+    for (int step = 16; step > 0; step /= 2) sum += __shfl_down(sum, step, 32);
+    if (threadIdx.x == 0) out[blockIdx.x] = sum;
+}
+
+// Tiles of 64 x 64 through LDS, with 4 x 4 results for each thread.
+extern "C" __global__ void sgemm(const float* a, const float* b, float* c) {
+    __shared__ float left[16][64], right[16][64];
+    unsigned tile = blockIdx.x, top = tile / (SIDE / 64) * 64, start = tile % (SIDE / 64) * 64;
+    if (top >= SIDE) return;
+    unsigned x = threadIdx.x % 16, y = threadIdx.x / 16;
+    float sums[4][4] = {};
+    for (unsigned base = 0; base < SIDE; base += 16) {
+        for (int i = 0; i < 4; i++) {
+            left[x][y * 4 + i] = a[(top + y * 4 + i) * SIDE + base + x];
+            right[y][x * 4 + i] = b[(base + y) * SIDE + start + x * 4 + i];
+        }
+        __syncthreads();
+        for (int k = 0; k < 16; k++)
+            for (int i = 0; i < 4; i++)
+                for (int j = 0; j < 4; j++) sums[i][j] += left[k][y * 4 + i] * right[k][x * 4 + j];
+        __syncthreads();
+    }
+    for (int i = 0; i < 4; i++)
+        for (int j = 0; j < 4; j++) c[(top + y * 4 + i) * SIDE + start + x * 4 + j] = sums[i][j];
+}

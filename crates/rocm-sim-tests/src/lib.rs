@@ -1,0 +1,9 @@
+//! Runs compiled kernels straight on the interpreter, so that one process can cover every
+//! architecture and wave size, and compares the decoder with LLVM's.
+
+pub mod audit;
+mod disassembler;
+mod module;
+
+pub use disassembler::Disassembler;
+pub use module::{Buffer, Config, Launch, Module};

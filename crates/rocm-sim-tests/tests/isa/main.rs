@@ -1,0 +1,31 @@
+//! Tests of the interpreter on code from AMD's compiler and libraries.
+
+mod decoder;
+mod expressions;
+mod faults;
+mod lanes;
+mod matrix;
+mod memory;
+mod scheduling;
+
+use hiprtc::CompileOptions;
+use rand::rngs::StdRng;
+use rand::{Rng, SeedableRng};
+use rocm_sim_tests::{Config, Module};
+
+/// `source` compiled for every architecture and wave size.
+fn modules(source: &str) -> Vec<(Config, Module)> {
+    Config::all()
+        .map(|config| {
+            (
+                config,
+                Module::compile(source, config, CompileOptions::new()),
+            )
+        })
+        .collect()
+}
+
+fn random_words(seed: u64, count: usize) -> Vec<u32> {
+    let mut random = StdRng::seed_from_u64(seed);
+    (0..count).map(|_| random.next_u32()).collect()
+}
