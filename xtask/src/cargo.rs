@@ -1,5 +1,6 @@
 //! Calling Cargo, and what it knows of the workspace.
 
+use std::collections::BTreeMap;
 use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -34,21 +35,22 @@ pub(crate) fn in_workspace(subcommand: &str) -> Command {
 #[derive(Debug, Deserialize)]
 pub(crate) struct Metadata {
     pub(crate) target_directory: PathBuf,
-    packages: Vec<Package>,
+    pub(crate) packages: Vec<Package>,
 }
 
 #[derive(Debug, Deserialize)]
-struct Package {
-    name: String,
-    targets: Vec<Target>,
+pub(crate) struct Package {
+    pub(crate) name: String,
+    pub(crate) features: BTreeMap<String, Vec<String>>,
+    pub(crate) targets: Vec<Target>,
 }
 
 #[derive(Debug, Deserialize)]
-struct Target {
-    name: String,
-    kind: Vec<String>,
+pub(crate) struct Target {
+    pub(crate) name: String,
+    pub(crate) kind: Vec<String>,
     #[serde(default, rename = "required-features")]
-    required_features: Vec<String>,
+    pub(crate) required_features: Vec<String>,
 }
 
 pub(crate) fn metadata() -> Result<Metadata> {
@@ -56,19 +58,41 @@ pub(crate) fn metadata() -> Result<Metadata> {
     serde_json::from_str(&json).context("cannot understand `cargo metadata`")
 }
 
-/// The package and the required features of the example that `arguments` name, if they name one.
-pub(crate) fn example_requirements(arguments: &[OsString]) -> Result<Option<Vec<String>>> {
-    let mut words = arguments.iter().filter_map(|word| word.to_str());
-    let name = match words.find_map(|word| word.strip_prefix("--example")) {
-        Some("") => words.next(),
-        Some(rest) => rest.strip_prefix('='),
-        None => None,
-    };
-    let Some(name) = name else { return Ok(None) };
+/// The value of the first `option` among Cargo's `arguments`. Those after `--` are the program's.
+pub(crate) fn option_value<'a>(arguments: &'a [OsString], option: &str) -> Option<&'a str> {
+    let words = arguments.iter().filter_map(|word| word.to_str());
+    let mut words = words.take_while(|&word| word != "--");
+    let is_short = !option.starts_with("--");
+    while let Some(word) = words.next() {
+        match word.strip_prefix(option) {
+            Some("") => return words.next(),
+            Some(rest) if rest.starts_with('=') => return Some(&rest[1..]),
+            Some(rest) if is_short => return Some(rest),
+            _ => {}
+        }
+    }
+    None
+}
 
-    Ok(metadata()?.packages.into_iter().find_map(|package| {
-        let mut targets = package.targets.into_iter();
-        let example = targets.find(|target| target.name == name && target.kind == ["example"])?;
-        Some([vec![package.name], example.required_features].concat())
-    }))
+pub(crate) fn chosen_package(arguments: &[OsString]) -> Option<&str> {
+    option_value(arguments, "--package").or_else(|| option_value(arguments, "-p"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn options_are_read_in_each_of_cargos_spellings() {
+        let package = |line: &str| {
+            let arguments = Vec::from_iter(line.split(' ').map(OsString::from));
+            chosen_package(&arguments).map(str::to_owned)
+        };
+        for line in ["-p hip", "-phip", "-q --package hip", "--package=hip"] {
+            assert_eq!(package(line).as_deref(), Some("hip"), "{line}");
+        }
+        for line in ["--packages hip", "-q -- -p hip", "-p"] {
+            assert_eq!(package(line), None, "{line}");
+        }
+    }
 }

@@ -19,14 +19,18 @@ pub(crate) struct MachineOptions {
 }
 
 impl MachineOptions {
+    pub(crate) fn is_simulated(&self) -> bool {
+        let already = env::var_os("ROCM_SIM_RUNNER").is_some();
+        self.sim || self.simulator.is_chosen() || already || !has_amd_gpu()
+    }
+
     /// `cargo SUBCOMMAND`, set up to run its programs on the machine that the options choose.
     pub(crate) fn cargo(&self, subcommand: &str) -> Result<Command> {
         let mut command = cargo::command(subcommand);
-        let already_simulated = env::var_os("ROCM_SIM_RUNNER").is_some();
-        if self.sim || self.simulator.is_chosen() || already_simulated || !has_amd_gpu() {
+        if self.is_simulated() {
             let simulator = self.simulator.prepare()?;
             eprintln!("Running on {simulator}");
-            simulator.configure(&mut command);
+            simulator.configure(&mut command)?;
         } else {
             eprintln!("Running on this machine's AMD GPU, with its installed ROCm");
         }

@@ -1,6 +1,8 @@
 //! The workspace's development commands. `cargo xtask help` lists them.
 
 mod cargo;
+mod conformance;
+mod example;
 mod machine;
 mod process;
 mod release;
@@ -8,13 +10,16 @@ mod sdk;
 mod simulator;
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
 
+use crate::conformance::ConformanceOptions;
+use crate::example::Example;
 use crate::machine::MachineOptions;
-use crate::sdk::{Library, SdkOptions};
+use crate::sdk::SdkOptions;
 use crate::simulator::SimulatorOptions;
 
 /// Development commands of the rocm workspace.
@@ -38,6 +43,15 @@ enum Task {
         #[arg(required = true, trailing_var_arg = true)]
         program: Vec<OsString>,
     },
+    /// Write a Cargo runner that starts another project's programs on the simulator; print its path
+    Runner {
+        #[command(flatten)]
+        options: SimulatorOptions,
+        /// The folder to write it to
+        dir: PathBuf,
+    },
+    /// Run AMD's own tests of rocBLAS and hipBLASLt on the simulator
+    Conformance(ConformanceOptions),
     /// Unpack ROCm from Debian's packages into a cache, and print its prefix
     Sdk(SdkOptions),
     /// Regenerate the sys crates from ROCm's headers
@@ -67,23 +81,36 @@ fn main() -> ExitCode {
 fn run(task: Task, for_cargo: &[OsString]) -> Result<()> {
     match task {
         Task::Run(mut options) => {
-            let only = &mut options.simulator.sdk.only;
-            if only.is_empty()
-                && let Some(names) = cargo::example_requirements(for_cargo)?
-            {
-                only.push(Library::Hip);
-                only.extend(names.iter().filter_map(|name| Library::named(name)));
+            let mut implied = Vec::new();
+            if let Some(example) = Example::named_in(for_cargo)? {
+                implied = example.cargo_arguments(for_cargo);
+                let only = &mut options.simulator.sdk.only;
+                if only.is_empty() {
+                    *only = example.libraries();
+                }
             }
-            process::replace(options.cargo("run")?.args(for_cargo))
+            process::replace(options.cargo("run")?.args(implied).args(for_cargo))
         }
         Task::Test(mut options) => {
             options.simulator.default_devices = Some(TEST_DEVICES);
-            process::replace(options.cargo("test")?.args(for_cargo))
+            let mut test = options.cargo("test")?;
+            // The simulator's own tests have nothing to test on a GPU.
+            if !options.is_simulated() && cargo::chosen_package(for_cargo).is_none() {
+                let whole = for_cargo.iter().any(|argument| argument == "--workspace");
+                test.args((!whole).then_some("--workspace"));
+                test.arg("--exclude=rocm-sim");
+            }
+            process::replace(test.args(for_cargo))
         }
         Task::Bench(options) => process::replace(options.cargo("bench")?.args(for_cargo)),
         Task::Sim { options, program } => {
-            process::replace(options.prepare()?.runner().args(program))
+            process::replace(options.prepare()?.command()?.args(program))
         }
+        Task::Runner { options, dir } => {
+            println!("{}", options.prepare()?.write_runner(&dir)?.display());
+            Ok(())
+        }
+        Task::Conformance(options) => options.run(),
         Task::Sdk(options) => {
             println!("{}", options.install()?.prefix().display());
             Ok(())

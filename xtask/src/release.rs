@@ -1,14 +1,11 @@
 //! The ROCm releases that the workspace knows.
 
 use std::collections::BTreeMap;
-use std::fs;
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
 
-use crate::cargo;
-
-const RELEASES: &str = "crates/rocm-loader/releases.toml";
+const RELEASES: &str = include_str!("../../crates/rocm-loader/releases.toml");
 
 #[derive(Debug, Deserialize)]
 pub(crate) struct Release {
@@ -16,19 +13,23 @@ pub(crate) struct Release {
     #[serde(skip)]
     pub(crate) name: String,
     /// The Debian suites that may hold it, in the order in which to try them.
+    #[serde(default)]
     pub(crate) suites: Vec<String>,
 }
 
 impl Release {
-    /// The release of this name, or the newest.
+    /// The release of this name, or the newest that Debian has.
     pub(crate) fn find(name: Option<&str>) -> Result<Self> {
-        let text = fs::read_to_string(cargo::workspace_root().join(RELEASES)).context(RELEASES)?;
-        let mut all: BTreeMap<String, Self> = toml::from_str(&text).context(RELEASES)?;
+        let mut all: BTreeMap<String, Self> = toml::from_str(RELEASES).context("releases.toml")?;
+        all.retain(|_, release| !release.suites.is_empty());
         let mut names: Vec<_> = all.keys().cloned().collect();
         names.sort_by_key(|name| Vec::from_iter(name.split('.').map(|n| n.parse::<u32>().ok())));
         let name = name.or(names.last().map(String::as_str)).unwrap_or("");
         let (name, release) = all.remove_entry(name).with_context(|| {
-            format!("unknown ROCm release `{name}`; known: {}", names.join(", "))
+            format!(
+                "there is no SDK of ROCm `{name}`; choose from {}",
+                names.join(", ")
+            )
         })?;
         Ok(Self { name, ..release })
     }

@@ -22,7 +22,7 @@ pub(crate) use self::library::Library;
 use crate::process;
 use crate::release::Release;
 
-#[derive(Debug, Args)]
+#[derive(Debug, Default, Args)]
 pub(crate) struct SdkOptions {
     /// The ROCm release to unpack [default: the newest]
     #[arg(long, value_name = "RELEASE")]

@@ -1,0 +1,184 @@
+//! AMD's own test programs as judges of the simulator.
+
+mod report;
+mod rocblas_cases;
+
+use std::path::Path;
+use std::process::Command;
+use std::time::Instant;
+use std::{fmt, fs};
+
+use anyhow::{Context, Result, ensure};
+use clap::{Args, ValueEnum};
+
+use self::report::Tally;
+use crate::sdk::{Library, Part, Sdk, SdkOptions};
+use crate::simulator::{ARCHITECTURES, SimulatorOptions};
+use crate::{cargo, process};
+
+/// A quick run takes one in this many of hipBLASLt's smoke cases. A prime does not fall into step
+/// with the order of their types, transposes and sizes.
+const HIPBLASLT_STRIDE: usize = 23;
+/// How many cases of each function of rocBLAS a quick and a thorough run take.
+const ROCBLAS_CASES: [usize; 2] = [24, 200];
+
+#[derive(Debug, Args)]
+pub(crate) struct ConformanceOptions {
+    /// The suites to run [default: all]
+    suites: Vec<Suite>,
+    /// The architecture to simulate [default: each]
+    #[arg(long, value_parser = ARCHITECTURES)]
+    arch: Option<String>,
+    /// Run all of hipBLASLt's smoke cases, and eight times as many of rocBLAS's
+    #[arg(long)]
+    thorough: bool,
+    /// Run the cases that match this Google Test filter, and show their output
+    #[arg(long)]
+    filter: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Suite {
+    Rocblas,
+    Hipblaslt,
+}
+
+impl ConformanceOptions {
+    pub(crate) fn run(&self) -> Result<()> {
+        let suites = Suite::value_variants().iter();
+        let suites = suites.filter(|suite| self.suites.is_empty() || self.suites.contains(suite));
+        let chosen = |arch: &&str| self.arch.as_ref().is_none_or(|chosen| chosen == arch);
+        let mut passed = true;
+        for &suite in suites {
+            for arch in ARCHITECTURES.into_iter().filter(chosen) {
+                passed &= self.run_suite(suite, arch)?;
+            }
+        }
+        ensure!(passed, "the simulator failed some of AMD's tests");
+        Ok(())
+    }
+
+    fn run_suite(&self, suite: Suite, arch: &str) -> Result<bool> {
+        let dir = cargo::metadata()?.target_directory.join("conformance");
+        fs::create_dir_all(&dir)?;
+        let prefix = suite.install()?.prefix();
+        let simulator = SimulatorOptions::for_arch(arch).prepare_for(prefix.clone())?;
+        let mut command = simulator.command()?;
+        let thorough = self.thorough || self.filter.is_some();
+        suite.add_arguments(&mut command, &prefix, &dir, thorough)?;
+
+        let [log, report] = ["log", "json"].map(|kind| dir.join(format!("{suite}-{arch}.{kind}")));
+        fs::write(&report, "")?;
+        command.arg(format!("--gtest_output=json:{}", report.display()));
+        if let Some(filter) = &self.filter {
+            command.arg(format!("--gtest_filter={filter}"));
+        } else {
+            eprintln!(
+                "Running {suite}-test as {arch}; its output is in {}",
+                log.display()
+            );
+            let log = fs::File::create(&log)?;
+            command.stdout(log.try_clone()?).stderr(log);
+        }
+
+        let start = Instant::now();
+        let exit = process::run(&mut command);
+        let seconds = start.elapsed().as_secs();
+        let Ok(tally) = Tally::parse(&fs::read(report)?) else {
+            println!("{suite} as {arch}: ended without a report after {seconds} s");
+            return Ok(false);
+        };
+        println!("{suite} as {arch}, {seconds} s: {tally}");
+        let enough = match self.filter {
+            Some(_) => tally.passed > 0,
+            None => suite.is_covered_by(&tally, arch),
+        };
+        if !enough {
+            println!("  too few cases passed");
+        }
+        Ok(exit.is_ok() && tally.failed.is_empty() && enough)
+    }
+}
+
+impl Suite {
+    fn library(self) -> Library {
+        match self {
+            Self::Rocblas => Library::Rocblas,
+            Self::Hipblaslt => Library::Hipblaslt,
+        }
+    }
+
+    /// Its name holds the library's ABI version in the newest release.
+    fn package(self) -> &'static str {
+        match self {
+            Self::Rocblas => "librocblas5-tests",
+            Self::Hipblaslt => "libhipblaslt1-tests",
+        }
+    }
+
+    /// Whether enough passed. If not, and nothing failed, the choice of cases has gone stale.
+    fn is_covered_by(self, tally: &Tally, arch: &str) -> bool {
+        match self {
+            Self::Rocblas => tally.passed >= 3000 && tally.functions.len() >= 60,
+            Self::Hipblaslt if arch == "gfx1100" => tally.passed >= 30,
+            Self::Hipblaslt => tally.passed >= 100 && tally.fp8 >= 30,
+        }
+    }
+
+    fn install(self) -> Result<Sdk> {
+        let only = vec![self.library()];
+        let sdk = SdkOptions { rocm: None, only }.install()?;
+        sdk.install(vec![Part {
+            name: format!("{self}-test"),
+            packages: &[self.package()],
+            optional: false,
+        }])?;
+        Ok(sdk)
+    }
+
+    /// The programs would look for their data beside the SDK's loader, so they are told where it is.
+    fn add_arguments(
+        self,
+        command: &mut Command,
+        prefix: &Path,
+        dir: &Path,
+        thorough: bool,
+    ) -> Result<()> {
+        let package = self.package();
+        let programs = prefix.join("libexec/rocm").join(package);
+        command
+            .arg(programs.join(format!("{self}-test")))
+            .arg("--data");
+        match self {
+            Self::Rocblas => {
+                let all = prefix
+                    .join("share")
+                    .join(package)
+                    .join("data/rocblas_gtest.data");
+                let chosen = dir.join("rocblas.data");
+                rocblas_cases::select(&all, &chosen, ROCBLAS_CASES[usize::from(thorough)])
+                    .with_context(|| format!("cannot choose cases from {}", all.display()))?;
+                // Only installing the reference BLAS would put it on the search path.
+                command.env("LD_LIBRARY_PATH", prefix.join("lib/x86_64-linux-gnu/blas"));
+                command.arg(chosen);
+            }
+            Self::Hipblaslt => {
+                command.arg(programs.join("hipblaslt_gtest.data"));
+                command.arg("--gtest_filter=*smoke*");
+                if !thorough {
+                    command.env("GTEST_TOTAL_SHARDS", HIPBLASLT_STRIDE.to_string());
+                    command.env("GTEST_SHARD_INDEX", "0");
+                }
+            }
+        }
+        // The reference's threads would spin on the cores that the simulator needs.
+        command.env("OMP_NUM_THREADS", "1");
+        Ok(())
+    }
+}
+
+impl fmt::Display for Suite {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.library().fmt(f)
+    }
+}
