@@ -3,20 +3,15 @@
 use std::fmt::{self, Write};
 use std::sync::OnceLock;
 
+use crate::block::Block;
 use crate::decode::{Instruction, MAX_SIZE};
 use crate::kernel::Launch;
-use crate::semantics::{self, Step};
 use crate::{Arch, Device, Dispatch, Fault, FaultKind, Region, Stats, memory, schedule};
 
 const PAGE_WORDS: usize = 1024;
 
-type Page = Box<[OnceLock<Compiled>; PAGE_WORDS]>;
-
-/// An instruction, ready to run.
-pub(crate) struct Compiled {
-    pub(crate) step: Step,
-    pub(crate) size: u8,
-}
+/// The block that starts at each word.
+type Page = Box<[OnceLock<Block>; PAGE_WORDS]>;
 
 /// A loaded code object, and its instructions as far as they have run.
 pub struct Code {
@@ -65,7 +60,7 @@ impl Code {
     }
 
     #[inline(always)]
-    pub(crate) fn fetch(&self, pc: u64) -> Result<&Compiled, FaultKind> {
+    pub(crate) fn fetch(&self, pc: u64) -> Result<&Block, FaultKind> {
         // Rotating turns a misaligned offset into one that is out of range.
         let word = pc.wrapping_sub(self.image.start).rotate_right(2) as usize;
         let page = self
@@ -73,26 +68,7 @@ impl Code {
             .get(word / PAGE_WORDS)
             .ok_or(FaultKind::InvalidJump)?;
         let page = page.get_or_init(|| Box::new([const { OnceLock::new() }; PAGE_WORDS]));
-        Ok(page[word % PAGE_WORDS].get_or_init(|| self.compile(pc)))
-    }
-
-    fn compile(&self, pc: u64) -> Compiled {
-        let (bytes, count) = self.read::<MAX_SIZE>(pc);
-        let compiled = Instruction::decode(self.arch, &bytes[..count]).and_then(|instruction| {
-            Some(Compiled {
-                step: semantics::compile(&instruction)?,
-                size: instruction.size() as u8,
-            })
-        });
-        let kind = if count == 0 {
-            FaultKind::InvalidJump
-        } else {
-            FaultKind::UnknownInstruction
-        };
-        compiled.unwrap_or_else(|| Compiled {
-            step: semantics::fault(kind),
-            size: 4,
-        })
+        Ok(page[word % PAGE_WORDS].get_or_init(|| Block::compile(self, pc)))
     }
 
     /// The mnemonic and the encoding of the instruction at `pc`.

@@ -1,6 +1,7 @@
 //! An interpreter of AMDGPU machine code.
 
 mod arch;
+mod block;
 mod code;
 mod decode;
 mod device;

@@ -36,7 +36,7 @@ impl<'a> Memory<'a> {
     }
 
     /// The allocation around `address`; empty if there is none or it forbids the access.
-    pub(crate) fn bounds(&mut self, address: u64, access: Access) -> Bounds {
+    fn bounds(&mut self, address: u64, access: Access) -> Bounds {
         let allowed = |region: &Region| {
             if region.writable || access == Access::Read {
                 region.bounds()
@@ -80,20 +80,22 @@ impl<'a> Memory<'a> {
         covered
     }
 
+    /// Checks an access, and returns the allocation in which it starts.
     pub(crate) fn check(
         &mut self,
         address: u64,
         size: u32,
         access: Access,
-    ) -> Result<(), FaultKind> {
-        if self.accessible(address, size, access) == size {
-            Ok(())
+    ) -> Result<Bounds, Box<FaultKind>> {
+        let bounds = self.bounds(address, access);
+        if bounds.contains(address, size) || self.accessible(address, size, access) == size {
+            Ok(bounds)
         } else {
-            Err(FaultKind::Memory {
+            Err(Box::new(FaultKind::Memory {
                 address,
                 size,
                 access,
-            })
+            }))
         }
     }
 }

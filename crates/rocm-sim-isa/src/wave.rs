@@ -124,22 +124,15 @@ pub(crate) fn mask_where(test: impl Fn(usize) -> bool) -> u32 {
     mask
 }
 
-/// Zeroed memory that is aligned for any atomic access.
+/// LDS or scratch memory.
 #[derive(Debug, Default)]
-pub(crate) struct LocalMemory(Vec<u64>);
+pub(crate) struct LocalMemory(pub(crate) Vec<u8>);
 
 impl LocalMemory {
+    /// Becomes `bytes` zeros.
     pub(crate) fn reset(&mut self, bytes: usize) {
         self.0.clear();
-        self.0.resize(bytes.div_ceil(8), 0);
-    }
-
-    pub(crate) fn size(&self) -> u64 {
-        size_of_val(self.0.as_slice()) as u64
-    }
-
-    pub(crate) fn address(&mut self) -> u64 {
-        self.0.as_mut_ptr().expose_provenance() as u64
+        self.0.resize(bytes, 0);
     }
 }
 

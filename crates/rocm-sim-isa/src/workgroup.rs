@@ -7,9 +7,10 @@ use crate::semantics::{Context, Flow};
 use crate::wave::{LocalMemory, Wave};
 use crate::{Code, Fault, FaultKind};
 
-/// Instructions that a wave runs before the next has its turn. Some kernels, MIOpen's softmax
-/// among them, only work if waves stay about this close together, as they do in hardware.
-const WAVE_TURN: u64 = 48;
+/// A wave's turn ends with the block in which it reaches this many instructions. Some kernels,
+/// MIOpen's softmax among them, only work if waves stay about this close together, as they do in
+/// hardware.
+const WAVE_TURN: u64 = 32;
 /// Instructions that a workgroup runs before the scheduler looks at it again.
 const WORKGROUP_TURN: u64 = 1 << 15;
 const MAX_SPARE_WAVES: usize = 128;
@@ -150,16 +151,13 @@ fn run_wave(
     wave: &mut Wave,
     context: &mut Context<'_>,
 ) -> Result<Flow, (FaultKind, u64)> {
-    for count in 1..WAVE_TURN + 1 {
-        let pc = wave.pc;
-        let instruction = code.fetch(pc).map_err(|kind| (kind, pc))?;
-        wave.pc = pc + u64::from(instruction.size);
-        let flow = (instruction.step)(wave, context).map_err(|kind| (*kind, pc))?;
-        if flow != Flow::Next {
-            context.instructions += count;
+    let end = context.instructions + WAVE_TURN;
+    loop {
+        let block = code.fetch(wave.pc).map_err(|kind| (kind, wave.pc))?;
+        context.instructions += block.instructions;
+        let flow = block.run(wave, context)?;
+        if flow != Flow::Next || context.instructions >= end {
             return Ok(flow);
         }
     }
-    context.instructions += WAVE_TURN;
-    Ok(Flow::Next)
 }

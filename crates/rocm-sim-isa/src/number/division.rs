@@ -9,7 +9,23 @@ fn shift<F: Float>() -> i32 {
 
 /// Scales `value`, which is the numerator or the denominator, and says whether that changes the
 /// quotient.
+#[inline(always)]
 pub(crate) fn scale<F: Float>(value: F, denominator: F, numerator: F) -> (F, bool) {
+    if is_moderate(denominator) && is_moderate(numerator) {
+        (value, false)
+    } else {
+        scale_extreme(value, denominator, numerator)
+    }
+}
+
+/// Whether `value` is so near to 1 that dividing two of its kind needs no care.
+#[inline(always)]
+fn is_moderate<F: Float>(value: F) -> bool {
+    value.exponent().abs_diff(F::SPECIAL_EXPONENT / 2) < 1 << (F::EXPONENT_BITS - 3)
+}
+
+#[cold]
+fn scale_extreme<F: Float>(value: F, denominator: F, numerator: F) -> (F, bool) {
     let (top, bottom) = (numerator.to_f64(), denominator.to_f64());
     if top == 0.0 || bottom == 0.0 {
         return (F::from_f64(f64::NAN), false);
@@ -64,7 +80,17 @@ fn unscale<F: Float>(a: F, b: F, quotient: F) -> F {
 }
 
 /// Gives the quotient its sign, and replaces it where the iteration cannot be right.
+#[inline(always)]
 pub(crate) fn fix_up<F: Float>(quotient: F, denominator: F, numerator: F) -> F {
+    if is_moderate(denominator) && is_moderate(numerator) && !quotient.is_nan() {
+        F::from_raw(quotient.raw() & !F::SIGN | (denominator.raw() ^ numerator.raw()) & F::SIGN)
+    } else {
+        fix_up_extreme(quotient, denominator, numerator)
+    }
+}
+
+#[cold]
+fn fix_up_extreme<F: Float>(quotient: F, denominator: F, numerator: F) -> F {
     let (top, bottom) = (numerator.to_f64(), denominator.to_f64());
     if [top, bottom]
         .iter()

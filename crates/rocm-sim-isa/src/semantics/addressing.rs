@@ -1,8 +1,9 @@
 //! Where flat, global, scratch and buffer instructions access memory.
 
 use super::operand::Scalar;
-use super::transfer::{Addresses, Space, Transfer, addresses};
-use super::{Context, Flow, Step, control, simd};
+use super::space::{self, Global, Lds, Scratch};
+use super::transfer::{Addresses, Transfer, addresses};
+use super::{Context, Flow, Step, control, simd, transpose};
 use crate::FaultKind;
 use crate::decode::Word;
 use crate::decode::fields::{Buffer, Flat, NULL, Segment};
@@ -17,18 +18,36 @@ pub(super) fn flat(name: &str, fields: Flat) -> Option<Step> {
     if matches!(name, "inv" | "wb" | "wbinv") {
         return Some(control::fence());
     }
+    if let Some(width) = name.strip_prefix("load_tr_") {
+        return transpose::compile(width, fields);
+    }
     let transfer = Transfer::with_atomics(name, fields.dst, fields.data, fields.returns)?;
-    let space = match fields.segment {
-        Segment::Flat => Space::Flat,
-        Segment::Scratch => Space::Scratch,
-        Segment::Global => Space::Global,
-    };
+    let is_visible = transfer.writes_memory() && fields.segment != Segment::Scratch;
     Some(simd::step(
         #[inline(always)]
         move |wave, context| {
+            context.has_stored |= is_visible;
             for half in wave.halves() {
-                let mut addresses = flat_addresses(wave, half, &fields);
-                transfer.run(wave, context, half, space, &mut addresses, u32::MAX)?;
+                let (addresses, lanes) = (&flat_addresses(wave, half, &fields), wave.active(half));
+                let vgprs = &mut wave.vgprs[half % 2];
+                let global = Global::new(&mut context.memory);
+                let scratch = Scratch {
+                    bytes: &mut wave.scratch.0[half * LANES * wave.scratch_size as usize..],
+                    size: wave.scratch_size,
+                };
+                match fields.segment {
+                    Segment::Global => transfer.run(vgprs, global, addresses, lanes)?,
+                    Segment::Scratch => transfer.run(vgprs, scratch, addresses, lanes)?,
+                    Segment::Flat => {
+                        let lds = Lds(&mut context.lds.0);
+                        let any = space::Flat {
+                            global,
+                            lds,
+                            scratch,
+                        };
+                        transfer.run(vgprs, any, addresses, lanes)?;
+                    }
+                }
             }
             Ok(Flow::Next)
         },
@@ -36,7 +55,7 @@ pub(super) fn flat(name: &str, fields: Flat) -> Option<Step> {
 }
 
 #[inline(always)]
-fn flat_addresses(wave: &Wave, half: usize, fields: &Flat) -> Addresses {
+pub(super) fn flat_addresses(wave: &Wave, half: usize, fields: &Flat) -> Addresses {
     let row =
         |register: Option<u8>| register.map_or(ZEROS, |register| &wave.vgprs[half % 2][register]);
     let base = Scalar::register(fields.base.unwrap_or(NULL))
@@ -81,6 +100,7 @@ impl Resource {
 /// One half's accesses to a buffer.
 struct BufferAccess {
     resource: Resource,
+    /// Zeros unless the buffer is structured.
     indices: Row,
     /// Without `scalar_offset`.
     offsets: Addresses,
@@ -127,14 +147,21 @@ impl BufferAccess {
         wave: &mut Wave,
         context: &mut Context<'_>,
         half: usize,
-    ) -> Result<(), FaultKind> {
+    ) -> Result<(), Box<FaultKind>> {
         let base = self.resource.base + self.scalar_offset + skip;
         let stride = u64::from(self.resource.stride);
-        let mut addresses = addresses(|lane| {
+        let addresses = addresses(|lane| {
             base.wrapping_add(u64::from(self.indices[lane]) * stride)
                 .wrapping_add(self.offsets[lane])
         });
-        transfer.run(wave, context, half, Space::Global, &mut addresses, in_range)
+        let (active, vgprs) = (wave.active(half), &mut wave.vgprs[half % 2]);
+        context.has_stored |= transfer.writes_memory();
+        let global = Global::new(&mut context.memory);
+        transfer.run(vgprs, global, &addresses, active & in_range)?;
+        if active & !in_range != 0 {
+            transfer.read_zeros(vgprs, active & !in_range);
+        }
+        Ok(())
     }
 
     /// For an access that crosses the buffer's end, where each word is checked by itself.
@@ -145,7 +172,7 @@ impl BufferAccess {
         wave: &mut Wave,
         context: &mut Context<'_>,
         half: usize,
-    ) -> Result<(), FaultKind> {
+    ) -> Result<(), Box<FaultKind>> {
         for (word, skip) in (0..)
             .map_while(|index| transfer.word(index))
             .zip((0..).step_by(4))

@@ -72,6 +72,11 @@ macro_rules! float {
 }
 
 impl Atomic {
+    /// Bytes that it changes.
+    pub(super) fn size(self) -> usize {
+        if self.wide { 8 } else { 4 }
+    }
+
     /// The operation called `name`, such as `add_u32`.
     pub(super) fn new(name: &str) -> Option<Self> {
         Some(match name.rsplit_once('_')? {

@@ -16,9 +16,11 @@ use crate::{Arch, CLOCK_HZ, FaultKind};
 const WORKGROUP_BARRIER: (u16, u16) = (193, 0xffff);
 /// The trap that is a breakpoint, and does nothing without a debugger.
 const DEBUG_TRAP: u16 = 3;
+const ABORT_TRAP: u8 = 2;
 
 const MESSAGE_INTERRUPT: u16 = 1;
 const MESSAGE_DEALLOCATE_VGPRS: u16 = 3;
+const MESSAGE_GET_DOORBELL: u16 = 128;
 const MESSAGE_GET_REALTIME: u16 = 131;
 
 const REGISTER_MODE: u32 = 1;
@@ -26,7 +28,7 @@ const REGISTER_CYCLES_LOW: u32 = 29;
 const REGISTER_CYCLES_HIGH: u32 = 30;
 
 /// Instructions that only steer timing, caches, tracing or debugging.
-const HINTS: [&str; 15] = [
+const HINTS: [&str; 21] = [
     "s_nop",
     "s_clause",
     "s_delay_alu",
@@ -42,6 +44,12 @@ const HINTS: [&str; 15] = [
     "s_cbranch_cdbg",
     "s_prefetch",
     "s_buffer_prefetch",
+    "s_atc_probe",
+    "s_dcache_inv",
+    "s_gl1_inv",
+    "v_nop",
+    "v_pipeflush",
+    "ds_nop",
 ];
 
 pub(super) fn is_hint(name: &str) -> bool {
@@ -69,13 +77,15 @@ pub(super) fn with_immediate(
     let distance = i64::from(value.cast_signed()) * 4;
     let field = |low: u16, width: u16| low << 6 | (width - 1) << 11 | REGISTER_MODE as u16;
     Some(match name {
-        _ if is_hint(name) => flow(Flow::Next),
         "s_endpgm" => flow(Flow::End),
         "s_sleep" => flow(Flow::Sleep),
         "s_barrier" => flow(Flow::Barrier),
         "s_barrier_wait" if value == WORKGROUP_BARRIER.1 => flow(Flow::WaitForBarrier),
         "s_trap" if value == DEBUG_TRAP => flow(Flow::Next),
         "s_trap" => fault(FaultKind::Trap(value as u8)),
+        // Nothing would wake the wave. On gfx1100 the compiler puts this after a trap.
+        "s_sethalt" if value & 1 != 0 => fault(FaultKind::Trap(ABORT_TRAP)),
+        "s_sethalt" => flow(Flow::Next),
         "s_branch" => branch(distance, |_| true),
         "s_cbranch_scc0" => branch(distance, |wave| !wave.scc()),
         "s_cbranch_scc1" => branch(distance, Wave::scc),
@@ -125,6 +135,9 @@ pub(super) fn with_registers(name: &str, fields: fields::Scalar, literal: u32) -
         "s_sendmsg_rtn_b32" | "s_sendmsg_rtn_b64" if operand == MESSAGE_GET_REALTIME => {
             let wide = name.ends_with("b64");
             effect(move |wave| wave.sgprs.write(dst, clock(), wide))
+        }
+        "s_sendmsg_rtn_b32" if operand == MESSAGE_GET_DOORBELL => {
+            effect(move |wave| wave.sgprs[dst] = 0)
         }
         "s_barrier_signal" if operand == WORKGROUP_BARRIER.0 => flow(Flow::SignalBarrier),
         "s_sleep_var" => flow(Flow::Sleep),

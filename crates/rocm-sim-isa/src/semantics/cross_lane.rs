@@ -1,7 +1,7 @@
 //! Vector instructions that move data between lanes or between registers.
 
 use super::operand::{Scalar, Source, scalar_destination};
-use super::{Flow, Step, effect, flow};
+use super::{Step, effect};
 use crate::decode::fields::{FIRST_VGPR, M0, Vector};
 use crate::number::Type;
 use crate::wave::{LANES, Row, Wave, lanes_of};
@@ -33,7 +33,6 @@ pub(super) fn compile(name: &str, fields: &Vector, literal: u32) -> Option<Step>
         .checked_sub(FIRST_VGPR)
         .map(|register| register as u8);
     Some(match name {
-        "v_nop" | "v_pipeflush" => flow(Flow::Next),
         "v_readfirstlane_b32" => {
             let source = source(0)?;
             // With no lane active it reads lane 0.

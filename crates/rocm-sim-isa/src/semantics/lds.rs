@@ -2,11 +2,12 @@
 
 use super::atomic::Atomic;
 use super::cross_lane::write_lanes;
-use super::transfer::{Space, Transfer, addresses};
-use super::{Flow, Step, effect, flow, simd};
+use super::space;
+use super::transfer::{Transfer, addresses};
+use super::{Flow, Step, effect, simd};
 use crate::Arch;
 use crate::decode::fields::{Lds, M0};
-use crate::wave::{LANES, Row, Wave};
+use crate::wave::{LANES, Wave};
 
 pub(super) fn compile(arch: Arch, name: &str, fields: Lds) -> Option<Step> {
     let name = name
@@ -32,7 +33,6 @@ pub(super) fn compile(arch: Arch, name: &str, fields: Lds) -> Option<Step> {
         lane & !(reach(wave) - 1) | target & (reach(wave) - 1)
     };
     Some(match name {
-        "nop" => flow(Flow::Next),
         "swizzle_b32" => effect(move |wave| {
             write_lanes(wave, dst, |wave, lane| {
                 if_active(
@@ -115,37 +115,37 @@ fn access(name: &str, fields: Lds) -> Option<Step> {
         })
     };
     let first = transfer(dst, data)?;
-    let transfers = if has("2addr") {
+    let (near, second) = if has("2addr") {
         let second = transfer(dst.wrapping_add(first.size() as u8 / 4), [data[1]; 2])?;
         let unit = first.size() * if has("stride64") { 64 } else { 1 };
         let [near, far] = offset.to_le_bytes().map(|offset| u32::from(offset) * unit);
-        vec![(first, near), (second, far)]
+        (near, Some((second, far.wrapping_sub(near))))
     } else {
-        vec![(first, offset.into())]
+        (offset.into(), None)
     };
     let by_lane = has("addtid");
     Some(simd::step(
         #[inline(always)]
         move |wave, context| {
+            context.has_stored |= first.writes_memory();
             for half in wave.halves() {
-                // A copy, as the first transfer may load over it.
-                let bases = if by_lane {
-                    lane_addresses(wave, half)
+                let (lanes, vgprs) = (wave.active(half), &mut wave.vgprs[half % 2]);
+                // LDS ignores the high half of an address, so these sums wrap.
+                let mut addresses = if by_lane {
+                    let base = (wave.sgprs[M0] & 0xffff) + near;
+                    addresses(|lane| u64::from(base) + 4 * (half * LANES + lane) as u64)
                 } else {
-                    wave.vgprs[half % 2][address]
+                    addresses(|lane| u64::from(vgprs[address][lane]) + u64::from(near))
                 };
-                for (transfer, offset) in &transfers {
-                    let mut addresses = addresses(|lane| bases[lane].wrapping_add(*offset).into());
-                    transfer.run(wave, context, half, Space::Lds, &mut addresses, u32::MAX)?;
+                first.run(vgprs, space::Lds(&mut context.lds.0), &addresses, lanes)?;
+                if let Some((second, distance)) = &second {
+                    for address in &mut addresses {
+                        *address += u64::from(*distance);
+                    }
+                    second.run(vgprs, space::Lds(&mut context.lds.0), &addresses, lanes)?;
                 }
             }
             Ok(Flow::Next)
         },
     ))
-}
-
-fn lane_addresses(wave: &Wave, half: usize) -> Row {
-    Row(std::array::from_fn(|lane| {
-        (wave.sgprs[M0] & 0xffff) + 4 * (half * LANES + lane) as u32
-    }))
 }

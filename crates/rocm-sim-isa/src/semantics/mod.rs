@@ -17,14 +17,16 @@ mod operation;
 mod scalar;
 mod scalar_memory;
 mod simd;
+mod space;
 mod transfer;
+mod transpose;
 mod vector;
 
 use crate::decode::Instruction;
 use crate::decode::fields::Fields;
 use crate::memory::Memory;
 use crate::wave::{LocalMemory, Wave};
-use crate::{Device, FaultKind};
+use crate::{Arch, Device, FaultKind};
 
 /// What the scheduler should do with a wave after an instruction.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -41,8 +43,18 @@ pub(crate) enum Flow {
 /// The fault is boxed so that an outcome fits in registers.
 pub(crate) type Outcome = Result<Flow, Box<FaultKind>>;
 
-/// Runs one instruction. The wave's `pc` already points past it.
+/// Runs one instruction.
 pub(crate) type Step = Box<dyn Fn(&mut Wave, &mut Context<'_>) -> Outcome + Send + Sync>;
+
+/// What an instruction comes to.
+pub(crate) enum Meaning {
+    /// Nothing: it only steers timing, caches, tracing or debugging.
+    Hint,
+    /// A step that leaves `pc` alone, and after which the wave goes on.
+    Data(Step),
+    /// Any other step. When it runs, `pc` must point past its instruction.
+    Control(Step),
+}
 
 /// What a thread's waves use besides their registers.
 pub(crate) struct Context<'a> {
@@ -67,19 +79,33 @@ impl<'a> Context<'a> {
     }
 }
 
-/// The step that runs `instruction`, if it is implemented.
-pub(crate) fn compile(instruction: &Instruction) -> Option<Step> {
+/// What `instruction` comes to, if it is implemented.
+pub(crate) fn compile(instruction: &Instruction) -> Option<Meaning> {
     let &Instruction {
         arch,
         name,
         literal,
+        fields,
         ..
     } = instruction;
-    match instruction.fields {
-        Fields::Scalar(fields) => control::with_registers(name, fields, literal)
-            .or_else(|| scalar::compile(name, fields, literal)),
-        Fields::Immediate(fields) => control::with_immediate(arch, name, fields, literal)
-            .or_else(|| scalar::with_immediate(name, fields)),
+    if control::is_hint(name) {
+        return Some(Meaning::Hint);
+    }
+    let control = match fields {
+        Fields::Scalar(fields) => control::with_registers(name, fields, literal),
+        Fields::Immediate(fields) => control::with_immediate(arch, name, fields, literal),
+        _ => None,
+    };
+    match control {
+        Some(step) => Some(Meaning::Control(step)),
+        None => data(arch, name, fields, literal).map(Meaning::Data),
+    }
+}
+
+fn data(arch: Arch, name: &str, fields: Fields, literal: u32) -> Option<Step> {
+    match fields {
+        Fields::Scalar(fields) => scalar::compile(name, fields, literal),
+        Fields::Immediate(fields) => scalar::with_immediate(name, fields),
         Fields::ScalarMemory(fields) => scalar_memory::compile(name, fields),
         Fields::Vector(fields) if name.starts_with("v_wmma_") => {
             matrix::compile(arch, name, &fields)

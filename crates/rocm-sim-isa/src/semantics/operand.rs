@@ -1,5 +1,6 @@
 //! Sources and destinations, resolved from their codes.
 
+use super::simd;
 use crate::decode::fields::{FIRST_VGPR, LITERAL, NULL};
 use crate::number::{F16, Type};
 use crate::wave::{LANES, Row, SCC, SINK, Wave, ZERO, join};
@@ -106,13 +107,18 @@ impl Modifier {
     };
 
     #[inline(always)]
-    pub(super) fn select(self, word: u32) -> u32 {
-        word >> self.halves[0] & 0xffff | word >> self.halves[1] << 16
-    }
-
-    #[inline(always)]
-    pub(super) fn sign(self, word: u32) -> u32 {
-        word & !self.clear ^ self.flip
+    fn apply(self, from: &Row, to: &mut Row) {
+        let select = |word: u32| word >> self.halves[0] & 0xffff | word >> self.halves[1] << 16;
+        let sign = |word: u32| word & !self.clear ^ self.flip;
+        if self.widen {
+            for lane in 0..LANES {
+                to[lane] = sign(F16(select(from[lane]) as u16).to_f32().to_bits());
+            }
+        } else {
+            for lane in 0..LANES {
+                to[lane] = sign(select(from[lane]));
+            }
+        }
     }
 }
 
@@ -171,29 +177,37 @@ impl Source {
         if let Some(register) = self.direct {
             return [&vgprs[register], &vgprs[register.wrapping_add(1)]];
         }
-        if let Some(register) = self.vgpr {
-            staged[0] = vgprs[register];
-            if self.wide {
-                staged[1] = vgprs[register.wrapping_add(1)];
-            }
+        if self.modifier.is_none() {
+            self.broadcast(wave, staged);
         } else {
-            staged[0] = Row([self.scalar.word(wave); LANES]);
-            if self.wide {
-                staged[1] = Row([(self.scalar.wide(wave) >> 32) as u32; LANES]);
-            }
-        }
-        if let Some(modifier) = self.modifier {
-            let row = &mut staged[usize::from(self.wide)];
-            if modifier.widen {
-                for word in row.iter_mut() {
-                    *word = modifier.sign(F16(modifier.select(*word) as u16).to_f32().to_bits());
-                }
-            } else {
-                for word in row.iter_mut() {
-                    *word = modifier.sign(modifier.select(*word));
-                }
-            }
+            simd::outlined(
+                #[inline(always)]
+                || self.modify(wave, half, staged),
+            );
         }
         [&staged[0], &staged[1]]
+    }
+
+    #[inline(always)]
+    fn broadcast(&self, wave: &Wave, [low, high]: &mut [Row; 2]) {
+        low.fill(self.scalar.word(wave));
+        if self.wide {
+            high.fill((self.scalar.wide(wave) >> 32) as u32);
+        }
+    }
+
+    #[inline(always)]
+    fn modify(&self, wave: &Wave, half: usize, staged: &mut [Row; 2]) {
+        let modifier = self.modifier.unwrap_or(Modifier::NONE);
+        let top = usize::from(self.wide);
+        let Some(register) = self.vgpr else {
+            self.broadcast(wave, staged);
+            return modifier.apply(&{ staged[top] }, &mut staged[top]);
+        };
+        let vgprs = &wave.vgprs[half % 2];
+        if self.wide {
+            staged[0] = vgprs[register];
+        }
+        modifier.apply(&vgprs[register.wrapping_add(top as u8)], &mut staged[top]);
     }
 }

@@ -3,15 +3,12 @@
 use super::addressing::Resource;
 use super::operand::{Scalar, scalar_destination};
 use super::transfer::Transfer;
-use super::{Context, Flow, Step, control, flow};
+use super::{Context, Flow, Step};
 use crate::decode::fields::ScalarMemory;
 use crate::wave::Wave;
 use crate::{Access, FaultKind, memory};
 
 pub(super) fn compile(name: &str, fields: ScalarMemory) -> Option<Step> {
-    if control::is_hint(name) || name.ends_with("_inv") {
-        return Some(flow(Flow::Next));
-    }
     let is_buffer = name.starts_with("s_buffer_");
     let name = name.trim_start_matches("s_").trim_start_matches("buffer_");
     let Transfer::Load {

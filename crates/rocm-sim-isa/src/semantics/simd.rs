@@ -31,10 +31,28 @@ pub(super) fn rows(
     Some(Box::new(run))
 }
 
+/// Calls `run`, which must be `#[inline(always)]`, as a function of its own. This keeps a rare
+/// path from slowing the common one.
+#[inline(always)]
+pub(super) fn outlined<R>(run: impl FnOnce() -> R) -> R {
+    #[inline(never)]
+    fn portable<R>(run: impl FnOnce() -> R) -> R {
+        run()
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    if avx2::is_available() {
+        // SAFETY: the processor has the features.
+        return unsafe { avx2::outlined(run) };
+    }
+    portable(run)
+}
+
 #[cfg(target_arch = "x86_64")]
 mod avx2 {
     use super::{Context, Inputs, Outcome, Row, RowFunction, Step, Wave};
 
+    #[inline]
     pub(super) fn is_available() -> bool {
         is_x86_feature_detected!("avx2")
             && is_x86_feature_detected!("fma")
@@ -46,6 +64,12 @@ mod avx2 {
         run: impl Fn(&mut Wave, &mut Context<'_>) -> Outcome + Send + Sync + 'static,
     ) -> Step {
         Box::new(move |wave, context| run(wave, context))
+    }
+
+    #[inline(never)]
+    #[target_feature(enable = "avx2,fma,bmi1")]
+    pub(super) fn outlined<R>(run: impl FnOnce() -> R) -> R {
+        run()
     }
 
     #[target_feature(enable = "avx2,fma,bmi1")]

@@ -1,23 +1,12 @@
-//! Moves data between vector registers and memory, once each lane's address has been checked.
+//! Moves data between vector registers and memory.
 
-use super::Context;
 use super::atomic::Atomic;
-use crate::memory::{self, Bounds};
-use crate::wave::{LANES, Registers, Row, Wave, join, lanes_of, mask_where};
-use crate::{Access, FaultKind, GROUP_APERTURE_HI, PRIVATE_APERTURE_HI};
+use super::space::Space;
+use crate::FaultKind;
+use crate::wave::{LANES, Registers, Row, lanes_of};
 
 /// An address for each lane.
 pub(super) type Addresses = [u64; LANES];
-
-/// What addresses are relative to.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Space {
-    Global,
-    Lds,
-    Scratch,
-    /// Any of the others, by the high half of the address.
-    Flat,
-}
 
 /// The part of a register that an access of one or two bytes uses.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -103,7 +92,7 @@ impl Transfer {
     pub(super) fn size(&self) -> u32 {
         match *self {
             Self::Load { size, .. } | Self::Store { size, .. } => size,
-            Self::Atomic { operation, .. } => 4 << u8::from(operation.wide),
+            Self::Atomic { operation, .. } => operation.size() as u32,
         }
     }
 
@@ -128,42 +117,13 @@ impl Transfer {
         }
     }
 
-    /// Runs the transfer for the active lanes of one half. Those outside `in_range` touch no
-    /// memory, and read zero.
-    #[inline(always)]
-    pub(super) fn run(
-        &self,
-        wave: &mut Wave,
-        context: &mut Context<'_>,
-        half: usize,
-        space: Space,
-        addresses: &mut Addresses,
-        in_range: u32,
-    ) -> Result<(), FaultKind> {
-        let active = wave.active(half);
-        let access = if matches!(self, Self::Load { .. }) {
-            Access::Read
-        } else {
-            Access::Write
-        };
-        context.has_stored |= access == Access::Write && space != Space::Scratch;
-        let mut request = Request {
-            addresses,
-            size: self.size(),
-            access,
-        };
-        let valid = request.resolve(wave, context, half, space, active & in_range)?;
-        let vgprs = &mut wave.vgprs[half % 2];
-        if active != valid {
-            self.read_zeros(vgprs, active & !valid);
-        }
-        // SAFETY: `resolve` found `size` bytes at each valid lane's address to be in memory that
-        // allows the access and that `wave` or `context` keeps alive.
-        unsafe { self.apply(vgprs, addresses, valid) }
+    pub(super) fn writes_memory(&self) -> bool {
+        !matches!(self, Self::Load { .. })
     }
 
+    /// Gives `lanes` the result of an access that is out of a buffer's range.
     #[inline(never)]
-    fn read_zeros(&self, vgprs: &mut Registers<Row>, lanes: u32) {
+    pub(super) fn read_zeros(&self, vgprs: &mut Registers<Row>, lanes: u32) {
         let (dst, bits) = match *self {
             Self::Load { dst, part, .. } => (dst, part.mask()),
             Self::Atomic { dst: Some(dst), .. } => (dst, u32::MAX),
@@ -174,82 +134,49 @@ impl Transfer {
         }
     }
 
-    /// # Safety
-    ///
-    /// The address of each of `lanes` must be valid for this transfer.
-    unsafe fn apply(
+    /// Runs the transfer for `lanes` of one half.
+    #[inline(never)]
+    pub(super) fn run(
         &self,
         vgprs: &mut Registers<Row>,
+        space: impl Space,
         addresses: &Addresses,
         lanes: u32,
-    ) -> Result<(), FaultKind> {
-        // SAFETY: by the caller's promise; each arm accesses `size` bytes.
-        unsafe {
-            match *self {
-                Self::Load { dst, size: 4, .. } => load_words::<1>(vgprs, dst, addresses, lanes),
-                Self::Load { dst, size: 8, .. } => load_words::<2>(vgprs, dst, addresses, lanes),
-                Self::Load { dst, size: 12, .. } => load_words::<3>(vgprs, dst, addresses, lanes),
-                Self::Load { dst, size: 16, .. } => load_words::<4>(vgprs, dst, addresses, lanes),
-                Self::Store { data, size: 4, .. } => {
-                    store_words::<1>(vgprs, data, addresses, lanes)
-                }
-                Self::Store { data, size: 8, .. } => {
-                    store_words::<2>(vgprs, data, addresses, lanes)
-                }
-                Self::Store { data, size: 12, .. } => {
-                    store_words::<3>(vgprs, data, addresses, lanes)
-                }
-                Self::Store { data, size: 16, .. } => {
-                    store_words::<4>(vgprs, data, addresses, lanes)
-                }
-                Self::Load {
-                    dst,
-                    size,
-                    signed,
-                    part,
-                } => {
-                    let sign = u32::from(signed) << (8 * size - 1);
-                    let mut row = Row::default();
-                    for lane in lanes_of(lanes) {
-                        let raw = if size == 2 {
-                            memory::load(addresses[lane], 2)
-                        } else {
-                            memory::load(addresses[lane], 1)
-                        };
-                        row[lane] = (raw as u32 ^ sign).wrapping_sub(sign) << part.shift();
-                    }
-                    vgprs[dst].merge_bits(&row, lanes, part.mask());
-                }
-                Self::Store { data, size, part } => {
-                    for lane in lanes_of(lanes) {
-                        memory::store(
-                            addresses[lane],
-                            size.min(2),
-                            (vgprs[data][lane] >> part.shift()).into(),
-                        );
-                    }
-                }
-                Self::Atomic {
-                    operation: Atomic { wide, update },
-                    data,
-                    dst,
-                } => {
-                    for lane in lanes_of(lanes) {
-                        let [first, second] = data.map(|register| vgprs.pair(register, lane));
-                        let old = memory::update(addresses[lane], wide, |old| {
-                            update(old, first, second)
-                        })?;
-                        if let Some(dst) = dst {
-                            vgprs[dst][lane] = old as u32;
-                            if wide {
-                                vgprs[dst.wrapping_add(1)][lane] = (old >> 32) as u32;
-                            }
-                        }
-                    }
-                }
-            }
+    ) -> Result<(), Box<FaultKind>> {
+        let access = Access {
+            vgprs,
+            space,
+            addresses,
+            lanes,
+        };
+        match *self {
+            Self::Load {
+                dst,
+                size,
+                signed,
+                part,
+            } => match size {
+                1 => access.load_part::<1>(dst, signed, part),
+                2 => access.load_part::<2>(dst, signed, part),
+                4 => access.load::<4>(dst),
+                8 => access.load::<8>(dst),
+                12 => access.load::<12>(dst),
+                _ => access.load::<16>(dst),
+            },
+            Self::Store { data, size, part } => match size {
+                1 => access.store::<1>(data, part.shift()),
+                2 => access.store::<2>(data, part.shift()),
+                4 => access.store::<4>(data, 0),
+                8 => access.store::<8>(data, 0),
+                12 => access.store::<12>(data, 0),
+                _ => access.store::<16>(data, 0),
+            },
+            Self::Atomic {
+                operation,
+                data,
+                dst,
+            } => access.update(operation, data, dst),
         }
-        Ok(())
     }
 }
 
@@ -267,149 +194,73 @@ impl Part {
     }
 }
 
-/// # Safety
-///
-/// `WORDS` words at the address of each of `lanes` must be readable.
-#[inline(always)]
-unsafe fn load_words<const WORDS: u8>(
-    vgprs: &mut Registers<Row>,
-    first: u8,
-    addresses: &Addresses,
+/// The accesses of one half's lanes.
+struct Access<'a, S> {
+    vgprs: &'a mut Registers<Row>,
+    space: S,
+    addresses: &'a Addresses,
     lanes: u32,
-) {
-    for lane in lanes_of(lanes) {
-        for pair in 0..WORDS.div_ceil(2) {
-            let (word, is_pair) = (2 * pair, 2 * pair + 1 < WORDS);
-            // SAFETY: inside the words, which the caller vouches for.
-            let value = unsafe {
-                memory::load(
-                    addresses[lane] + 4 * u64::from(word),
-                    if is_pair { 8 } else { 4 },
-                )
-            };
-            vgprs[first.wrapping_add(word)][lane] = value as u32;
-            if is_pair {
-                vgprs[first.wrapping_add(word + 1)][lane] = (value >> 32) as u32;
-            }
-        }
-    }
 }
 
-/// # Safety
-///
-/// `WORDS` words at the address of each of `lanes` must be writable.
-#[inline(always)]
-unsafe fn store_words<const WORDS: u8>(
-    vgprs: &Registers<Row>,
-    first: u8,
-    addresses: &Addresses,
-    lanes: u32,
-) {
-    for lane in lanes_of(lanes) {
-        for pair in 0..WORDS.div_ceil(2) {
-            let (word, is_pair) = (2 * pair, 2 * pair + 1 < WORDS);
-            let value = vgprs.pair(first.wrapping_add(word), lane);
-            // SAFETY: inside the words, which the caller vouches for.
-            unsafe {
-                memory::store(
-                    addresses[lane] + 4 * u64::from(word),
-                    if is_pair { 8 } else { 4 },
-                    value,
-                )
-            };
-        }
-    }
-}
-
-/// An access that has yet to be checked.
-struct Request<'a> {
-    addresses: &'a mut Addresses,
-    size: u32,
-    access: Access,
-}
-
-impl Request<'_> {
-    /// Turns the addresses of `lanes` into host addresses, and returns the lanes that may use
-    /// theirs. An access beyond LDS is dropped, as in hardware; any other is a fault.
+impl<S: Space> Access<'_, S> {
     #[inline(always)]
-    fn resolve(
-        &mut self,
-        wave: &mut Wave,
-        context: &mut Context<'_>,
-        half: usize,
-        space: Space,
-        lanes: u32,
-    ) -> Result<u32, FaultKind> {
-        let (lds, scratch) = match space {
-            Space::Global => (0, 0),
-            Space::Lds => (lanes, 0),
-            Space::Scratch => (0, lanes),
-            Space::Flat => (
-                lanes & self.in_aperture(GROUP_APERTURE_HI),
-                lanes & self.in_aperture(PRIVATE_APERTURE_HI),
-            ),
-        };
-        self.check_global(context, lanes & !lds & !scratch)?;
-        if scratch != 0 {
-            let size = wave.scratch_size;
-            if let Some(lane) = lanes_of(scratch & !self.offsets_below(size.into())).next() {
-                return Err(FaultKind::Scratch {
-                    offset: self.addresses[lane] as u32,
-                    size,
-                });
+    fn load<const SIZE: usize>(mut self, first: u8) -> Result<(), Box<FaultKind>> {
+        for lane in lanes_of(self.lanes) {
+            let words = self.space.load::<SIZE>(lane, self.addresses[lane])?;
+            for (&word, index) in words[..SIZE / 4].iter().zip(0..) {
+                self.vgprs[first.wrapping_add(index)][lane] = word;
             }
-            let base = wave.scratch.address();
-            self.rebase(scratch, |lane| {
-                base + (half * LANES + lane) as u64 * u64::from(size)
-            });
-        }
-        if lds == 0 {
-            return Ok(lanes);
-        }
-        let dropped = lds & !self.offsets_below(context.lds.size());
-        let base = context.lds.address();
-        self.rebase(lds, |_| base);
-        Ok(lanes & !dropped)
-    }
-
-    #[inline(always)]
-    fn check_global(&self, context: &mut Context<'_>, mut unchecked: u32) -> Result<(), FaultKind> {
-        // Usually the first lane's allocation holds all the others' addresses too.
-        while let Some(lane) = lanes_of(unchecked).next() {
-            let address = self.addresses[lane];
-            let bounds = context.memory.bounds(address, self.access);
-            if !bounds.contains(address, self.size) {
-                context.memory.check(address, self.size, self.access)?;
-            }
-            unchecked &=
-                !(1 << lane | mask_where(|lane| bounds.contains(self.addresses[lane], self.size)));
         }
         Ok(())
     }
 
     #[inline(always)]
-    fn in_aperture(&self, high: u32) -> u32 {
-        mask_where(|lane| self.addresses[lane] & join(0, u32::MAX) == join(0, high))
-    }
-
-    /// The lanes whose access, at the low half of the address, ends within `len` bytes.
-    #[inline(always)]
-    fn offsets_below(&self, len: u64) -> u32 {
-        mask_where(|lane| {
-            Bounds { start: 0, len }.contains((self.addresses[lane] as u32).into(), self.size)
-        })
-    }
-
-    #[inline(always)]
-    fn rebase(&mut self, lanes: u32, base: impl Fn(usize) -> u64) {
-        for (lane, address) in self.addresses.iter_mut().enumerate() {
-            let rebased = base(lane).wrapping_add((*address as u32).into());
-            *address = if lanes & 1 << lane != 0 {
-                rebased
-            } else {
-                *address
-            };
+    fn load_part<const SIZE: usize>(
+        mut self,
+        dst: u8,
+        signed: bool,
+        part: Part,
+    ) -> Result<(), Box<FaultKind>> {
+        let sign = u32::from(signed) << (8 * SIZE - 1);
+        let (row, shift, mask) = (&mut self.vgprs[dst], part.shift(), part.mask());
+        for lane in lanes_of(self.lanes) {
+            let [raw, ..] = self.space.load::<SIZE>(lane, self.addresses[lane])?;
+            row[lane] = row[lane] & !mask | (raw ^ sign).wrapping_sub(sign) << shift & mask;
         }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn store<const SIZE: usize>(mut self, first: u8, shift: u32) -> Result<(), Box<FaultKind>> {
+        for lane in lanes_of(self.lanes) {
+            let word = |index| self.vgprs[first.wrapping_add(index)][lane];
+            let words = [word(0) >> shift, word(1), word(2), word(3)];
+            self.space
+                .store::<SIZE>(lane, self.addresses[lane], words)?;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn update(
+        mut self,
+        operation: Atomic,
+        data: [u8; 2],
+        dst: Option<u8>,
+    ) -> Result<(), Box<FaultKind>> {
+        for lane in lanes_of(self.lanes) {
+            let operands = data.map(|register| self.vgprs.pair(register, lane));
+            let old = self
+                .space
+                .update(lane, self.addresses[lane], operation, operands)?;
+            if let Some(dst) = dst {
+                self.vgprs[dst][lane] = old as u32;
+                if operation.wide {
+                    self.vgprs[dst.wrapping_add(1)][lane] = (old >> 32) as u32;
+                }
+            }
+        }
+        Ok(())
     }
 }
 

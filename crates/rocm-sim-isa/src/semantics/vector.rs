@@ -31,6 +31,8 @@ struct VectorOp {
     dst: u8,
     destination: Destination,
     flag_dst: Option<u8>,
+    /// Whether the mode for `f32` denormals matters.
+    has_f32: bool,
     /// Whether any of the following applies, which takes the slower path.
     is_modified: bool,
     permutation: Option<Box<Permutation>>,
@@ -65,17 +67,15 @@ pub(super) fn compile(name: &str, fields: Vector, literal: u32) -> Option<Step> 
 pub(super) fn dual(names: [&str; 2], fields: [Vector; 2], literal: u32) -> Option<Step> {
     let [x, y] = [0, 1]
         .map(|slot| VectorOp::new(names[slot].strip_prefix("v_dual_")?, fields[slot], literal));
-    let ops = [x?, y?];
+    let (x, y) = (x?, y?);
     Some(simd::step(
         #[inline(always)]
         move |wave, context| {
-            for (op, staging) in ops.iter().zip(&mut context.staging) {
-                op.compute(wave, 0, staging);
-            }
-            let active = wave.active(0);
-            for (op, staging) in ops.iter().zip(&context.staging) {
-                wave.vgprs[0][op.dst].merge(&staging.result[0], active);
-            }
+            let [first, second] = &mut context.staging;
+            let (active, _) = x.compute(wave, 0, first);
+            y.compute(wave, 0, second);
+            wave.vgprs[0][x.dst].merge(&first.result[0], active);
+            wave.vgprs[0][y.dst].merge(&second.result[0], active);
             Ok(Flow::Next)
         },
     ))
@@ -140,6 +140,7 @@ impl VectorOp {
             dst,
             destination,
             flag_dst: operation.writes_flag.then_some(flag_dst),
+            has_f32: operation.output == Type::F32 || operation.inputs.contains(&Type::F32),
             is_modified: is_scaled || permutation.is_some(),
             permutation,
             output_scale: fields.output_scale,
@@ -160,8 +161,11 @@ impl VectorOp {
             ],
             flags: (self.flags.wide(wave) >> (half * LANES)) as u32,
         };
-        if self.is_modified || wave.flushes_f32_denormals() {
-            return self.compute_modified(wave, half, &inputs, &mut staging.result);
+        if self.is_modified || self.has_f32 && wave.flushes_f32_denormals() {
+            return simd::outlined(
+                #[inline(always)]
+                || self.compute_modified(wave, half, &inputs, &mut staging.result),
+            );
         }
         let active = wave.active(half);
         (
@@ -170,7 +174,7 @@ impl VectorOp {
         )
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn compute_modified(
         &self,
         wave: &Wave,
@@ -179,17 +183,16 @@ impl VectorOp {
         result: &mut [Row; 2],
     ) -> (u32, u32) {
         let mut written = wave.active(half);
-        let mut low_rows = inputs.rows.map(|[low, _]| *low);
+        let [[a, _], [b, _], [c, _]] = inputs.rows;
+        let mut low_rows = [*a, *b, *c];
         if let Some(permutation) = &self.permutation {
-            written = permutation.apply(inputs.rows[0][0], &mut low_rows[0], half, written);
+            written = permutation.apply(a, &mut low_rows[0], half, written);
         }
-        let flush_row = |row: &mut Row, kind| {
-            if kind == Type::F32 && wave.flushes_f32_denormals() {
-                row.0 = row.map(|word| flush(f32::from_bits(word)).to_bits());
-            }
-        };
+        let flushes = wave.flushes_f32_denormals();
         for (row, kind) in low_rows.iter_mut().zip(self.operation.inputs) {
-            flush_row(row, kind);
+            if flushes && kind == Type::F32 {
+                flush_row(row);
+            }
         }
         let rows = [0, 1, 2].map(|index| [&low_rows[index], inputs.rows[index][1]]);
         let flags = self.operation.apply(
@@ -207,7 +210,9 @@ impl VectorOp {
                 (*low, *high) = (bits as u32, (bits >> 32) as u32);
             }
         }
-        flush_row(&mut result[0], self.operation.output);
+        if flushes && self.operation.output == Type::F32 {
+            flush_row(&mut result[0]);
+        }
         (written, flags)
     }
 
@@ -249,6 +254,13 @@ impl VectorOp {
                 vgprs[self.dst].merge_bits(&result[0], lanes, 0xffff_0000);
             }
         }
+    }
+}
+
+#[inline(always)]
+fn flush_row(row: &mut Row) {
+    for word in row.iter_mut() {
+        *word = flush(f32::from_bits(*word)).to_bits();
     }
 }
 

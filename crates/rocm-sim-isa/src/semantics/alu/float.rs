@@ -92,7 +92,7 @@ fn common<F: Float>(verb: &str) -> Option<Operation> {
         "trunc" => fast(|a: F| a.map(f64::trunc)),
         "rndne" => fast(|a: F| a.map(f64::round_ties_even)),
         "fract" => plain(fraction::<F>),
-        "rcp" => plain(|a: F| a.map(f64::recip)),
+        "rcp" => fast(|a: F| a.map(f64::recip)),
         "sqrt" => plain(|a: F| a.map(f64::sqrt)),
         "rsq" => plain(|a: F| a.map(|a| a.sqrt().recip())),
         "exp" => plain(|a: F| a.map(f64::exp2)),
@@ -102,9 +102,9 @@ fn common<F: Float>(verb: &str) -> Option<Operation> {
         "ldexp" => plain(F::ldexp),
         "frexp_mant" => plain(|a: F| frexp(a).0),
         "frexp_exp_i32" => plain(|a: F| frexp(a).1),
-        "div_scale" => plain(division::scale::<F>),
-        "div_fmas" => plain(division::fused_step::<F>),
-        "div_fixup" => plain(division::fix_up::<F>),
+        "div_scale" => fast(division::scale::<F>),
+        "div_fmas" => fast(division::fused_step::<F>),
+        "div_fixup" => fast(division::fix_up::<F>),
         _ => return None,
     })
 }

@@ -99,7 +99,7 @@ fn bitwise(name: &str) -> Option<Operation> {
         "perm_b32" => fast(permute_bytes),
         "bfrev_b32" => plain(u32::reverse_bits),
         "bcnt_u32_b32" => plain(|a: u32, b: u32| a.count_ones().wrapping_add(b)),
-        "clz_i32_u32" => plain(|a: u32| or_all_ones(a != 0, a.leading_zeros())),
+        "clz_i32_u32" => fast(|a: u32| or_all_ones(a != 0, a.leading_zeros())),
         "ctz_i32_b32" => plain(|a: u32| or_all_ones(a != 0, a.trailing_zeros())),
         "cls_i32" => plain(|a: i32| {
             or_all_ones(
@@ -125,8 +125,8 @@ fn narrow(name: &str) -> Option<Operation> {
         "or_b16" => fast(|a: u16, b: u16| a | b),
         "xor_b16" => plain(|a: u16, b: u16| a ^ b),
         "add_nc_u16" | "add_nc_i16" => fast(u16::wrapping_add),
-        "sub_nc_u16" | "sub_nc_i16" => plain(u16::wrapping_sub),
-        "mul_lo_u16" => plain(u16::wrapping_mul),
+        "sub_nc_u16" | "sub_nc_i16" => fast(u16::wrapping_sub),
+        "mul_lo_u16" => fast(u16::wrapping_mul),
         "mad_u16" | "mad_i16" => plain(mad),
         "lshlrev_b16" => fast(shift_left),
         "lshrrev_b16" => fast(shift_right),

@@ -1,0 +1,66 @@
+//! Runs of instructions that execute one after the other.
+
+use crate::decode::{Instruction, MAX_SIZE};
+use crate::semantics::{self, Context, Flow, Meaning, Step};
+use crate::wave::Wave;
+use crate::{Code, FaultKind};
+
+/// Waves take turns between blocks, so this bounds how far one can get ahead.
+const MAX_INSTRUCTIONS: u64 = 24;
+
+/// Instructions of which only the last may steer the wave.
+pub(crate) struct Block {
+    /// Each step with the address of its instruction. Hints have none.
+    steps: Box<[(Step, u64)]>,
+    /// The address that follows the block.
+    end: u64,
+    /// How many instructions it holds, hints included.
+    pub(crate) instructions: u64,
+}
+
+impl Block {
+    /// The block that begins at `start`. It ends in a fault where an instruction cannot be run.
+    pub(crate) fn compile(code: &Code, start: u64) -> Self {
+        let (mut steps, mut pc, mut instructions) = (Vec::new(), start, 0);
+        while instructions < MAX_INSTRUCTIONS {
+            let (bytes, count) = code.read::<MAX_SIZE>(pc);
+            let instruction = Instruction::decode(code.arch(), &bytes[..count]);
+            let meaning = instruction.as_ref().and_then(semantics::compile);
+            let address = pc;
+            pc += instruction.map_or(0, |instruction| instruction.size() as u64);
+            instructions += 1;
+            let last = match meaning {
+                Some(Meaning::Hint) => continue,
+                Some(Meaning::Data(step)) => {
+                    steps.push((step, address));
+                    continue;
+                }
+                Some(Meaning::Control(step)) => step,
+                None if count == 0 => semantics::fault(FaultKind::InvalidJump),
+                None => semantics::fault(FaultKind::UnknownInstruction),
+            };
+            steps.push((last, address));
+            break;
+        }
+        Self {
+            steps: steps.into(),
+            end: pc,
+            instructions,
+        }
+    }
+
+    /// Runs the block. A fault comes with the address of its instruction.
+    #[inline(always)]
+    pub(crate) fn run(
+        &self,
+        wave: &mut Wave,
+        context: &mut Context<'_>,
+    ) -> Result<Flow, (FaultKind, u64)> {
+        wave.pc = self.end;
+        let mut flow = Flow::Next;
+        for (step, address) in &self.steps {
+            flow = step(wave, context).map_err(|kind| (*kind, *address))?;
+        }
+        Ok(flow)
+    }
+}
