@@ -2,72 +2,13 @@
 //! has every instruction in them.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::path::{Path, PathBuf};
-use std::{fmt, fs};
+use std::fmt;
 
 use hsaco::Hsaco;
 use object::{Object, ObjectSection};
 use rocm_sim_isa::{Arch, Instruction};
 
 use crate::Disassembler;
-
-/// The folder that holds ROCm's libraries.
-pub fn library_folder() -> PathBuf {
-    let library = hiprtc::sys::library().expect("ROCm is needed");
-    library.install().library_dir().to_owned()
-}
-
-/// The files in which rocBLAS and hipBLASLt keep their GEMM kernels for `arch`.
-pub fn kernel_files(arch: Arch) -> Vec<PathBuf> {
-    let mut folders = ["rocblas", "hipblaslt"]
-        .map(|name| library_folder().join(name))
-        .to_vec();
-    let mut files = Vec::new();
-    while let Some(folder) = folders.pop() {
-        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-            let name = entry.file_name().to_string_lossy().into_owned();
-            let is_code = name.ends_with(".co") || name.ends_with(".hsaco");
-            if entry.path().is_dir() {
-                folders.push(entry.path());
-            } else if is_code && (name.contains(arch.name()) || !name.contains("gfx")) {
-                files.push(entry.path());
-            }
-        }
-    }
-    files.sort();
-    files
-}
-
-/// Visits the code objects in a file of kernels or in a shared library, one at a time.
-pub fn for_each_code_object(path: &Path, mut visit: impl FnMut(&Hsaco)) {
-    let bytes = fs::read(path).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
-    let parse = |bytes: &[u8]| {
-        Hsaco::from_binary(bytes.to_vec())
-            .unwrap_or_else(|error| panic!("{}: {error}", path.display()))
-    };
-    let library = object::File::parse(bytes.as_slice()).ok();
-    let Some(section) = library
-        .as_ref()
-        .and_then(|library| library.section_by_name(".hip_fatbin"))
-    else {
-        return visit(&parse(&bytes));
-    };
-    // Each translation unit's bundle starts a page.
-    let bundles = section.data().expect("the section lies in the file");
-    let is_start = |&offset: &usize| {
-        [&b"CCOB"[..], b"__CLANG_OFFLOAD_BUNDLE__"]
-            .iter()
-            .any(|magic| bundles[offset..].starts_with(magic))
-    };
-    let starts: Vec<usize> = (0..bundles.len())
-        .step_by(4096)
-        .filter(is_start)
-        .chain([bundles.len()])
-        .collect();
-    for range in starts.windows(2) {
-        visit(&parse(&bundles[range[0]..range[1]]));
-    }
-}
 
 /// The mnemonics of a line of LLVM's output, as [`Instruction`] displays them.
 pub fn mnemonics(text: &str) -> String {

@@ -3,6 +3,7 @@
 
 pub mod audit;
 mod disassembler;
+pub mod kernel_files;
 mod module;
 
 pub use disassembler::Disassembler;

@@ -3,7 +3,7 @@
 use super::operand::Scalar;
 use super::space::{self, Global, Lds, Scratch};
 use super::transfer::{Addresses, Transfer, addresses};
-use super::{Context, Flow, Step, control, simd, transpose};
+use super::{Context, Step, control, simd, transpose};
 use crate::FaultKind;
 use crate::decode::Word;
 use crate::decode::fields::{Buffer, Flat, NULL, Segment};
@@ -23,41 +23,38 @@ pub(super) fn flat(name: &str, fields: Flat) -> Option<Step> {
     }
     let transfer = Transfer::with_atomics(name, fields.dst, fields.data, fields.returns)?;
     let is_visible = transfer.writes_memory() && fields.segment != Segment::Scratch;
-    Some(simd::step(
+    Some(simd::step_by_half(
         #[inline(always)]
-        move |wave, context| {
+        move |wave, context, half| {
             context.has_stored |= is_visible;
-            for half in wave.halves() {
-                let (addresses, lanes) = (&flat_addresses(wave, half, &fields), wave.active(half));
-                let vgprs = &mut wave.vgprs[half % 2];
-                let global = Global::new(&mut context.memory);
-                let scratch = Scratch {
-                    bytes: &mut wave.scratch.0[half * LANES * wave.scratch_size as usize..],
-                    size: wave.scratch_size,
-                };
-                match fields.segment {
-                    Segment::Global => transfer.run(vgprs, global, addresses, lanes)?,
-                    Segment::Scratch => transfer.run(vgprs, scratch, addresses, lanes)?,
-                    Segment::Flat => {
-                        let lds = Lds(&mut context.lds.0);
-                        let any = space::Flat {
-                            global,
-                            lds,
-                            scratch,
-                        };
-                        transfer.run(vgprs, any, addresses, lanes)?;
-                    }
+            let (addresses, lanes) = (&flat_addresses(wave, half, &fields), wave.active(half));
+            let vgprs = &mut wave.vgprs[half];
+            let global = Global::new(&mut context.memory);
+            let scratch = Scratch {
+                bytes: &mut wave.scratch.0[half * LANES * wave.scratch_size as usize..],
+                size: wave.scratch_size,
+            };
+            match fields.segment {
+                Segment::Global => transfer.run(vgprs, global, addresses, lanes)?,
+                Segment::Scratch => transfer.run(vgprs, scratch, addresses, lanes)?,
+                Segment::Flat => {
+                    let lds = Lds(&mut context.lds.0);
+                    let any = space::Flat {
+                        global,
+                        lds,
+                        scratch,
+                    };
+                    transfer.run(vgprs, any, addresses, lanes)?;
                 }
             }
-            Ok(Flow::Next)
+            Ok(())
         },
     ))
 }
 
 #[inline(always)]
 pub(super) fn flat_addresses(wave: &Wave, half: usize, fields: &Flat) -> Addresses {
-    let row =
-        |register: Option<u8>| register.map_or(ZEROS, |register| &wave.vgprs[half % 2][register]);
+    let row = |register: Option<u8>| register.map_or(ZEROS, |register| &wave.vgprs[half][register]);
     let base = Scalar::register(fields.base.unwrap_or(NULL))
         .wide(wave)
         .wrapping_add_signed(fields.offset.into());
@@ -154,7 +151,7 @@ impl BufferAccess {
             base.wrapping_add(u64::from(self.indices[lane]) * stride)
                 .wrapping_add(self.offsets[lane])
         });
-        let (active, vgprs) = (wave.active(half), &mut wave.vgprs[half % 2]);
+        let (active, vgprs) = (wave.active(half), &mut wave.vgprs[half]);
         context.has_stored |= transfer.writes_memory();
         let global = Global::new(&mut context.memory);
         transfer.run(vgprs, global, &addresses, active & in_range)?;
@@ -194,33 +191,31 @@ pub(super) fn buffer(name: &str, fields: Buffer) -> Option<Step> {
     let transfer = Transfer::with_atomics(name, fields.data, fields.data, fields.returns)?;
     let has_words = transfer.word(0).is_some();
     let scalar_offset = Scalar::new(fields.scalar_offset, Type::B32, 0)?;
-    Some(simd::step(
+    Some(simd::step_by_half(
         #[inline(always)]
-        move |wave, context| {
+        move |wave, context, half| {
             let resource = Resource::read(wave, fields.resource);
             if resource.is_interleaved {
                 return Err(FaultKind::UnknownInstruction.into());
             }
-            for half in wave.halves() {
-                let row = |register: Option<u8>| {
-                    register.map_or(ZEROS, |register| &wave.vgprs[half % 2][register])
-                };
-                let offsets = row(fields.vector_offset);
-                let access = BufferAccess {
-                    resource,
-                    indices: *row(fields.index),
-                    offsets: addresses(|lane| u64::from(offsets[lane]) + u64::from(fields.offset)),
-                    scalar_offset: scalar_offset.word(wave).into(),
-                };
-                let in_range = access.in_range(0, transfer.size());
-                let outside = wave.active(half) & !in_range;
-                if has_words && outside != 0 && outside & access.in_range(0, 4) != 0 {
-                    access.run_by_word(&transfer, wave, context, half)?;
-                } else {
-                    access.run(&transfer, 0, in_range, wave, context, half)?;
-                }
+            let row = |register: Option<u8>| {
+                register.map_or(ZEROS, |register| &wave.vgprs[half][register])
+            };
+            let offsets = row(fields.vector_offset);
+            let access = BufferAccess {
+                resource,
+                indices: *row(fields.index),
+                offsets: addresses(|lane| u64::from(offsets[lane]) + u64::from(fields.offset)),
+                scalar_offset: scalar_offset.word(wave).into(),
+            };
+            let in_range = access.in_range(0, transfer.size());
+            let outside = wave.active(half) & !in_range;
+            if has_words && outside != 0 && outside & access.in_range(0, 4) != 0 {
+                access.run_by_word(&transfer, wave, context, half)?;
+            } else {
+                access.run(&transfer, 0, in_range, wave, context, half)?;
             }
-            Ok(Flow::Next)
+            Ok(())
         },
     ))
 }

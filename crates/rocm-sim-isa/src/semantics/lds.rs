@@ -4,7 +4,7 @@ use super::atomic::Atomic;
 use super::cross_lane::write_lanes;
 use super::space;
 use super::transfer::{Transfer, addresses};
-use super::{Flow, Step, effect, simd};
+use super::{Step, effect, simd};
 use crate::Arch;
 use crate::decode::fields::{Lds, M0};
 use crate::wave::{LANES, Wave};
@@ -124,28 +124,26 @@ fn access(name: &str, fields: Lds) -> Option<Step> {
         (offset.into(), None)
     };
     let by_lane = has("addtid");
-    Some(simd::step(
+    Some(simd::step_by_half(
         #[inline(always)]
-        move |wave, context| {
+        move |wave, context, half| {
             context.has_stored |= first.writes_memory();
-            for half in wave.halves() {
-                let (lanes, vgprs) = (wave.active(half), &mut wave.vgprs[half % 2]);
-                // LDS ignores the high half of an address, so these sums wrap.
-                let mut addresses = if by_lane {
-                    let base = (wave.sgprs[M0] & 0xffff) + near;
-                    addresses(|lane| u64::from(base) + 4 * (half * LANES + lane) as u64)
-                } else {
-                    addresses(|lane| u64::from(vgprs[address][lane]) + u64::from(near))
-                };
-                first.run(vgprs, space::Lds(&mut context.lds.0), &addresses, lanes)?;
-                if let Some((second, distance)) = &second {
-                    for address in &mut addresses {
-                        *address += u64::from(*distance);
-                    }
-                    second.run(vgprs, space::Lds(&mut context.lds.0), &addresses, lanes)?;
+            let (lanes, vgprs) = (wave.active(half), &mut wave.vgprs[half]);
+            // LDS ignores the high half of an address, so these sums wrap.
+            let mut addresses = if by_lane {
+                let base = (wave.sgprs[M0] & 0xffff) + near;
+                addresses(|lane| u64::from(base) + 4 * (half * LANES + lane) as u64)
+            } else {
+                addresses(|lane| u64::from(vgprs[address][lane]) + u64::from(near))
+            };
+            first.run(vgprs, space::Lds(&mut context.lds.0), &addresses, lanes)?;
+            if let Some((second, distance)) = &second {
+                for address in &mut addresses {
+                    *address += u64::from(*distance);
                 }
+                second.run(vgprs, space::Lds(&mut context.lds.0), &addresses, lanes)?;
             }
-            Ok(Flow::Next)
+            Ok(())
         },
     ))
 }

@@ -30,6 +30,7 @@ use crate::{Arch, Device, FaultKind};
 
 /// What the scheduler should do with a wave after an instruction.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[repr(usize)]
 pub(crate) enum Flow {
     Next,
     Sleep,
@@ -40,7 +41,7 @@ pub(crate) enum Flow {
     End,
 }
 
-/// The fault is boxed so that an outcome fits in registers.
+/// Both sides are one word, so that an outcome is returned in registers.
 pub(crate) type Outcome = Result<Flow, Box<FaultKind>>;
 
 /// Runs one instruction.

@@ -4,7 +4,8 @@
 //! is inlined into it. The choice is thus made once, when an instruction is compiled.
 
 use super::operation::{Inputs, RowFunction};
-use super::{Context, Outcome, Step};
+use super::{Context, Flow, Outcome, Step};
+use crate::FaultKind;
 use crate::wave::{Row, Wave};
 
 /// Boxes `run`, which must be `#[inline(always)]`.
@@ -29,6 +30,31 @@ pub(super) fn rows(
     return avx2::is_available().then(|| unsafe { avx2::rows(run) });
     #[cfg(not(target_arch = "x86_64"))]
     Some(Box::new(run))
+}
+
+/// A step that calls `run`, which must be `#[inline(always)]`, for each half of the wave.
+///
+/// There is no loop, as the compiler would hoist so much out of it that waves of 32 lanes take
+/// twice as long.
+pub(super) fn step_by_half(
+    run: impl Fn(&mut Wave, &mut Context<'_>, usize) -> Result<(), Box<FaultKind>>
+    + Send
+    + Sync
+    + 'static,
+) -> Step {
+    step(
+        #[inline(always)]
+        move |wave, context| {
+            run(wave, context, 0)?;
+            if wave.is_wave64 {
+                outlined(
+                    #[inline(always)]
+                    || run(wave, context, 1),
+                )?;
+            }
+            Ok(Flow::Next)
+        },
+    )
 }
 
 /// Calls `run`, which must be `#[inline(always)]`, as a function of its own. This keeps a rare

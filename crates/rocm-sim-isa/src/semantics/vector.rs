@@ -46,13 +46,14 @@ pub(super) fn compile(name: &str, fields: Vector, literal: u32) -> Option<Step> 
         #[inline(always)]
         move |wave, context| {
             let staging = &mut context.staging[0];
-            let mut flags = 0;
-            for half in wave.halves() {
-                if wave.active(half) != 0 {
-                    let (written, half_flags) = op.compute(wave, half, staging);
-                    op.write(wave, half, &mut staging.result, written);
-                    flags |= u64::from(half_flags & written) << (half * LANES);
-                }
+            let mut flags = op.run(wave, 0, staging).into();
+            // Not a loop, for the reason given at `step_by_half`.
+            if wave.is_wave64 {
+                let high = simd::outlined(
+                    #[inline(always)]
+                    || op.run(wave, 1, staging),
+                );
+                flags |= u64::from(high) << LANES;
             }
             // Only now, as the second half may read the register that takes the first one's flags.
             if let Some(register) = op.flag_dst {
@@ -147,6 +148,17 @@ impl VectorOp {
             clamp,
             operation,
         })
+    }
+
+    /// Runs one half, and returns its flags.
+    #[inline(always)]
+    fn run(&self, wave: &mut Wave, half: usize, staging: &mut Staging) -> u32 {
+        if wave.active(half) == 0 {
+            return 0;
+        }
+        let (written, flags) = self.compute(wave, half, staging);
+        self.write(wave, half, &mut staging.result, written);
+        flags & written
     }
 
     /// Leaves one half's results in `staging`; returns the lanes to write, and the flags.

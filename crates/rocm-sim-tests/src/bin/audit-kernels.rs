@@ -1,22 +1,29 @@
-//! Audits every instruction of the files given or, with none, of rocBLAS and hipBLASLt.
+//! Audits every instruction of the files and folders given or, with none, of ROCm's libraries.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use rocm_sim_isa::Arch;
-use rocm_sim_tests::audit::{self, Audit};
+use rocm_sim_tests::audit::Audit;
+use rocm_sim_tests::kernel_files;
 
 fn main() -> ExitCode {
-    let mut files: BTreeSet<PathBuf> = std::env::args_os().skip(1).map(PathBuf::from).collect();
-    if files.is_empty() {
-        files.extend(Arch::ALL.iter().flat_map(|&arch| audit::kernel_files(arch)));
-        files.insert(audit::library_folder().join("librocblas.so"));
+    let given: Vec<PathBuf> = std::env::args_os().skip(1).map(PathBuf::from).collect();
+    let mut files = BTreeSet::new();
+    files.extend(
+        given
+            .iter()
+            .flat_map(|path| kernel_files::files_under(path)),
+    );
+    if given.is_empty() {
+        files.extend(kernel_files::shared_libraries());
+        files.extend(Arch::ALL.iter().copied().flat_map(kernel_files::gemm_files));
     }
     let mut audits: Vec<Audit> = Arch::ALL.iter().copied().map(Audit::new).collect();
     for (file, number) in files.iter().zip(1..) {
         eprintln!("[{number}/{}] {}", files.len(), file.display());
-        audit::for_each_code_object(file, |hsaco| {
+        kernel_files::for_each_code_object(file, |hsaco| {
             for audit in &mut audits {
                 audit.read(hsaco, usize::MAX);
             }

@@ -1,13 +1,124 @@
 //! The decoder against LLVM's.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
 use rocm_sim_isa::{Arch, Instruction};
-use rocm_sim_tests::Disassembler;
 use rocm_sim_tests::audit::{self, Audit};
+use rocm_sim_tests::{Disassembler, kernel_files};
 
 use crate::random_words;
+
+/// Parts of the mnemonics that the interpreter lacks.
+const NOT_IMPLEMENTED: &[&str] = &[
+    // Graphics and ray tracing.
+    "_format_",
+    "_bvh_",
+    "v_cube",
+    "v_mullit",
+    "qsad",
+    "_ordered_",
+    "s_setkill",
+    "ds_append",
+    "ds_consume",
+    "ds_condxchg32",
+    "ds_wrap",
+    "global_load_addtid",
+    "global_store_addtid",
+    // Sparse matrices.
+    "v_swmmac",
+    // Trap handlers, and modes that HIP does not use.
+    "s_rfe",
+    "s_endpgm_saved",
+    "s_sendmsghalt",
+    "s_alloc_vgpr",
+    "_block",
+    "s_subvector_loop",
+    // Named barriers.
+    "s_barrier_init",
+    "s_barrier_join",
+    "s_barrier_leave",
+    "s_barrier_signal_isfirst",
+    "s_get_barrier_state",
+    // These are meant to fault.
+    "s_code_end",
+    "v_illegal",
+];
+
+/// Each compute format's first word, the lowest bit of its opcode, and how many opcodes it has.
+const FORMATS: [(u32, u32, u32); 18] = [
+    (0x0000_0000, 25, 62),   // VOP2
+    (0x7c00_0000, 17, 256),  // VOPC
+    (0x7e00_0000, 9, 256),   // VOP1
+    (0x8000_0000, 23, 125),  // SOP2 and SOPK
+    (0xbe80_0000, 8, 256),   // SOP1
+    (0xbf00_0000, 16, 256),  // SOPC and SOPP
+    (0xc800_0000, 17, 512),  // VOPD
+    (0xcc00_0000, 16, 128),  // VOP3P
+    (0xd400_0000, 16, 1024), // VOP3
+    (0xd800_0000, 18, 256),  // DS
+    (0xf400_0000, 18, 256),  // gfx11 SMEM
+    (0xdc00_0000, 16, 512),  // gfx11 flat, scratch and global
+    (0xe000_0000, 18, 256),  // gfx11 buffer
+    (0xf400_0000, 13, 64),   // gfx12 SMEM
+    (0xec00_0000, 14, 256),  // gfx12 flat
+    (0xed00_0000, 14, 256),  // gfx12 scratch
+    (0xee00_0000, 14, 256),  // gfx12 global
+    (0xc400_0000, 14, 256),  // gfx12 buffer
+];
+
+/// Operand bits of the first and the second word. Some pair of them is legal with each opcode.
+const OPERANDS: (&[u32], &[u32]) = (
+    &[0, 0x7c, 0x100, 0x4000, 0x83, 0xc1, 0xffff, 1],
+    &[
+        0,
+        0x100,
+        0x2_0100,
+        0x402_0100,
+        0x1c02_0100,
+        0x7c_0000,
+        0x10_0000,
+    ],
+);
+
+/// This covers the kernels that MIOpen and rocFFT compile at run time, whatever they are.
+#[test]
+fn every_opcode_that_llvm_knows_is_implemented_or_listed() {
+    let mut missing = BTreeSet::new();
+    for &arch in Arch::ALL {
+        let mut llvm = Disassembler::new(arch);
+        let mut implemented = BTreeMap::<String, bool>::new();
+        let opcodes = FORMATS
+            .iter()
+            .flat_map(|&(first, low, count)| (0..count).map(move |opcode| first | opcode << low));
+        for first in opcodes.flat_map(|word| OPERANDS.0.iter().map(move |bits| word | bits)) {
+            for &second in OPERANDS.1 {
+                let code: [u8; 12] = bytemuck::cast([first, second, 0]);
+                let Some((text, size)) = llvm.instruction(&code) else {
+                    continue;
+                };
+                let name = audit::mnemonics(&text);
+                let is_right = |ours: Instruction| {
+                    ours.to_string() == name && ours.size() == size && ours.is_implemented()
+                };
+                let runs = Instruction::decode(arch, &code).is_some_and(is_right);
+                *implemented.entry(name).or_default() |= runs;
+                if runs {
+                    break;
+                }
+            }
+        }
+        assert!(implemented.len() > 1000, "{arch}: {}", implemented.len());
+        implemented.retain(|_, &mut runs| !runs);
+        missing.extend(implemented.into_keys());
+    }
+    for part in NOT_IMPLEMENTED {
+        let before = missing.len();
+        missing.retain(|name| !name.contains(part));
+        assert!(missing.len() < before, "{part} is implemented");
+    }
+    assert!(missing.is_empty(), "{missing:?}");
+}
 
 /// `audit-kernels` reads all files, whole.
 #[test]
@@ -16,12 +127,12 @@ fn a_sample_of_the_libraries_kernels_is_decoded_and_implemented() {
     for &arch in Arch::ALL {
         let mut audit = Audit::new(arch);
         let is_small = |path: &_| fs::metadata(path).unwrap().len() < 60_000;
-        for path in audit::kernel_files(arch)
+        for path in kernel_files::gemm_files(arch)
             .into_iter()
             .filter(is_small)
             .step_by(3)
         {
-            audit::for_each_code_object(&path, |hsaco| audit.read(hsaco, 100_000));
+            kernel_files::for_each_code_object(&path, |hsaco| audit.read(hsaco, 100_000));
         }
         assert!(audit.problems.is_empty(), "{audit}");
         instructions += audit.instructions;
@@ -58,7 +169,6 @@ fn random_encodings_have_the_name_and_size_that_llvm_gives() {
             else {
                 continue;
             };
-            // Releases of LLVM differ in these aliases.
             let name = audit::mnemonics(&text);
             if (ours.to_string(), ours.size()) == (name.clone(), size) {
                 seen.extend(name.split(" :: ").map(str::to_owned));

@@ -11,6 +11,8 @@ use rand::{Rng, RngExt, SeedableRng};
 use rocm_sim_isa::Arch;
 use rocm_sim_tests::{Buffer, Config, Launch, Module};
 
+use crate::{GFX1100, GFX1201};
+
 const HELPERS: &str = include_str!("kernels/expressions.h");
 /// Operand triples for each expression. It is no multiple of a wave, so some lanes are inactive.
 const SAMPLES: usize = 4001;
@@ -262,28 +264,12 @@ fn is_exact(group: &Group) -> bool {
 
 #[test]
 fn gfx1201_vector_unit() {
-    check(
-        Config {
-            arch: Arch::Gfx1201,
-            lanes: 32,
-        },
-        Unit::Vector,
-        OptLevel::O3,
-        |_| true,
-    );
+    check(GFX1201, Unit::Vector, OptLevel::O3, |_| true);
 }
 
 #[test]
 fn gfx1100_vector_unit() {
-    check(
-        Config {
-            arch: Arch::Gfx1100,
-            lanes: 32,
-        },
-        Unit::Vector,
-        OptLevel::O3,
-        |_| true,
-    );
+    check(GFX1100, Unit::Vector, OptLevel::O3, |_| true);
 }
 
 #[test]

@@ -11,7 +11,17 @@ mod scheduling;
 use hiprtc::CompileOptions;
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
+use rocm_sim_isa::Arch;
 use rocm_sim_tests::{Config, Module};
+
+const GFX1201: Config = Config {
+    arch: Arch::Gfx1201,
+    lanes: 32,
+};
+const GFX1100: Config = Config {
+    arch: Arch::Gfx1100,
+    lanes: 32,
+};
 
 /// `source` compiled for every architecture and wave size.
 fn modules(source: &str) -> Vec<(Config, Module)> {

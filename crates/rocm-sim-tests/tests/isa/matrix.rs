@@ -1,24 +1,49 @@
 //! Matrix instructions and 8-bit floats.
 
+use half::f16;
 use hiprtc::CompileOptions;
 use rocm_sim_isa::Arch;
-use rocm_sim_tests::{Buffer, Config, Launch, Module};
+use rocm_sim_tests::{Buffer, Launch, Module};
 
-use crate::{modules, random_words};
+use crate::{GFX1201, modules, random_words};
+
+/// Three row-major matrices of small integers, and the product of the first two.
+fn matrices() -> (Vec<i32>, Vec<i32>) {
+    let small = |word: &u32| (word % 15).cast_signed() - 7;
+    let input: Vec<i32> = random_words(3, 3 * 256).iter().map(small).collect();
+    let term = |i: usize, k: usize| input[i / 16 * 16 + k] * input[256 + k * 16 + i % 16];
+    let product = (0..256)
+        .map(|i| (0..16).map(|k| term(i, k)).sum())
+        .collect();
+    (input, product)
+}
+
+#[test]
+fn transposing_loads_feed_wmma() {
+    let (input, expected) = matrices();
+    let halves: Vec<f16> = input.iter().map(|&x| f16::from_f32(x as f32)).collect();
+    let bytes: Vec<i8> = input.iter().map(|&x| x as i8).collect();
+    let source = include_str!("kernels/transpose.hip");
+    let module = Module::compile(source, GFX1201, CompileOptions::new());
+    for (kernel, input) in [
+        ("halves", Buffer::new(&halves)),
+        ("bytes", Buffer::new(&bytes)),
+    ] {
+        let output = Buffer::new(&[0_i32; 256]);
+        module
+            .run(kernel, Launch::linear(32, 32), &[&input, &output])
+            .unwrap();
+        assert_eq!(output.read::<i32>(), expected, "{kernel}");
+    }
+}
 
 #[test]
 fn every_kind_of_wmma_multiplies() {
-    let input: Vec<i32> = random_words(3, 3 * 256)
+    let (input, product) = matrices();
+    let expected: Vec<i32> = product
         .iter()
-        .map(|word| (word % 15).cast_signed() - 7)
-        .collect();
-    let (a, b, c) = (&input[..256], &input[256..512], &input[512..]);
-    let expected: Vec<i32> = (0..256)
-        .map(|i| {
-            c[i] + (0..16)
-                .map(|k| a[i / 16 * 16 + k] * b[k * 16 + i % 16])
-                .sum::<i32>()
-        })
+        .zip(&input[512..])
+        .map(|(ab, c)| ab + c)
         .collect();
     for (config, module) in modules(include_str!("kernels/matrix.hip")) {
         let kinds = if config.arch == Arch::Gfx1201 { 6 } else { 4 };
@@ -53,10 +78,7 @@ fn fp8_conversions_match_amds_software_ones() {
         .collect();
     let module = Module::compile(
         include_str!("kernels/fp8.hip"),
-        Config {
-            arch: Arch::Gfx1201,
-            lanes: 32,
-        },
+        GFX1201,
         CompileOptions::new(),
     );
     let output = Buffer::new(&vec![[[0_u32; 2]; 6]; values.len()]);

@@ -3,10 +3,9 @@
 use std::sync::LazyLock;
 
 use hiprtc::CompileOptions;
-use rocm_sim_isa::Arch;
 use rocm_sim_tests::{Buffer, Config, Launch, Module};
 
-use crate::{modules, random_words};
+use crate::{GFX1201, modules, random_words};
 
 const SOURCE: &str = include_str!("kernels/memory.hip");
 
@@ -182,14 +181,7 @@ fn denormals_are_flushed_only_if_the_kernel_asks() {
     };
     let flushing = CompileOptions::new().option("-fgpu-flush-denormals-to-zero");
     assert_eq!(
-        products(&Module::compile(
-            SOURCE,
-            Config {
-                arch: Arch::Gfx1201,
-                lanes: 32
-            },
-            flushing
-        )),
+        products(&Module::compile(SOURCE, GFX1201, flushing)),
         [0.0; 2]
     );
     assert_eq!(products(&MODULES[0].1), [1e-20 * 1e-20, 1e-40 * 1e10]);
