@@ -1,12 +1,15 @@
 //! A thread that runs jobs once their signals allow it.
 
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
 use crate::signal::{POLL_INTERVAL, Signal, Watch};
 use crate::status::{Result, Status};
 use crate::sync::Mutex;
+
+/// Runs signal handlers. One thread, as in AMD's runtime: a callback that blocks holds up the rest.
+pub(crate) static HANDLERS: Watcher = Watcher::new("rocm-sim events");
 
 /// What became of a job when it was polled.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -49,6 +52,18 @@ impl Watcher {
         arrivals.lock().push(Box::new(move || job(&watches)));
         thread.unpark();
         Ok(())
+    }
+
+    /// Waits, for at most `limit`, until each job that is here now has been polled again.
+    pub(crate) fn flush(&self, limit: Duration) {
+        let (sender, receiver) = mpsc::channel();
+        let last = move |_: &[Watch]| {
+            let _ = sender.send(());
+            Progress::Done
+        };
+        if self.submit([], last).is_ok() {
+            let _ = receiver.recv_timeout(limit);
+        }
     }
 
     fn start(&self) -> Result<Running> {

@@ -1,6 +1,8 @@
 //! Queues, and copies beside them.
 
 use std::sync::atomic::Ordering::SeqCst;
+use std::thread;
+use std::time::Duration;
 
 use super::agent::COPY_ENGINES;
 use super::{Array, Out, UserData, call};
@@ -9,6 +11,8 @@ use crate::queue::{self, Descriptor};
 use crate::signal::SignalHandle;
 use crate::status::Status;
 use crate::topology::AgentHandle;
+
+const FULL_RING_NAP: Duration = Duration::from_millis(1);
 
 #[unsafe(no_mangle)]
 extern "C" fn hsa_queue_create(
@@ -51,6 +55,10 @@ extern "C" fn hsa_queue_load_read_index_relaxed(queue: &Descriptor) -> u64 {
 
 #[unsafe(no_mangle)]
 extern "C" fn hsa_queue_load_read_index_scacquire(queue: &Descriptor) -> u64 {
+    // HIP spins on this while the ring is full, on a core that emptying it needs.
+    if queue.is_full() {
+        thread::sleep(FULL_RING_NAP);
+    }
     queue.read_index.load(SeqCst)
 }
 

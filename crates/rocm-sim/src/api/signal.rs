@@ -7,10 +7,7 @@ use super::{Out, UserData, call};
 use crate::signal::{Condition, Kind, Signal, SignalHandle};
 use crate::status::{Result, Status};
 use crate::topology::AgentHandle;
-use crate::watcher::{Progress, Watcher};
-
-/// One thread, as in AMD's runtime: a host callback that blocks holds up all others.
-static HANDLERS: Watcher = Watcher::new("rocm-sim events");
+use crate::watcher::{HANDLERS, Progress};
 
 fn valid(signal: SignalHandle) -> Result<&'static Signal> {
     signal.ok_or(Status::INVALID_SIGNAL)

@@ -1,13 +1,18 @@
-//! What the user and HIP are told when a packet fails.
+//! What the user and HIP are told when a packet fails, and how the process outlives that.
 
 use std::fmt::Write;
+use std::sync::Once;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use rocm_sim_isa::{Dispatch, Fault, FaultKind};
 
 use crate::loader::CodeObject;
 use crate::memory;
 use crate::status::Status;
+use crate::sync::Mutex;
 use crate::topology::Gpu;
+use crate::watcher::HANDLERS;
 
 #[derive(Debug)]
 pub(super) struct Failure {
@@ -53,4 +58,40 @@ impl Failure {
         };
         Self { status, message }
     }
+}
+
+/// Runs HIP's error callback, which aborts instead of recording the error if that would dump core.
+pub(super) fn without_core_dumps(callback: impl FnOnce()) {
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+    let _guard = ONE_AT_A_TIME.lock();
+    let mut limit = libc::rlimit {
+        rlim_cur: 0,
+        rlim_max: 0,
+    };
+    // SAFETY: `limit` is writable.
+    unsafe { libc::getrlimit(libc::RLIMIT_CORE, &mut limit) };
+    let set = |rlim_cur| {
+        // SAFETY: the argument is readable. Moving a soft limit below the hard one cannot fail.
+        unsafe { libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur, ..limit }) };
+    };
+    set(0);
+    callback();
+    set(limit.rlim_cur);
+}
+
+/// After a fault HIP no longer waits for its streams at exit, and a signal handler that ran beside
+/// its destructors would crash. This has the exit wait, before them, for what is still completing.
+pub(super) fn drain_at_exit() {
+    /// A host callback may block for ever.
+    const PATIENCE: Duration = Duration::from_secs(5);
+    extern "C" fn drain() {
+        let start = Instant::now();
+        while !super::all_idle() && start.elapsed() < PATIENCE {
+            thread::sleep(Duration::from_millis(1));
+        }
+        HANDLERS.flush(PATIENCE.saturating_sub(start.elapsed()));
+    }
+    static REGISTERED: Once = Once::new();
+    // SAFETY: this library is never unloaded.
+    REGISTERED.call_once(|| _ = unsafe { libc::atexit(drain) });
 }

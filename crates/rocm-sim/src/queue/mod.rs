@@ -45,6 +45,8 @@ struct Queue {
     /// No more kernels run, but packets still complete, so that nothing waits for ever.
     halted: AtomicBool,
     destroyed: AtomicBool,
+    /// How many packets are over, their signals included.
+    completed: AtomicU64,
 }
 
 /// Starts a queue, and returns the address of its descriptor.
@@ -60,6 +62,7 @@ pub(crate) fn create(gpu: Gpu, kind: u32, size: u32, on_error: ErrorCallback) ->
         on_error,
         halted: AtomicBool::new(false),
         destroyed: AtomicBool::new(false),
+        completed: AtomicU64::new(0),
     });
     let (address, served) = (queue.ring.address(), queue.clone());
     let builder = thread::Builder::new().name(format!("rocm-sim q{id}"));
@@ -88,6 +91,12 @@ pub(crate) fn destroy(address: u64) -> Result {
     Ok(())
 }
 
+/// Whether every queue has completed all that it was given.
+fn all_idle() -> bool {
+    let is_idle = |queue: &Queue| queue.completed.load(SeqCst) as i64 > queue.ring.doorbell.load();
+    QUEUES.lock().iter().all(|(queue, _)| is_idle(queue))
+}
+
 impl Queue {
     fn serve(&self, mut delays: Delays) {
         let _doorbell = self.ring.doorbell.watch(thread::current());
@@ -109,6 +118,7 @@ impl Queue {
             if let Some(signal) = packet_signal(packet.completion_signal()) {
                 signal.complete(start);
             }
+            self.completed.store(index, SeqCst);
         }
     }
 
@@ -172,8 +182,9 @@ impl Queue {
     /// Reports a failure and halts every queue, since any kernel may be spinning for this one.
     fn fail(&self, failure: &Failure) {
         crate::report(format_args!("{}: {}", self.gpu, failure.message));
+        fault::drain_at_exit();
         // HIP must know before any work appears to complete.
-        (self.on_error)(failure.status, self.ring.address());
+        fault::without_core_dumps(|| (self.on_error)(failure.status, self.ring.address()));
         for (queue, _) in QUEUES.lock().iter() {
             queue.halted.store(true, SeqCst);
         }

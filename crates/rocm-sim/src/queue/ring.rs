@@ -34,6 +34,14 @@ pub(crate) struct Descriptor {
 const _: () = assert!(offset_of!(Descriptor, write_index) == 56);
 const _: () = assert!(offset_of!(Descriptor, read_index) == 128);
 
+impl Descriptor {
+    /// Whether a writer has claimed a slot that it must wait for. HIP keeps one slot free.
+    pub(crate) fn is_full(&self) -> bool {
+        let read = self.read_index.load(Relaxed);
+        self.write_index.load(Relaxed).saturating_sub(read) >= self.size.into()
+    }
+}
+
 /// A page for the descriptor, then the packets.
 #[derive(Debug)]
 pub(super) struct Ring {

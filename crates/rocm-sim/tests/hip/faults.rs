@@ -1,8 +1,11 @@
 //! A kernel's mistakes are explained, and end in an error.
 
 use std::os::unix::process::ExitStatusExt;
+use std::sync::Barrier;
+use std::thread;
+use std::time::Duration;
 
-use hip_sys::hipError_t;
+use hip_sys::{hipError_t, hipStream_t};
 use testkit::{Outcome, isolated};
 
 use crate::support::*;
@@ -24,6 +27,27 @@ fn fault(expected: hipError_t, launch: impl FnOnce(&Kernels)) -> Outcome {
 
 fn memory_fault(launch: impl FnOnce(&Kernels)) -> Outcome {
     fault(hipError_t::hipErrorIllegalAddress, launch)
+}
+
+/// Holds a stream up until it is dropped, so that work can be queued behind a fault.
+struct Gate;
+
+static OPENED: Barrier = Barrier::new(2);
+
+impl Gate {
+    fn close(stream: hipStream_t) -> Self {
+        extern "C" fn hold(_: Address) {
+            OPENED.wait();
+        }
+        hip!(hipLaunchHostFunc(stream, Some(hold), Address::default()));
+        Self
+    }
+}
+
+impl Drop for Gate {
+    fn drop(&mut self) {
+        OPENED.wait();
+    }
 }
 
 #[test]
@@ -101,4 +125,67 @@ fn a_kernel_that_waits_for_the_faulted_one_does_not_hang() {
         kernels.increment(faulting, flag.wrapping_byte_add(4), 1);
     })
     .assert_stderr("after the end of the 4-byte allocation");
+}
+
+#[test]
+fn what_was_queued_behind_a_fault_completes_but_no_kernel_runs() {
+    static CALLED: Barrier = Barrier::new(2);
+    extern "C" fn note(_: Address) {
+        CALLED.wait();
+    }
+    memory_fault(|kernels| {
+        let (stream, other, event) = (new_stream(), new_stream(), get!(hipEventCreate()));
+        let (word, null): (Address, _) = (get!(hipHostMalloc(4, 0)), Address::default());
+        let gate = Gate::close(stream);
+        kernels.increment(stream, null, 1);
+        hip!(hipEventRecord(event, stream));
+        hip!(hipStreamWaitEvent(other, event, 0));
+        kernels.increment(other, word, 1);
+        hip!(hipLaunchHostFunc(other, Some(note), null));
+        drop(gate);
+
+        CALLED.wait();
+        // SAFETY: it is pinned memory that no kernel is using.
+        assert_eq!(unsafe { word.cast::<u32>().read() }, 0);
+    })
+    .assert_stderr("a null pointer");
+}
+
+#[test]
+fn a_fault_is_an_error_even_where_core_dumps_are_on() {
+    memory_fault(|kernels| {
+        let mut limit = libc::rlimit {
+            rlim_cur: 0,
+            rlim_max: 0,
+        };
+        // SAFETY: `limit` is readable and writable.
+        unsafe {
+            assert_eq!(libc::getrlimit(libc::RLIMIT_CORE, &mut limit), 0);
+            limit.rlim_cur = limit.rlim_max.min(1);
+            assert_eq!(libc::setrlimit(libc::RLIMIT_CORE, &limit), 0);
+        }
+        kernels.increment(NULL_STREAM, Address::default(), 1);
+    })
+    .assert_stderr("a null pointer");
+}
+
+#[test]
+fn the_exit_waits_for_callbacks_behind_a_fault() {
+    extern "C" fn slow(_: Address) {
+        thread::sleep(Duration::from_millis(100));
+        println!("the callback has ended");
+    }
+    let outcome = memory_fault(|kernels| {
+        let stream = new_stream();
+        let gate = Gate::close(stream);
+        kernels.increment(stream, Address::default(), 1);
+        hip!(hipLaunchHostFunc(stream, Some(slow), Address::default()));
+        drop(gate);
+        while status!(hipGetDeviceCount(&mut 0)) == hipError_t::hipSuccess {
+            thread::yield_now();
+        }
+    });
+    if hip_major() >= 7 {
+        outcome.assert_stdout("the callback has ended");
+    }
 }

@@ -5,5 +5,7 @@ mod support;
 
 mod devices;
 mod faults;
+mod graphs;
 mod memory;
 mod queues;
+mod waiting;

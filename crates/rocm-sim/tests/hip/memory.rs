@@ -82,6 +82,29 @@ fn memory_above_4_gib_works_and_costs_nothing_until_touched() {
 }
 
 #[test]
+fn a_copy_reaches_rows_that_lie_more_than_4_gib_apart() {
+    isolated(&[], || {
+        let (width, height, pitch) = (100, 6, 1 << 30);
+        let words = random_words(width * height);
+        let address: Address = get!(hipMalloc(height * pitch));
+        let (from, row) = (upload(&words), width * 4);
+        hip!(hipMemcpy2D(
+            address,
+            pitch,
+            from,
+            row,
+            row,
+            height,
+            ANY_DIRECTION
+        ));
+        for (index, expected) in words.chunks(width).enumerate() {
+            assert!(download(address.wrapping_byte_add(index * pitch), width) == expected);
+        }
+    })
+    .assert_success();
+}
+
+#[test]
 fn kernels_reach_pinned_and_registered_host_memory() {
     assert_kernels_reach(get!(hipHostMalloc(400, 0)), 100);
 

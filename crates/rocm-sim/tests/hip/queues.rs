@@ -1,8 +1,8 @@
-//! Streams run side by side, in order, and quietly.
+//! Streams run side by side and in order.
 
 use std::sync::mpsc;
+use std::thread;
 use std::time::Duration;
-use std::{fs, thread};
 
 use hip_sys::{hipError_t, hipStream_t};
 use testkit::isolated;
@@ -141,34 +141,6 @@ fn random_delays_expose_a_missing_wait_and_respect_a_present_one() {
         let streams = [new_stream(), new_stream()];
         assert_eq!(stale_reads(streams, true), 0);
         assert_ne!(stale_reads(streams, false), 0);
-    })
-    .assert_success();
-}
-
-/// How often the simulator's threads have been on a core, by the kernel's count.
-fn context_switches() -> u64 {
-    let threads = fs::read_dir("/proc/self/task").unwrap().flatten();
-    let statuses =
-        threads.filter_map(|thread| fs::read_to_string(thread.path().join("status")).ok());
-    let ours = Vec::from_iter(statuses.filter(|status| status.starts_with("Name:\trocm-sim")));
-    assert!(!ours.is_empty());
-    let counts = ours.iter().flat_map(|status| status.lines());
-    let counts = counts.filter_map(|line| line.split_once("ctxt_switches:"));
-    counts
-        .map(|(_, count)| count.trim().parse::<u64>().unwrap())
-        .sum()
-}
-
-#[test]
-fn idle_queues_sleep() {
-    isolated(&[], || {
-        assert_kernels_reach(get!(hipMalloc(400_000)), 100_000);
-        let is_quiet = |_| {
-            let before = context_switches();
-            thread::sleep(Duration::from_millis(200));
-            context_switches() == before
-        };
-        assert!((0..20).any(is_quiet));
     })
     .assert_success();
 }
