@@ -2,11 +2,11 @@
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
-use std::{env, fs, io};
+use std::{env, fs};
 
 use rocm_loader::__private::{Platform, find_for_linking};
+use rocm_loader::Install;
 pub use rocm_loader::{Component, components};
-use rocm_loader::{Install, Release};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
 
@@ -21,11 +21,11 @@ const VARIABLES: [&str; 5] = [
 
 /// Links `component` if the calling crate's feature `link` is on. For a sys crate's build script.
 ///
-/// The build fails, and says why, if no install holds the library and satisfies the crate's
-/// `rocm-X-Y` features and `ROCM_VERSION`.
+/// The build fails, and says why, if no install holds the library and satisfies the `rocm-X-Y`
+/// features and `ROCM_VERSION`.
 pub fn configure(component: &Component) {
     println!("cargo::rerun-if-changed=build.rs");
-    if has_feature("link") {
+    if env::var_os("CARGO_FEATURE_LINK").is_some() {
         report(|| link(component));
     }
 }
@@ -63,14 +63,10 @@ fn link(component: &Component) -> Result {
     let name = component.link_name();
     match target() {
         Platform::Unix => {
-            // The install's folder stays off the search path: a runtime-only install lacks the
-            // name that the linker wants, and an unpacked SDK holds a libc of its own there.
             let dir = PathBuf::from(env::var_os("OUT_DIR").ok_or("OUT_DIR is not set")?);
-            let alias = dir.join(format!("lib{name}.so"));
-            make_alias(&file, &alias)
-                .map_err(|error| format!("cannot create {}: {error}", alias.display()))?;
+            let alias = write_alias(&dir, name, &file)?;
             println!("cargo::rustc-link-search=native={}", dir.display());
-            println!("cargo::rustc-link-lib=dylib={name}");
+            println!("cargo::rustc-link-lib=dylib={alias}");
         }
         Platform::Windows => {
             let dir = install.prefix().join("lib");
@@ -89,9 +85,7 @@ fn find(component: &Component) -> Result<(Install, PathBuf)> {
     for variable in VARIABLES {
         println!("cargo::rerun-if-env-changed={variable}");
     }
-    let mut releases = Release::all().iter().copied();
-    let floor = releases.rfind(|release| has_feature(&release.feature()));
-    let (install, file) = find_for_linking(component, target(), floor, pkg_config_dirs)?;
+    let (install, file) = find_for_linking(component, target(), pkg_config_dirs)?;
     println!("cargo::rerun-if-changed={}", file.display());
     Ok((install, file))
 }
@@ -106,20 +100,23 @@ fn pkg_config_dirs() -> Vec<PathBuf> {
     found.flat_map(|package| package.link_paths).collect()
 }
 
-fn make_alias(file: &Path, alias: &Path) -> io::Result<()> {
-    match fs::remove_file(alias) {
-        Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
-        _ => {}
-    }
-    #[cfg(unix)]
-    return std::os::unix::fs::symlink(file, alias);
-    #[cfg(not(unix))]
-    fs::copy(file, alias).map(drop)
-}
-
-fn has_feature(name: &str) -> bool {
-    let name = name.to_uppercase().replace('-', "_");
-    env::var_os(format!("CARGO_FEATURE_{name}")).is_some()
+/// Writes a linker script into `dir` that stands for `file`, and returns the name to link it by.
+///
+/// The install's folder stays off the search path: a runtime-only install lacks the name that the
+/// linker wants, and an unpacked SDK holds a libc of its own there. A symbolic link would not do,
+/// as GNU ld would look for the library's dependencies beside the link.
+fn write_alias(dir: &Path, name: &str, file: &Path) -> Result<String> {
+    let quotable = file.to_str().filter(|file| !file.contains('"'));
+    let file = quotable.ok_or_else(|| {
+        let file = file.display();
+        format!("cannot link {file}: its path must be UTF-8 and hold no double quote")
+    })?;
+    // Not the library's own name, as `cargo run` shows this folder to the system's loader.
+    let alias = format!("rocm_sys_{name}");
+    let script = dir.join(format!("lib{alias}.so"));
+    fs::write(&script, format!("INPUT(\"{file}\")\n"))
+        .map_err(|error| format!("cannot write {}: {error}", script.display()))?;
+    Ok(alias)
 }
 
 fn target() -> Platform {
@@ -127,5 +124,48 @@ fn target() -> Platform {
         Platform::Windows
     } else {
         Platform::Unix
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use std::process::Command;
+
+    use super::*;
+
+    /// As in AMD's packages, the library finds its dependency through `$ORIGIN` alone.
+    #[test]
+    fn gnu_ld_follows_an_alias_to_the_library_and_its_dependencies() {
+        let out = tempfile::tempdir().unwrap();
+        let lib = out.path().join("my röcm (7.2)");
+        fs::create_dir(&lib).unwrap();
+        let cc = |source: &str, arguments: &str| {
+            fs::write(lib.join("source.c"), source).unwrap();
+            let mut cc = Command::new("cc");
+            cc.args(["-fuse-ld=bfd", "-fPIC", "source.c"]);
+            let status = cc.args(arguments.split(' ')).current_dir(&lib).status();
+            assert!(status.unwrap().success(), "cc {arguments}");
+        };
+        cc("int low(void) { return 40; }", "-shared -o liblow.so.1");
+        cc(
+            "int low(void); int high(void) { return low() + 2; }",
+            "-shared -o libhigh.so.7 -Wl,-soname,libhigh.so.7,-rpath,$ORIGIN -L. -l:liblow.so.1",
+        );
+
+        let alias = write_alias(out.path(), "high", &lib.join("libhigh.so.7")).unwrap();
+        cc(
+            "int high(void); int main(void) { return high(); }",
+            &format!("-o program -L.. -l{alias}"),
+        );
+        let mut program = Command::new(lib.join("program"));
+        let status = program.env("LD_LIBRARY_PATH", &lib).status().unwrap();
+        assert_eq!(status.code(), Some(42));
+    }
+
+    #[test]
+    fn a_path_that_no_script_can_name_is_an_error() {
+        let out = tempfile::tempdir().unwrap();
+        let error = write_alias(out.path(), "hip", Path::new("/a\"b/libhip.so")).unwrap_err();
+        assert!(error.to_string().contains("double quote"), "{error}");
     }
 }

@@ -5,7 +5,7 @@ use once_cell::sync::OnceCell;
 
 use crate::components::HIP;
 use crate::discovery::process_install;
-use crate::{Install, Library, LoadError, LoadErrorKind, os};
+use crate::{Install, Library, LoadError, LoadErrorKind, gate, os};
 
 /// One of ROCm's libraries, loaded or not. They are listed in [`components`](crate::components).
 pub struct Component {
@@ -88,8 +88,12 @@ impl Component {
                 return Err(error);
             }
         }
-        let library = Library::open(self, path, install)?;
-        if self.needs.contains(&&HIP) {
+        let has_gpu_code = self.needs.contains(&&HIP);
+        let library = {
+            let _alone = has_gpu_code.then(gate::loads);
+            Library::open(self, path, install)?
+        };
+        if has_gpu_code {
             let hip = HIP.load()?;
             // A lookup goes on into a library's dependencies, so it shows which HIP that one got.
             let bound = library.address(os::HIP_MARKER);

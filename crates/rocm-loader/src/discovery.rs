@@ -61,14 +61,13 @@ pub fn installs() -> Vec<Install> {
 ///
 /// # Errors
 ///
-/// If there is no install that satisfies `floor` and `ROCM_VERSION`, or it lacks `component`.
+/// If there is no install that satisfies the pins, or it lacks `component`.
 pub fn find_for_linking(
     component: &Component,
     platform: Platform,
-    floor: Option<Release>,
     pkg_config: impl FnOnce() -> Vec<PathBuf>,
 ) -> Result<(Install, PathBuf), LoadError> {
-    let policy = Policy::with_floor(floor)?;
+    let policy = Policy::compiled()?;
     let mut search = Search::new(Machine::this(platform), policy, Loading::Never);
     let outcome = search.at_build_time(pkg_config);
     let install = search.conclude(outcome)?;

@@ -5,6 +5,7 @@ mod component;
 pub mod components;
 mod discovery;
 mod error;
+mod gate;
 mod install;
 mod library;
 mod macros;
@@ -30,6 +31,7 @@ pub mod __private {
     use std::marker::{PhantomData, PhantomPinned};
 
     pub use crate::discovery::find_for_linking;
+    pub use crate::gate::compiles;
     pub use crate::platform::Platform;
     pub use crate::symbol::{Symbol, load_linked};
 

@@ -31,18 +31,20 @@ macro_rules! library {
 /// Defines functions that call the C functions of the same name. `library` must be in scope.
 ///
 /// A `linked` one is left to the linker under the feature `link`. A `lazy` one is always resolved
-/// on its first call; it may name another symbol, and the HIP versions for which it holds.
+/// on its first call; it may name another symbol, and the HIP versions for which it holds. One that
+/// ends in `compiles` may run ROCm's compiler, so no library is loaded while it runs.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! functions {
     ($(
         $(#[$meta:meta])*
         $mode:ident fn $name:ident($($arg:ident: $type:ty),*) -> $output:ty
-        $(= $symbol:ident in $versions:expr)?;
+        $(= $symbol:ident in $versions:expr)? $(, $guard:ident)?;
     )*) => {$(
         $(#[$meta])*
         #[inline]
         pub unsafe fn $name($($arg: $type),*) -> Result<$output, $crate::LoadError> {
+            $(let _guard = $crate::__private::$guard(library);)?
             $crate::call!($mode $name($($arg: $type),*) -> $output $(, $symbol in $versions)?)
         }
     )*};

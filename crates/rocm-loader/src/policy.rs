@@ -21,11 +21,7 @@ impl Policy {
     /// The pins that this crate was compiled with.
     pub(crate) fn compiled() -> Result<Self, LoadError> {
         let enabled = RELEASES.iter().zip(FEATURES).rfind(|(_, on)| **on);
-        Self::with_floor(enabled.map(|(release, _)| *release))
-    }
-
-    /// The given floor, with the `ROCM_VERSION` that this crate was compiled with.
-    pub(crate) fn with_floor(floor: Option<Release>) -> Result<Self, LoadError> {
+        let floor = enabled.map(|(release, _)| *release);
         let opted_in = std::env::var_os(OPT_IN).is_some_and(|value| value == "1");
         Self::new(floor, option_env!("ROCM_VERSION"), opted_in)
     }

@@ -5,4 +5,8 @@
 mod generated;
 
 pub use generated::*;
+// The header makes these names by macros with arguments, which the generator does not read.
+pub use generated::{
+    roctxMarkA as roctxMark, roctxRangePushA as roctxRangePush, roctxRangeStartA as roctxRangeStart,
+};
 pub use rocm_loader::{HipVersion, Install, Library, LoadError, LoadErrorKind, Release};

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::str::FromStr;
 
 use anyhow::{Context, Result, ensure};
+use regex::RegexSet;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -87,6 +88,8 @@ pub(crate) struct Library {
     #[serde(default)]
     pub(crate) skip: Vec<String>,
     #[serde(default)]
+    pub(crate) compiles: Vec<String>,
+    #[serde(default)]
     pub(crate) shipped_with: BTreeMap<Version, Version>,
     #[serde(default)]
     pub(crate) soversions: Vec<(u32, u32)>,
@@ -142,6 +145,13 @@ impl Config {
     pub(crate) fn hip_of(&self, release: Version) -> Version {
         self.releases.get(&release).map_or(release, |r| r.hip)
     }
+}
+
+/// Matches the names that one of `patterns` matches whole.
+pub(crate) fn name_set(patterns: &[String]) -> Result<RegexSet> {
+    Ok(RegexSet::new(
+        patterns.iter().map(|p| format!("^(?:{p})$")),
+    )?)
 }
 
 fn load_toml<T: DeserializeOwned>(path: &Path) -> Result<T> {

@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use anyhow::{Result, bail};
 
-use crate::config::{Config, Library, Version};
+use crate::config::{Config, Library, Version, name_set};
 use crate::item::{Item, Record};
 use crate::ledger::Ledger;
 use crate::merge::{Api, Merged};
@@ -233,6 +233,7 @@ impl Emitter<'_> {
 
     fn functions(&self) -> Result<String> {
         let (mut functions, mut synonyms) = (String::new(), String::new());
+        let compiles = name_set(&self.library.compiles)?;
         for (name, merged) in self.api {
             match &merged.item {
                 Item::Function { params, output } => {
@@ -255,6 +256,9 @@ impl Emitter<'_> {
                             " = {symbol} in {}",
                             self.hip_range(symbol, merged)
                         )?;
+                    }
+                    if compiles.is_match(merged.form_of.as_ref().unwrap_or(name)) {
+                        functions += ", compiles";
                     }
                     functions += ";\n";
                 }

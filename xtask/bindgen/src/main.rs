@@ -9,6 +9,8 @@ mod item;
 mod ledger;
 mod merge;
 mod read;
+#[cfg(test)]
+mod tests;
 mod workspace;
 
 use std::path::{Path, PathBuf};
@@ -99,7 +101,10 @@ fn read_install(workspace: &mut Workspace, prefix: &Prefix) -> Result<Vec<(Strin
     let hip: Version = prefix.version_of(&libraries[HIP])?.parse()?;
     let Some((&install_release, _)) = releases.iter().find(|(_, release)| release.hip == hip)
     else {
-        bail!("no release in {RELEASES_FILE} has HIP {hip}; add a line for it");
+        bail!(
+            "no release in {RELEASES_FILE} has HIP {hip}. Add this line, with the number of the \
+             ROCm release for X.Y:\n\"X.Y\" = {{ hip = \"{hip}\", suites = [] }}"
+        );
     };
     let mut news = Vec::new();
     for (key, library) in libraries {

@@ -9,6 +9,7 @@ use regex::Regex;
 
 use crate::config::{Config, HIP, Library, Version, read_text};
 use crate::emit::{Emitter, NOTICE};
+use crate::item::words;
 use crate::ledger::Ledger;
 use crate::merge::{Api, merge};
 
@@ -91,14 +92,17 @@ impl Workspace {
             shared,
         };
         let dir = PathBuf::from(format!("crates/{key}-sys"));
-        let generated = emitter.files()?.into_iter();
-        let mut files: Files = generated
-            .map(|(name, text)| (dir.join("src/generated").join(name), text))
+        let generated = dir.join("src/generated");
+        let mut files: Files = (emitter.files()?.into_iter())
+            .map(|(name, text)| (generated.join(name), text))
             .collect();
 
-        let old: String = files.keys().filter_map(|path| self.current(path)).collect();
+        // All that is there, since a file that is no longer written would take its names with it.
+        let present = std::fs::read_dir(self.root.join(&generated));
+        let present = present.into_iter().flatten().flatten();
+        let old: String = present.flat_map(|file| read_text(&file.path())).collect();
         let new: String = files.values().map(String::as_str).collect();
-        let (old, new) = (declared_names(&old)?, declared_names(&new)?);
+        let (old, new) = (declared_names(&old), declared_names(&new));
         let lost: Vec<_> = old.difference(&new).collect();
         ensure!(
             lost.is_empty(),
@@ -118,7 +122,7 @@ impl Workspace {
     fn fill(&self, template: &str, key: &str, library: &Library) -> String {
         let if_hip = |text: &'static str| if library.uses_hip() { text } else { "" };
         let pin = format!(
-            "PIN = [{}\"rocm-loader/PIN\"]\n",
+            "PIN = [{}\"rocm-build/PIN\", \"rocm-loader/PIN\"]\n",
             if_hip("\"hip-sys/PIN\", ")
         );
         let releases = self.config.releases.keys();
@@ -213,14 +217,25 @@ fn component_list<'a>(keys: impl IntoIterator<Item = &'a String>) -> String {
 }
 
 /// The names of the items, variants and fields in generated source.
-fn declared_names(source: &str) -> Result<BTreeSet<String>> {
-    let name = Regex::new(
-        r"(?m)\b(?:const|struct|union|enum|type|as|fn) (\w+) ?[:=;({]|^ +(\w+) = |pub (\w+):",
-    )?;
-    let names = name.captures_iter(source);
-    Ok(names
-        .map(|found| found.extract::<1>().1[0].to_owned())
-        .collect())
+fn declared_names(source: &str) -> BTreeSet<&str> {
+    let mut names = BTreeSet::new();
+    for line in source.lines() {
+        let name = match words(line).collect::<Vec<_>>()[..] {
+            ["pub", "use", .., "as", name]
+            | [
+                "pub",
+                "const" | "struct" | "union" | "enum" | "type",
+                name,
+                ..,
+            ]
+            | ["linked" | "lazy", "fn", name, ..] => name,
+            ["pub", field, ..] if line.starts_with(' ') => field,
+            [variant] if line.contains(" = ") => variant,
+            _ => continue,
+        };
+        names.insert(name);
+    }
+    names
 }
 
 /// Gives each release the feature that the one before it has, with the name changed.

@@ -3,9 +3,9 @@
 #[allow(unused_imports, reason = "not every part has need of it")]
 use super::*;
 
-pub const HIP_ERROR_INVALID_VALUE: _bindgen_ty_3 = _bindgen_ty_3(1);
-pub const HIP_ERROR_LAUNCH_OUT_OF_RESOURCES: _bindgen_ty_3 = _bindgen_ty_3(3);
-pub const HIP_ERROR_NOT_INITIALIZED: _bindgen_ty_3 = _bindgen_ty_3(2);
+pub const HIP_ERROR_INVALID_VALUE: c_int = 1;
+pub const HIP_ERROR_LAUNCH_OUT_OF_RESOURCES: c_int = 3;
+pub const HIP_ERROR_NOT_INITIALIZED: c_int = 2;
 pub const HIP_IMAGE_OBJECT_SIZE_DWORD: u32 = 12;
 pub const HIP_IPC_HANDLE_SIZE: u32 = 64;
 pub const HIP_LAUNCH_PARAM_BUFFER_POINTER: *mut c_void = core::ptr::without_provenance_mut(1);
@@ -13,14 +13,12 @@ pub const HIP_LAUNCH_PARAM_BUFFER_SIZE: *mut c_void = core::ptr::without_provena
 pub const HIP_LAUNCH_PARAM_END: *mut c_void = core::ptr::without_provenance_mut(3);
 pub const HIP_SAMPLER_OBJECT_OFFSET_DWORD: u32 = 12;
 pub const HIP_SAMPLER_OBJECT_SIZE_DWORD: u32 = 8;
-pub const HIP_SUCCESS: _bindgen_ty_3 = _bindgen_ty_3(0);
+pub const HIP_SUCCESS: c_int = 0;
 pub const HIP_TEXTURE_OBJECT_SIZE_DWORD: u32 = 20;
 pub const HIP_TRSA_OVERRIDE_FORMAT: u32 = 1;
 pub const HIP_TRSF_NORMALIZED_COORDINATES: u32 = 2;
 pub const HIP_TRSF_READ_AS_INTEGER: u32 = 1;
 pub const HIP_TRSF_SRGB: u32 = 16;
-/// Not after ROCm 6.4.
-pub const USE_PEER_NON_UNIFIED: u32 = 1;
 pub const hipArrayCubemap: u32 = 4;
 pub const hipArrayDefault: u32 = 0;
 pub const hipArrayLayered: u32 = 1;

@@ -61,9 +61,6 @@ rocm_loader::enums! {
         HIP_RESOURCE_TYPE_PITCH2D = 3,
     }
 
-    pub enum _bindgen_ty_3: c_uint {
-    }
-
     pub enum hipAccessProperty: c_uint {
         hipAccessPropertyNormal = 0,
         hipAccessPropertyStreaming = 1,

@@ -117,7 +117,7 @@ rocm_loader::functions! {
     linked fn hipExtLaunchMultiKernelMultiDevice(launchParamsList: *mut hipLaunchParams, numDevices: c_int, flags: c_uint) -> hipError_t;
     linked fn hipExtMallocWithFlags(ptr: *mut *mut c_void, sizeBytes: usize, flags: c_uint) -> hipError_t;
     linked fn hipExtModuleLaunchKernel(f: hipFunction_t, globalWorkSizeX: u32, globalWorkSizeY: u32, globalWorkSizeZ: u32, localWorkSizeX: u32, localWorkSizeY: u32, localWorkSizeZ: u32, sharedMemBytes: usize, hStream: hipStream_t, kernelParams: *mut *mut c_void, extra: *mut *mut c_void, startEvent: hipEvent_t, stopEvent: hipEvent_t, flags: u32) -> hipError_t;
-    linked fn hipExtStreamCreateWithCUMask(stream: *mut hipStream_t, cuMaskSize: u32, cuMask: *const u32) -> hipError_t;
+    linked fn hipExtStreamCreateWithCUMask(stream: *mut hipStream_t, cuMaskSize: u32, cuMask: *const u32) -> hipError_t, compiles;
     linked fn hipExtStreamGetCUMask(stream: hipStream_t, cuMaskSize: u32, cuMask: *mut u32) -> hipError_t;
     linked fn hipExternalMemoryGetMappedBuffer(devPtr: *mut *mut c_void, extMem: hipExternalMemory_t, bufferDesc: *const hipExternalMemoryBufferDesc) -> hipError_t;
     /// Missing from the library of ROCm 6.4. Missing from the library of ROCm 7.2.
@@ -304,7 +304,7 @@ rocm_loader::functions! {
     lazy fn hipLibraryUnload(library: hipLibrary_t) -> hipError_t;
     linked fn hipLinkAddData(state: hipLinkState_t, type_: hipJitInputType, data: *mut c_void, size: usize, name: *const c_char, numOptions: c_uint, options: *mut hipJitOption, optionValues: *mut *mut c_void) -> hipError_t;
     linked fn hipLinkAddFile(state: hipLinkState_t, type_: hipJitInputType, path: *const c_char, numOptions: c_uint, options: *mut hipJitOption, optionValues: *mut *mut c_void) -> hipError_t;
-    linked fn hipLinkComplete(state: hipLinkState_t, hipBinOut: *mut *mut c_void, sizeOut: *mut usize) -> hipError_t;
+    linked fn hipLinkComplete(state: hipLinkState_t, hipBinOut: *mut *mut c_void, sizeOut: *mut usize) -> hipError_t, compiles;
     linked fn hipLinkCreate(numOptions: c_uint, options: *mut hipJitOption, optionValues: *mut *mut c_void, stateOut: *mut hipLinkState_t) -> hipError_t;
     linked fn hipLinkDestroy(state: hipLinkState_t) -> hipError_t;
     linked fn hipMalloc(ptr: *mut *mut c_void, size: usize) -> hipError_t;
@@ -492,9 +492,9 @@ rocm_loader::functions! {
     linked fn hipStreamBeginCapture_spt(stream: hipStream_t, mode: hipStreamCaptureMode) -> hipError_t;
     /// Since ROCm 7.2.
     lazy fn hipStreamCopyAttributes(dst: hipStream_t, src: hipStream_t) -> hipError_t;
-    linked fn hipStreamCreate(stream: *mut hipStream_t) -> hipError_t;
-    linked fn hipStreamCreateWithFlags(stream: *mut hipStream_t, flags: c_uint) -> hipError_t;
-    linked fn hipStreamCreateWithPriority(stream: *mut hipStream_t, flags: c_uint, priority: c_int) -> hipError_t;
+    linked fn hipStreamCreate(stream: *mut hipStream_t) -> hipError_t, compiles;
+    linked fn hipStreamCreateWithFlags(stream: *mut hipStream_t, flags: c_uint) -> hipError_t, compiles;
+    linked fn hipStreamCreateWithPriority(stream: *mut hipStream_t, flags: c_uint, priority: c_int) -> hipError_t, compiles;
     linked fn hipStreamDestroy(stream: hipStream_t) -> hipError_t;
     linked fn hipStreamEndCapture(stream: hipStream_t, pGraph: *mut hipGraph_t) -> hipError_t;
     linked fn hipStreamEndCapture_spt(stream: hipStream_t, pGraph: *mut hipGraph_t) -> hipError_t;

@@ -343,7 +343,7 @@ pub type hipCtx_t = *mut ihipCtx_t;
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct hipDeviceArch_t {
-    pub _bindgen_align: [u32; 0],
+    pub align: [u32; 0],
     pub bitfield_1: [u8; 3],
     pub padding_0: u8,
 }

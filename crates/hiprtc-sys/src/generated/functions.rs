@@ -5,7 +5,7 @@ use super::*;
 
 rocm_loader::functions! {
     linked fn hiprtcAddNameExpression(prog: hiprtcProgram, name_expression: *const c_char) -> hiprtcResult;
-    linked fn hiprtcCompileProgram(prog: hiprtcProgram, numOptions: c_int, options: *const *const c_char) -> hiprtcResult;
+    linked fn hiprtcCompileProgram(prog: hiprtcProgram, numOptions: c_int, options: *const *const c_char) -> hiprtcResult, compiles;
     linked fn hiprtcCreateProgram(prog: *mut hiprtcProgram, src: *const c_char, name: *const c_char, numHeaders: c_int, headers: *const *const c_char, includeNames: *const *const c_char) -> hiprtcResult;
     linked fn hiprtcDestroyProgram(prog: *mut hiprtcProgram) -> hiprtcResult;
     linked fn hiprtcGetBitcode(prog: hiprtcProgram, bitcode: *mut c_char) -> hiprtcResult;
@@ -18,7 +18,7 @@ rocm_loader::functions! {
     linked fn hiprtcGetProgramLogSize(prog: hiprtcProgram, logSizeRet: *mut usize) -> hiprtcResult;
     linked fn hiprtcLinkAddData(hip_link_state: hiprtcLinkState, input_type: hipJitInputType, image: *mut c_void, image_size: usize, name: *const c_char, num_options: c_uint, options_ptr: *mut hipJitOption, option_values: *mut *mut c_void) -> hiprtcResult;
     linked fn hiprtcLinkAddFile(hip_link_state: hiprtcLinkState, input_type: hipJitInputType, file_path: *const c_char, num_options: c_uint, options_ptr: *mut hipJitOption, option_values: *mut *mut c_void) -> hiprtcResult;
-    linked fn hiprtcLinkComplete(hip_link_state: hiprtcLinkState, bin_out: *mut *mut c_void, size_out: *mut usize) -> hiprtcResult;
+    linked fn hiprtcLinkComplete(hip_link_state: hiprtcLinkState, bin_out: *mut *mut c_void, size_out: *mut usize) -> hiprtcResult, compiles;
     linked fn hiprtcLinkCreate(num_options: c_uint, option_ptr: *mut hipJitOption, option_vals_pptr: *mut *mut c_void, hip_link_state_ptr: *mut hiprtcLinkState) -> hiprtcResult;
     linked fn hiprtcLinkDestroy(hip_link_state: hiprtcLinkState) -> hiprtcResult;
     linked fn hiprtcVersion(major: *mut c_int, minor: *mut c_int) -> hiprtcResult;

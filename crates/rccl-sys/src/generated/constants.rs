@@ -8,7 +8,6 @@ pub const NCCL_CTA_POLICY_EFFICIENCY: u32 = 1;
 pub const NCCL_SHRINK_ABORT: u32 = 1;
 pub const NCCL_SHRINK_DEFAULT: u32 = 0;
 pub const NCCL_SPLIT_NOCOLOR: i32 = -1;
-pub const NCCL_UNDEF_FLOAT: f64 = -1.0;
 pub const NCCL_UNIQUE_ID_BYTES: u32 = 128;
 pub const NCCL_WIN_COLL_SYMMETRIC: u32 = 1;
 pub const NCCL_WIN_DEFAULT: u32 = 0;

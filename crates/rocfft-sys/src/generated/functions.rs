@@ -21,7 +21,7 @@ rocm_loader::functions! {
     linked fn rocfft_field_create(field: *mut rocfft_field) -> rocfft_status;
     linked fn rocfft_field_destroy(field: rocfft_field) -> rocfft_status;
     linked fn rocfft_get_version_string(buf: *mut c_char, len: usize) -> rocfft_status;
-    linked fn rocfft_plan_create(plan: *mut rocfft_plan, placement: rocfft_result_placement, transform_type: rocfft_transform_type, precision: rocfft_precision, dimensions: usize, lengths: *const usize, number_of_transforms: usize, description: rocfft_plan_description) -> rocfft_status;
+    linked fn rocfft_plan_create(plan: *mut rocfft_plan, placement: rocfft_result_placement, transform_type: rocfft_transform_type, precision: rocfft_precision, dimensions: usize, lengths: *const usize, number_of_transforms: usize, description: rocfft_plan_description) -> rocfft_status, compiles;
     linked fn rocfft_plan_description_add_infield(description: rocfft_plan_description, field: rocfft_field) -> rocfft_status;
     linked fn rocfft_plan_description_add_outfield(description: rocfft_plan_description, field: rocfft_field) -> rocfft_status;
     linked fn rocfft_plan_description_create(description: *mut rocfft_plan_description) -> rocfft_status;

@@ -13,8 +13,6 @@
 
 use core::ffi::{c_char, c_int};
 
-mod constants;
-pub use constants::*;
 mod functions;
 pub use functions::*;
 mod types;

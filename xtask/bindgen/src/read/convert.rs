@@ -14,7 +14,7 @@ const BIT_STORAGE: &str = "__BindgenBitfieldUnit";
 pub(super) fn items(file: &syn::File, skip: &RegexSet) -> Result<Items> {
     let mut converter = Converter {
         items: Items::new(),
-        layouts: layouts(file)?,
+        layouts: layouts(file),
         bit_access: Regex::new(r"self\.(\w+)\.get\w*(?:::<|\()(\d+)usize,(\d+)u8")?,
         skip,
     };
@@ -23,6 +23,7 @@ pub(super) fn items(file: &syn::File, skip: &RegexSet) -> Result<Items> {
         converter.item(item).with_context(context)?;
     }
     name_anonymous_types(&mut converter.items);
+    dissolve_anonymous_enums(&mut converter.items);
     Ok(converter.items)
 }
 
@@ -86,6 +87,8 @@ impl Converter<'_> {
     ) -> Result<Item> {
         let layout = |what: String| self.layouts.get(&what).copied();
         let Some(size) = layout(format!("Size of {name}")) else {
+            let is_opaque = members.named.iter().all(|m| text(&m.ident) == "_unused");
+            ensure!(is_opaque, "bindgen gave no layout");
             return Ok(Item::Opaque);
         };
         let mut fields = Vec::new();
@@ -143,17 +146,18 @@ impl Converter<'_> {
 }
 
 /// Reads bindgen's layout assertions, each of the form `["message"][expression - NUMBERusize]`.
-fn layouts(file: &syn::File) -> Result<BTreeMap<String, u64>> {
-    let assertion = Regex::new(r#"\["([^"]+)"\]\s*\[[^\]]*-\s*(\d+)usize\s*\]"#)?;
-    let mut layouts = BTreeMap::new();
-    for item in &file.items {
-        if matches!(item, syn::Item::Const(c) if c.ident == "_") {
-            for found in assertion.captures_iter(&item.to_token_stream().to_string()) {
-                layouts.insert(found[1].to_owned(), found[2].parse()?);
-            }
-        }
-    }
-    Ok(layouts)
+fn layouts(file: &syn::File) -> BTreeMap<String, u64> {
+    let constants = file.items.iter().filter_map(|item| match item {
+        syn::Item::Const(constant) if constant.ident == "_" => Some(&constant.expr),
+        _ => None,
+    });
+    let source: String = constants.map(|c| c.to_token_stream().to_string()).collect();
+    let assertions = source.split(';').filter_map(|assertion| {
+        let message = assertion.split('"').nth(1)?;
+        let (number, _) = assertion.rsplit_once('-')?.1.split_once("usize")?;
+        Some((message.to_owned(), number.trim().parse().ok()?))
+    });
+    assertions.collect()
 }
 
 fn function(function: &syn::ForeignItemFn) -> Result<Item> {
@@ -227,6 +231,7 @@ fn ty(node: &syn::Type) -> Result<String> {
 fn field_name(name: &str) -> String {
     let name = name.strip_prefix("__bindgen_").unwrap_or(name);
     name.replace("_bitfield", "bitfield")
+        .replace("_bindgen_", "")
 }
 
 /// Names each anonymous type for the field that has it. bindgen numbers them, and the numbers
@@ -241,6 +246,20 @@ fn name_anonymous_types(items: &mut Items) {
         _ => None,
     }) {
         rename_type(items, &old, &new);
+    }
+}
+
+/// Makes plain numbers of the constants of an enum that has no name.
+fn dissolve_anonymous_enums(items: &mut Items) {
+    let is_anonymous = |name: &str| name.starts_with("_bindgen_ty_");
+    items.retain(|name, _| !is_anonymous(name));
+    for item in items.values_mut() {
+        if let Item::Constant { ty, value } = item
+            && is_anonymous(ty)
+        {
+            *value = value[ty.len()..].trim_matches(['(', ')']).to_owned();
+            *ty = "c_int".to_owned();
+        }
     }
 }
 

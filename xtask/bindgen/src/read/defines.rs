@@ -18,8 +18,7 @@ pub(super) fn add(
         Regex::new(r"^static_cast<(\w+)>\((-?\w+)\)$")?,
     ];
     let mut added = Vec::new();
-    for found in Regex::new(r"(?m)^\s*#\s*define\s+(\w+)\s")?.captures_iter(own_text) {
-        let name = &found[1];
+    for (name, _) in definitions(own_text) {
         let Some(body) = macros.get(name).filter(|_| !items.contains_key(name)) else {
             continue;
         };
@@ -35,6 +34,15 @@ pub(super) fn add(
     }
     items.extend(added);
     Ok(())
+}
+
+/// The name of each macro that `text` defines, and the first word of its body.
+pub(super) fn definitions(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    text.lines().filter_map(|line| {
+        let mut words = line.trim_start().strip_prefix('#')?.split_whitespace();
+        words.next().filter(|word| *word == "define")?;
+        words.next().zip(words.next())
+    })
 }
 
 fn second_name(items: &Items, target: &str) -> Option<Item> {

@@ -12,10 +12,9 @@ use std::rc::Rc;
 use anyhow::{Context, Result, ensure};
 use bindgen::callbacks::{ParseCallbacks, Token};
 use object::{Object, ObjectSymbol, ReadCache};
-use regex::{Regex, RegexSet};
 use sha2::{Digest, Sha256};
 
-use crate::config::{Library, Version, read_text};
+use crate::config::{Library, Version, name_set, read_text};
 use crate::item::{Item, Items, owner};
 use crate::ledger::Reading;
 
@@ -51,9 +50,9 @@ impl Prefix {
         let text = read_text(&path)?;
         let mut numbers = Vec::new();
         for name in &library.version.macros {
-            let found = Regex::new(&format!(r"#\s*define\s+{name}\s+(\d+)"))?.captures(&text);
-            let found = found.with_context(|| format!("{} lacks {name}", path.display()))?;
-            numbers.push(found[1].parse::<u32>()?);
+            let found = defines::definitions(&text).find(|(defined, _)| defined == name);
+            let number = found.and_then(|(_, value)| value.parse::<u32>().ok());
+            numbers.push(number.with_context(|| format!("{} lacks {name}", path.display()))?);
         }
         if let (Some((major, minor)), &[all]) = (library.version.packed, numbers.as_slice()) {
             numbers = vec![all / major, all % major / minor, all % minor];
@@ -109,7 +108,7 @@ impl Prefix {
             }
         }
 
-        let skip = RegexSet::new(library.skip.iter().map(|name| format!("^(?:{name})$")))?;
+        let skip = name_set(&library.skip)?;
         let mut items = convert::items(&syn::parse_file(&source)?, &skip)?;
         defines::add(&mut items, &seen.macros, &own_text)?;
         items.retain(|name, _| !skip.is_match(owner(name)));
