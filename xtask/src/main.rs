@@ -2,6 +2,7 @@
 
 mod cargo;
 mod conformance;
+mod cuda;
 mod example;
 mod machine;
 mod process;
@@ -17,6 +18,7 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser};
 
 use crate::conformance::ConformanceOptions;
+use crate::cuda::CudaOptions;
 use crate::example::Example;
 use crate::machine::MachineOptions;
 use crate::sdk::SdkOptions;
@@ -52,6 +54,8 @@ enum Task {
     },
     /// Run AMD's own tests of rocBLAS and hipBLASLt on the simulator
     Conformance(ConformanceOptions),
+    /// Build HIP over CUDA, and print the prefix that ROCM_PATH takes on an NVIDIA machine
+    Cuda(CudaOptions),
     /// Unpack ROCm from Debian's packages into a cache, and print its prefix
     Sdk(SdkOptions),
     /// Regenerate the sys crates from ROCm's headers
@@ -111,6 +115,10 @@ fn run(task: Task, for_cargo: &[OsString]) -> Result<()> {
             Ok(())
         }
         Task::Conformance(options) => options.run(),
+        Task::Cuda(options) => {
+            println!("{}", options.build()?.display());
+            Ok(())
+        }
         Task::Sdk(options) => {
             println!("{}", options.install()?.prefix().display());
             Ok(())

@@ -1,0 +1,64 @@
+//! The tests and the benchmark, gathered for a machine with no Rust.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+use super::{artifacts, strip};
+use crate::cargo;
+
+const TESTED: [&str; 3] = ["hip", "hiprtc", "hipblaslt"];
+const SIZE_LIMIT: u64 = 60_000_000;
+
+pub(super) fn add_to(prefix: &Path) -> Result<()> {
+    let mut tests = cargo::in_workspace("test");
+    tests.args(["--no-run", "--lib", "--tests"]);
+    tests.args(TESTED.map(|package| format!("--package={package}")));
+    fs::create_dir(prefix.join("tests"))?;
+    for artifact in artifacts(&mut tests)? {
+        let package = artifact.manifest_path.parent().and_then(Path::file_name);
+        if let (Some(program), Some(package)) = (&artifact.executable, package) {
+            let (package, target) = (package.display(), &artifact.target);
+            let name = match target.kind[0].as_str() {
+                "test" if target.name == package.to_string() => target.name.clone(),
+                "test" => format!("{package}-{}", target.name),
+                _ => format!("{package}-unit"),
+            };
+            add_program(program, &prefix.join("tests").join(name))?;
+        }
+    }
+
+    let mut bench = cargo::in_workspace("bench");
+    bench.args(["--no-run", "--package=rocm-bench", "--bench=nvidia"]);
+    let bench = artifacts(&mut bench)?
+        .into_iter()
+        .find_map(|artifact| artifact.executable);
+    add_program(
+        &bench.context("Cargo built no benchmark")?,
+        &prefix.join("bench"),
+    )?;
+
+    for file in fs::read_dir(cargo::workspace_root().join("crates/hip-cuda/bundle"))? {
+        let file = file?;
+        fs::copy(file.path(), prefix.join(file.file_name()))?;
+    }
+
+    let size = size(prefix)?;
+    eprintln!("The bundle has {:.1} MB", size as f64 / 1e6);
+    ensure!(size < SIZE_LIMIT, "that is more than {SIZE_LIMIT} bytes");
+    Ok(())
+}
+
+fn add_program(from: &Path, to: &Path) -> Result<()> {
+    fs::copy(from, to).with_context(|| format!("cannot write {}", to.display()))?;
+    strip(to)
+}
+
+fn size(path: &Path) -> Result<u64> {
+    let file = fs::symlink_metadata(path)?;
+    if !file.is_dir() {
+        return Ok(file.len());
+    }
+    fs::read_dir(path)?.map(|entry| size(&entry?.path())).sum()
+}
