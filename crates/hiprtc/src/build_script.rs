@@ -1,4 +1,6 @@
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 use std::{env, fs};
 
 use crate::{CompileOptions, Error, Result, Source, cache};
@@ -10,12 +12,16 @@ impl CompileOptions {
     /// It tells Cargo to run the script again when the file, a header or ROCm's location changes,
     /// and shows the compiler's warnings as Cargo's.
     ///
-    /// ```no_run
-    /// // build.rs
-    /// fn main() -> hiprtc::Result<()> {
-    ///     hiprtc::CompileOptions::new().build("kernels/add.hip", ["gfx942", "gfx1100", "gfx1201"])?;
-    ///     Ok(())
-    /// }
+    /// ```standalone_crate
+    /// # let package = tempfile::tempdir()?;
+    /// # std::env::set_current_dir(&package)?;
+    /// # unsafe { std::env::set_var("OUT_DIR", package.path()) };
+    /// # std::fs::create_dir("kernels")?;
+    /// # std::fs::write("kernels/add.hip", "__global__ void add(int* x) { ++*x; }")?;
+    /// // In `main` of build.rs:
+    /// let bundle = hiprtc::CompileOptions::new().build("kernels/add.hip", ["gfx942", "gfx1201"])?;
+    /// assert!(bundle.ends_with("add.hsaco"));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     ///
     /// The crate then passes `include_bytes!(concat!(env!("OUT_DIR"), "/add.hsaco")).to_vec()` to
@@ -23,7 +29,8 @@ impl CompileOptions {
     ///
     /// # Errors
     ///
-    /// As [`Self::compile_bundle`], if a file cannot be read or written, and outside a build script.
+    /// As [`Self::compile_bundle`], if a file cannot be read or written, if an earlier call wrote
+    /// other code to the same name, and outside a build script.
     pub fn build(
         &self,
         path: impl AsRef<Path>,
@@ -39,6 +46,7 @@ impl CompileOptions {
         let compiled = self.compile_bundle(Source::from_file(path)?, targets)?;
         let file_name = path.with_extension("hsaco");
         let bundle = Path::new(&out_dir).join(file_name.file_name().unwrap_or_default());
+        claim(&bundle, compiled.output().as_bytes())?;
         fs::write(&bundle, compiled.output().as_bytes()).map_err(Error::io("write", &bundle))?;
 
         for file in compiled.dependencies() {
@@ -52,4 +60,20 @@ impl CompileOptions {
         }
         Ok(bundle)
     }
+}
+
+/// Keeps `a/add.hip` and `b/add.hip`, or one file under two sets of options, from silently replacing
+/// each other's bundle.
+fn claim(bundle: &Path, bytes: &[u8]) -> Result<()> {
+    static WRITTEN: Mutex<BTreeMap<PathBuf, blake3::Hash>> = Mutex::new(BTreeMap::new());
+    let hash = blake3::hash(bytes);
+    let mut written = WRITTEN.lock().unwrap_or_else(PoisonError::into_inner);
+    if *written.entry(bundle.to_owned()).or_insert(hash) == hash {
+        return Ok(());
+    }
+    Err(Error::invalid(
+        format!("the output {}", bundle.display()),
+        "this build script has already written other code there; rename one source, or call \
+         `compile_bundle` and write the bytes yourself",
+    ))
 }

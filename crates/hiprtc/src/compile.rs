@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use hsaco::{CodeObject, Hsaco, Target};
 
-use crate::cache::{Entry, Key};
+use crate::cache::{Entry, Key, Miss};
 use crate::dependencies::Tracker;
 use crate::job::{Job, Stage};
 use crate::program::{self, Output};
@@ -183,12 +183,12 @@ impl CompileOptions {
             tracing::debug_span!("compile", source = job.name, target = %job.target).entered();
         let cache = self.cache.as_ref().map(|cache| (cache, Key::of(job)));
         let hit = cache.as_ref().and_then(|(cache, key)| {
-            let entry = cache
+            cache
                 .load(key)
+                .and_then(|entry| Ok((accept(&entry.output).or(Err(Miss::Damaged))?, entry)))
+                .inspect(|_| tracing::debug!(%key, "kernel cache hit"))
                 .inspect_err(|miss| tracing::debug!(%key, reason = %miss, "kernel cache miss"))
-                .ok()?;
-            tracing::debug!(%key, "kernel cache hit");
-            Some((accept(&entry.output).ok()?, entry))
+                .ok()
         });
         let is_cached = hit.is_some();
         let (output, entry) = match hit {

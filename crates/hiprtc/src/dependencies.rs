@@ -34,17 +34,19 @@ pub(crate) struct FileState {
 pub(crate) type Stamp = [u64; 4];
 
 impl Dependencies {
-    pub(crate) fn are_unchanged(&self) -> bool {
-        self.0
-            .iter()
-            .all(|(path, then)| match (then, regular_file(path)) {
+    /// A path that no longer holds what it did.
+    pub(crate) fn first_change(&self) -> Option<&Path> {
+        self.0.iter().find_map(|(path, then)| {
+            let is_unchanged = match (then, regular_file(path)) {
                 (None, None) => true,
                 (Some(then), Some(now)) => {
                     then.stamp == Some(stamp(&now))
                         || fs::read(path).is_ok_and(|text| blake3::hash(&text) == then.hash)
                 }
                 _ => false,
-            })
+            };
+            (!is_unchanged).then_some(path.as_path())
+        })
     }
 
     pub(crate) fn into_files(self) -> impl Iterator<Item = PathBuf> {
@@ -80,6 +82,8 @@ impl<'a> Tracker<'a> {
             .iter()
             .map(|(_, text)| text)
             .chain([&job.source])
+            // A macro's value is source too.
+            .chain(&job.arguments)
         {
             tracker.scan(text.as_bytes(), None);
         }
@@ -90,7 +94,8 @@ impl<'a> Tracker<'a> {
     /// Call after compiling, with the headers that the compiler says it `opened`. The flag says
     /// whether these are all the files that it read, as they were when it read them.
     pub(crate) fn finish(mut self, opened: Option<Vec<PathBuf>>) -> (Dependencies, bool) {
-        self.is_complete &= (opened.is_some() || !self.has_computed) && self.found.are_unchanged();
+        self.is_complete &=
+            (opened.is_some() || !self.has_computed) && self.found.first_change().is_none();
         let unforeseen: Vec<_> = opened
             .into_iter()
             .flatten()

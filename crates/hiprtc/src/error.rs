@@ -105,6 +105,10 @@ pub enum Error {
         function: &'static str,
     },
 
+    /// The process has begun to exit, which takes the compiler apart.
+    #[error("the compiler cannot be started, as the process is exiting")]
+    Exiting,
+
     /// A call to hipRTC failed for another reason.
     #[error("{function} failed with {code:?}")]
     #[non_exhaustive]
@@ -130,6 +134,7 @@ impl std::fmt::Debug for Error {
             Self::CodeObject(_) => "CodeObject",
             Self::Io { .. } => "Io",
             Self::OutOfMemory { .. } => "OutOfMemory",
+            Self::Exiting => "Exiting",
             Self::Call { .. } => "Call",
         };
         write!(f, "{variant}({self})")

@@ -8,6 +8,7 @@ use hsaco::Target;
 use crate::{Error, Result};
 
 const CODE_OBJECT_VERSION: &str = "-mcode-object-version=";
+const MAX_THREADS: &str = "--gpu-max-threads-per-block=";
 
 #[rustfmt::skip]
 const EXACT: &[&str] = &[
@@ -17,7 +18,7 @@ const EXACT: &[&str] = &[
 /// Allowed as `-fNAME` and `-fno-NAME`.
 #[rustfmt::skip]
 const F_SWITCHES: &[&str] = &[
-    "approx-func", "associative-math", "caret-diagnostics", "color-diagnostics", "fast-math", "finite-math-only",
+    "approx-func", "associative-math", "caret-diagnostics", "fast-math", "finite-math-only",
     "gpu-approx-transcendentals", "gpu-defer-diag", "gpu-flush-denormals-to-zero",
     "hip-fp32-correctly-rounded-divide-sqrt", "honor-infinities", "honor-nans", "inline", "inline-functions",
     "math-errno", "offload-uniform-block", "reciprocal-math", "signed-char", "signed-zeros", "slp-vectorize",
@@ -31,7 +32,7 @@ const M_SWITCHES: &[&str] = &["cumode", "unsafe-fp-atomics", "wavefrontsize64"];
 #[rustfmt::skip]
 const WITH_VALUE: &[&str] = &[
     "-D", "-U", "-std=", "-Rpass=", "-Rpass-analysis=", "-Rpass-missed=", "-ffp-contract=", "-ferror-limit=",
-    "-fconstexpr-steps=", "-ftemplate-backtrace-limit=", "--gpu-max-threads-per-block=", CODE_OBJECT_VERSION,
+    "-fconstexpr-steps=", "-ftemplate-backtrace-limit=", MAX_THREADS, CODE_OBJECT_VERSION,
 ];
 
 /// Checks an option from [`CompileOptions::option`](crate::CompileOptions::option).
@@ -63,12 +64,27 @@ pub(crate) fn check(option: &str, target: &Target) -> Result<()> {
     if option.contains(['\n', '\r']) {
         return refuse("the compiler would drop what follows its line break".into());
     }
-    // LLVM exits the process on this pair.
-    let version = option.strip_prefix(CODE_OBJECT_VERSION);
-    if target.is_generic()
-        && version.is_some_and(|version| !version.parse().is_ok_and(|version: u32| version >= 6))
-    {
-        return refuse(format!("{target} needs code object version 6 or later"));
+    // Outside these ranges LLVM exits, or divides by zero.
+    let oldest_version = if target.is_generic() { 6 } else { 4 };
+    for (prefix, range) in [
+        (CODE_OBJECT_VERSION, oldest_version..=9),
+        (MAX_THREADS, 1..=1024),
+    ] {
+        // To clang a leading zero means octal.
+        let in_range = |value: &str| {
+            !value.starts_with(['0', '+'])
+                && value.parse().is_ok_and(|value: u32| range.contains(&value))
+        };
+        if option
+            .strip_prefix(prefix)
+            .is_some_and(|value| !in_range(value))
+        {
+            return refuse(format!(
+                "for {target} its value must be from {} to {}",
+                range.start(),
+                range.end()
+            ));
+        }
     }
     Ok(())
 }

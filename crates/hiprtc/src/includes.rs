@@ -13,13 +13,15 @@ pub(crate) struct Includes {
     pub(crate) names: Vec<PathBuf>,
     /// An `#include` takes its name from a macro, so only the compiler knows what it opens.
     pub(crate) has_computed: bool,
-    /// It reads a file that neither this scan nor the compiler's list of headers shows.
+    /// It reads the clock, or a file that neither this scan nor the compiler's list of headers shows.
     pub(crate) has_hidden: bool,
 }
 
 pub(crate) fn scan(text: &[u8]) -> Includes {
     let mut found = Includes {
-        has_hidden: memmem::find(text, b".incbin").is_some(),
+        has_hidden: [".incbin", "__DATE__", "__TIME__", "__TIMESTAMP__"]
+            .iter()
+            .any(|word| memmem::find(text, word.as_bytes()).is_some()),
         ..Includes::default()
     };
     for keyword in ["include", "import", "embed"] {
@@ -106,6 +108,7 @@ mod tests {
     fn notices_what_it_cannot_follow() {
         assert!(scan(b"#include NAME\n").has_computed);
         assert!(scan(b"#include \"unfinished\n\"").has_computed);
+        assert!(scan(b"const char built[] = __TIME__;").has_hidden);
         assert!(scan(b"#embed NAME\n").has_hidden);
         assert!(scan(br#"asm(".incbin \"table.bin\"");"#).has_hidden);
         assert!(scan(br#"asm(".include \"macros.s\"");"#).has_hidden);

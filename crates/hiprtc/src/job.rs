@@ -26,6 +26,8 @@ pub(crate) struct Job {
     /// Names and contents.
     pub(crate) headers: Vec<(CString, CString)>,
     pub(crate) arguments: Vec<CString>,
+    /// The `-D` and `-U` options that are applied at the top of `source` instead.
+    pub(crate) late_macros: Vec<String>,
     pub(crate) has_raw_arguments: bool,
     /// Each as the caller spelled it, and as hipRTC is given it.
     pub(crate) name_expressions: Vec<(String, CString)>,
@@ -56,8 +58,22 @@ impl Job {
         stage: Stage,
     ) -> Result<Self> {
         let target = Target::new(target)?;
+        // The compiler knows these, but crashes on such things as a shuffle.
+        if ["gfx6", "gfx7"].iter().any(|series| {
+            target
+                .processor()
+                .strip_prefix(series)
+                .is_some_and(|rest| rest.len() == 2)
+        }) {
+            return Err(Error::invalid(
+                format!("the target {target}"),
+                "it is older than any GPU that HIP runs on",
+            ));
+        }
+        let (arguments, late_macros) = arguments(options, &target, stage)?;
+        let preamble: String = late_macros.iter().map(|option| directive(option)).collect();
         let mut job = Self {
-            source: source.prepare()?,
+            source: source.prepare(&preamble)?,
             name: source.name().to_owned(),
             headers: options
                 .headers
@@ -69,7 +85,8 @@ impl Job {
                 .iter()
                 .map(|text| name_expression(text))
                 .collect::<Result<_>>()?,
-            arguments: arguments(options, &target, stage)?,
+            arguments,
+            late_macros,
             has_raw_arguments: options
                 .flags
                 .iter()
@@ -119,8 +136,13 @@ impl Job {
     }
 }
 
-fn arguments(options: &CompileOptions, target: &Target, stage: Stage) -> Result<Vec<CString>> {
-    let mut arguments = flags::for_target(target);
+/// The command line, and the macros that are kept off it.
+fn arguments(
+    options: &CompileOptions,
+    target: &Target,
+    stage: Stage,
+) -> Result<(Vec<CString>, Vec<String>)> {
+    let mut words = flags::for_target(target);
     let settings = [
         Some(options.opt_level.flag()),
         Some(options.cpp_standard.flag()),
@@ -128,7 +150,12 @@ fn arguments(options: &CompileOptions, target: &Target, stage: Stage) -> Result<
         options.debug_info.then_some("-g"),
         (stage == Stage::Bitcode).then_some("-fgpu-rdc"),
     ];
-    arguments.extend(settings.into_iter().flatten().map(String::from));
+    words.extend(settings.into_iter().flatten().map(String::from));
+    let mut arguments = words
+        .iter()
+        .map(|word| c_string(word, "option"))
+        .collect::<Result<Vec<_>>>()?;
+    let mut late_macros = Vec::new();
     for flag in &options.flags {
         let argument = match flag {
             Flag::Define { name, .. } if name.is_empty() || name.contains('=') => {
@@ -143,12 +170,32 @@ fn arguments(options: &CompileOptions, target: &Target, stage: Stage) -> Result<
         if !matches!(flag, Flag::Raw(_)) {
             flags::check(&argument, target)?;
         }
-        arguments.push(argument);
+        let checked = c_string(&argument, "option")?;
+        if !matches!(flag, Flag::Raw(_)) && is_short_macro(&argument) {
+            late_macros.push(argument);
+        } else {
+            arguments.push(checked);
+        }
     }
-    arguments
-        .into_iter()
-        .map(|argument| c_string(argument, "option"))
-        .collect()
+    Ok((arguments, late_macros))
+}
+
+/// hipRTC's own header, which every source gets, has template parameters such as `T`.
+fn is_short_macro(option: &str) -> bool {
+    ["-D", "-U"]
+        .iter()
+        .find_map(|prefix| option.strip_prefix(prefix)?.split(['=', '(']).next())
+        .is_some_and(|name| name.len() <= 2)
+}
+
+/// The line that does what a `-D` or `-U` does, and an empty one for a final backslash to join.
+fn directive(option: &str) -> String {
+    let (kind, rest) = option.split_at(2);
+    let (name, value) = rest.split_once('=').unwrap_or((rest, "1"));
+    match kind {
+        "-D" => format!("#define {name} {value}\n\n"),
+        _ => format!("#undef {rest}\n\n"),
+    }
 }
 
 fn header(name: &str, text: &[u8]) -> Result<(CString, CString)> {

@@ -8,12 +8,14 @@ mod compile;
 mod compiled;
 mod dependencies;
 mod error;
+mod exit;
 mod flags;
 mod includes;
 mod job;
 mod options;
 mod program;
 pub mod result;
+mod scratch;
 mod source;
 mod toolchain;
 
@@ -29,3 +31,8 @@ pub use crate::compiled::Compiled;
 pub use crate::error::{Error, Result};
 pub use crate::options::{CompileOptions, CppStandard, OptLevel};
 pub use crate::source::Source;
+
+/// Runs the manual's examples.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/compiling.md")]
+struct Manual;

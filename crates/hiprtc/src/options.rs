@@ -28,7 +28,7 @@ use crate::Cache;
 /// assert_eq!(compiled.output().lowered_name("scale<float>"), Some("_Z5scaleIfEvPT_"));
 /// # Ok::<(), hiprtc::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[doc(alias = "compile_hsaco_with_opts")]
 #[must_use]
 pub struct CompileOptions {
@@ -44,14 +44,14 @@ pub struct CompileOptions {
     pub(crate) cache: Option<Cache>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Flag {
     Define { name: String, value: String },
     Checked(String),
     Raw(String),
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Header(pub(crate) Arc<[u8]>);
 
 impl fmt::Debug for Header {
@@ -110,6 +110,9 @@ impl CompileOptions {
     }
 
     /// Defines a macro (`-Dname=value`). The name may have parameters, as in `SQUARE(x)`.
+    ///
+    /// A name of one or two characters, such as `T`, takes effect only after hipRTC's built-in
+    /// header, which `-DT=float` would break.
     #[doc(alias = "defines")]
     pub fn define(mut self, name: impl Into<String>, value: impl Display) -> Self {
         self.flags.push(Flag::Define {

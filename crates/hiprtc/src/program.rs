@@ -2,14 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::ffi::CString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::{env, fs, panic, thread};
-
-use tempfile::TempDir;
 
 use crate::job::{Job, Stage, c_string};
 use crate::sys::{hiprtcProgram, hiprtcResult};
-use crate::{Error, Result, comgr, includes, result};
+use crate::{Error, Result, comgr, exit, result, scratch};
 
 /// What the compiler produced.
 pub(crate) struct Output {
@@ -25,15 +23,20 @@ const STACK_SIZE: usize = 256 << 20;
 
 /// The output, and the headers that the compiler says it opened, if it says.
 pub(crate) fn run(job: &Job) -> Result<(Output, Option<Vec<PathBuf>>)> {
-    let scratch = scratch_folder()?;
-    let header_list = scratch.path().join("headers");
+    let _hold = exit::Hold::new()?;
+    // LLVM aborts if it has been removed.
+    env::current_dir().map_err(Error::io("run the compiler in the working directory", "."))?;
+    let folder = scratch::folder()?;
+    let header_list = folder.path().join("headers");
     let mut frontend = vec![
+        // Or `#pragma clang __debug crash` would do as it says.
+        "-disable-pragma-debug-crash".into(),
         "-sys-header-deps".into(),
         "-header-include-file".into(),
         header_list.clone(),
     ];
     for (index, bitcode) in job.bitcode.iter().enumerate() {
-        let path = scratch.path().join(format!("{index}.bc"));
+        let path = folder.path().join(format!("{index}.bc"));
         fs::write(&path, bitcode.as_bytes()).map_err(Error::io("write", &path))?;
         frontend.extend(["-mlink-bitcode-file".into(), path]);
     }
@@ -51,7 +54,10 @@ pub(crate) fn run(job: &Job) -> Result<(Output, Option<Vec<PathBuf>>)> {
         let compiler = thread::Builder::new()
             .name("hiprtc".into())
             .stack_size(STACK_SIZE);
-        let compiler = compiler.spawn_scoped(scope, || compile(job, &arguments));
+        let compiler = compiler.spawn_scoped(scope, || {
+            exit::IS_COMPILER.set(true);
+            compile(job, &arguments)
+        });
         let compiler = compiler.map_err(|_| Error::OutOfMemory {
             function: "starting the compiler's thread",
         })?;
@@ -59,18 +65,7 @@ pub(crate) fn run(job: &Job) -> Result<(Output, Option<Vec<PathBuf>>)> {
             .join()
             .unwrap_or_else(|payload| panic::resume_unwind(payload))
     })?;
-    Ok((output, read_header_list(&header_list)))
-}
-
-/// The compiler needs the temporary folder too, and fails with no message if it is unusable.
-fn scratch_folder() -> Result<TempDir> {
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    builder.prefix("hiprtc-").tempdir().map_err(Error::io(
-        "create the compiler's temporary files in",
-        env::temp_dir(),
-    ))
+    Ok((output, scratch::read_header_list(&header_list)?))
 }
 
 struct Program(hiprtcProgram);
@@ -113,29 +108,34 @@ fn compile(job: &Job, arguments: &[CString]) -> Result<Output> {
     // `flags::check`, or was vouched for by the caller of `raw_option`.
     let status = unsafe { result::compile_program(program.0, arguments) };
     // SAFETY: the program is live.
-    let log = tidy(&unsafe { result::get_program_log(program.0) }?);
-    match status {
+    let log = scratch::tidy(&unsafe { result::get_program_log(program.0) }?);
+    let is_rejected = match status {
+        Ok(()) => has_ignored_error(&log),
         Err(Error::Call { code, .. })
             if code == hiprtcResult::HIPRTC_ERROR_COMPILATION || !log.is_empty() =>
         {
-            let options = job
-                .arguments
-                .iter()
-                .map(|argument| argument.to_string_lossy().into_owned())
-                .collect();
-            let log = if log.is_empty() {
-                "the compiler gave no reason".to_owned()
-            } else {
-                log
-            };
-            return Err(Error::Compile {
-                name: job.name.clone(),
-                target: job.target.clone(),
-                log,
-                options,
-            });
+            true
         }
-        other => other?,
+        Err(other) => return Err(other),
+    };
+    if is_rejected {
+        let options = job
+            .arguments
+            .iter()
+            .map(|argument| argument.to_string_lossy().into_owned())
+            .chain(job.late_macros.iter().cloned())
+            .collect();
+        let log = if log.is_empty() {
+            "the compiler gave no reason".to_owned()
+        } else {
+            log
+        };
+        return Err(Error::Compile {
+            name: job.name.clone(),
+            target: job.target.clone(),
+            log,
+            options,
+        });
     }
 
     let names = job.name_expressions.iter().map(|(spelling, expression)| {
@@ -158,51 +158,9 @@ fn compile(job: &Job, arguments: &[CString]) -> Result<Output> {
     Ok(Output { code, log, names })
 }
 
-/// How the folders start that the compiler copies the source and the headers from memory into.
-fn compiler_scratch() -> String {
-    env::temp_dir()
-        .join("comgr-")
-        .to_string_lossy()
-        .into_owned()
-}
-
-/// Removes the compiler's temporary folders from the paths in a log.
-fn tidy(log: &str) -> String {
-    let scratch = compiler_scratch();
-    let mut pieces = log.trim_end().split(&scratch);
-    let first = pieces.next().unwrap_or_default();
-    // What follows is the rest of the folder's name, `input` or `include`, and the file.
-    let rest = pieces.map(|piece| piece.splitn(3, ['/', '\\']).nth(2).unwrap_or(piece));
-    [first].into_iter().chain(rest).collect()
-}
-
-/// The files in the list, without `<built-in>` and the copies of headers from memory.
-fn read_header_list(path: &Path) -> Option<Vec<PathBuf>> {
-    let list = fs::read(path).ok()?;
-    let scratch = compiler_scratch();
-    let lines = list
-        .split(|&byte| byte == b'\n')
-        .map(<[u8]>::trim_ascii_end)
-        .filter(|line| !matches!(line, [] | [b'<', .., b'>']));
-    let paths = lines.map(|line| includes::path_from_bytes(&unescape(line)));
-    Some(
-        paths
-            .filter(|path| !path.to_string_lossy().starts_with(&scratch) || path.exists())
-            .collect(),
-    )
-}
-
-/// clang puts a backslash before each backslash and quote in the list.
-fn unescape(line: &[u8]) -> Vec<u8> {
-    let mut bytes = line.iter().copied();
-    std::iter::from_fn(|| {
-        bytes.next().and_then(|byte| {
-            if byte == b'\\' {
-                bytes.next()
-            } else {
-                Some(byte)
-            }
-        })
-    })
-    .collect()
+/// Whether clang's driver rejected an option, after which hipRTC compiles without it and reports
+/// success. A missing device library does no harm, since the link would have failed if it did.
+fn has_ignored_error(log: &str) -> bool {
+    log.lines()
+        .any(|line| line.starts_with("error: ") && !line.contains("ROCm device library"))
 }

@@ -38,6 +38,21 @@ impl Source {
 
     /// Reads a file. `#include "…"` then looks beside it, and messages name it.
     ///
+    /// ```
+    /// # let folder = tempfile::tempdir()?;
+    /// # let folder = folder.path();
+    /// std::fs::write(folder.join("step.h"), "#define STEP 2")?;
+    /// std::fs::write(
+    ///     folder.join("count.hip"),
+    ///     "#include \"step.h\"\n__global__ void count(int* x) { *x += STEP; }",
+    /// )?;
+    ///
+    /// let source = hiprtc::Source::from_file(folder.join("count.hip"))?;
+    /// let compiled = hiprtc::CompileOptions::new().compile(source, "gfx1100")?;
+    /// assert!(compiled.dependencies().contains(&folder.join("step.h")));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// If the file cannot be read.
@@ -68,8 +83,8 @@ impl Source {
         self.path.as_deref()
     }
 
-    /// The text to compile, which says what it is called.
-    pub(crate) fn prepare(&self) -> Result<CString> {
+    /// The text to compile: `preamble`, and then the source under its own name and line numbers.
+    pub(crate) fn prepare(&self, preamble: &str) -> Result<CString> {
         if self.name.contains(char::is_control) {
             return Err(Error::invalid(
                 format!("the source name {:?}", self.name),
@@ -77,7 +92,7 @@ impl Source {
             ));
         }
         let quoted = self.name.replace('\\', r"\\").replace('"', "\\\"");
-        let prefix = format!("#line 1 \"{quoted}\"\n");
+        let prefix = format!("{preamble}#line 1 \"{quoted}\"\n");
         // hipRTC appends code for each name expression, which an error may point into.
         wrap(
             &prefix,

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use crate::{Result, sys};
+use crate::{Result, exit, result, sys};
 
 pub(crate) struct Toolchain {
     pub(crate) library: &'static sys::Library,
@@ -14,7 +14,7 @@ pub(crate) struct Toolchain {
     pub(crate) clang_include: Option<PathBuf>,
     /// The libraries that make up the compiler.
     pub(crate) parts: Vec<PathBuf>,
-    /// Changes when any of them does. `hiprtcVersion` will not do: it is 9.0 in every release.
+    /// Changes when any of them does. `hiprtcVersion` alone will not do: it is 9.0 in every release.
     pub(crate) fingerprint: String,
 }
 
@@ -24,6 +24,11 @@ const PART_NAMES: [&str; 4] = ["hiprtc", "amd_comgr", "libLLVM", "libclang-cpp"]
 impl Toolchain {
     pub(crate) fn get() -> Result<&'static Self> {
         static TOOLCHAIN: OnceLock<Toolchain> = OnceLock::new();
+        if let Some(toolchain) = TOOLCHAIN.get() {
+            return Ok(toolchain);
+        }
+        // Loading runs LLVM's constructors.
+        let _hold = exit::Hold::new()?;
         let library = sys::library()?;
         Ok(TOOLCHAIN.get_or_init(|| Self::inspect(library)))
     }
@@ -51,7 +56,12 @@ impl Toolchain {
                 .filter(|dir| *dir != Path::new("/usr/include"))
                 .map(Path::to_owned),
             clang_include: clang_include(install.prefix()),
-            fingerprint: format!("{}\n{}", library.hip_version(), stamps.collect::<String>()),
+            fingerprint: format!(
+                "{} {:?}\n{}",
+                library.hip_version(),
+                result::version().ok(),
+                stamps.collect::<String>()
+            ),
             parts,
         }
     }

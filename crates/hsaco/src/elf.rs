@@ -203,7 +203,16 @@ impl<'a> Elf<'a> {
         ensure(
             self.sections.iter().all(named),
             "a section's name lies outside its string table",
-        )
+        )?;
+        // HIP looks this section up by name. Without it 7.2 fails and 6.4 crashes.
+        let is_strtab =
+            |section: &Section| names[section.sh_name.get(LE) as usize..].starts_with(b".strtab\0");
+        if !self.sections_of(elf::SHT_STRTAB).any(is_strtab) {
+            return Err(Error::unsupported(
+                "it has been stripped of `.strtab`, without which HIP cannot load it",
+            ));
+        }
+        Ok(())
     }
 
     /// ROCm reads notes through the segments where there are any, and must see what we see.

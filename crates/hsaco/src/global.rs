@@ -1,4 +1,11 @@
 /// A `__device__` or `__constant__` variable that a code object exports.
+///
+/// ```
+/// let hsaco = hsaco::Hsaco::from_file("tests/fixtures/named.hsaco")?;
+/// let total = hsaco.code_objects()[0].global("ops::total").expect("the source defines it");
+/// assert_eq!((total.name(), total.size()), ("_ZN3ops5totalE", 8));
+/// # Ok::<(), hsaco::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Global {
     pub(crate) name: Box<str>,

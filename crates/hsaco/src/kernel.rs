@@ -1,4 +1,16 @@
 /// What a code object's metadata says about one kernel.
+///
+/// ```
+/// use hsaco::{ArgumentKind::{Pointer, Value}, Hsaco};
+///
+/// let hsaco = Hsaco::from_file("tests/fixtures/gfx1201.hsaco")?;
+/// let saxpy = hsaco.code_objects()[0].kernel("saxpy").expect("the source defines it");
+///
+/// let layout: Vec<_> = saxpy.arguments().iter().map(|a| (a.kind(), a.size())).collect();
+/// assert_eq!(layout, [(Value, 4), (Value, 4), (Pointer, 8), (Pointer, 8)]);
+/// assert_eq!((saxpy.wave_size(), saxpy.vgpr_spill_count()), (Some(32), 0));
+/// # Ok::<(), hsaco::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Kernel {
     pub(crate) name: Box<str>,

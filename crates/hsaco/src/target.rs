@@ -7,8 +7,9 @@ use crate::processors;
 /// A GPU processor and its feature settings, such as `gfx1201` or `gfx90a:sramecc+:xnack-`.
 ///
 /// Any well-formed name is accepted, so processors and features newer than this crate work. A
-/// leading triple (`amdgcn-amd-amdhsa--`) is dropped and the features are sorted, so that two
-/// spellings of one target are equal. Clones share their text.
+/// leading triple (`amdgcn-amd-amdhsa--`) and white space around it are dropped, letters are
+/// lowered and features sorted, so that two spellings of one target are equal. Clones share their
+/// text.
 ///
 /// ```
 /// use hsaco::Target;
@@ -37,6 +38,7 @@ impl Target {
             input: id.to_owned(),
             reason,
         };
+        let id = &*id.trim().to_ascii_lowercase();
         let bare = match id.split_once("--") {
             Some((triple, rest)) if is_name(triple) => rest,
             _ => id,

@@ -20,7 +20,7 @@ pub(crate) const COMPILER_VARIABLES: [&str; 10] = [
 const RELATIVE_VARIABLES: usize = 4;
 
 /// A hash of everything that goes into a job except the headers on disk, which its entry lists.
-pub(crate) struct Key(blake3::Hash);
+pub(crate) struct Key(pub(super) blake3::Hash);
 
 impl Key {
     pub(crate) fn of(job: &Job) -> Self {

@@ -1,6 +1,8 @@
 mod entry;
 mod key;
 mod private;
+#[cfg(test)]
+mod tests;
 
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
@@ -42,7 +44,7 @@ const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
 /// assert_eq!(cache.size()?, 0);
 /// # Ok::<(), hiprtc::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Cache {
     dir: PathBuf,
     max_size: u64,
@@ -57,8 +59,8 @@ pub(crate) enum Miss {
     Unusable(io::Error),
     #[error("the entry is damaged, or of another format or kernel")]
     Damaged,
-    #[error("a header has changed")]
-    Stale,
+    #[error("the header {} has changed, appeared or gone", .0.display())]
+    Stale(PathBuf),
 }
 
 impl Cache {
@@ -154,8 +156,8 @@ impl Cache {
         let mut bytes = Vec::new();
         (&file).read_to_end(&mut bytes).map_err(Miss::Unusable)?;
         let entry = Entry::decode(&bytes, key).ok_or(Miss::Damaged)?;
-        if !entry.dependencies.are_unchanged() {
-            return Err(Miss::Stale);
+        if let Some(path) = entry.dependencies.first_change() {
+            return Err(Miss::Stale(path.to_owned()));
         }
         // This only orders eviction, so a read-only cache does without it.
         let _ = file.set_modified(SystemTime::now());

@@ -55,6 +55,7 @@ fn no_field_of_any_header_can_point_outside() {
 #[test]
 fn other_files_are_named() {
     assert_refused(Vec::new(), "no bytes");
+    assert_refused(fixture("stripped.hsaco"), "stripped of `.strtab`");
     assert_refused(fixture("kernels.hip"), "source has to be compiled");
     assert_refused(b"BC\xc0\xde\x35\x14".to_vec(), "bitcode");
     assert_refused(

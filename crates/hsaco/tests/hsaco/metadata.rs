@@ -132,3 +132,16 @@ fn padding_is_kept_from_the_loader() {
         bytes
     );
 }
+
+#[test]
+fn lowered_names_stored_by_the_first_release_are_read() {
+    let object = only_object(fixture("named.hsaco"));
+    assert_eq!(
+        object.lowered_names().collect::<Vec<_>>(),
+        [
+            ("ops::add<float>", "_ZN3ops3addIfEEvPT_"),
+            ("ops::total", "_ZN3ops5totalE")
+        ]
+    );
+    assert!(object.kernel("ops::add<float>").is_some());
+}

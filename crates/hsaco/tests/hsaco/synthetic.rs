@@ -1,4 +1,4 @@
-//! The smallest code object: a header, a metadata note and a string table. It stands for what an
+//! The smallest code object: a header, a metadata note and a `.strtab`. It stands for what an
 //! assembler or a tool for another vendor's GPU writes.
 
 use hsaco::{ArgumentKind, CodeObject};
@@ -42,11 +42,16 @@ fn image(flags: u32, notes: &[Value]) -> Vec<u8> {
         bytes.resize(bytes.len().next_multiple_of(4), 0);
     }
     let notes_end = bytes.len() as u64;
-    bytes.resize((bytes.len() + 1).next_multiple_of(8), 0);
+    bytes.extend(b"\0.strtab\0");
+    bytes.resize(bytes.len().next_multiple_of(8), 0);
     let section_table = bytes.len() as u64;
-    for (kind, offset, size) in [(0u64, 0, 0), (7, 64, notes_end - 64), (3, notes_end, 1)] {
+    for (name, kind, offset, size) in [
+        (0, 0u64, 0, 0),
+        (0, 7, 64, notes_end - 64),
+        (1, 3, notes_end, 9),
+    ] {
         bytes.extend(
-            [kind << 32, 0, 0, offset, size, 0, 4, 0]
+            [kind << 32 | name, 0, 0, offset, size, 0, 4, 0]
                 .map(u64::to_le_bytes)
                 .concat(),
         );

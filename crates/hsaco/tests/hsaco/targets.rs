@@ -6,6 +6,7 @@ use crate::target;
 fn spellings_of_one_target_are_equal() {
     for id in [
         "gfx90a:xnack-:sramecc+",
+        " GFX90A:xnack-:sramecc+\r\n",
         "amdgcn-amd-amdhsa--gfx90a:sramecc+:xnack-",
     ] {
         assert_eq!(target(id), target("gfx90a:sramecc+:xnack-"));
@@ -21,7 +22,7 @@ fn spellings_of_one_target_are_equal() {
 fn malformed_targets_are_refused() {
     let ids = [
         "",
-        " gfx90a",
+        "gfx 90a",
         "gfx90a,gfx942",
         "gfx90a:",
         "gfx90a:xnack",

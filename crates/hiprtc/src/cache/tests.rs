@@ -1,0 +1,118 @@
+//! What takes too many entries, or too small a disk, to test through the compiler.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+
+use super::*;
+use crate::dependencies::{Dependencies, FileState};
+use crate::program::Output;
+
+fn key(seed: u8) -> Key {
+    Key(blake3::hash(&[seed]))
+}
+
+fn entry(code: Vec<u8>) -> Entry {
+    let output = Output {
+        code,
+        log: "log".into(),
+        names: vec![("k<1>".into(), "_Z1k".into())],
+    };
+    Entry {
+        output,
+        dependencies: Dependencies::default(),
+    }
+}
+
+/// If this fails, the bytes have changed: raise `FORMAT_VERSION` and update the manual.
+#[test]
+fn the_format_is_the_documented_one_and_any_damage_shows() {
+    let hash = blake3::hash(b"header");
+    let mut original = entry(vec![7; 3]);
+    original.dependencies.0.insert(
+        "/a".into(),
+        Some(FileState {
+            hash,
+            stamp: Some([1, 2, 3, 4]),
+        }),
+    );
+    original.dependencies.0.insert("/b".into(), None);
+
+    let number = |number: u64| number.to_le_bytes().to_vec();
+    let string = |bytes: &[u8]| [&number(bytes.len() as u64), bytes].concat();
+    let body = [
+        vec![string(&[7; 3]), string(b"log")],
+        vec![number(1), string(b"k<1>"), string(b"_Z1k")],
+        vec![
+            number(2),
+            string(b"/a"),
+            string(hash.as_bytes()),
+            string(&[1, 2, 3, 4].map(number).concat()),
+        ],
+        vec![string(b"/b"), string(b""), string(b"")],
+    ];
+    let body = body.concat().concat();
+    let bytes = [
+        &b"HIPRTCRS\x01\0\0\0"[..],
+        key(0).as_bytes(),
+        blake3::hash(&body).as_bytes(),
+        &body,
+    ]
+    .concat();
+    assert_eq!(original.encode(&key(0)), bytes);
+    assert_eq!(
+        Entry::decode(&bytes, &key(0)).unwrap().encode(&key(0)),
+        bytes
+    );
+
+    assert!(Entry::decode(&bytes, &key(1)).is_none());
+    for at in 0..bytes.len() {
+        let mut flipped = bytes.clone();
+        flipped[at] ^= 1;
+        assert!(
+            Entry::decode(&flipped, &key(0)).is_none()
+                && Entry::decode(&bytes[..at], &key(0)).is_none()
+        );
+    }
+}
+
+#[test]
+fn a_reader_never_sees_half_an_entry() {
+    let dir = tempfile::tempdir().unwrap();
+    let cache = &Cache::new(dir.path());
+    cache.store(&key(0), &entry(vec![0; 100_000]));
+    let done = &AtomicBool::new(false);
+    thread::scope(|scope| {
+        for byte in [1, 2] {
+            scope.spawn(move || {
+                (0..100).for_each(|_| cache.store(&key(0), &entry(vec![byte; 100_000])));
+                done.store(true, Ordering::Relaxed);
+            });
+        }
+        while !done.load(Ordering::Relaxed) {
+            assert_eq!(cache.load(&key(0)).unwrap().output.code.len(), 100_000);
+        }
+    });
+}
+
+#[cfg(unix)]
+#[test]
+fn a_write_that_runs_out_of_room_leaves_the_old_entry_and_nothing_else() {
+    testkit::isolated(&[], || {
+        let limit = libc::rlimit {
+            rlim_cur: 1000,
+            rlim_max: 1000,
+        };
+        // SAFETY: both calls only change settings of this process, which runs nothing else.
+        unsafe {
+            libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
+            assert_eq!(libc::setrlimit(libc::RLIMIT_FSIZE, &limit), 0);
+        }
+        let dir = tempfile::tempdir().unwrap();
+        let cache = Cache::new(dir.path());
+        cache.store(&key(0), &entry(vec![1; 10]));
+        cache.store(&key(0), &entry(vec![2; 2000]));
+        assert_eq!(cache.load(&key(0)).unwrap().output.code, [1; 10]);
+        assert_eq!(fs::read_dir(cache.entries_dir()).unwrap().count(), 1);
+    })
+    .assert_success();
+}
