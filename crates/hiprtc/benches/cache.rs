@@ -1,10 +1,11 @@
 //! A hit in the disk cache against a cold compilation, as a ratio within one run.
 
 use std::error::Error;
+use std::ffi::CString;
 use std::process::ExitCode;
 use std::time::{Duration, Instant, SystemTime};
 
-use hiprtc::{Cache, CompileOptions};
+use hiprtc::{Cache, CompileOptions, result};
 
 const TARGET: &str = "gfx1201";
 const TARGET_RATIO: f64 = 20.0;
@@ -39,7 +40,6 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
 
     let folder = tempfile::tempdir()?;
     let cached = CompileOptions::new().cache(Cache::new(folder.path()));
-    let uncached = CompileOptions::new().cache(None);
     // Starting the compiler is not counted against a cold compilation.
     cached.compile("", TARGET)?;
 
@@ -56,7 +56,8 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
                     .measure(|| cached.compile(&source, TARGET))?
                     .is_cached()
             );
-            again.measure(|| uncached.compile(&source, TARGET))?;
+            compile_raw(&source)?;
+            again.measure(|| compile_raw(&source))?;
             assert!(hit.measure(|| cached.compile(&source, TARGET))?.is_cached());
         }
         println!("{name}");
@@ -69,7 +70,7 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
             };
             let ratio = cold.0.div_duration_f64(hit.0);
             println!(
-                "  {clock}: cold {}, again with no cache of ours {}, cache hit {}: {ratio:.0} times as fast",
+                "  {clock}: cold {}, raw hipRTC repeated {}, cache hit {}: {ratio:.0} times as fast",
                 cold.1, again.1, hit.1
             );
             if ratio < TARGET_RATIO {
@@ -78,6 +79,22 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
         }
     }
     Ok(exit)
+}
+
+/// What a caller of hipRTC itself does. A repeat is served by the compiler's own cache, if it has one.
+fn compile_raw(source: &str) -> Result<Vec<u8>, Box<dyn Error>> {
+    let mut options = vec![CString::new(format!("--offload-arch={TARGET}"))?];
+    if let Some(folder) = hiprtc::sys::library()?.install().include_dir() {
+        options.push(CString::new(format!("-I{}", folder.display()))?);
+    }
+    // SAFETY: the name is a plain file name, the target is known, and the program is live.
+    unsafe {
+        let program = result::create_program(&CString::new(source)?, c"raw.hip", &[])?;
+        let code =
+            result::compile_program(program, &options).and_then(|()| result::get_code(program));
+        result::destroy_program(program)?;
+        Ok(code?)
+    }
 }
 
 /// A busy machine stretches a long compilation more than a short hit, but not its CPU time.

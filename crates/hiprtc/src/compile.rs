@@ -228,7 +228,7 @@ impl CompileOptions {
 fn run_compiler(job: &Job) -> Result<(Entry, bool)> {
     let started = Instant::now();
     let tracker = Tracker::start(job);
-    let (output, opened) = program::run(job)?;
+    let (output, opened) = program::run(job, tracker.is_complete())?;
     let (dependencies, is_complete) = tracker.finish(opened);
     tracing::info!(source = job.name, target = %job.target, elapsed = ?started.elapsed(), "compiled a kernel");
     Ok((

@@ -91,6 +91,11 @@ impl<'a> Tracker<'a> {
         tracker
     }
 
+    /// Whether everything that the text is seen to read can be watched.
+    pub(crate) fn is_complete(&self) -> bool {
+        self.is_complete
+    }
+
     /// Call after compiling, with the headers that the compiler says it `opened`. The flag says
     /// whether these are all the files that it read, as they were when it read them.
     pub(crate) fn finish(mut self, opened: Option<Vec<PathBuf>>) -> (Dependencies, bool) {

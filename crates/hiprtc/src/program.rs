@@ -22,33 +22,39 @@ pub(crate) struct Output {
 const STACK_SIZE: usize = 256 << 20;
 
 /// The output, and the headers that the compiler says it opened, if it says.
-pub(crate) fn run(job: &Job) -> Result<(Output, Option<Vec<PathBuf>>)> {
+pub(crate) fn run(job: &Job, is_repeatable: bool) -> Result<(Output, Option<Vec<PathBuf>>)> {
     let _hold = exit::Hold::new()?;
     // LLVM aborts if it has been removed.
     env::current_dir().map_err(Error::io("run the compiler in the working directory", "."))?;
     let folder = scratch::folder()?;
     let header_list = folder.path().join("headers");
-    let mut frontend = vec![
+    // The list's path is new each time, so every step that is given it misses the compiler's own
+    // cache. That cache knows nothing of such files as `.incbin` reads.
+    let lister = match is_repeatable && !job.has_raw_arguments {
+        true => c"-Xpreprocessor",
+        false => c"-Xclang",
+    };
+    let mut internal = vec![
         // Or `#pragma clang __debug crash` would do as it says.
-        "-disable-pragma-debug-crash".into(),
-        "-sys-header-deps".into(),
-        "-header-include-file".into(),
-        header_list.clone(),
+        (c"-Xclang", "-disable-pragma-debug-crash".into()),
+        (lister, "-sys-header-deps".into()),
+        (lister, "-header-include-file".into()),
+        (lister, header_list.clone()),
     ];
     for (index, bitcode) in job.bitcode.iter().enumerate() {
         let path = folder.path().join(format!("{index}.bc"));
         fs::write(&path, bitcode.as_bytes()).map_err(Error::io("write", &path))?;
-        frontend.extend(["-mlink-bitcode-file".into(), path]);
+        internal.extend([
+            (c"-Xclang", "-mlink-bitcode-file".into()),
+            (c"-Xclang", path),
+        ]);
     }
     // Ours go straight after the target, where no unfinished raw option can swallow one.
     let mut arguments = job.arguments.clone();
-    let frontend = frontend.iter().flat_map(|word| {
-        [
-            Ok(c"-Xclang".to_owned()),
-            c_string(word, "temporary folder"),
-        ]
-    });
-    arguments.splice(1..1, frontend.collect::<Result<Vec<_>>>()?);
+    let internal = internal
+        .into_iter()
+        .flat_map(|(to, word)| [Ok(to.to_owned()), c_string(word, "temporary folder")]);
+    arguments.splice(1..1, internal.collect::<Result<Vec<_>>>()?);
 
     let output = thread::scope(|scope| {
         let compiler = thread::Builder::new()

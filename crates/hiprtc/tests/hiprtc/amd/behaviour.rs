@@ -144,3 +144,34 @@ fn an_unknown_llvm_flag_ends_the_process() {
         "{outcome}"
     );
 }
+
+#[test]
+fn the_compiler_has_a_cache_of_its_own_which_never_hides_a_change() {
+    testkit::isolated(&[("AMD_COMGR_CACHE", "1")], || {
+        let sandbox = crate::Sandbox::new();
+        let folder = sandbox.path("comgr");
+        // SAFETY: no other thread of this process is doing anything.
+        unsafe { env::set_var("AMD_COMGR_CACHE_DIR", &folder) };
+        let [first, second] = [(); 2].map(|()| {
+            compile_raw(c"__global__ void k() {}", &[ARCH]).unwrap();
+            std::fs::read_dir(&folder).unwrap().count()
+        });
+        assert!(
+            first > 0 && second == first,
+            "{first} entries, then {second}"
+        );
+
+        let options = uncached().include_path(sandbox.path(""));
+        let counts = [1, 2, 1].map(|value| {
+            let header = sandbox.write("n.h", format!("#define N {value}"));
+            let compiled = options
+                .compile(format!("#include <n.h>\n{REVEAL_N}"), TARGET)
+                .unwrap();
+            assert_eq!(n(&compiled), value);
+            assert!(compiled.dependencies().contains(&header));
+            std::fs::read_dir(&folder).unwrap().count()
+        });
+        assert_eq!(counts[2], counts[1], "the third should have added nothing");
+    })
+    .assert_success();
+}

@@ -53,12 +53,22 @@ fn the_environment_is_in_the_key_and_its_headers_are_watched() {
 #[test]
 fn what_cannot_be_watched_is_not_cached() {
     let sandbox = Sandbox::new();
-    let table = sandbox.write("table.bin", [0; 4]);
+    let table = sandbox.path("table.bin");
     let source = format!(
         r#"extern "C" __global__ void k() {{ asm volatile(".incbin \"{}\""); }}"#,
         table.display()
     );
-    sandbox.options().compile(source, TARGET).unwrap();
+    for contents in [b"1st one!", b"2nd one!"] {
+        sandbox.write("table.bin", contents);
+        let compiled = sandbox.options().compile(&source, TARGET).unwrap();
+        assert!(
+            compiled
+                .output()
+                .as_bytes()
+                .windows(8)
+                .any(|bytes| bytes == contents)
+        );
+    }
     assert!(sandbox.options().compile("int broken = ;", TARGET).is_err());
     assert!(sandbox.entries().is_empty());
 }
