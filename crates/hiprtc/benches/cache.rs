@@ -1,13 +1,16 @@
-//! A hit in the disk cache against a cold compilation, as a ratio within one run.
+//! A kernel from the disk cache, loaded onto the device, against a cold compilation alone.
 
 use std::error::Error;
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 use std::process::ExitCode;
+use std::ptr::null_mut;
 use std::time::{Duration, Instant, SystemTime};
 
-use hiprtc::{Cache, CompileOptions, result};
+use hip_sys::{LoadError, hipDeviceProp_t, hipError_t, hipModule_t};
+use hiprtc::{Cache, CompileOptions, Hsaco, Target, result};
 
-const TARGET: &str = "gfx1201";
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
 const TARGET_RATIO: f64 = 20.0;
 const ROUNDS: usize = 9;
 
@@ -30,7 +33,7 @@ const KERNELS: [(&str, &str); 2] = [
     ),
 ];
 
-fn main() -> Result<ExitCode, Box<dyn Error>> {
+fn main() -> Result<ExitCode> {
     let started = Instant::now();
     let version = hiprtc::sys::library()?.hip_version();
     println!(
@@ -38,41 +41,46 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
         started.elapsed()
     );
 
+    let target = &device_target()?;
     let folder = tempfile::tempdir()?;
     let cached = CompileOptions::new().cache(Cache::new(folder.path()));
-    // Starting the compiler is not counted against a cold compilation.
-    cached.compile("", TARGET)?;
+    // Starting the compiler and the device is counted against neither side.
+    unload(load(cached.compile(KERNELS[0].1, target)?.output())?)?;
 
-    println!("Median (least to most) of {ROUNDS} rounds; the target is {TARGET_RATIO} times.");
+    println!(
+        "{target}; median (least to most) of {ROUNDS} rounds; the goal is {TARGET_RATIO} times."
+    );
     let mut exit = ExitCode::SUCCESS;
     for (name, kernel) in KERNELS {
-        let [mut cold, mut again, mut hit] = [(); 3].map(|()| Times::default());
+        let [mut cold, mut again, mut hit, mut loaded] = [(); 4].map(|()| Times::default());
         for _ in 0..ROUNDS {
             // A source that the compiler's own cache has not seen either.
             let unique = SystemTime::UNIX_EPOCH.elapsed()?.as_nanos();
             let source = format!("{kernel}\n__device__ int unique_{unique};");
-            assert!(
-                !cold
-                    .measure(|| cached.compile(&source, TARGET))?
-                    .is_cached()
-            );
-            compile_raw(&source)?;
-            again.measure(|| compile_raw(&source))?;
-            assert!(hit.measure(|| cached.compile(&source, TARGET))?.is_cached());
+            let compile = || cached.compile(&source, target);
+            assert!(!cold.measure(compile)?.is_cached());
+            compile_raw(&source, target)?;
+            again.measure(|| compile_raw(&source, target))?;
+            assert!(hit.measure(compile)?.is_cached());
+            unload(loaded.measure(|| load(compile()?.output()))?)?;
         }
-        println!("{name}");
-        for (clock, cold, again, hit) in [
-            ("elapsed", cold.elapsed, again.elapsed, hit.elapsed),
-            ("CPU time", cold.cpu, again.cpu, hit.cpu),
+        let all = [cold, again, hit, loaded];
+        for (clock, summaries) in [
+            (
+                "elapsed",
+                all.each_ref().map(|times| summary(&times.elapsed)),
+            ),
+            ("CPU time", all.each_ref().map(|times| summary(&times.cpu))),
         ] {
-            let [Some(cold), Some(again), Some(hit)] = [cold, again, hit].map(summary) else {
+            let [Some(cold), Some(again), Some(hit), Some(loaded)] = summaries else {
                 continue;
             };
-            let ratio = cold.0.div_duration_f64(hit.0);
-            println!(
-                "  {clock}: cold {}, raw hipRTC repeated {}, cache hit {}: {ratio:.0} times as fast",
-                cold.1, again.1, hit.1
-            );
+            let ratio = cold.0.div_duration_f64(loaded.0);
+            println!("{name}, {clock}: {ratio:.0} times as fast");
+            println!("  cold compilation      {}", cold.1);
+            println!("  raw hipRTC, repeated  {}", again.1);
+            println!("  cache hit             {}", hit.1);
+            println!("  cache hit and load    {}", loaded.1);
             if ratio < TARGET_RATIO {
                 exit = ExitCode::FAILURE;
             }
@@ -81,9 +89,60 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
     Ok(exit)
 }
 
+fn check(status: std::result::Result<hipError_t, LoadError>) -> Result<()> {
+    match status? {
+        hipError_t::hipSuccess => Ok(()),
+        code => Err(format!("HIP failed with {code:?}").into()),
+    }
+}
+
+fn device_target() -> Result<Target> {
+    let mut properties = hipDeviceProp_t::default();
+    // SAFETY: HIP fills the struct, whose name field is a C string.
+    let name = unsafe {
+        check(hip_sys::hipGetDevicePropertiesR0600(&mut properties, 0))?;
+        CStr::from_ptr(properties.gcnArchName.as_ptr())
+    };
+    Ok(name.to_str()?.parse()?)
+}
+
+/// A loaded module, and the image that HIP keeps pointing to.
+struct Module {
+    raw: hipModule_t,
+    _image: Hsaco,
+}
+
+/// Goes as far as a function that could be launched.
+fn load(hsaco: &Hsaco) -> Result<Module> {
+    let object = &hsaco.code_objects()[0];
+    let name = CString::new(object.kernels()[0].name())?;
+    let mut raw = null_mut();
+    // SAFETY: the image is whole and outlives the module, and the name is a C string.
+    unsafe {
+        check(hip_sys::hipModuleLoadData(
+            &mut raw,
+            object.as_bytes().as_ptr().cast(),
+        ))?;
+        check(hip_sys::hipModuleGetFunction(
+            &mut null_mut(),
+            raw,
+            name.as_ptr(),
+        ))?;
+    }
+    Ok(Module {
+        raw,
+        _image: hsaco.clone(),
+    })
+}
+
+fn unload(module: Module) -> Result<()> {
+    // SAFETY: the module is live, and nothing has been launched from it.
+    check(unsafe { hip_sys::hipModuleUnload(module.raw) })
+}
+
 /// What a caller of hipRTC itself does. A repeat is served by the compiler's own cache, if it has one.
-fn compile_raw(source: &str) -> Result<Vec<u8>, Box<dyn Error>> {
-    let mut options = vec![CString::new(format!("--offload-arch={TARGET}"))?];
+fn compile_raw(source: &str, target: &Target) -> Result<Vec<u8>> {
+    let mut options = vec![CString::new(format!("--offload-arch={target}"))?];
     if let Some(folder) = hiprtc::sys::library()?.install().include_dir() {
         options.push(CString::new(format!("-I{}", folder.display()))?);
     }
@@ -132,7 +191,8 @@ fn cpu_time() -> Option<Duration> {
 }
 
 /// The median, and its description.
-fn summary(mut times: Vec<Duration>) -> Option<(Duration, String)> {
+fn summary(times: &[Duration]) -> Option<(Duration, String)> {
+    let mut times = times.to_vec();
     times.sort();
     let (least, most) = (times.first()?, times.last()?);
     let median = times[times.len() / 2];

@@ -20,6 +20,17 @@ pub struct Bitcode {
 impl Bitcode {
     /// Wraps bitcode from elsewhere, such as a vendor's device library.
     ///
+    /// ```
+    /// let options = hiprtc::CompileOptions::new();
+    /// let source = r#"extern "C" __global__ void one(int* x) { *x = 1; }"#;
+    /// let saved = options.compile_bitcode(source, "gfx1100")?.output().as_bytes().to_vec();
+    ///
+    /// // SAFETY: the compiler made these bytes for this target.
+    /// let bitcode = unsafe { hiprtc::Bitcode::from_binary(saved, "gfx1100".parse()?) };
+    /// assert!(options.link([&bitcode])?.output().code_objects()[0].kernel("one").is_some());
+    /// # Ok::<(), hiprtc::Error>(())
+    /// ```
+    ///
     /// # Safety
     ///
     /// The bytes must be intact LLVM bitcode for `target`. LLVM does not defend itself against

@@ -35,6 +35,7 @@ impl CompileOptions {
     /// # Errors
     ///
     /// As [`compile`], and if an option, a header or a name expression is not valid.
+    #[doc(alias = "compile_hsaco_with_opts", alias = "arch")]
     pub fn compile(&self, source: impl Into<Source>, target: impl AsRef<str>) -> Result<Compiled> {
         let source = source.into();
         let job = Job::new(self, &source, target.as_ref(), Stage::CodeObject)?;

@@ -9,6 +9,15 @@ use crate::sys;
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a kernel was not compiled.
+///
+/// ```
+/// use hiprtc::{CompileOptions, Error};
+///
+/// let failed = CompileOptions::new().define("TILE", 0).compile("static_assert(TILE);", "gfx1100");
+/// let Err(Error::Compile { log, options, .. }) = failed else { panic!("{failed:?}") };
+/// assert!(log.contains("static assertion failed"));
+/// assert!(options.contains(&"-DTILE=0".to_owned()));
+/// ```
 #[derive(thiserror::Error)]
 #[doc(alias = "CompileError", alias = "HiprtcError")]
 #[non_exhaustive]

@@ -29,7 +29,6 @@ use crate::Cache;
 /// # Ok::<(), hiprtc::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(alias = "compile_hsaco_with_opts")]
 #[must_use]
 pub struct CompileOptions {
     pub(crate) opt_level: OptLevel,

@@ -33,7 +33,23 @@ macro_rules! call {
     };
 }
 
-fn check(function: &'static str, status: Result<hiprtcResult, sys::LoadError>) -> Result<()> {
+/// Turns what a function of [`sys`] returned into a [`Result`] that names it.
+///
+/// ```
+/// use hiprtc::{result, sys};
+///
+/// let (mut major, mut minor) = (0, 0);
+/// // SAFETY: both pointers are to live integers.
+/// result::check("hiprtcVersion", unsafe { sys::hiprtcVersion(&mut major, &mut minor) })?;
+/// assert!(major > 0);
+/// # Ok::<(), hiprtc::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// If the function could not be loaded, or did not succeed.
+#[doc(alias = "result")]
+pub fn check(function: &'static str, status: Result<hiprtcResult, sys::LoadError>) -> Result<()> {
     match status? {
         hiprtcResult::HIPRTC_SUCCESS => Ok(()),
         hiprtcResult::HIPRTC_ERROR_OUT_OF_MEMORY => Err(Error::OutOfMemory { function }),

@@ -68,6 +68,7 @@ impl Source {
     }
 
     /// Sets what the compiler's messages and `__FILE__` call it.
+    #[doc(alias = "name")]
     #[must_use]
     pub fn with_name(mut self, name: impl Into<String>) -> Self {
         self.name = name.into().into();

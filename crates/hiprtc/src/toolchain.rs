@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use crate::{Result, exit, result, sys};
 
+#[derive(Clone)]
 pub(crate) struct Toolchain {
     pub(crate) library: &'static sys::Library,
     /// ROCm's headers, unless they are in the folder that every compiler searches.
@@ -38,16 +39,6 @@ impl Toolchain {
         let parts = children(install.library_dir(), |name| {
             PART_NAMES.iter().any(|part| name.contains(part))
         });
-        let stamps = parts
-            .iter()
-            .map(PathBuf::as_path)
-            .chain([library.path()])
-            .map(|path| {
-                let stamp = fs::metadata(path)
-                    .ok()
-                    .map(|file| (file.len(), file.modified().ok()));
-                format!("{path:?} {stamp:?}\n")
-            });
         Self {
             library,
             // Naming it again would move it ahead of the C++ library, whose `#include_next` then fails.
@@ -56,12 +47,7 @@ impl Toolchain {
                 .filter(|dir| *dir != Path::new("/usr/include"))
                 .map(Path::to_owned),
             clang_include: clang_include(install.prefix()),
-            fingerprint: format!(
-                "{} {:?}\n{}",
-                library.hip_version(),
-                result::version().ok(),
-                stamps.collect::<String>()
-            ),
+            fingerprint: fingerprint(library, &parts),
             parts,
         }
     }
@@ -70,6 +56,22 @@ impl Toolchain {
     pub(crate) fn predefines_int64(&self) -> bool {
         self.library.hip_version().major() < 7
     }
+}
+
+pub(crate) fn fingerprint(library: &sys::Library, parts: &[PathBuf]) -> String {
+    let files = parts.iter().map(PathBuf::as_path).chain([library.path()]);
+    let stamps = files.map(|path| {
+        let stamp = fs::metadata(path)
+            .ok()
+            .map(|file| (file.len(), file.modified().ok()));
+        format!("{path:?} {stamp:?}\n")
+    });
+    format!(
+        "{} {:?}\n{}",
+        library.hip_version(),
+        result::version().ok(),
+        stamps.collect::<String>()
+    )
 }
 
 /// The headers of the newest clang under `prefix`.

@@ -108,6 +108,7 @@ impl Hsaco {
     }
 
     /// The code for each target. There is at least one.
+    #[doc(alias = "kind")]
     pub fn code_objects(&self) -> &[CodeObject] {
         match &self.0 {
             Repr::Plain(object) => std::slice::from_ref(object),

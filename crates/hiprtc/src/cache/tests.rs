@@ -1,11 +1,14 @@
-//! What takes too many entries, or too small a disk, to test through the compiler.
+//! What takes too many entries, too small a disk or a second compiler to test from outside.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
 use super::*;
 use crate::dependencies::{Dependencies, FileState};
+use crate::job::{Job, Stage};
 use crate::program::Output;
+use crate::toolchain::{self, Toolchain};
+use crate::{CompileOptions, Source};
 
 fn key(seed: u8) -> Key {
     Key(blake3::hash(&[seed]))
@@ -73,6 +76,33 @@ fn the_format_is_the_documented_one_and_any_damage_shows() {
                 && Entry::decode(&bytes[..at], &key(0)).is_none()
         );
     }
+}
+
+#[test]
+fn a_compiler_that_is_upgraded_in_place_changes_the_key() {
+    let dir = tempfile::tempdir().unwrap();
+    let part = dir.path().join("libamd_comgr.so");
+    let key_after_writing = |contents: &str, seconds| {
+        let mut file = fs::File::create(&part).unwrap();
+        file.write_all(contents.as_bytes()).unwrap();
+        let written = SystemTime::UNIX_EPOCH + Duration::from_secs(seconds);
+        file.set_modified(written).unwrap();
+
+        let (options, source) = (CompileOptions::new(), Source::new(""));
+        let mut job = Job::new(&options, &source, "gfx1100", Stage::CodeObject).unwrap();
+        let library = job.toolchain.library;
+        let version = library.hip_version().to_string();
+        assert!(job.toolchain.fingerprint.starts_with(&version));
+        job.toolchain = Box::leak(Box::new(Toolchain {
+            fingerprint: toolchain::fingerprint(library, std::slice::from_ref(&part)),
+            ..job.toolchain.clone()
+        }));
+        Key::of(&job).0
+    };
+    let original = key_after_writing("old", 1);
+    assert_eq!(key_after_writing("old", 1), original);
+    assert_ne!(key_after_writing("new", 2), original);
+    assert_ne!(key_after_writing("longer", 1), original);
 }
 
 #[test]

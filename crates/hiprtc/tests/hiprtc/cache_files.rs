@@ -82,13 +82,41 @@ fn it_is_private() {
 #[test]
 fn a_folder_that_cannot_be_written_only_costs_time() {
     let sandbox = Sandbox::new();
-    // Permissions would not stop root, as whom CI may run.
     assert!(!hits(
         &Cache::new(sandbox.write("a file", "").join("cache")),
         1
     ));
     assert!(!hits(&sandbox.cache().with_max_size(100), 1));
     assert!(sandbox.entries().is_empty());
+}
+
+/// Makes file permissions bind this thread, and those that it starts, even if it is root's.
+#[cfg(target_os = "linux")]
+fn give_up_capabilities() {
+    const VERSION_3: u32 = 0x2008_0522;
+    let (mut header, none) = ([VERSION_3, 0], [0u32; 6]);
+    // SAFETY: the arrays have the layouts of the header and of the two sets that this version takes.
+    let status = unsafe { libc::syscall(libc::SYS_capset, header.as_mut_ptr(), none.as_ptr()) };
+    assert_eq!(status, 0);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_read_only_cache_still_serves_what_it_has() {
+    testkit::isolated(&[], || {
+        let sandbox = Sandbox::new();
+        let (cache, folder) = (sandbox.cache(), sandbox.path("cache/v1"));
+        hits(&cache, 1);
+        fs::set_permissions(&sandbox.entries()[0], Permissions::from_mode(0o400)).unwrap();
+        fs::set_permissions(&folder, Permissions::from_mode(0o500)).unwrap();
+        give_up_capabilities();
+
+        assert!(hits(&cache, 1) && !hits(&cache, 2));
+        assert_eq!(sandbox.entries().len(), 1);
+        crate::assert_mentions(&cache.clear().unwrap_err(), "cannot remove");
+        fs::set_permissions(&folder, Permissions::from_mode(0o700)).unwrap();
+    })
+    .assert_success();
 }
 
 #[test]
