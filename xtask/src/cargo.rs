@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::env;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result};
@@ -12,9 +12,13 @@ use serde::Deserialize;
 use crate::process;
 
 /// The folder of the root manifest.
-pub(crate) fn workspace_root() -> &'static Path {
-    let xtask = Path::new(env!("CARGO_MANIFEST_DIR"));
-    xtask.parent().unwrap_or(xtask)
+pub(crate) fn workspace_root() -> PathBuf {
+    // Cargo does not rebuild us when the checkout moves, so what it says now beats what it said then.
+    let started_by_cargo = env::var("CARGO_PKG_NAME").as_deref() == Ok(env!("CARGO_PKG_NAME"));
+    let xtask = env::var_os("CARGO_MANIFEST_DIR").filter(|_| started_by_cargo);
+    let mut root = PathBuf::from(xtask.unwrap_or_else(|| env!("CARGO_MANIFEST_DIR").into()));
+    root.pop();
+    root
 }
 
 /// `cargo SUBCOMMAND` for the package of the current folder.

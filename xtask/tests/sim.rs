@@ -94,6 +94,16 @@ fn an_install_without_a_loader_of_its_own_needs_no_sdk_and_covers_children() {
 }
 
 #[test]
+fn a_checkout_that_has_moved_uses_its_own_files() {
+    let moved = TempDir::new().unwrap();
+    let manifest_dir = moved.path().join("xtask");
+    fs::create_dir_all(manifest_dir.join("bin")).unwrap();
+    let launcher = manifest_dir.join("bin/rocm-sim-run");
+    write_program(&launcher, "#!/bin/sh\necho moved");
+    run(xtask(&["sim", "true"]).env("CARGO_MANIFEST_DIR", manifest_dir)).assert_stdout("moved");
+}
+
+#[test]
 fn a_written_runner_needs_no_environment_and_takes_settings_from_it() {
     let parent = TempDir::new().unwrap();
     let dir = parent.path().join("it's $here");
