@@ -1,9 +1,10 @@
 //! Pools, allocations and locked host memory.
 
 use std::ffi::c_void;
-use std::{process, ptr};
+use std::ptr;
 
 use super::{Array, Attribute, Fd, Out, UserData, Visitor, call, unknown_attribute, visit};
+use crate::memory::sharing::{self, Ticket};
 use crate::memory::{self, Kind, PAGE, host, reservation};
 use crate::status::Status;
 use crate::topology::{
@@ -198,24 +199,31 @@ extern "C" fn hsa_amd_interop_unmap_buffer(address: u64) -> Status {
     call(|| memory::remove(address, |kind| matches!(kind, Kind::Imported(_))))
 }
 
-/// `hsa_amd_ipc_memory_t`. RCCL makes one for each buffer, even within one process.
-#[repr(C, packed(4))]
-struct IpcHandle {
-    address: u64,
-    process: u32,
-    reserved: [u32; 5],
+#[unsafe(no_mangle)]
+extern "C" fn hsa_amd_ipc_memory_create(address: u64, _len: u64, ticket: Out<Ticket>) -> Status {
+    call(|| ticket.set(sharing::export(address)?))
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn hsa_amd_ipc_memory_create(address: u64, _len: u64, handle: Out<IpcHandle>) -> Status {
+extern "C" fn hsa_amd_ipc_memory_attach(
+    ticket: &Ticket,
+    _len: u64,
+    count: u32,
+    agents: Array<AgentHandle>,
+    address: Out<u64>,
+) -> Status {
+    // SAFETY: `count` is its length.
+    let agents = unsafe { agents.get(count as usize) };
     call(|| {
-        memory::find(address).ok_or(Status::INVALID_ARGUMENT)?;
-        handle.set(IpcHandle {
-            address,
-            process: process::id(),
-            reserved: [0; 5],
-        })
+        let chosen = |agent: &Agent| agents.is_empty() || agents.contains(&agent.handle());
+        let gpus = Vec::from_iter(machine()?.agents().filter(chosen).filter_map(Agent::gpu));
+        address.set(sharing::attach(ticket, &gpus)?)
     })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hsa_amd_ipc_memory_detach(address: u64) -> Status {
+    hsa_amd_interop_unmap_buffer(address)
 }
 
 /// `hsa_amd_pointer_info_t`, after the size with which it begins.

@@ -42,8 +42,6 @@ refused! {
     hsa_amd_ais_file_read
     hsa_amd_ais_file_write
     hsa_amd_image_create
-    hsa_amd_ipc_memory_attach
-    hsa_amd_ipc_memory_detach
     hsa_ext_image_create
     hsa_ext_image_create_with_layout
     hsa_ext_image_data_get_info

@@ -1,6 +1,7 @@
 //! Pages from the host's kernel.
 
-use std::os::fd::{AsRawFd, BorrowedFd};
+use std::fs::File;
+use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd};
 use std::ptr;
 
 use libc::{MAP_ANONYMOUS, MAP_FAILED, MAP_FIXED, MAP_NORESERVE, MAP_PRIVATE, MAP_SHARED};
@@ -95,6 +96,19 @@ unsafe fn map(address: u64, len: u64, flags: i32, fd: i32, offset: u64) -> Resul
         MAP_FAILED => Err(Status::OUT_OF_RESOURCES),
         pages => Ok(pages as u64),
     }
+}
+
+/// A file of `len` zeroes that lives in memory.
+pub(super) fn memory_file(len: u64) -> Result<File> {
+    // SAFETY: the name is a C string.
+    let fd = unsafe { libc::memfd_create(c"rocm-sim".as_ptr(), libc::MFD_CLOEXEC) };
+    if fd < 0 {
+        return Err(Status::OUT_OF_RESOURCES);
+    }
+    // SAFETY: the descriptor is new, and ours alone.
+    let file = unsafe { File::from_raw_fd(fd) };
+    file.set_len(len).map_err(|_| Status::OUT_OF_RESOURCES)?;
+    Ok(file)
 }
 
 /// Whether the process has pages at all of the `len` bytes at `start`.

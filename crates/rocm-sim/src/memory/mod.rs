@@ -7,6 +7,7 @@ pub(crate) mod attributes;
 pub(crate) mod host;
 mod mapping;
 pub(crate) mod reservation;
+pub(crate) mod sharing;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::fmt;
@@ -38,13 +39,15 @@ pub(crate) struct Allocation {
     pub(crate) access: GpuSet,
     /// `None` for memory that is never freed.
     pages: Option<Arc<Mapping>>,
+    /// What backs the pages, once they are shared with other processes.
+    file: Option<Arc<File>>,
     _charge: Option<Arc<Charge>>,
 }
 
 #[derive(Debug, Clone)]
 pub(crate) enum Kind {
     Pool(Pool),
-    /// A file that another API exported.
+    /// A file that another API or process exported.
     Imported(Gpu),
     Code(Gpu, Weak<CodeObject>),
     /// Queues and signals.
@@ -92,6 +95,7 @@ pub(crate) fn insert(pages: Arc<Mapping>, kind: Kind, charge: Option<Charge>) ->
         kind,
         access,
         pages: Some(pages),
+        file: None,
         _charge: charge.map(Arc::new),
     };
     ALLOCATIONS
@@ -108,6 +112,7 @@ pub(crate) fn expose<T: Sync>(value: &'static T) {
         kind: Kind::Runtime,
         access: GpuSet::ALL,
         pages: None,
+        file: None,
         _charge: None,
     };
     ALLOCATIONS.write().insert(allocation.start, allocation);

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::os::fd::{AsFd, FromRawFd};
+use std::os::fd::AsFd;
 use std::sync::Arc;
 
 use super::attributes::{self, Attributes};
+use super::mapping::memory_file;
 use super::{Description, Extent, Mapping, PAGE, host};
 use crate::status::{Result, Status};
 use crate::sync::RwLock;
@@ -29,16 +30,8 @@ impl Physical {
             return Err(Status::INVALID_ARGUMENT);
         }
         let charge = machine()?.charge(pool.owner, len)?;
-        // SAFETY: the name is a C string.
-        let fd = unsafe { libc::memfd_create(c"rocm-sim".as_ptr(), libc::MFD_CLOEXEC) };
-        if fd < 0 {
-            return Err(Status::OUT_OF_RESOURCES);
-        }
-        // SAFETY: the descriptor is new, and ours alone.
-        let file = unsafe { File::from_raw_fd(fd) };
-        file.set_len(len).map_err(|_| Status::OUT_OF_RESOURCES)?;
         Ok(Self {
-            file,
+            file: memory_file(len)?,
             pool: Some(pool),
             len,
             _charge: charge,

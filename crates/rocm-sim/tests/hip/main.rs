@@ -8,4 +8,5 @@ mod faults;
 mod graphs;
 mod memory;
 mod queues;
+mod sharing;
 mod waiting;

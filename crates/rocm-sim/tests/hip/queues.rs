@@ -27,6 +27,23 @@ fn a_spinning_kernel_lets_another_stream_release_it() {
 }
 
 #[test]
+fn a_long_kernel_gets_every_core() {
+    isolated(&[], || {
+        let cores = thread::available_parallelism().unwrap().get();
+        let (kernels, flag) = (Kernels::load(), upload(&[0]));
+        let (waiting, other) = (new_stream(), new_stream());
+        kernels.launch(c"wait_for", waiting, (cores + 100) * 256, &[flag as u64]);
+        // The queue's own thread takes the last core.
+        while thread_statuses("rocm-sim-core").len() < cores - 1 {
+            thread::sleep(Duration::from_millis(1));
+        }
+        kernels.increment(other, flag, 1);
+        hip!(hipStreamSynchronize(waiting));
+    })
+    .assert_success();
+}
+
+#[test]
 fn a_stream_can_wait_for_a_value_in_a_signal() {
     isolated(&[], || {
         let (waiting, other) = (new_stream(), new_stream());

@@ -1,6 +1,7 @@
 //! A little of HIP, as thin as can be.
 
 use std::ffi::{CStr, CString, c_void};
+use std::fs;
 use std::ptr::null_mut;
 use std::sync::LazyLock;
 
@@ -59,6 +60,14 @@ pub(crate) fn hip_major() -> i32 {
 
 pub(crate) fn new_stream() -> hipStream_t {
     get!(hipStreamCreateWithFlags(hip_sys::hipStreamNonBlocking))
+}
+
+/// What the kernel says of each of this process's threads whose name begins with `name`.
+pub(crate) fn thread_statuses(name: &str) -> Vec<String> {
+    let threads = fs::read_dir("/proc/self/task").unwrap().flatten();
+    let statuses = threads.flat_map(|thread| fs::read_to_string(thread.path().join("status")));
+    let named = statuses.filter(|status| status.starts_with(&format!("Name:\t{name}")));
+    named.collect()
 }
 
 pub(crate) fn random_words(len: usize) -> Vec<u32> {

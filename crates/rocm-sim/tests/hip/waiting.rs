@@ -1,7 +1,7 @@
 //! What has nothing to do leaves the cores to what has. Load can only lower the measures here.
 
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{fs, thread};
 
 use hip_sys::hipStream_t;
 use testkit::isolated;
@@ -12,10 +12,7 @@ const PAUSE: Duration = Duration::from_millis(300);
 
 /// How often the simulator's threads have been on a core, by the kernel's count.
 fn context_switches() -> u64 {
-    let threads = fs::read_dir("/proc/self/task").unwrap().flatten();
-    let statuses =
-        threads.filter_map(|thread| fs::read_to_string(thread.path().join("status")).ok());
-    let ours = Vec::from_iter(statuses.filter(|status| status.starts_with("Name:\trocm-sim")));
+    let ours = thread_statuses("rocm-sim");
     assert!(!ours.is_empty());
     let counts = ours.iter().flat_map(|status| status.lines());
     let counts = counts.filter_map(|line| line.split_once("ctxt_switches:"));
