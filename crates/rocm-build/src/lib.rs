@@ -39,7 +39,9 @@ pub fn embed_rpath() {
         report(|| {
             let (install, _) = find(&components::HIP)?;
             let dir = install.library_dir().display();
-            println!("cargo::rustc-link-arg=-Wl,-rpath,{dir}");
+            // `-Wl` would split the path at a comma.
+            println!("cargo::rustc-link-arg=-Xlinker");
+            println!("cargo::rustc-link-arg=-rpath={dir}");
             Ok(())
         });
     }

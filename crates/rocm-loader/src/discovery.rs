@@ -113,7 +113,7 @@ impl<'a> Search<'a> {
         self.note(Origin::Process, "no HIP is loaded");
         self.variables()?;
         // What the system's loader opens stays open, so the names that would be refused come
-        // last, and then only to explain the failure.
+        // last, where they explain the failure.
         let (promising, others) = self.system_names(wanted);
         self.system_loader(&promising)?;
         self.prefixes(&self.machine.usual(), Origin::UsualPlace)?;
@@ -222,7 +222,7 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// The names to give to the system's loader: those that the policy may accept, and the rest.
+    /// The names to give to the system's loader: those that may serve `wanted`, and the rest.
     fn system_names(&self, wanted: &Component) -> (Vec<SystemName>, Vec<SystemName>) {
         let platform = self.machine.platform;
         let known = Release::all().iter().rev().map(|release| release.hip);
@@ -230,17 +230,22 @@ impl<'a> Search<'a> {
             .clone()
             .take(1)
             .map(|v| HipVersion::new(v.major() + 1, 0));
-        // A program that only compiles need not load HIP.
-        let components = [&HIPRTC, &HIP].into_iter();
+        // A program that only compiles need not load HIP. For any other, hipRTC is the last
+        // resort: the outcome is kept, and it may yet want to compile.
+        let components = if *wanted == HIPRTC {
+            [&HIPRTC, &HIP]
+        } else {
+            [&HIP, &HIPRTC]
+        };
         let (mut promising, mut others) = (Vec::new(), Vec::new());
-        for component in components.filter(|&c| *c == HIP || c == wanted) {
+        for component in components {
             let versioned = known.clone().chain(next.clone()).map(|version| {
                 let name = platform.versioned_name(component, version);
                 (name, self.policy.admits_major(version.major()))
             });
             let plain = platform.unversioned_name(component);
             for (name, promises) in versioned.chain([(plain, !self.policy.is_pinned())]) {
-                let names = if promises {
+                let names = if promises && (*component == HIP || component == wanted) {
                     &mut promising
                 } else {
                     &mut others

@@ -24,7 +24,7 @@ impl StandIn {
         let scratch = Path::new(env!("CARGO_TARGET_TMPDIR"))
             .canonicalize()
             .unwrap();
-        let dir = TempDir::with_prefix_in("stand-in", scratch).unwrap();
+        let dir = TempDir::with_prefix_in("stand,in", scratch).unwrap();
         let lib = dir.path().join(lib);
         fs::create_dir_all(&lib).unwrap();
         Self {

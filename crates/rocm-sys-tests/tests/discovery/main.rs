@@ -164,6 +164,14 @@ fn hiprtc_works_without_hip_and_does_not_load_it() {
 }
 
 #[test]
+fn a_search_for_hip_does_not_hide_a_lone_hiprtc() {
+    let rocm = StandIn::empty(1, (7, 2), "lib").with("libhiprtc.so.7");
+    let [_, hiprtc] = PLAIN.run(&[("LD_LIBRARY_PATH", &rocm.lib)], ["hip", "hiprtc"]);
+    // Any path will do, as this machine may have a whole ROCm in a usual place.
+    assert!(hiprtc.starts_with('/'), "{hiprtc}");
+}
+
+#[test]
 fn one_file_may_stand_for_several_libraries() {
     let rocm = StandIn::empty(1, (7, 2), "lib").with("libeverything.so");
     for name in ["libamdhip64.so.7", "libhiprtc.so.7", "librocfft.so.0"] {
