@@ -94,18 +94,26 @@ fn structs_pass_and_return_by_value() {
         (8, 16, 32, 0, kind)
     );
 
-    let (width, height, depth) = (100, 3, 2);
-    let mut pitched = hipPitchedPtr::default();
-    check!(hipMalloc3D(
-        &mut pitched,
-        hipExtent {
-            width,
-            height,
-            depth
-        }
-    ));
-    assert_eq!((pitched.xsize, pitched.ysize), (width, height));
-    check!(hipFree(pitched.ptr));
+    let (pitch, width, height, depth) = (16, 5, 3, 2);
+    let before: [u8; 128] = rng().random();
+    let buffer = OnDevice::new(&before);
+    let pitched = hipPitchedPtr {
+        ptr: buffer.pointer.cast(),
+        pitch,
+        xsize: width,
+        ysize: height,
+    };
+    let extent = hipExtent {
+        width,
+        height,
+        depth,
+    };
+    check!(hipMemset3D(pitched, 0xab, extent));
+    let mut expected = before;
+    for row in expected.chunks_mut(pitch).take(height * depth) {
+        row[..width].fill(0xab);
+    }
+    assert_eq!(buffer.download(), expected);
 }
 
 #[test]
