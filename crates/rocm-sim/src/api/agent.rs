@@ -27,6 +27,13 @@ const ISA: u32 = 19;
 const EXTENSIONS: u32 = 20;
 const VERSION_MAJOR: u32 = 21;
 const VERSION_MINOR: u32 = 22;
+const IMAGE_1D_MAX_ELEMENTS: u32 = 0x3000;
+const IMAGE_1DB_MAX_ELEMENTS: u32 = 0x3002;
+const IMAGE_2D_MAX_ELEMENTS: u32 = 0x3003;
+const IMAGE_2DADEPTH_MAX_ELEMENTS: u32 = 0x3006;
+const IMAGE_3D_MAX_ELEMENTS: u32 = 0x3007;
+const IMAGE_ARRAY_MAX_LAYERS: u32 = 0x3008;
+const MAX_SAMPLER_HANDLERS: u32 = 0x300b;
 const CHIP_ID: u32 = 0xa000;
 const CACHELINE_SIZE: u32 = 0xa001;
 const COMPUTE_UNIT_COUNT: u32 = 0xa002;
@@ -66,6 +73,8 @@ const ISA_NAME: u32 = 1;
 /// Few, as libraries size their grids by it.
 const COMPUTE_UNITS: u32 = 4;
 pub(super) const COPY_ENGINES: u32 = 2;
+/// Its bit in the first byte of `EXTENSIONS`.
+const IMAGE_EXTENSION: u8 = 1 << 1;
 /// All GPUs have the same `hsa_isa_t`.
 const THE_ISA: u64 = 1;
 /// The registers to which HIP writes in order to flush the host data path.
@@ -82,7 +91,7 @@ extern "C" fn hsa_agent_get_info(agent: AgentHandle, attribute: u32, value: Attr
         (agent, DEVICE | FEATURE) => value.set(u32::from(agent != Agent::Cpu)),
         (agent, NODE | DRIVER_NODE_ID | DRIVER_UID) => value.set(agent.node()),
         (_, VERSION_MAJOR | VERSION_MINOR) => value.set(1u16),
-        (_, EXTENSIONS) => value.set([0u8; 128]),
+        (Agent::Cpu, EXTENSIONS) => value.set([0u8; 128]),
         (_, NEAREST_CPU) => value.set(Agent::Cpu.handle()),
         (Agent::Cpu, NAME | PRODUCT_NAME | VENDOR_NAME) => value.set_text("CPU"),
         (Agent::Cpu, _) => unknown_attribute("the CPU", attribute),
@@ -128,6 +137,14 @@ fn gpu_attribute(gpu: Gpu, attribute: u32, value: Attribute) -> Result {
         SCRATCH_LIMIT_MAX | SCRATCH_LIMIT_CURRENT => value.set(1u64 << 30),
         SVM_DIRECT_HOST_ACCESS => value.set(false),
         HDP_FLUSH => value.set(HDP_REGISTERS.each_ref().map(AtomicU32::as_ptr)),
+
+        // Without the extension HIP has no alignment for `hipMallocPitch`. So we have it, with
+        // room for no image.
+        EXTENSIONS => value.set_bytes(&[&[IMAGE_EXTENSION][..], &[0; 127]].concat()),
+        IMAGE_1D_MAX_ELEMENTS..=IMAGE_1DB_MAX_ELEMENTS => value.set(0u32),
+        IMAGE_2D_MAX_ELEMENTS..=IMAGE_2DADEPTH_MAX_ELEMENTS => value.set([0u32; 2]),
+        IMAGE_3D_MAX_ELEMENTS => value.set([0u32; 3]),
+        IMAGE_ARRAY_MAX_LAYERS..=MAX_SAMPLER_HANDLERS => value.set(0u32),
 
         MAX_CLOCK_FREQUENCY | MEMORY_MAX_FREQUENCY => value.set((CLOCK_HZ / 1_000_000) as u32),
         TIMESTAMP_FREQUENCY => value.set(CLOCK_HZ),

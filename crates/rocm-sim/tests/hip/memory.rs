@@ -53,6 +53,21 @@ fn a_rectangle_is_copied_and_its_padding_left_alone() {
 }
 
 #[test]
+fn rows_can_be_padded_although_there_are_no_images() {
+    let mut pitch = 0;
+    let address = get!(hipMallocPitch(&mut pitch, 300, 3));
+    assert_eq!(pitch, 512);
+    assert_kernels_reach(address, 3 * pitch / 4);
+
+    let format = hip_sys::hipChannelFormatDesc {
+        x: 32,
+        ..Default::default()
+    };
+    let image = status!(hipMallocArray(&mut null_mut(), &format, 8, 8, 0));
+    assert_ne!(image, hipError_t::hipSuccess);
+}
+
+#[test]
 fn a_full_device_refuses_and_then_recovers() {
     isolated(&[("ROCM_SIM_MEMORY", "64M")], || {
         let (before, mut total) = (free_memory(), 0);
