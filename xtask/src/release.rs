@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 use serde::Deserialize;
 
-const RELEASES: &str = include_str!("../../crates/rocm-loader/releases.toml");
+/// A link to the file of `rocm-loader`, which `cargo package` can follow.
+const RELEASES: &str = include_str!("../releases.toml");
 
 #[derive(Debug, Deserialize)]
 pub(crate) struct Release {
