@@ -17,10 +17,19 @@ expect() {
     done
 }
 
+# Usage: fails VARIABLE COMMAND...    Sets VARIABLE to all that COMMAND prints, which must not succeed.
+fails() {
+    local -n printed=$1
+    if printed=$("${@:2}" 2>&1); then fail "'$2' succeeded:"$'\n'"$printed"; fi
+}
+
 # Usage: workspace FILTER    Applies a jq filter to what Cargo knows of the workspace.
 workspace() {
     cargo metadata --no-deps --format-version=1 | jq --raw-output "$@"
 }
+
+# A filter for `workspace`.
+published='.packages[] | select(.publish != [])'
 
 # Lets the feature `link` find ROCm.
 use_sdk() {
