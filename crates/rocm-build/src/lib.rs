@@ -61,7 +61,7 @@ fn report(step: impl FnOnce() -> Result) {
 
 fn link(component: &Component) -> Result {
     let (install, file) = find(component)
-        .map_err(|error| format!("the feature `link` needs {component} to build, but {error}"))?;
+        .map_err(|error| format!("the feature `link` needs {component} at build time: {error}"))?;
     let name = component.link_name();
     match target() {
         Platform::Unix => {
