@@ -1,4 +1,10 @@
-//! An interpreter of AMDGPU machine code.
+//! An interpreter of AMDGPU machine code, for gfx1100 and gfx1201.
+//!
+//! [`Code::run`] runs one [`Dispatch`] of a kernel from a loaded code object. Device addresses are
+//! host addresses, and every access is checked against the [`Region`]s that the [`Device`] hands
+//! out. Whatever goes wrong comes back as a [`Fault`].
+//!
+//! The crate knows nothing of ELF, HSA or HIP; `rocm-sim` adds those.
 
 mod arch;
 mod block;

@@ -42,6 +42,11 @@ template <class T, class Wide> HELPER T saturate(Wide value) {
 HELPER u32 bytes(u32 word, int index) { return word >> 8 * index & 0xff; }
 HELPER u32 pick(u32 low, u32 high, u32 index) { return bytes(index & 4 ? high : low, index & 3); }
 
+HELPER u32 toward_zero(f32 value) {
+    f16 nearest = value;
+    return bits<u16>(nearest) - (__builtin_fabsf(nearest) > __builtin_fabsf(value));
+}
+
 HELPER u32 reverse(u32 word) {
     u32 result = 0;
     for (int bit = 0; bit < 32; bit++) result = result << 1 | (word >> bit & 1);
