@@ -25,7 +25,7 @@ impl Block {
         while instructions < MAX_INSTRUCTIONS {
             let (bytes, count) = code.read::<MAX_SIZE>(pc);
             let instruction = Instruction::decode(code.arch(), &bytes[..count]);
-            let meaning = instruction.as_ref().and_then(semantics::compile);
+            let meaning = instruction.as_ref().map(semantics::compile);
             let address = pc;
             pc += instruction.map_or(0, |instruction| instruction.size() as u64);
             instructions += 1;
@@ -36,6 +36,7 @@ impl Block {
                     continue;
                 }
                 Some(Meaning::Control(step)) => step,
+                Some(Meaning::Unsupported(kind)) => semantics::fault(kind),
                 None if count == 0 => semantics::fault(FaultKind::InvalidJump),
                 None => semantics::fault(FaultKind::UnknownInstruction),
             };

@@ -71,11 +71,11 @@ impl Code {
         Ok(page[word % PAGE_WORDS].get_or_init(|| Block::compile(self, pc)))
     }
 
-    /// The mnemonic and the encoding of the instruction at `pc`.
+    /// The text and the encoding of the instruction at `pc`.
     pub(crate) fn describe(&self, pc: u64) -> String {
         let (bytes, count) = self.read::<MAX_SIZE>(pc);
         let (mut text, size) = match Instruction::decode(self.arch, &bytes[..count]) {
-            Some(instruction) => (format!("{instruction} //"), instruction.size()),
+            Some(instruction) => (format!("{instruction:#} //"), instruction.size()),
             None if count < 4 => return String::new(),
             None => (".long".to_owned(), 4),
         };

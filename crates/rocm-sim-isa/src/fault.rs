@@ -8,7 +8,7 @@ pub struct Fault {
     pub kind: FaultKind,
     /// The address of the instruction, or 0 if no wave was running.
     pub pc: u64,
-    /// The instruction's name and encoding, or empty if there is none.
+    /// The instruction's text and encoding, or empty if there is none.
     pub instruction: String,
     /// The workgroup that faulted.
     pub workgroup: [u32; 3],

@@ -1,7 +1,7 @@
 //! The kernel descriptor, and the state in which it asks for its waves to start.
 
 use crate::decode::Word;
-use crate::decode::fields::EXEC;
+use crate::decode::fields::{EXEC, TTMP0};
 use crate::wave::{LANES, Row, Wave, join};
 use crate::{Arch, Code, Dispatch, FaultKind};
 
@@ -11,7 +11,6 @@ const MAX_LDS_BYTES: u32 = 64 << 10;
 const MAX_SCRATCH_BYTES: u32 = 256 << 10;
 /// LDS is allocated in blocks of this size.
 const LDS_GRANULE: u32 = 512;
-const TTMP0: u8 = 108;
 
 /// A dispatch, checked and combined with its kernel's descriptor.
 #[derive(Debug)]

@@ -5,25 +5,13 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fmt;
 
 use hsaco::Hsaco;
-use object::{Object, ObjectSection};
-use rocm_sim_isa::{Arch, Instruction};
+use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol};
+use rocm_sim_isa::{Arch, Code, Dispatch, Instruction};
 
-use crate::Disassembler;
+use crate::module::Buffers;
+use crate::{Buffer, Disassembler, syntax};
 
-/// The mnemonics of a line of LLVM's output, as [`Instruction`] displays them.
-pub fn mnemonics(text: &str) -> String {
-    let mnemonic = |part: &str| {
-        let name = part.split_whitespace().next().unwrap_or_default();
-        name.trim_end_matches("_dpp")
-            .trim_end_matches("_e32")
-            .trim_end_matches("_e64")
-            .to_owned()
-    };
-    text.split("::")
-        .map(mnemonic)
-        .collect::<Vec<_>>()
-        .join(" :: ")
-}
+const DESCRIPTOR_WORDS: usize = 16;
 
 /// The findings for one architecture.
 #[derive(Debug)]
@@ -31,7 +19,10 @@ pub struct Audit {
     arch: Arch,
     llvm: Disassembler,
     encodings: HashSet<[u8; 12]>,
-    names: BTreeSet<String>,
+    descriptors: HashSet<[u32; DESCRIPTOR_WORDS]>,
+    kernels: u64,
+    /// The mnemonics that were found.
+    pub names: BTreeSet<String>,
     /// How many instructions were read.
     pub instructions: u64,
     /// An example of each kind of problem.
@@ -45,6 +36,8 @@ impl Audit {
             arch,
             llvm: Disassembler::new(arch),
             encodings: HashSet::new(),
+            descriptors: HashSet::new(),
+            kernels: 0,
             names: BTreeSet::new(),
             instructions: 0,
             problems: BTreeMap::new(),
@@ -68,6 +61,17 @@ impl Audit {
             while offset < text.len().min(limit) {
                 offset += self.check(&text[offset..]);
             }
+            for symbol in elf.dynamic_symbols() {
+                let name = symbol.name().unwrap_or_default();
+                if name.ends_with(".kd") {
+                    let range = |segment: object::Segment<'_, '_>| {
+                        let bytes = segment.data_range(symbol.address(), symbol.size());
+                        bytemuck::try_pod_read_unaligned(bytes.ok()??).ok()
+                    };
+                    let words = elf.segments().find_map(range);
+                    self.check_descriptor(name, words.expect("a descriptor lies in the file"));
+                }
+            }
         }
     }
 
@@ -84,23 +88,42 @@ impl Audit {
         encoding[..size].copy_from_slice(&code[..size]);
         if self.encodings.insert(encoding) {
             let (text, llvm_size) = self.llvm.instruction(code).unwrap_or_default();
-            let name = mnemonics(&text);
-            let problem = match ours {
-                Some(ours) if (ours.to_string(), size) != (name.clone(), llvm_size) => {
-                    Some(format!("decoded as {ours}"))
+            let name = syntax::mnemonics(&text);
+            let problem = match ours.map(|ours| (ours, format!("{ours:#}"))) {
+                None => Some(("not decoded", String::new())),
+                Some((ours, line)) if !ours.is_implemented() && name != "s_code_end" => {
+                    Some(("not implemented", line))
                 }
-                Some(ours) => (!ours.is_implemented() && name != "s_code_end")
-                    .then(|| "not implemented".to_owned()),
-                None => Some("not decoded".to_owned()),
+                Some((_, line)) if size != llvm_size || !syntax::agree(&line, &text) => {
+                    Some(("decoded differently", line))
+                }
+                Some(_) => None,
             };
-            if let Some(problem) = problem {
+            if let Some((problem, line)) = problem {
                 self.problems
                     .entry(format!("{name}: {problem}"))
-                    .or_insert(format!("{text} {encoding:02x?}"));
+                    .or_insert_with(|| format!("`{text}`, read as `{line}` {encoding:02x?}"));
             }
             self.names.extend(name.split(" :: ").map(str::to_owned));
         }
         size
+    }
+
+    /// Checks that a kernel with this descriptor can start, by running it on an empty grid.
+    fn check_descriptor(&mut self, name: &str, mut words: [u32; DESCRIPTOR_WORDS]) {
+        self.kernels += 1;
+        // The size of the arguments and the entry point do not matter.
+        words[2..6].fill(0);
+        if !self.descriptors.insert(words) {
+            return;
+        }
+        let image = Buffer::new(&words);
+        let mut dispatch = Dispatch::default();
+        (dispatch.kernel_object, dispatch.workgroup_size) = (image.address(), [1; 3]);
+        if let Err(fault) = Code::new(self.arch, image.region()).run(&dispatch, &Buffers(vec![])) {
+            let problem = self.problems.entry(fault.to_string());
+            problem.or_insert_with(|| name.to_owned());
+        }
     }
 }
 
@@ -110,8 +133,8 @@ impl fmt::Display for Audit {
             (self.encodings.len(), self.names.len(), self.problems.len());
         write!(
             f,
-            "{}: {} instructions, {encodings} encodings, {names} mnemonics, {problems} problems",
-            self.arch, self.instructions
+            "{}: {} kernels, {} instructions, {encodings} encodings, {names} mnemonics, {problems} problems",
+            self.arch, self.kernels, self.instructions
         )?;
         self.problems
             .iter()

@@ -17,9 +17,16 @@ fn library_folder() -> PathBuf {
     library.install().library_dir().to_owned()
 }
 
-/// The installed shared libraries that have kernels built in.
+/// The installed shared libraries that may have kernels built in.
 pub fn shared_libraries() -> Vec<PathBuf> {
-    let names = ["rocblas", "rocrand", "rocfft", "rccl"];
+    let names = [
+        "rocblas",
+        "hipblaslt",
+        "MIOpen",
+        "rocrand",
+        "rocfft",
+        "rccl",
+    ];
     let paths = names.map(|name| library_folder().join(format!("lib{name}.so")));
     paths.into_iter().filter(|path| path.exists()).collect()
 }

@@ -5,6 +5,7 @@ pub mod audit;
 mod disassembler;
 pub mod kernel_files;
 mod module;
+pub mod syntax;
 
 pub use disassembler::Disassembler;
 pub use module::{Buffer, Config, Launch, Module};

@@ -81,7 +81,7 @@ impl Buffer {
     }
 }
 
-struct Buffers<'a>(Vec<&'a Buffer>);
+pub(crate) struct Buffers<'a>(pub(crate) Vec<&'a Buffer>);
 
 impl Device for Buffers<'_> {
     fn region(&self, address: u64) -> Option<Region> {

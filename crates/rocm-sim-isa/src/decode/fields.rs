@@ -9,6 +9,8 @@ pub(crate) const LITERAL: u16 = 255;
 pub(crate) const FIRST_VGPR: u16 = 256;
 /// The low half of `vcc`.
 pub(crate) const VCC: u8 = 106;
+/// The first of the trap handler's registers.
+pub(crate) const TTMP0: u8 = 108;
 /// The register that reads as zero and discards writes.
 pub(crate) const NULL: u8 = 124;
 pub(crate) const M0: u8 = 125;
@@ -33,6 +35,8 @@ pub(crate) enum Fields {
 pub(crate) struct Scalar {
     pub(crate) dst: u8,
     pub(crate) src: [u16; 3],
+    /// How many of the sources the encoding gives.
+    pub(crate) encoded: usize,
 }
 
 /// SOPK and SOPP.

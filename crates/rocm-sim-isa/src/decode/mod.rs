@@ -10,6 +10,7 @@ use std::fmt;
 use self::fields::{Fields, Immediate, LITERAL, Scalar};
 use self::opcodes::Encoding;
 use crate::Arch;
+use crate::semantics::{self, Meaning};
 
 /// The length of the longest instruction, in bytes.
 pub(crate) const MAX_SIZE: usize = 12;
@@ -19,10 +20,11 @@ pub(crate) const MAX_SIZE: usize = 12;
 /// ```
 /// use rocm_sim_isa::{Arch, Instruction};
 ///
-/// let end = Instruction::decode(Arch::Gfx1201, &[0x00, 0x00, 0xb0, 0xbf]).unwrap();
-/// assert_eq!(end.to_string(), "s_endpgm");
-/// assert_eq!(end.size(), 4);
-/// assert!(end.is_implemented());
+/// let add = Instruction::decode(Arch::Gfx1201, &[0xf2, 0x04, 0x02, 0x06]).unwrap();
+/// assert_eq!(format!("{add}"), "v_add_f32");
+/// assert_eq!(format!("{add:#}"), "v_add_f32 v1, 1.0, v2");
+/// assert_eq!(add.size(), 4);
+/// assert!(add.is_implemented());
 /// ```
 #[derive(Debug, Clone, Copy)]
 pub struct Instruction {
@@ -83,14 +85,17 @@ impl Instruction {
 
     /// Whether the interpreter can run the instruction, with its operands and modifiers.
     pub fn is_implemented(&self) -> bool {
-        crate::semantics::compile(self).is_some()
+        !matches!(semantics::compile(self), Meaning::Unsupported(_))
     }
 }
 
 /// The mnemonic as LLVM spells it, less any suffix for the encoding; `x :: y` for a dual issue.
+///
+/// `{:#}` adds the operands, as they are for waves of 32 lanes, but no cache policy.
 impl fmt::Display for Instruction {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.fields {
+            _ if f.alternate() => semantics::assembly::write(self, f),
             Fields::Dual(_, second) => write!(f, "{} :: {second}", self.name),
             _ => f.write_str(self.name),
         }
@@ -158,7 +163,7 @@ fn implicit_sources(name: &str, [a, b]: [u16; 2], dst: u16) -> [u16; 3] {
 fn scalar(reader: &Reader<'_>, word: Word) -> Decoded {
     let dst = word.byte(16, 7);
     let [a, b] = [word.source(0, 8), word.source(8, 8)];
-    let alu = |src| Fields::Scalar(Scalar { dst, src });
+    let alu = |src, encoded| Fields::Scalar(Scalar { dst, src, encoded });
     let immediate = Fields::Immediate(Immediate {
         register: dst,
         value: word.source(0, 16),
@@ -167,16 +172,20 @@ fn scalar(reader: &Reader<'_>, word: Word) -> Decoded {
         0x7f => (reader.name(Encoding::Sopp, word.bits(16, 7))?, immediate),
         0x7e => (
             reader.name(Encoding::Sopc, word.bits(16, 7))?,
-            alu([a, b, 0]),
+            alu([a, b, 0], 2),
         ),
         0x7d => (
             reader.name(Encoding::Sop1, word.bits(8, 8))?,
-            alu([a, dst.into(), 0]),
+            alu([a, dst.into(), 0], 1),
         ),
         0x60.. => (reader.name(Encoding::Sopk, word.bits(23, 5))?, immediate),
         opcode => {
             let name = reader.name(Encoding::Sop2, opcode)?;
-            (name, alu(implicit_sources(name, [a, b], dst.into())))
+            let encoded = 2 + usize::from(name.contains("k_f"));
+            (
+                name,
+                alu(implicit_sources(name, [a, b], dst.into()), encoded),
+            )
         }
     })
 }

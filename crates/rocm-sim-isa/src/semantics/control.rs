@@ -66,6 +66,16 @@ fn clock() -> u64 {
     (START.elapsed().as_nanos() * u128::from(CLOCK_HZ) / 1_000_000_000) as u64
 }
 
+/// Whether a constant turns on a floating-point mode that is not modelled.
+pub(super) fn sets_unmodelled_mode(name: &str, fields: Immediate, literal: u32) -> bool {
+    let bits = match (name, register_field(fields.value)) {
+        ("s_round_mode", _) => u32::from(fields.value & 0xf),
+        ("s_setreg_imm32_b32", (REGISTER_MODE, low, mask)) => literal << low & mask,
+        _ => 0,
+    };
+    bits & Wave::UNMODELLED_MODES != 0
+}
+
 pub(super) fn with_immediate(
     arch: Arch,
     name: &str,

@@ -90,6 +90,20 @@ fn swizzle(pattern: usize, lane: usize) -> usize {
     source % LANES
 }
 
+/// What the instruction `name` does at each of its addresses.
+pub(super) fn transfer(name: &str, dst: u8, data: [u8; 2]) -> Option<Transfer> {
+    let is_addressing = |part: &&str| matches!(*part, "rtn" | "2addr" | "stride64" | "addtid");
+    let parts = name.split('_').filter(|part| !is_addressing(part));
+    let plain_name = parts.collect::<Vec<_>>().join("_");
+    Transfer::new(&plain_name, dst, data[0]).or_else(|| {
+        Some(Transfer::Atomic {
+            operation: Atomic::new(&plain_name)?,
+            data,
+            dst: name.contains("_rtn_").then_some(dst),
+        })
+    })
+}
+
 fn access(name: &str, fields: Lds) -> Option<Step> {
     let Lds {
         dst,
@@ -99,24 +113,9 @@ fn access(name: &str, fields: Lds) -> Option<Step> {
         ..
     } = fields;
     let has = |qualifier| name.split('_').any(|part| part == qualifier);
-    let is_addressing = |part: &&str| matches!(*part, "rtn" | "2addr" | "stride64" | "addtid");
-    let plain_name = name
-        .split('_')
-        .filter(|part| !is_addressing(part))
-        .collect::<Vec<_>>()
-        .join("_");
-    let transfer = |dst: u8, data: [u8; 2]| {
-        Transfer::new(&plain_name, dst, data[0]).or_else(|| {
-            Some(Transfer::Atomic {
-                operation: Atomic::new(&plain_name)?,
-                data,
-                dst: has("rtn").then_some(dst),
-            })
-        })
-    };
-    let first = transfer(dst, data)?;
+    let first = transfer(name, dst, data)?;
     let (near, second) = if has("2addr") {
-        let second = transfer(dst.wrapping_add(first.size() as u8 / 4), [data[1]; 2])?;
+        let second = transfer(name, dst.wrapping_add(first.size() as u8 / 4), [data[1]; 2])?;
         let unit = first.size() * if has("stride64") { 64 } else { 1 };
         let [near, far] = offset.to_le_bytes().map(|offset| u32::from(offset) * unit);
         (near, Some((second, far.wrapping_sub(near))))

@@ -171,41 +171,7 @@ struct Product {
 }
 
 pub(super) fn compile(arch: Arch, name: &str, fields: &Vector) -> Option<Step> {
-    let mut parts = name.strip_prefix("v_wmma_")?.split('_');
-    let sum = Element::new(parts.next()?, true)?;
-    let depth = parts.next()?.strip_prefix("16x16x")?.parse().ok()?;
-    let a = parts.next()?;
-    let [a, b] = [
-        Element::new(a, fields.neg & 1 != 0)?,
-        Element::new(parts.next().unwrap_or(a), fields.neg & 2 != 0)?,
-    ];
-    let vgpr = |index: usize| {
-        fields.src[index]
-            .checked_sub(FIRST_VGPR)
-            .map(|register| register as u8)
-    };
-    let constant_type = match sum {
-        Element::F16 => Type::F16,
-        Element::Bf16 => Type::Bf16,
-        _ => Type::B32,
-    };
-    let product = Product {
-        layouts: [LANES, 2 * LANES]
-            .map(|lanes| Layout::new(arch, lanes, depth, a, sum, fields.op_sel & 4 != 0)),
-        factors: [(vgpr(0)?, a), (vgpr(1)?, b)],
-        addend: match vgpr(2) {
-            Some(register) => Ok(register),
-            None => Err(Scalar::new(fields.src[2], constant_type, 0)?),
-        },
-        sum,
-        dst: fields.dst,
-        neg: if sum == Element::I32 {
-            [0; 2]
-        } else {
-            [fields.neg, fields.abs]
-        },
-        saturates: fields.clamp,
-    };
+    let product = Product::new(arch, name, fields)?;
     Some(simd::step(
         #[inline(always)]
         move |wave, _| {
@@ -215,7 +181,52 @@ pub(super) fn compile(arch: Arch, name: &str, fields: &Vector) -> Option<Step> {
     ))
 }
 
+/// How many registers a factor and a sum take, in a wave of 32 lanes.
+pub(super) fn register_counts(arch: Arch, name: &str, fields: &Vector) -> Option<[u32; 2]> {
+    let [layout, _] = Product::new(arch, name, fields)?.layouts;
+    let count = |places: &[Place]| places.iter().map(|place| place.register + 1).max();
+    Some([count(&layout.factors)?, count(&layout.sums)?].map(u32::from))
+}
+
 impl Product {
+    fn new(arch: Arch, name: &str, fields: &Vector) -> Option<Self> {
+        let mut parts = name.strip_prefix("v_wmma_")?.split('_');
+        let sum = Element::new(parts.next()?, true)?;
+        let depth = parts.next()?.strip_prefix("16x16x")?.parse().ok()?;
+        let a = parts.next()?;
+        let [a, b] = [
+            Element::new(a, fields.neg & 1 != 0)?,
+            Element::new(parts.next().unwrap_or(a), fields.neg & 2 != 0)?,
+        ];
+        let vgpr = |index: usize| {
+            fields.src[index]
+                .checked_sub(FIRST_VGPR)
+                .map(|register| register as u8)
+        };
+        let constant_type = match sum {
+            Element::F16 => Type::F16,
+            Element::Bf16 => Type::Bf16,
+            _ => Type::B32,
+        };
+        Some(Self {
+            layouts: [LANES, 2 * LANES]
+                .map(|lanes| Layout::new(arch, lanes, depth, a, sum, fields.op_sel & 4 != 0)),
+            factors: [(vgpr(0)?, a), (vgpr(1)?, b)],
+            addend: match vgpr(2) {
+                Some(register) => Ok(register),
+                None => Err(Scalar::new(fields.src[2], constant_type, 0)?),
+            },
+            sum,
+            dst: fields.dst,
+            neg: if sum == Element::I32 {
+                [0; 2]
+            } else {
+                [fields.neg, fields.abs]
+            },
+            saturates: fields.clamp,
+        })
+    }
+
     #[inline(always)]
     fn run(&self, wave: &mut Wave) {
         let layout = &self.layouts[usize::from(wave.is_wave64)];

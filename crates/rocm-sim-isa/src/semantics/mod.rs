@@ -6,6 +6,7 @@
 
 mod addressing;
 mod alu;
+pub(crate) mod assembly;
 mod atomic;
 mod control;
 mod cross_lane;
@@ -55,6 +56,8 @@ pub(crate) enum Meaning {
     Data(Step),
     /// Any other step. When it runs, `pc` must point past its instruction.
     Control(Step),
+    /// A fault, as the interpreter cannot do what it asks.
+    Unsupported(FaultKind),
 }
 
 /// What a thread's waves use besides their registers.
@@ -80,8 +83,7 @@ impl<'a> Context<'a> {
     }
 }
 
-/// What `instruction` comes to, if it is implemented.
-pub(crate) fn compile(instruction: &Instruction) -> Option<Meaning> {
+pub(crate) fn compile(instruction: &Instruction) -> Meaning {
     let &Instruction {
         arch,
         name,
@@ -90,17 +92,20 @@ pub(crate) fn compile(instruction: &Instruction) -> Option<Meaning> {
         ..
     } = instruction;
     if control::is_hint(name) {
-        return Some(Meaning::Hint);
+        return Meaning::Hint;
     }
     let control = match fields {
         Fields::Scalar(fields) => control::with_registers(name, fields, literal),
+        Fields::Immediate(fields) if control::sets_unmodelled_mode(name, fields, literal) => {
+            return Meaning::Unsupported(FaultKind::FloatMode);
+        }
         Fields::Immediate(fields) => control::with_immediate(arch, name, fields, literal),
         _ => None,
     };
-    match control {
-        Some(step) => Some(Meaning::Control(step)),
-        None => data(arch, name, fields, literal).map(Meaning::Data),
-    }
+    control
+        .map(Meaning::Control)
+        .or_else(|| data(arch, name, fields, literal).map(Meaning::Data))
+        .unwrap_or(Meaning::Unsupported(FaultKind::UnknownInstruction))
 }
 
 fn data(arch: Arch, name: &str, fields: Fields, literal: u32) -> Option<Step> {

@@ -30,6 +30,10 @@ fn main() -> ExitCode {
         });
     }
     for audit in &audits {
+        let names = Vec::from_iter(audit.names.iter().map(String::as_str));
+        eprintln!("{}", names.join(" "));
+    }
+    for audit in &audits {
         println!("{audit}");
     }
     let passed = audits.iter().all(|audit| audit.problems.is_empty())

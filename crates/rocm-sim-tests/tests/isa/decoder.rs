@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
 use rocm_sim_isa::{Arch, Instruction};
-use rocm_sim_tests::audit::{self, Audit};
-use rocm_sim_tests::{Disassembler, kernel_files};
+use rocm_sim_tests::audit::Audit;
+use rocm_sim_tests::{Disassembler, kernel_files, syntax};
 
 use crate::random_words;
 
@@ -81,6 +81,11 @@ const OPERANDS: (&[u32], &[u32]) = (
     ],
 );
 
+/// LLVM prints illegal operands with a remark.
+fn is_legal(text: &str) -> bool {
+    !text.contains("/*") && !text.contains("Warning")
+}
+
 /// This covers the kernels that MIOpen and rocFFT compile at run time, whatever they are.
 #[test]
 fn every_opcode_that_llvm_knows_is_implemented_or_listed() {
@@ -97,9 +102,12 @@ fn every_opcode_that_llvm_knows_is_implemented_or_listed() {
                 let Some((text, size)) = llvm.instruction(&code) else {
                     continue;
                 };
-                let name = audit::mnemonics(&text);
+                let name = syntax::mnemonics(&text);
                 let is_right = |ours: Instruction| {
-                    ours.to_string() == name && ours.size() == size && ours.is_implemented()
+                    ours.to_string() == name
+                        && ours.size() == size
+                        && ours.is_implemented()
+                        && syntax::same_registers(&format!("{ours:#}"), &text)
                 };
                 let runs = Instruction::decode(arch, &code).is_some_and(is_right);
                 *implemented.entry(name).or_default() |= runs;
@@ -145,11 +153,11 @@ fn a_sample_of_the_libraries_kernels_is_decoded_and_implemented() {
 
 /// Sparse random words reach nearly every opcode with operands that LLVM accepts.
 #[test]
-fn random_encodings_have_the_name_and_size_that_llvm_gives() {
+fn random_encodings_have_the_name_size_and_registers_that_llvm_gives() {
     for &arch in Arch::ALL {
         let mut llvm = Disassembler::new(arch);
         let mut seen = BTreeSet::new();
-        let mut disagreements = BTreeSet::new();
+        let mut disagreements = BTreeMap::new();
         for words in random_words(1, 6 * 150_000).as_chunks::<6>().0 {
             let [first, second, third, a, b, c] = *words;
             let sparse = [
@@ -161,22 +169,20 @@ fn random_encodings_have_the_name_and_size_that_llvm_gives() {
             let Some(ours) = Instruction::decode(arch, code) else {
                 continue;
             };
-            // Compiling must not panic on any operands.
-            ours.is_implemented();
-            let Some((text, size)) = llvm
-                .instruction(code)
-                .filter(|(text, _)| !text.contains("/*"))
+            // Compiling and printing must not panic on any operands.
+            let (is_implemented, line) = (ours.is_implemented(), format!("{ours:#}"));
+            let Some((text, size)) = llvm.instruction(code).filter(|(text, _)| is_legal(text))
             else {
                 continue;
             };
-            let name = audit::mnemonics(&text);
-            if (ours.to_string(), ours.size()) == (name.clone(), size) {
+            let name = syntax::mnemonics(&text);
+            if (ours.to_string(), ours.size()) == (name.clone(), size)
+                && (!is_implemented || syntax::same_registers(&line, &text))
+            {
                 seen.extend(name.split(" :: ").map(str::to_owned));
             } else {
-                disagreements.insert(format!(
-                    "{ours} is {name}; {} bytes against {size}",
-                    ours.size()
-                ));
+                let sizes = format!("{} bytes against {size}", ours.size());
+                disagreements.insert(name, format!("`{line}` is `{text}`; {sizes}"));
             }
         }
         assert!(disagreements.is_empty(), "{arch}: {disagreements:#?}");
@@ -185,5 +191,22 @@ fn random_encodings_have_the_name_and_size_that_llvm_gives() {
             "{arch}: only {} mnemonics were compared",
             seen.len()
         );
+    }
+}
+
+#[test]
+fn the_comparison_sees_each_kind_of_difference() {
+    let llvm = "v_add_f16_e64 v1.h, -v2.l, 0xff80 op_sel:[0,0,1] clamp";
+    let ours = llvm.replace("_e64", "");
+    assert!(syntax::agree(&ours, llvm));
+    for (right, wrong) in [
+        ("add", "sub"),
+        ("v1.h", "v1.l"),
+        ("v2.l", "v[2:3]"),
+        ("-v2", "v2"),
+        ("0xff80", "0x1ff80"),
+        (" clamp", ""),
+    ] {
+        assert!(!syntax::agree(&ours.replace(right, wrong), llvm), "{wrong}");
     }
 }

@@ -132,16 +132,19 @@ fn body(group: &Group, on_host: bool) -> String {
         lines,
         ..
     } = group;
-    let mut body = format!(
-        "{operand} a = bits<{operand}>(in[3 * i]), b = bits<{operand}>(in[3 * i + 1]), c = bits<{operand}>(in[3 * i + 2]);\n"
-    );
+    let mut body = String::new();
     for (index, line) in lines.iter().enumerate() {
         let (device, host) = line.split_once("<=>").unwrap_or((line, line));
         let expression = if on_host { host } else { device };
+        // Lines share no operands as far as the compiler knows, or it would share subexpressions
+        // where it could have fused them.
+        let [a, b, c] = [0, 1, 2]
+            .map(|slot| format!("bits<{operand}>(in[3 * i + {slot} + {index} * HIDDEN_ZERO])"));
+        let count = lines.len();
+        writeln!(body, "{{ {operand} a = {a}, b = {b}, c = {c};").unwrap();
         writeln!(
             body,
-            "out[i * {} + {index}] = bits<u64>(({result})({expression}));",
-            lines.len()
+            "out[i * {count} + {index}] = bits<u64>(({result})({expression})); }}"
         )
         .unwrap();
     }
@@ -161,6 +164,7 @@ fn run_on_host(groups: &mut [Group]) {
             "-shared",
             "-fPIC",
             "-fwrapv",
+            "-fno-strict-aliasing",
             "-ffp-contract=off",
             "-o",
             "host.so",
@@ -223,7 +227,8 @@ fn check(config: Config, unit: Unit, level: OptLevel, wanted: impl Fn(&Group) ->
         config,
         CompileOptions::new()
             .opt_level(level)
-            .option("-ffp-contract=off"),
+            .option("-ffp-contract=off")
+            .option("-fno-strict-aliasing"),
     );
     let mut failures = String::new();
     for (index, group) in groups() {

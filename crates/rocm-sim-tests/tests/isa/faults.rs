@@ -22,7 +22,7 @@ fn a_store_one_byte_too_long_names_address_instruction_and_workgroup() {
     let buffer = Buffer::new(&[0_u8; 4 * 1024 - 1]);
     let last = buffer.address() + 4 * 1023;
     for fault in faults("store", Launch::linear(1024, 64), &[&buffer]) {
-        let start = format!("invalid write of 4 bytes at {last:#x}: `global_store_b32 // 0x");
+        let start = format!("invalid write of 4 bytes at {last:#x}: `global_store_b32 v");
         assert!(fault.to_string().starts_with(&start), "{fault}");
         assert_eq!(fault.workgroup, [15, 0, 0]);
     }

@@ -46,7 +46,7 @@ fn every_kind_of_wmma_multiplies() {
         .map(|(ab, c)| ab + c)
         .collect();
     for (config, module) in modules(include_str!("kernels/matrix.hip")) {
-        let kinds = if config.arch == Arch::Gfx1201 { 6 } else { 4 };
+        let kinds = if config.arch == Arch::Gfx1201 { 8 } else { 4 };
         let output = Buffer::new(&vec![0_i32; kinds * 256]);
         module
             .run(

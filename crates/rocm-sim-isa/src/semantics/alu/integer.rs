@@ -94,8 +94,10 @@ fn bitwise(name: &str) -> Option<Operation> {
         }),
         "bfi_b32" => fast(|mask: u32, a: u32, b: u32| mask & a | !mask & b),
         "bfm_b32" => plain(|width: u32, low: u32| mask_of(width).wrapping_shl(low)),
-        "alignbit_b32" => fast(funnel_shift),
-        "alignbyte_b32" => plain(|high: u32, low: u32, by: u32| funnel_shift(high, low, by << 3)),
+        "alignbit_b32" => fast(|high: u32, low: u32, by: u16| funnel_shift(high, low, by.into())),
+        "alignbyte_b32" => {
+            plain(|high: u32, low: u32, by: u16| funnel_shift(high, low, u32::from(by) << 3))
+        }
         "perm_b32" => fast(permute_bytes),
         "bfrev_b32" => plain(u32::reverse_bits),
         "bcnt_u32_b32" => plain(|a: u32, b: u32| a.count_ones().wrapping_add(b)),

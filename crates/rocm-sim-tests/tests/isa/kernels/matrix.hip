@@ -63,5 +63,11 @@ extern "C" __global__ void products(const int* in, int* out) {
                          [](auto a, auto b, auto c) { return WMMA(f32_16x16x16_fp8_fp8)(words(a), words(b), c); });
     product<char, float>(in, out + 1280, [](float x) { return __builtin_amdgcn_cvt_pk_bf8_f32(x, x, 0, false); },
                          [](auto a, auto b, auto c) { return WMMA(f32_16x16x16_bf8_bf8)(words(a), words(b), c); });
+    // Both encodings of each value, of which each factor keeps one.
+    auto both = [](float x) { return __builtin_amdgcn_cvt_pk_bf8_f32(x, x, __builtin_amdgcn_cvt_pk_fp8_f32(x, x, 0, false), true); };
+    auto fp8 = [](auto pairs) { return words(__builtin_convertvector(pairs, Vector<char, FACTORS>)); };
+    auto bf8 = [=](auto pairs) { return fp8(pairs >> 16); };
+    product<int, float>(in, out + 1536, both, [=](auto a, auto b, auto c) { return WMMA(f32_16x16x16_fp8_bf8)(fp8(a), bf8(b), c); });
+    product<int, float>(in, out + 1792, both, [=](auto a, auto b, auto c) { return WMMA(f32_16x16x16_bf8_fp8)(bf8(a), fp8(b), c); });
 #endif
 }
