@@ -1,0 +1,372 @@
+//! The allocator of device memory.
+
+mod cache;
+mod settings;
+
+use std::sync::{Arc, Mutex};
+
+use self::cache::{Cache, size_class};
+pub use self::settings::{AllocationMode, MemoryStats};
+use crate::context::Context;
+use crate::order::{Access, Backing, History, Reach, Resource, Timeline};
+use crate::thread::{lock, relaxed};
+use crate::{DeviceAddress, Error, Result, result};
+
+/// What HIP aligns every allocation to.
+pub(crate) const ALIGNMENT: usize = 256;
+
+/// How many busy blocks of one size a stream leaves alone before it queues behind one. Waiting at
+/// once would tie together streams that only happen to hand buffers on.
+const BUSY_SPARES: usize = 2;
+
+/// One allocation of HIP's. Blocks are never split, so a fault names the right one.
+pub(crate) struct DeviceMemory {
+    pub(crate) address: DeviceAddress,
+    pub(crate) bytes: usize,
+    /// The mode that it was allocated in, which decides how it is released.
+    mode: AllocationMode,
+    /// The timeline that last allocated it.
+    home: u64,
+}
+
+/// Memory that nobody owns, and the work that may still be using it.
+struct Block {
+    memory: DeviceMemory,
+    history: History,
+}
+
+pub(crate) struct Allocator {
+    /// Set by `ROCM_RS_NO_CACHE`.
+    never_cache: bool,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    mode: AllocationMode,
+    limit: Option<usize>,
+    stats: MemoryStats,
+    cache: Cache,
+    /// Blocks of the driver's pool. `Drop` cannot queue their release, so the next allocation does.
+    for_pool: Vec<Block>,
+    pool_was_used: bool,
+}
+
+type Allocation = (Arc<Resource>, DeviceAddress);
+
+impl Block {
+    /// Whether work on timeline `id` could use the block without waiting for another stream.
+    #[inline]
+    fn is_ready_for(&self, id: Option<u64>) -> bool {
+        let mut uses = self.history.conflicts(Access::Write);
+        uses.all(|(timeline, number)| Some(timeline.id) == id || timeline.has_finished(number))
+    }
+
+    /// Like [`Self::is_ready_for`], but asks HIP. With `may_queue`, it is enough that no other
+    /// stream could hold the work up for good.
+    fn poll_for(&self, stream: &Timeline, may_queue: bool) -> Result<bool> {
+        for (timeline, number) in self.history.conflicts(Access::Write) {
+            if timeline.id != stream.id
+                && !timeline.poll(number)?
+                && (!may_queue || timeline.may_stall())
+            {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    #[inline]
+    fn into_allocation(mut self, timeline: &Timeline) -> Allocation {
+        self.memory.home = timeline.id;
+        let address = self.memory.address;
+        (
+            Resource::new(
+                timeline.context,
+                Reach::Peers,
+                Backing::Device(self.memory),
+                self.history,
+            ),
+            address,
+        )
+    }
+
+    /// Leaves the block to be freed once it is unused.
+    fn defer_free(self, context: Context) {
+        let bytes = self.memory.bytes;
+        context
+            .deferred
+            .push(Box::new(Freed(context, self.memory)), bytes, self.history);
+    }
+}
+
+struct Freed(Context, DeviceMemory);
+
+impl Drop for Freed {
+    fn drop(&mut self) {
+        // SAFETY: the memory is ours, and deferred objects are dropped only once they are unused.
+        self.0
+            .record_err(unsafe { result::memory::free(self.1.address.raw()) });
+        lock(&self.0.allocator.state).stats.unreserve(self.1.bytes);
+    }
+}
+
+impl Allocator {
+    pub(crate) fn new() -> Self {
+        let never_cache = std::env::var_os("ROCM_RS_NO_CACHE")
+            .is_some_and(|value| !value.is_empty() && value != "0");
+        let mode = if never_cache {
+            AllocationMode::Uncached
+        } else {
+            AllocationMode::Cached
+        };
+        Self {
+            never_cache,
+            state: Mutex::new(State {
+                mode,
+                ..State::default()
+            }),
+        }
+    }
+
+    /// The size of the block that a request of `bytes` gets at least.
+    pub(crate) fn block_size(&self, bytes: usize) -> usize {
+        lock(&self.state).mode.block_size(bytes)
+    }
+
+    /// Allocates `bytes`, which is not zero, for work on `timeline`.
+    #[inline]
+    pub(crate) fn allocate(&self, timeline: &Arc<Timeline>, bytes: usize) -> Result<Allocation> {
+        let mut state = lock(&self.state);
+        let mode = state.mode;
+        let size = mode.block_size(bytes);
+        let block = match state.cache.take_own(size, timeline.id) {
+            Some(block) => {
+                state.stats.reuse(size);
+                block
+            }
+            None => {
+                drop(state);
+                self.allocate_slowly(timeline, mode, size)
+                    .map_err(|error| error.requesting(bytes))?
+            }
+        };
+        Ok(block.into_allocation(timeline))
+    }
+
+    #[inline(never)]
+    fn allocate_slowly(
+        &self,
+        timeline: &Arc<Timeline>,
+        mode: AllocationMode,
+        size: usize,
+    ) -> Result<Block> {
+        let context = timeline.context;
+        if let Some(block) = self.reuse(timeline, size, BUSY_SPARES)? {
+            return Ok(block);
+        }
+        context.deferred.relieve(context)?;
+        let obtain = || match mode {
+            // A captured `hipMallocAsync` would become a node.
+            AllocationMode::DriverPool if !timeline.is_capturing() => {
+                self.take_from_pool(timeline, size)
+            }
+            _ => self.malloc(context, mode, size),
+        };
+        match obtain() {
+            Err(Error::OutOfMemory { .. }) => {
+                if let Some(block) = self.reuse(timeline, size, 0)? {
+                    return Ok(block);
+                }
+                tracing::debug!(
+                    device = context.ordinal(),
+                    size,
+                    "out of memory: trimming the cache"
+                );
+                context.trim()?;
+                obtain()
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// A cached block of about `size`, unless all are busy and no more than `spares` of them.
+    fn reuse(&self, timeline: &Timeline, size: usize, spares: usize) -> Result<Option<Block>> {
+        let candidate = {
+            let cache = &mut lock(&self.state).cache;
+            let ready = cache
+                .take_ready(size, Some(timeline.id))
+                .map(|block| (block, 0));
+            ready.or_else(|| cache.take_oldest(size, timeline.id))
+        };
+        let Some((block, others)) = candidate else {
+            return Ok(None);
+        };
+        let usable = block.poll_for(timeline, others >= spares);
+        let mut state = lock(&self.state);
+        if let Ok(true) = usable {
+            state.stats.reuse(block.memory.bytes);
+            return Ok(Some(block));
+        }
+        state.cache.put_back(block);
+        usable.map(|_| None)
+    }
+
+    /// Allocates memory that no work is using. It takes no stream's lock and never waits.
+    pub(crate) fn allocate_idle(&self, timeline: &Timeline, bytes: usize) -> Result<Allocation> {
+        let mut state = lock(&self.state);
+        let mode = state.mode;
+        let size = mode.block_size(bytes);
+        let block = match state.cache.take_ready(size, None) {
+            Some(block) => {
+                state.stats.reuse(block.memory.bytes);
+                block
+            }
+            None => {
+                drop(state);
+                self.malloc(timeline.context, mode, size)
+                    .map_err(|error| error.requesting(bytes))?
+            }
+        };
+        Ok(block.into_allocation(timeline))
+    }
+
+    fn malloc(&self, context: Context, mode: AllocationMode, bytes: usize) -> Result<Block> {
+        let mode = if mode == AllocationMode::Cached {
+            mode
+        } else {
+            AllocationMode::Uncached
+        };
+        result::device::set_current(context.hip_device())?;
+        let memory = self.obtain(mode, bytes, || relaxed(|| result::memory::malloc(bytes)))?;
+        Ok(Block {
+            memory,
+            history: History::default(),
+        })
+    }
+
+    /// Makes a call that allocates, within the limit.
+    fn obtain(
+        &self,
+        mode: AllocationMode,
+        bytes: usize,
+        call: impl FnOnce() -> Result<*mut std::ffi::c_void>,
+    ) -> Result<DeviceMemory> {
+        {
+            let mut state = lock(&self.state);
+            let total = state
+                .stats
+                .reserved_bytes
+                .checked_add(bytes)
+                .filter(|&total| total <= isize::MAX as usize);
+            if total.is_none_or(|total| state.limit.is_some_and(|limit| total > limit)) {
+                return Err(Error::OutOfMemory {
+                    call: "the allocator, at its limit,",
+                    bytes: None,
+                });
+            }
+            state.stats.reserved_bytes += bytes;
+        }
+        let pointer = call();
+        let stats = &mut lock(&self.state).stats;
+        let address = pointer.inspect_err(|_| stats.unreserve(bytes))?.into();
+        stats.driver_allocations += 1;
+        stats.hand_out(bytes);
+        tracing::trace!(bytes, ?address, "allocated device memory");
+        Ok(DeviceMemory {
+            address,
+            bytes,
+            mode,
+            home: 0,
+        })
+    }
+
+    fn take_from_pool(&self, timeline: &Arc<Timeline>, bytes: usize) -> Result<Block> {
+        let slot =
+            timeline.begin_uncaptured("allocating from the driver's pool", std::iter::empty())?;
+        let _relaxed = crate::thread::Relaxed::enter()?;
+        let returned = std::mem::take(&mut lock(&self.state).for_pool);
+        for block in returned {
+            if block.is_ready_for(Some(timeline.id)) {
+                // SAFETY: the memory is ours, and its remaining uses are earlier on this stream.
+                let freed =
+                    unsafe { result::memory::free_async(block.memory.address.raw(), slot.raw()) };
+                lock(&self.state).stats.unreserve(block.memory.bytes);
+                timeline.context.record_err(freed);
+            } else {
+                block.defer_free(timeline.context);
+            }
+        }
+        // SAFETY: the slot keeps the stream alive.
+        let call = || unsafe { result::memory::malloc_async(bytes, slot.raw()) };
+        let memory = self.obtain(AllocationMode::DriverPool, bytes, call)?;
+        // The memory is ours only from this point of the stream.
+        let (mut history, mark) = (History::default(), slot.mark());
+        history.add(&mark.timeline, mark.number, Access::Write);
+        Ok(Block { memory, history })
+    }
+
+    /// Takes over memory that someone else got from `hipMalloc`.
+    pub(crate) fn adopt(
+        &self,
+        context: Context,
+        address: DeviceAddress,
+        bytes: usize,
+    ) -> Arc<Resource> {
+        let stats = &mut lock(&self.state).stats;
+        stats.reserved_bytes += bytes;
+        stats.hand_out(bytes);
+        let memory = DeviceMemory {
+            address,
+            bytes,
+            mode: AllocationMode::Uncached,
+            home: 0,
+        };
+        Resource::new(
+            context,
+            Reach::Peers,
+            Backing::Device(memory),
+            History::default(),
+        )
+    }
+
+    /// Takes memory back. It does not call HIP.
+    #[inline]
+    pub(crate) fn release(&self, context: Context, memory: DeviceMemory, history: History) {
+        let mut state = lock(&self.state);
+        state.stats.take_back(memory.bytes);
+        let block = Block { memory, history };
+        match (block.memory.mode, state.mode) {
+            (AllocationMode::Cached, AllocationMode::Cached) => state.cache.put(block),
+            (AllocationMode::DriverPool, AllocationMode::DriverPool) => state.for_pool.push(block),
+            _ => block.defer_free(context),
+        }
+    }
+
+    /// Stops counting memory that was given away.
+    pub(crate) fn disown(&self, memory: &DeviceMemory) {
+        let stats = &mut lock(&self.state).stats;
+        stats.take_back(memory.bytes);
+        stats.unreserve(memory.bytes);
+    }
+}
+
+impl AllocationMode {
+    #[inline]
+    fn block_size(self, bytes: usize) -> usize {
+        if self == Self::Cached {
+            size_class(bytes)
+        } else {
+            bytes
+        }
+    }
+}
+
+impl State {
+    /// Leaves every unused block to be freed.
+    fn flush(&mut self, context: Context) {
+        for block in self.cache.drain().chain(self.for_pool.drain(..)) {
+            block.defer_free(context);
+        }
+    }
+}

@@ -1,0 +1,308 @@
+//! A device and the state that this crate keeps for it.
+
+mod deferred;
+mod properties;
+mod settings;
+mod streams;
+
+use std::ffi::c_int;
+use std::fmt;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use hsaco::Target;
+
+pub use self::properties::DeviceProperties;
+pub use self::settings::{CacheConfig, Limit};
+use crate::alloc::Allocator;
+use crate::copy::Staging;
+use crate::event::EventPool;
+use crate::sys::{hipDevice_t, hipError_t};
+use crate::thread::{check_unrestricted, lock};
+use crate::{CaptureError, Error, Result, graph, result};
+
+/// A context, which lives as long as the process.
+pub(crate) type Context = &'static Arc<HipContext>;
+
+/// By ordinal. Never dropped, so nothing is destroyed at exit, when HIP may already be gone.
+static CONTEXTS: OnceLock<Box<[OnceLock<Arc<HipContext>>]>> = OnceLock::new();
+
+/// One GPU.
+///
+/// There is one context for each device, however often it is asked for. Calls make their device
+/// current on the calling thread and leave it so; they do not mind foreign code changing it.
+///
+/// ```
+/// let ctx = hip::HipContext::new(0)?;
+/// println!("{} ({})", ctx.name(), ctx.target());
+/// assert_eq!(ctx, hip::HipContext::new(0)?);
+/// # Ok::<(), hip::Error>(())
+/// ```
+#[doc(alias = "CudaContext")]
+pub struct HipContext {
+    device: hipDevice_t,
+    properties: DeviceProperties,
+    /// By ordinal, whether this device's kernels can use that one's memory.
+    peers: Box<[AtomicBool]>,
+    unreported: Mutex<Option<Error>>,
+    pub(crate) allocator: Allocator,
+    pub(crate) deferred: deferred::Deferred,
+    pub(crate) events: EventPool,
+    pub(crate) staging: Staging,
+    pub(crate) streams: streams::Streams,
+}
+
+impl HipContext {
+    /// The context of device `ordinal`. The first call loads and starts HIP.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Load`] without ROCm, [`Error::NoDevice`] without a GPU, [`Error::InvalidOrdinal`].
+    pub fn new(ordinal: usize) -> Result<Arc<Self>> {
+        let count = Self::device_count()?;
+        if count == 0 {
+            return Err(Error::NoDevice);
+        }
+        let contexts = CONTEXTS.get_or_init(|| (0..count).map(|_| OnceLock::new()).collect());
+        let cell = contexts
+            .get(ordinal)
+            .ok_or(Error::InvalidOrdinal { ordinal, count })?;
+        if let Some(context) = cell.get() {
+            return Ok(context.clone());
+        }
+        let device = ordinal as c_int;
+        let properties = DeviceProperties::new(result::device::properties(device)?)?;
+        tracing::debug!(ordinal, name = properties.name(), target = %properties.target(), "opened a device");
+        let create = || {
+            Arc::new(Self {
+                device,
+                properties,
+                peers: (0..count).map(|_| AtomicBool::new(false)).collect(),
+                unreported: Mutex::default(),
+                allocator: Allocator::new(),
+                deferred: deferred::Deferred::default(),
+                events: EventPool::default(),
+                staging: Staging::default(),
+                streams: streams::Streams::default(),
+            })
+        };
+        Ok(cell.get_or_init(create).clone())
+    }
+
+    /// How many GPUs HIP sees, which may be none.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Load`] without ROCm.
+    pub fn device_count() -> Result<usize> {
+        check_unrestricted()?;
+        match result::device::init().and_then(|()| result::device::count()) {
+            Ok(count) => Ok(usize::try_from(count).unwrap_or(0)),
+            Err(Error::NoDevice) => Ok(0),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// The ordinal of the calling thread's current device.
+    ///
+    /// # Errors
+    ///
+    /// If HIP cannot be loaded or has no device.
+    pub fn current_device() -> Result<usize> {
+        check_unrestricted()?;
+        Ok(result::device::current()?.unsigned_abs() as usize)
+    }
+
+    pub(crate) fn shared(&self) -> Context {
+        let stored = CONTEXTS
+            .get()
+            .and_then(|contexts| contexts[self.ordinal()].get());
+        stored.expect("a context is stored before anyone can refer to it")
+    }
+
+    /// The device's number.
+    #[inline]
+    pub fn ordinal(&self) -> usize {
+        self.device as usize
+    }
+
+    /// The raw handle.
+    #[doc(alias = "cu_device")]
+    pub fn hip_device(&self) -> hipDevice_t {
+        self.device
+    }
+
+    /// What the device is and can do.
+    #[doc(alias = "uuid", alias = "total_mem", alias = "compute_capability")]
+    pub fn properties(&self) -> &DeviceProperties {
+        &self.properties
+    }
+
+    /// The device's marketing name.
+    pub fn name(&self) -> &str {
+        self.properties.name()
+    }
+
+    /// What to compile kernels for.
+    #[doc(alias = "gfx_arch", alias = "gfx_version")]
+    pub fn target(&self) -> &Target {
+        self.properties.target()
+    }
+
+    /// Makes this device current on the calling thread, as raw calls need.
+    ///
+    /// # Errors
+    ///
+    /// Inside a host callback, or after a device fault.
+    #[inline]
+    pub fn bind_to_thread(&self) -> Result<()> {
+        check_unrestricted()?;
+        // Setting costs no more than asking.
+        result::device::set_current(self.device)
+    }
+
+    /// Waits for all work on the device, then destroys what has been dropped.
+    ///
+    /// While another thread is capturing, it leaves out streams that this crate has never seen,
+    /// since waiting for the whole device would invalidate the capture.
+    ///
+    /// # Errors
+    ///
+    /// If a kernel faulted, or this thread is capturing.
+    pub fn synchronize(&self) -> Result<()> {
+        self.bind_to_thread()?;
+        if graph::is_this_thread_capturing() {
+            return Err(CaptureError::NotCapturable("waiting for the device").into());
+        }
+        self.streams.wait_idle()?;
+        if let Some(_no_captures) = graph::NoCaptures::try_enter() {
+            self.bind_to_thread()?;
+            result::device::synchronize()?;
+        }
+        self.deferred.collect(self)
+    }
+
+    /// Takes the first error that had no caller to return to: one from destroying a dropped
+    /// object, a panic in a host callback, or one given to [`record_err`](Self::record_err).
+    ///
+    /// Each is also a `tracing` event. None affects later calls.
+    ///
+    /// ```
+    /// # let ctx = hip::HipContext::new(0)?;
+    /// ctx.record_err(hip::HipContext::new(9999));
+    /// assert!(ctx.check_err().is_err());
+    /// # Ok::<(), hip::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// That error.
+    pub fn check_err(&self) -> Result<()> {
+        lock(&self.unreported).take().map_or(Ok(()), Err)
+    }
+
+    /// Keeps the error of `result`, if any, for [`check_err`](Self::check_err).
+    pub fn record_err<T>(&self, result: Result<T>) {
+        if let Err(error) = result {
+            tracing::error!(device = self.ordinal(), %error, "an error had no caller to return to");
+            lock(&self.unreported).get_or_insert(error);
+        }
+    }
+
+    /// Whether this device's kernels could be given access to `peer`'s memory.
+    ///
+    /// # Errors
+    ///
+    /// If HIP cannot tell.
+    pub fn can_access_peer(&self, peer: &Self) -> Result<bool> {
+        self.bind_to_thread()?;
+        Ok(self == peer || result::device::can_access_peer(self.device, peer.device)? != 0)
+    }
+
+    /// Lets this device's kernels use `peer`'s buffers, for the rest of the process. Copies between
+    /// devices work without it.
+    ///
+    /// ```
+    /// # use hip::HipContext;
+    /// let (first, last) = (HipContext::new(0)?, HipContext::new(HipContext::device_count()? - 1)?);
+    /// let mut far = last.new_stream()?.clone_htod(&[1u32, 2])?;
+    /// let stream = first.new_stream()?;
+    /// if first.can_access_peer(&last)? {
+    ///     first.enable_peer_access(&last)?;
+    ///     stream.fill(&mut far, 7)?;
+    ///     assert_eq!(stream.clone_dtoh(&far)?, [7, 7]);
+    /// }
+    /// # Ok::<(), hip::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the devices cannot reach each other.
+    pub fn enable_peer_access(&self, peer: &Self) -> Result<()> {
+        self.bind_to_thread()?;
+        if self.has_peer_access(peer) {
+            return Ok(());
+        }
+        match result::device::enable_peer_access(peer.device) {
+            Err(error) if error.code() != Some(hipError_t::hipErrorPeerAccessAlreadyEnabled) => {
+                Err(error)
+            }
+            _ => {
+                self.peers[peer.ordinal()].store(true, Release);
+                Ok(())
+            }
+        }
+    }
+
+    /// Whether this device's kernels can use `peer`'s buffers now.
+    pub fn has_peer_access(&self, peer: &Self) -> bool {
+        self == peer || self.peers[peer.ordinal()].load(Acquire)
+    }
+
+    /// Destroys everything that the process has on the device.
+    ///
+    /// # Errors
+    ///
+    /// If HIP fails.
+    ///
+    /// # Safety
+    ///
+    /// Nothing made from this context may be alive, other than its default stream. That includes
+    /// the streams that [`per_thread_stream`](Self::per_thread_stream) keeps for running threads.
+    /// No other thread may be using the device, and no other library may hold anything on it.
+    pub unsafe fn reset(&self) -> Result<()> {
+        self.streams.wait_idle()?;
+        self.streams.drop_helpers();
+        self.trim()?;
+        self.streams
+            .timelines()
+            .iter()
+            .for_each(|timeline| timeline.forget_finished_fences());
+        self.events.shrink_to(self, 0);
+        for peer in &self.peers {
+            peer.store(false, Release);
+        }
+        // SAFETY: we have released all that we kept, and the caller vouches for the rest.
+        unsafe { result::device::reset() }
+    }
+}
+
+impl PartialEq for HipContext {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        self.device == other.device
+    }
+}
+
+impl Eq for HipContext {}
+
+impl fmt::Debug for HipContext {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("HipContext")
+            .field("ordinal", &self.ordinal())
+            .field("name", &self.name())
+            .field("target", self.target())
+            .finish_non_exhaustive()
+    }
+}

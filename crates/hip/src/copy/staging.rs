@@ -1,0 +1,111 @@
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
+
+use crate::context::Context;
+use crate::memory::PinnedMemory;
+use crate::order::{Access, Resource};
+use crate::thread::{check_unrestricted, lock};
+use crate::{DeviceAddress, Error, Result};
+
+/// Larger copies gain less from not waiting than they lose by being made twice.
+const MAX_STAGED: usize = 256 << 10;
+const CHUNK_BYTES: usize = 2 << 20;
+const MAX_CHUNKS: usize = 32;
+/// Keeps neighbours off each other's cache lines.
+const GRANULE: usize = 128;
+
+/// The pinned memory that a device's small copies pass through.
+#[derive(Default)]
+pub(crate) struct Staging(Mutex<Chunks>);
+
+#[derive(Default)]
+struct Chunks {
+    current: Option<Staged>,
+    /// How much of the current chunk has been reserved.
+    reserved: usize,
+    /// Oldest first.
+    full: VecDeque<Staged>,
+}
+
+/// Bytes in pinned memory. They stay reserved while this lives, and until the work
+/// that names the resource has finished.
+pub(super) struct Staged {
+    pub(super) resource: Arc<Resource>,
+    pub(super) address: DeviceAddress,
+}
+
+impl Chunks {
+    fn carve(&mut self, bytes: usize) -> Option<Staged> {
+        let chunk = self
+            .current
+            .as_ref()
+            .filter(|_| self.reserved + bytes <= CHUNK_BYTES)?;
+        let staged = Staged {
+            resource: chunk.resource.clone(),
+            address: chunk.address.byte_add(self.reserved),
+        };
+        self.reserved += bytes.next_multiple_of(GRANULE);
+        Some(staged)
+    }
+}
+
+impl Staged {
+    fn is_unused(&mut self) -> Result<bool> {
+        // Checked first: whoever held a reference has named the resource in its work by now.
+        if Arc::get_mut(&mut self.resource).is_none() {
+            return Ok(false);
+        }
+        let pending = self.resource.pending(Access::Write);
+        pending.iter().try_fold(true, |idle, mark| {
+            Ok(mark.timeline.poll(mark.number)? && idle)
+        })
+    }
+}
+
+impl Staging {
+    /// `None` if `bytes` is too many, or all staging memory is busy.
+    pub(super) fn reserve(&self, context: Context, bytes: usize) -> Result<Option<Staged>> {
+        check_unrestricted()?;
+        if bytes > MAX_STAGED {
+            return Ok(None);
+        }
+        let (mut oldest, others) = {
+            let mut chunks = lock(&self.0);
+            if let Some(staged) = chunks.carve(bytes) {
+                return Ok(Some(staged));
+            }
+            (chunks.full.pop_front(), chunks.full.len())
+        };
+        let chunk = if oldest.as_mut().map_or(Ok(false), Staged::is_unused)? {
+            oldest
+        } else {
+            if let Some(busy) = oldest {
+                lock(&self.0).full.push_back(busy);
+            }
+            if others + 2 >= MAX_CHUNKS {
+                None
+            } else {
+                new_chunk(context)?
+            }
+        };
+        let Some(chunk) = chunk else { return Ok(None) };
+        let mut chunks = lock(&self.0);
+        let previous = chunks.current.replace(chunk);
+        chunks.full.extend(previous);
+        chunks.reserved = 0;
+        Ok(chunks.carve(bytes))
+    }
+
+    /// Leaves all chunks to be freed.
+    pub(crate) fn release(&self) {
+        *lock(&self.0) = Chunks::default();
+    }
+}
+
+fn new_chunk(context: Context) -> Result<Option<Staged>> {
+    match PinnedMemory::allocate(context, CHUNK_BYTES) {
+        Ok((resource, address)) => Ok(Some(Staged { resource, address })),
+        Err(Error::OutOfMemory { .. }) => Ok(None),
+        Err(error) => Err(error),
+    }
+}

@@ -1,0 +1,296 @@
+use crate::launch::LaunchProblem;
+use crate::sys::{LoadError, hipError_t};
+
+/// The result of a call of this crate.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[doc(alias = "HipError", alias = "DriverError")]
+pub enum Error {
+    /// A ROCm library, or one of its functions, could not be loaded.
+    #[error(transparent)]
+    Load(#[from] LoadError),
+
+    /// HIP is installed and sees no GPU.
+    #[error(
+        "HIP found no GPU; check that the amdgpu driver is loaded, that this user may open \
+         /dev/kfd and /dev/dri, and that HIP_VISIBLE_DEVICES hides nothing"
+    )]
+    NoDevice,
+
+    /// No device has this ordinal.
+    #[error("there is no device {ordinal}: HIP sees {count}")]
+    #[non_exhaustive]
+    InvalidOrdinal {
+        /// The ordinal that was asked for.
+        ordinal: usize,
+        /// How many devices there are.
+        count: usize,
+    },
+
+    /// Memory ran out, or the limit set with [`set_memory_limit`] was reached.
+    ///
+    /// [`set_memory_limit`]: crate::HipContext::set_memory_limit
+    #[error("{call} ran out of memory{}", bytes.map_or_else(String::new, |n| format!(" for {n} bytes")))]
+    #[non_exhaustive]
+    OutOfMemory {
+        /// What refused the request.
+        call: &'static str,
+        /// The size of the request, if it is known.
+        bytes: Option<usize>,
+    },
+
+    /// A kernel faulted or trapped. The process cannot use the device again.
+    #[error(
+        "{call} reports that a kernel faulted: {description} ({}); the device stays unusable \
+         until the process restarts", code.0
+    )]
+    #[non_exhaustive]
+    DeviceFault {
+        /// The C function that reported the fault, which is seldom the one that caused it.
+        call: &'static str,
+        /// HIP's status code.
+        code: hipError_t,
+        /// HIP's words for the code.
+        description: String,
+    },
+
+    /// This device or release of HIP does not offer the operation.
+    #[error("{call} is not supported by this device or release of HIP")]
+    #[non_exhaustive]
+    NotSupported {
+        /// The C function.
+        call: &'static str,
+    },
+
+    /// Any other failure of a C function.
+    #[error("{call} failed: {description} ({})", code.0)]
+    #[non_exhaustive]
+    Call {
+        /// The C function.
+        call: &'static str,
+        /// HIP's status code.
+        code: hipError_t,
+        /// HIP's words for the code.
+        description: String,
+    },
+
+    /// A size in bytes does not fit in `isize`.
+    #[error("{len} elements of {element_size} bytes exceed the address space")]
+    #[non_exhaustive]
+    SizeOverflow {
+        /// The number of elements.
+        len: usize,
+        /// The size of one.
+        element_size: usize,
+    },
+
+    /// A buffer is shorter than the operation needs.
+    #[error("{buffer} holds {len} elements, but {needed} are needed")]
+    #[non_exhaustive]
+    TooShort {
+        /// Which buffer.
+        buffer: &'static str,
+        /// Its length.
+        len: usize,
+        /// The length that the operation needs.
+        needed: usize,
+    },
+
+    /// An operand's sizes and strides reach beyond the address space.
+    #[error("the sizes and strides of {buffer} overflow")]
+    #[non_exhaustive]
+    ExtentOverflow {
+        /// Which operand.
+        buffer: &'static str,
+    },
+
+    /// An output's strides may name one element twice.
+    #[error("{buffer} is written, but its strides make it overlap itself")]
+    #[non_exhaustive]
+    Overlapping {
+        /// Which operand.
+        buffer: &'static str,
+    },
+
+    /// An argument is invalid whatever the state of the device.
+    #[error("{0}")]
+    InvalidInput(String),
+
+    /// Work on one device was given something that only another can use.
+    #[error(
+        "device {device} cannot use {what} of device {owner}; copy data across, or for ordinary \
+         buffers call `enable_peer_access`"
+    )]
+    #[non_exhaustive]
+    WrongDevice {
+        /// What was given.
+        what: &'static str,
+        /// The device that it belongs to.
+        owner: usize,
+        /// The device that was to use it.
+        device: usize,
+    },
+
+    /// A code object is damaged, or holds no code for the device.
+    #[error(transparent)]
+    CodeObject(#[from] hsaco::Error),
+
+    /// Loading the code object would run its initialisers.
+    #[error(
+        "the code object runs code when it is loaded; if you trust it, use \
+         `load_module_with_initializers`"
+    )]
+    HasInitializers,
+
+    /// A module has no kernel or global of this name.
+    #[error("the module has no {kind} `{name}`; it has [{}]", available.join(", "))]
+    #[non_exhaustive]
+    SymbolNotFound {
+        /// `"kernel"` or `"global"`.
+        kind: &'static str,
+        /// The name that was asked for.
+        name: String,
+        /// The names that the module has.
+        available: Vec<String>,
+    },
+
+    /// An earlier slice of this global is still alive.
+    #[error("the global `{0}` is already held; drop the earlier slice first")]
+    GlobalInUse(String),
+
+    /// The arguments or the configuration do not fit the kernel. Nothing was queued.
+    #[error("cannot launch `{kernel}`: {problem}")]
+    #[non_exhaustive]
+    Launch {
+        /// The kernel's name.
+        kernel: String,
+        /// What does not fit.
+        problem: LaunchProblem,
+    },
+
+    /// The call does not go with the state of a stream capture. The capture is intact.
+    #[error(transparent)]
+    Capture(#[from] CaptureError),
+
+    /// Work would touch memory that the host is borrowing.
+    #[error(
+        "the host holds, or has leaked, a guard of memory that this work uses; drop the guard \
+         first"
+    )]
+    HostBorrowed,
+
+    /// The call came from a host callback, where HIP must not be entered.
+    #[error("HIP cannot be used inside a host callback; send the work to another thread")]
+    InCallback,
+
+    /// The call came from the closure of [`Work::submit`](crate::interop::Work::submit).
+    #[error("the `hip` crate cannot be used inside `Work::submit`, which holds a stream's lock")]
+    InSubmit,
+
+    /// A host callback panicked. [`check_err`](crate::HipContext::check_err) returns this.
+    #[error("a host callback panicked: {0}")]
+    CallbackPanicked(String),
+
+    /// A temporary file could not be written or read.
+    #[error("cannot use a temporary file: {0}")]
+    TempFile(#[source] std::io::Error),
+}
+
+/// How a call conflicts with stream capture.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum CaptureError {
+    /// A graph cannot hold this operation.
+    #[error("{0} cannot be captured; do it before or after the capture")]
+    NotCapturable(&'static str),
+    /// Another thread is capturing this stream.
+    #[error("another thread is capturing this stream; use another stream until it has finished")]
+    OtherThread,
+    /// The stream is already part of a capture.
+    #[error("the stream is already being captured")]
+    AlreadyCapturing,
+    /// No capture began on this stream.
+    #[error("no capture began on this stream")]
+    NotCapturing,
+    /// The buffer has no contents yet.
+    #[error(
+        "the buffer was allocated during a capture and has no contents until that graph is \
+         launched"
+    )]
+    NotLaunchedYet,
+    /// The event was last recorded in a capture, so it stands for no real work.
+    #[error("the event was recorded in a capture and has no meaning outside it; record it again")]
+    CapturedEvent,
+    /// The call is unsafe while any stream of the process is being captured.
+    #[error("this cannot be done while any stream is being captured; try again afterwards")]
+    InProgress,
+}
+
+impl Error {
+    /// HIP's status code, if the error has one.
+    pub fn code(&self) -> Option<hipError_t> {
+        match self {
+            Self::Call { code, .. } | Self::DeviceFault { code, .. } => Some(*code),
+            Self::NoDevice => Some(hipError_t::hipErrorNoDevice),
+            Self::OutOfMemory { .. } => Some(hipError_t::hipErrorOutOfMemory),
+            Self::NotSupported { .. } => Some(hipError_t::hipErrorNotSupported),
+            _ => None,
+        }
+    }
+
+    /// Adds the size of the request to an out-of-memory error.
+    pub(crate) fn requesting(self, bytes: usize) -> Self {
+        match self {
+            Self::OutOfMemory { call, .. } => Self::OutOfMemory {
+                call,
+                bytes: Some(bytes),
+            },
+            other => other,
+        }
+    }
+
+    pub(crate) fn invalid(message: impl Into<String>) -> Self {
+        Self::InvalidInput(message.into())
+    }
+}
+
+/// An error, together with the value that the failed call would have consumed.
+#[derive(thiserror::Error)]
+#[error("{error}")]
+pub struct Rejected<T> {
+    error: Error,
+    value: T,
+}
+
+impl<T> Rejected<T> {
+    pub(crate) fn new(error: Error, value: T) -> Self {
+        Self { error, value }
+    }
+
+    /// Why the call failed.
+    pub fn error(&self) -> &Error {
+        &self.error
+    }
+
+    /// The value, unchanged.
+    pub fn into_inner(self) -> T {
+        self.value
+    }
+}
+
+impl<T> std::fmt::Debug for Rejected<T> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Rejected")
+            .field("error", &self.error)
+            .finish_non_exhaustive()
+    }
+}
+
+impl<T> From<Rejected<T>> for Error {
+    fn from(rejected: Rejected<T>) -> Self {
+        rejected.error
+    }
+}

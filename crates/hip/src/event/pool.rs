@@ -1,0 +1,109 @@
+use std::sync::Mutex;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Release};
+
+use super::EventKind;
+use crate::context::Context;
+use crate::sys::hipEvent_t;
+use crate::thread::{Handle, lock, relaxed};
+use crate::{HipContext, Result, result};
+
+/// How many unused events of one kind are kept.
+const SPARE_EVENTS: usize = 256;
+
+/// A device's unused raw events.
+#[derive(Default)]
+pub(crate) struct EventPool(Mutex<Lists>);
+
+#[derive(Default)]
+struct Lists {
+    by_kind: [Vec<Handle<hipEvent_t>>; 3],
+    /// Events in a state that we do not know, to be destroyed.
+    spoilt: Vec<Handle<hipEvent_t>>,
+}
+
+/// A raw event that returns to its pool, so that dropping it does not enter HIP.
+pub(crate) struct PooledEvent {
+    context: Context,
+    kind: EventKind,
+    raw: Handle<hipEvent_t>,
+    /// Someone else may record it, so it proves nothing about our work.
+    exposed: AtomicBool,
+}
+
+impl EventPool {
+    /// An event to record. The device must be current.
+    pub(crate) fn take(&self, context: Context, kind: EventKind) -> Result<PooledEvent> {
+        self.shrink_to(context, SPARE_EVENTS);
+        let spare = lock(&self.0).by_kind[kind as usize].pop();
+        match spare {
+            Some(raw) => Ok(PooledEvent {
+                context,
+                kind,
+                raw,
+                exposed: AtomicBool::new(false),
+            }),
+            None => PooledEvent::create(context, kind),
+        }
+    }
+
+    pub(crate) fn shrink_to(&self, context: &HipContext, keep: usize) {
+        let surplus = {
+            let Lists { by_kind, spoilt } = &mut *lock(&self.0);
+            for list in by_kind.iter_mut().filter(|list| list.len() > keep) {
+                spoilt.extend(list.drain(keep..));
+            }
+            std::mem::take(spoilt)
+        };
+        for event in surplus {
+            // SAFETY: nothing refers to the event, and HIP allows destroying a pending one.
+            context.record_err(unsafe { result::event::destroy(event.0) });
+        }
+    }
+}
+
+impl PooledEvent {
+    /// An event that has never been recorded. The device must be current.
+    pub(crate) fn create(context: Context, kind: EventKind) -> Result<Self> {
+        let raw = Handle(result::event::create(kind.flags())?);
+        Ok(Self {
+            context,
+            kind,
+            raw,
+            exposed: AtomicBool::new(false),
+        })
+    }
+
+    pub(crate) fn raw(&self) -> hipEvent_t {
+        self.raw.0
+    }
+
+    pub(crate) fn expose(&self) {
+        self.exposed.store(true, Release);
+    }
+
+    pub(crate) fn is_exposed(&self) -> bool {
+        self.exposed.load(Acquire)
+    }
+
+    pub(crate) fn query(&self) -> Result<bool> {
+        // SAFETY: the event is alive.
+        relaxed(|| unsafe { result::event::query(self.raw()) })
+    }
+
+    pub(crate) fn synchronize(&self) -> Result<()> {
+        // SAFETY: the event is alive.
+        relaxed(|| unsafe { result::event::synchronize(self.raw()) })
+    }
+}
+
+impl Drop for PooledEvent {
+    fn drop(&mut self) {
+        let mut lists = lock(&self.context.events.0);
+        if *self.exposed.get_mut() {
+            lists.spoilt.push(self.raw);
+        } else {
+            lists.by_kind[self.kind as usize].push(self.raw);
+        }
+    }
+}

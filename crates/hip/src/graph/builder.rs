@@ -1,0 +1,281 @@
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::Arc;
+
+use bytemuck::Pod;
+
+use super::contents::{Contents, ResourceId};
+use super::node::kernel_params;
+use super::{GraphNode, HipGraph, NodeKind, Template};
+use crate::copy::{Pattern, doublings};
+use crate::interop::Extent;
+use crate::memory::PinnedMemory;
+use crate::order::{Accesses, Role, Use};
+use crate::sys::{hipGraph_t, hipGraphNode_t, hipMemsetParams};
+use crate::thread::Handle;
+use crate::{
+    DeviceAddress, DevicePtr, DevicePtrMut, HipStream, LaunchArgs, LaunchConfig, Result, result,
+};
+
+/// Builds a graph node by node.
+///
+/// A node comes after the earlier nodes whose use of a buffer conflicts with its own, and after
+/// those given as `after`. Other nodes may run side by side. Empty work becomes an empty node.
+///
+/// ```
+/// # let stream = hip::HipContext::new(0)?.new_stream()?;
+/// let (mut x, mut y) = (stream.alloc_zeros::<f32>(2)?, stream.alloc_zeros::<f32>(2)?);
+/// let mut inner = stream.graph_builder()?;
+/// inner.copy(&x, &mut y, &[])?;
+///
+/// let mut outer = stream.graph_builder()?;
+/// outer.fill(&mut x, 0.5, &[])?;
+/// outer.child(&inner.build()?, &[])?; // Reads `x`, so it follows the fill.
+/// outer.build()?.launch()?;
+/// assert_eq!(stream.clone_dtoh(&y)?, [0.5; 2]);
+/// # Ok::<(), hip::Error>(())
+/// ```
+pub struct GraphBuilder {
+    stream: Arc<HipStream>,
+    template: Template,
+    contents: Contents,
+    accesses: HashMap<ResourceId, Accesses<Handle<hipGraphNode_t>>>,
+}
+
+impl HipStream {
+    /// Begins a graph that launches on this stream.
+    ///
+    /// # Errors
+    ///
+    /// If HIP cannot create one.
+    pub fn graph_builder(&self) -> Result<GraphBuilder> {
+        let context = self.timeline.context;
+        context.deferred.relieve(context)?;
+        let template = Template::new(context, result::graph::create()?);
+        Ok(GraphBuilder {
+            stream: self.shared(),
+            template,
+            contents: Contents::default(),
+            accesses: HashMap::new(),
+        })
+    }
+}
+
+impl GraphBuilder {
+    /// Adds a node that does nothing but come after others.
+    ///
+    /// # Errors
+    ///
+    /// If one of `after` belongs to another graph.
+    pub fn empty(&mut self, after: &[GraphNode]) -> Result<GraphNode> {
+        // SAFETY: the graph and the nodes are alive.
+        self.add(
+            NodeKind::Empty,
+            [].into_iter(),
+            after,
+            |graph, after| unsafe { result::graph::add_empty(graph, after) },
+        )
+    }
+
+    /// Adds a node that runs a kernel.
+    ///
+    /// # Errors
+    ///
+    /// As [`empty`](Self::empty) and [`LaunchArgs::launch`].
+    ///
+    /// # Safety
+    ///
+    /// As [`LaunchArgs::launch`], at every launch of the graph.
+    pub unsafe fn kernel(
+        &mut self,
+        launch: &LaunchArgs<'_>,
+        config: LaunchConfig,
+        after: &[GraphNode],
+    ) -> Result<GraphNode> {
+        launch.check(&config)?;
+        if config.is_empty() {
+            return self.empty(after);
+        }
+        let mut locations = launch.locations();
+        let params = kernel_params(launch, config, &mut locations);
+        // SAFETY: the arguments fit the kernel, HIP copies them, and the graph retains what they name.
+        let add = |graph, after: &[_]| unsafe { result::graph::add_kernel(graph, after, &params) };
+        let node = self.add(NodeKind::Kernel, launch.uses(), after, add)?;
+        self.contents.set_kernel(node.raw.0, launch);
+        Ok(node)
+    }
+
+    /// Adds a node that copies `src` to the start of `dst`. Either may be pinned or unified.
+    ///
+    /// # Errors
+    ///
+    /// As [`empty`](Self::empty); or if `dst` is shorter than `src`, or the device cannot reach both.
+    pub fn copy<T: Pod>(
+        &mut self,
+        src: &impl DevicePtr<T>,
+        dst: &mut impl DevicePtrMut<T>,
+        after: &[GraphNode],
+    ) -> Result<GraphNode> {
+        let (src, dst) = (src.as_view().region(), dst.as_view_mut().region());
+        Extent::contiguous(src.len).check("the destination", dst.len)?;
+        if src.bytes() == 0 {
+            return self.empty(after);
+        }
+        // SAFETY: the borrows keep the regions disjoint, and both hold this many bytes.
+        unsafe {
+            self.copy_bytes(
+                (src.address, src.use_as(Role::Read)),
+                (dst.address, dst.use_as(Role::Write)),
+                src.bytes(),
+                after,
+            )
+        }
+    }
+
+    /// Adds what sets every element of `dst` to `value`. That takes several nodes unless the value
+    /// is a repeated pattern of up to four bytes; the last is returned.
+    ///
+    /// # Errors
+    ///
+    /// As [`empty`](Self::empty); or if the device cannot reach `dst`.
+    pub fn fill<T: Pod>(
+        &mut self,
+        dst: &mut impl DevicePtrMut<T>,
+        value: T,
+        after: &[GraphNode],
+    ) -> Result<GraphNode> {
+        let (dst, value) = (dst.as_view_mut().region(), bytemuck::bytes_of(&value));
+        let written = dst.use_as(Role::Write);
+        if dst.bytes() == 0 {
+            return self.empty(after);
+        }
+        if let Some(Pattern { width, bits }) = Pattern::of(value, dst.address) {
+            let params = hipMemsetParams {
+                dst: dst.address.raw(),
+                elementSize: width as _,
+                value: bits,
+                width: dst.bytes() / width,
+                height: 1,
+                pitch: dst.bytes(),
+            };
+            // SAFETY: the region holds this many bytes, and the graph retains it.
+            let add =
+                |graph, after: &[_]| unsafe { result::graph::add_fill(graph, after, &params) };
+            return self.add(NodeKind::Fill, [written].into_iter(), after, add);
+        }
+        let (constant, address) =
+            PinnedMemory::allocate(self.stream.timeline.context, value.len())?;
+        // SAFETY: the new allocation holds the value; the copies stay inside it and `dst`, and are disjoint.
+        unsafe {
+            address
+                .as_ptr::<u8>()
+                .copy_from_nonoverlapping(value.as_ptr(), value.len());
+            let first = self.copy_bytes(
+                (address, constant.use_as(Role::Read)),
+                (dst.address, written),
+                value.len(),
+                after,
+            )?;
+            doublings(value.len(), dst.bytes()).try_fold(first, |_, (offset, bytes)| {
+                self.copy_bytes(
+                    (dst.address, written),
+                    (dst.address.byte_add(offset), written),
+                    bytes,
+                    &[],
+                )
+            })
+        }
+    }
+
+    /// Adds a node that runs a copy of `child`, as it is now.
+    ///
+    /// # Errors
+    ///
+    /// As [`empty`](Self::empty); or if `child` is another device's.
+    pub fn child(&mut self, child: &HipGraph, after: &[GraphNode]) -> Result<GraphNode> {
+        child
+            .executable
+            .check_reachable_from(self.stream.context())?;
+        if child.nodes()?.is_empty() {
+            return self.empty(after);
+        }
+        // SAFETY: both graphs are alive and locked, and this one retains what the child uses.
+        let add = |graph, after: &[_]| {
+            child
+                .template
+                .with(|raw| unsafe { result::graph::add_child(graph, after, raw) })
+        };
+        let node = self.add(NodeKind::Child, child.contents.uses(), after, add)?;
+        self.contents.inherit_waits(&child.contents);
+        Ok(node)
+    }
+
+    /// The graph, ready to launch. Its nodes keep their names.
+    ///
+    /// # Errors
+    ///
+    /// If HIP cannot instantiate it.
+    pub fn build(self) -> Result<HipGraph> {
+        HipGraph::instantiate(self.stream, self.template, self.contents)
+    }
+
+    /// # Safety
+    ///
+    /// Each address must start `bytes` bytes inside the resource beside it, without overlap.
+    unsafe fn copy_bytes(
+        &mut self,
+        (src, read): (DeviceAddress, Use<'_>),
+        (dst, written): (DeviceAddress, Use<'_>),
+        bytes: usize,
+        after: &[GraphNode],
+    ) -> Result<GraphNode> {
+        // SAFETY: the caller vouches for the ranges, and the graph retains them.
+        let add = |graph, after: &[_]| unsafe {
+            result::graph::add_copy(graph, after, dst.raw(), src.raw(), bytes)
+        };
+        self.add(NodeKind::Copy, [read, written].into_iter(), after, add)
+    }
+
+    fn add<'u>(
+        &mut self,
+        kind: NodeKind,
+        uses: impl Iterator<Item = Use<'u>> + Clone,
+        after: &[GraphNode],
+        add: impl FnOnce(hipGraph_t, &[hipGraphNode_t]) -> Result<hipGraphNode_t>,
+    ) -> Result<GraphNode> {
+        let mut edges = after
+            .iter()
+            .map(|node| node.raw_in(self.template.id))
+            .collect::<Result<Vec<_>>>()?;
+        for used in uses.clone() {
+            used.resource.check_reachable_from(self.stream.context())?;
+            if let (Some(access), Some(accesses)) = (
+                used.access(),
+                self.accesses.get(&ResourceId::of(used.resource)),
+            ) {
+                edges.extend(accesses.conflicts(access).map(|(node, _)| node.0));
+            }
+        }
+        edges.sort_unstable();
+        edges.dedup();
+        let raw = self.template.with(|graph| add(graph, &edges))?;
+        for used in uses {
+            self.contents.add(used);
+            if let Some(access) = used.access() {
+                self.accesses
+                    .entry(ResourceId::of(used.resource))
+                    .or_default()
+                    .supersede(&Handle(raw), 1, access);
+            }
+        }
+        Ok(self.template.node(raw, kind))
+    }
+}
+
+impl fmt::Debug for GraphBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("GraphBuilder")
+            .field("stream", &self.stream)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,248 @@
+//! Graphs: work that is described once and launched many times.
+
+mod builder;
+mod capture;
+mod contents;
+mod lane;
+mod node;
+mod registry;
+mod stream;
+mod template;
+
+use std::fmt;
+use std::sync::Arc;
+
+pub use self::builder::GraphBuilder;
+use self::contents::Contents;
+pub(crate) use self::lane::{CapturedPoint, Lane, note_raw_use};
+pub use self::node::{GraphNode, NodeKind};
+pub(crate) use self::registry::{NoCaptures, is_anyone_capturing, is_this_thread_capturing};
+pub use self::stream::{CaptureMode, CaptureStatus};
+use self::template::Template;
+use crate::context::Context;
+use crate::order::{Reach, Resource, Role};
+use crate::sys::{hipGraph_t, hipGraphExec_t};
+use crate::thread::{Handle, Relaxed};
+use crate::{Error, HipFunction, HipStream, LaunchArgs, LaunchConfig, Result, result};
+
+/// Work that can be launched many times with one call each.
+///
+/// Make one with [`HipStream::capture`] or [`HipStream::graph_builder`]. It keeps alive every
+/// buffer, module and handle that it uses, and each launch is ordered with other work on them.
+///
+/// ```
+/// # let stream = hip::HipContext::new(0)?.new_stream()?;
+/// let (mut input, mut output) = (stream.alloc_zeros::<u32>(2)?, stream.alloc_zeros::<u32>(2)?);
+/// let graph = stream.capture(|| stream.memcpy_dtod(&input, &mut output))?;
+/// for step in 1..4 {
+///     stream.fill(&mut input, step)?;
+///     graph.launch()?;
+///     assert_eq!(stream.clone_dtoh(&output)?, [step; 2]);
+/// }
+/// assert_eq!(graph.nodes()?.len(), 1);
+/// assert!(graph.to_dot()?.starts_with("digraph"));
+/// # Ok::<(), hip::Error>(())
+/// ```
+#[doc(alias = "CudaGraph")]
+pub struct HipGraph {
+    stream: Arc<HipStream>,
+    exec: Handle<hipGraphExec_t>,
+    /// Owns `exec`. Launches count as writing it, so they take turns, on the host too.
+    executable: Arc<Resource>,
+    template: Template,
+    contents: Contents,
+}
+
+struct Executable(Context, Handle<hipGraphExec_t>);
+
+impl Drop for Executable {
+    fn drop(&mut self) {
+        // SAFETY: it is ours, and a resource's object is dropped only once it is unused.
+        self.0
+            .record_err(unsafe { result::graph::destroy_exec(self.1.0) });
+    }
+}
+
+impl HipGraph {
+    fn instantiate(stream: Arc<HipStream>, template: Template, contents: Contents) -> Result<Self> {
+        let context = stream.timeline.context;
+        // SAFETY: the graph is alive, and `contents` retains what its nodes name.
+        let exec = Handle(template.with(|graph| unsafe { result::graph::instantiate(graph) })?);
+        let executable = Resource::object(context, Reach::Owner, Executable(context, exec), 0);
+        Ok(Self {
+            stream,
+            exec,
+            executable,
+            template,
+            contents,
+        })
+    }
+
+    /// The stream that [`launch`](Self::launch) uses: the one that the graph was made on.
+    pub fn stream(&self) -> &Arc<HipStream> {
+        &self.stream
+    }
+
+    /// The raw description, valid while the graph lives.
+    #[doc(alias = "cu_graph")]
+    pub fn hip_graph(&self) -> hipGraph_t {
+        self.template.raw()
+    }
+
+    /// The raw executable, valid while the graph lives.
+    #[doc(alias = "cu_graph_exec")]
+    pub fn hip_graph_exec(&self) -> hipGraphExec_t {
+        self.exec.0
+    }
+
+    /// Queues the graph on its own stream.
+    ///
+    /// # Errors
+    ///
+    /// As [`launch_on`](Self::launch_on).
+    #[doc(alias = "replay")]
+    pub fn launch(&self) -> Result<()> {
+        self.launch_on(&self.stream)
+    }
+
+    /// Queues the graph on `stream`. Launches of one graph run one after another.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::HostBorrowed`] if the host holds a guard that the graph conflicts with; or if the
+    /// stream is another device's, or is being captured.
+    pub fn launch_on(&self, stream: &HipStream) -> Result<()> {
+        self.executable.check_reachable_from(stream.context())?;
+        stream.refuse_own_capture(LAUNCH)?;
+        self.contents
+            .after
+            .iter()
+            .try_for_each(|mark| stream.timeline.order_after(mark))?;
+        let uses = self
+            .contents
+            .uses()
+            .chain([self.executable.use_as(Role::Write)]);
+        let mut slot = stream.timeline.begin_uncaptured(LAUNCH, uses)?;
+        if self.contents.stalls {
+            slot.will_stall()?;
+        }
+        let _relaxed = is_anyone_capturing().then(Relaxed::enter).transpose()?;
+        // SAFETY: the slot has ordered all that the nodes use, which is retained until they have run.
+        unsafe { result::graph::launch(self.exec.0, slot.raw()) }?;
+        for used in self.contents.uses().filter(|used| used.role == Role::Fill) {
+            used.resource.set_unfilled(false);
+        }
+        Ok(())
+    }
+
+    /// Does the set-up that the first launch otherwise would.
+    ///
+    /// # Errors
+    ///
+    /// If the graph's stream is being captured.
+    pub fn upload(&self) -> Result<()> {
+        let uses = std::iter::once(self.executable.use_as(Role::Write));
+        let slot = self
+            .stream
+            .timeline
+            .begin_uncaptured("uploading a graph", uses)?;
+        // SAFETY: the executable and the stream are alive.
+        unsafe { result::graph::upload(self.exec.0, slot.raw()) }
+    }
+
+    /// The nodes, in the order that HIP lists them.
+    ///
+    /// # Errors
+    ///
+    /// If HIP cannot tell.
+    pub fn nodes(&self) -> Result<Vec<GraphNode>> {
+        self.template.nodes()
+    }
+
+    /// The kernel that `node` runs, if it is this graph's and was launched through this crate.
+    pub fn kernel_of(&self, node: GraphNode) -> Option<&HipFunction> {
+        self.contents.function(node.raw_in(self.template.id).ok()?)
+    }
+
+    /// The graph in Graphviz's DOT language.
+    ///
+    /// # Errors
+    ///
+    /// If the temporary file that HIP writes it to cannot be used.
+    pub fn to_dot(&self) -> Result<String> {
+        self.template.to_dot()
+    }
+
+    /// Gives a kernel node other arguments and another configuration, for later launches. The graph
+    /// lets go of buffers that it no longer uses.
+    ///
+    /// ```
+    /// # use hip::LaunchConfig;
+    /// # let ctx = hip::HipContext::new(0)?;
+    /// # let stream = ctx.new_stream()?;
+    /// let source = r#"extern "C" __global__ void set(int *x, int value) { *x = value; }"#;
+    /// let set = ctx.load_module(hiprtc::compile(source, ctx.target())?)?.load_function("set")?;
+    /// let (mut x, one) = (stream.alloc_zeros::<i32>(1)?, LaunchConfig::new(1, 1));
+    /// // SAFETY: the kernel writes one element.
+    /// let mut graph = stream.capture(|| unsafe { stream.launch_builder(&set).arg(&mut x).arg(1).launch(one) })?;
+    /// let node = graph.nodes()?[0];
+    /// // SAFETY: as above, and there is no other node.
+    /// unsafe { graph.set_kernel_args(node, stream.launch_builder(&set).arg(&mut x).arg(2), one) }?;
+    /// graph.launch()?;
+    /// assert_eq!(stream.clone_dtoh(&x)?, [2]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Unless [`kernel_of`](Self::kernel_of) the node is the kernel of `launch`; if the grid is
+    /// empty; and where [`LaunchArgs::launch`] would fail.
+    ///
+    /// # Safety
+    ///
+    /// As [`LaunchArgs::launch`]. The edges stay as they are, so they must already order the node
+    /// with every other that conflicts with its new buffers. If a buffer allocated in the capture
+    /// relied on the node to initialise it, it still must.
+    pub unsafe fn set_kernel_args(
+        &mut self,
+        node: GraphNode,
+        launch: &LaunchArgs<'_>,
+        config: LaunchConfig,
+    ) -> Result<()> {
+        let raw = node.raw_in(self.template.id)?;
+        if self
+            .kernel_of(node)
+            .is_none_or(|kernel| kernel.hip_function() != launch.function().hip_function())
+        {
+            return Err(Error::invalid(format!(
+                "the node does not run `{}`",
+                launch.function().name()
+            )));
+        }
+        launch.check(&config)?;
+        if config.is_empty() {
+            return Err(Error::invalid("a kernel node cannot have an empty grid"));
+        }
+        // Retained first, as a failure may leave either set of arguments in place.
+        launch.uses().for_each(|used| self.contents.add(used));
+        let mut locations = launch.locations();
+        let params = node::kernel_params(launch, config, &mut locations);
+        // SAFETY: the node is this graph's, the arguments fit its kernel, and HIP copies them.
+        self.template.with(|_| unsafe {
+            result::graph::set_exec_kernel_params(self.exec.0, raw, &params)?;
+            result::graph::set_kernel_params(raw, &params)
+        })?;
+        self.contents.set_kernel(raw, launch);
+        Ok(())
+    }
+}
+
+const LAUNCH: &str = "launching a graph";
+
+impl fmt::Debug for HipGraph {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("HipGraph")
+            .field("stream", &self.stream)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,120 @@
+//! Which captures are going on, in the process and on this thread.
+
+use std::cell::{Cell, RefCell};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use super::capture::Capture;
+use crate::thread::{check_unrestricted, lock, wait_until};
+use crate::{CaptureError, Result};
+
+/// How long to wait for other threads' captures, which may in turn be waiting for this thread.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+static CAPTURES: AtomicUsize = AtomicUsize::new(0);
+/// How many [`NoCaptures`] there are. Captures are counted up only under this lock.
+static EXCLUSIONS: Mutex<usize> = Mutex::new(0);
+
+thread_local! {
+    static OPEN: Open = const { Open(RefCell::new(Vec::new())) };
+    static OWN_EXCLUSIONS: Cell<usize> = const { Cell::new(0) };
+}
+
+/// The captures that this thread has begun. Only it can end them, so it does before it exits.
+struct Open(RefCell<Vec<Arc<Capture>>>);
+
+impl Drop for Open {
+    fn drop(&mut self) {
+        self.0.take().iter().for_each(|capture| capture.abandon());
+    }
+}
+
+/// Counts as a capture while it lives.
+pub(super) struct Permit(());
+
+impl Permit {
+    pub(super) fn take() -> Result<Self> {
+        if OWN_EXCLUSIONS.get() > 0 {
+            return Err(CaptureError::NotCapturable("a library's set-up").into());
+        }
+        wait_until(|| {
+            let exclusions = lock(&EXCLUSIONS);
+            if *exclusions == 0 {
+                CAPTURES.fetch_add(1, SeqCst);
+            }
+            *exclusions == 0
+        });
+        Ok(Self(()))
+    }
+}
+
+impl Drop for Permit {
+    fn drop(&mut self) {
+        CAPTURES.fetch_sub(1, SeqCst);
+    }
+}
+
+pub(super) fn open(capture: &Arc<Capture>) {
+    // A thread that is exiting has nowhere to list it.
+    let _ = OPEN.try_with(|open| open.0.borrow_mut().push(capture.clone()));
+}
+
+pub(super) fn close(capture: &Capture) {
+    let _ = OPEN.try_with(|open| {
+        open.0
+            .borrow_mut()
+            .retain(|other| !std::ptr::eq(&**other, capture))
+    });
+}
+
+#[inline]
+pub(crate) fn is_anyone_capturing() -> bool {
+    CAPTURES.load(SeqCst) > 0
+}
+
+/// It first ends those of this thread's captures whose stream the program has dropped.
+pub(crate) fn is_this_thread_capturing() -> bool {
+    let captures = OPEN
+        .try_with(|open| open.0.borrow().clone())
+        .unwrap_or_default();
+    let (orphans, live): (Vec<_>, Vec<_>) = captures
+        .into_iter()
+        .partition(|capture| capture.is_orphaned());
+    orphans.iter().for_each(|capture| capture.abandon());
+    !live.is_empty()
+}
+
+/// While it lives, no stream is being captured, and a capture that begins waits.
+pub(crate) struct NoCaptures(std::marker::PhantomData<*const ()>);
+
+impl NoCaptures {
+    pub(crate) fn try_enter() -> Option<Self> {
+        let mut exclusions = lock(&EXCLUSIONS);
+        (!is_anyone_capturing()).then(|| {
+            *exclusions += 1;
+            OWN_EXCLUSIONS.set(OWN_EXCLUSIONS.get() + 1);
+            Self(std::marker::PhantomData)
+        })
+    }
+
+    pub(crate) fn enter() -> Result<Self> {
+        check_unrestricted()?;
+        let (start, mut entered) = (Instant::now(), None);
+        if !is_this_thread_capturing() {
+            wait_until(|| {
+                entered = Self::try_enter();
+                entered.is_some() || start.elapsed() > PATIENCE
+            });
+        }
+        entered.ok_or(CaptureError::InProgress.into())
+    }
+}
+
+impl Drop for NoCaptures {
+    fn drop(&mut self) {
+        *lock(&EXCLUSIONS) -= 1;
+        OWN_EXCLUSIONS.set(OWN_EXCLUSIONS.get() - 1);
+    }
+}

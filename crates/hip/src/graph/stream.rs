@@ -1,0 +1,177 @@
+//! The methods that begin and end a capture.
+
+use std::sync::Arc;
+
+use super::HipGraph;
+use super::capture::Capture;
+use crate::sys::{hipStreamCaptureMode, hipStreamCaptureStatus};
+use crate::thread::check_unrestricted;
+use crate::{CaptureError, Error, HipStream, Result, result};
+
+/// Whose raw calls HIP checks during a capture: one that allocates or waits then invalidates it.
+/// The calls of this crate never do, in any mode.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+#[doc(alias = "StreamCaptureMode")]
+pub enum CaptureMode {
+    /// Every thread's.
+    Global,
+    /// The capturing thread's.
+    #[default]
+    ThreadLocal,
+    /// Nobody's.
+    Relaxed,
+}
+
+/// Whether a stream is being captured.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum CaptureStatus {
+    /// It is not.
+    None,
+    /// It is.
+    Active,
+    /// It is, but a raw call has spoilt the capture, so ending it will fail.
+    Invalidated,
+}
+
+/// Ends a capture if its closure fails or panics.
+struct Scope(Arc<Capture>);
+
+impl Drop for Scope {
+    fn drop(&mut self) {
+        self.0.abandon();
+    }
+}
+
+impl HipStream {
+    /// Records the work that `body` gives this stream, and streams forked from it, as a graph.
+    /// Nothing runs until that is launched. The capture ends however `body` does.
+    ///
+    /// Meanwhile other threads cannot use the captured streams, and calls that wait for them or
+    /// that a graph cannot hold fail and leave the capture intact.
+    ///
+    /// ```
+    /// # let stream = hip::HipContext::new(0)?.new_stream()?;
+    /// let (mut left, mut right) = (stream.alloc_zeros::<u32>(2)?, stream.alloc_zeros::<u32>(2)?);
+    /// let graph = stream.capture(|| {
+    ///     let side = stream.fork()?;
+    ///     side.fill(&mut left, 1)?; // These two can run side by side.
+    ///     stream.fill(&mut right, 2)
+    /// })?;
+    /// assert_eq!(stream.clone_dtoh(&left)?, [0, 0]);
+    /// graph.launch()?;
+    /// assert_eq!(stream.clone_dtoh(&left)?, [1, 1]);
+    /// # Ok::<(), hip::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// What `body` returns; or if the stream is the default stream or is already being captured.
+    pub fn capture<E: From<Error>>(
+        &self,
+        body: impl FnOnce() -> Result<(), E>,
+    ) -> Result<HipGraph, E> {
+        self.capture_with(body).map(|(graph, ())| graph)
+    }
+
+    /// Like [`capture`](Self::capture), and also returns what `body` does, such as its buffers.
+    ///
+    /// ```
+    /// # let stream = hip::HipContext::new(0)?.new_stream()?;
+    /// let input = stream.clone_htod(&[1, 2])?;
+    /// let (graph, output) = stream.capture_with(|| stream.clone_dtod(&input))?;
+    /// assert!(stream.clone_dtoh(&output).is_err(), "it has no contents yet");
+    /// graph.launch()?;
+    /// assert_eq!(stream.clone_dtoh(&output)?, [1, 2]);
+    /// # Ok::<(), hip::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As [`capture`](Self::capture).
+    pub fn capture_with<R, E: From<Error>>(
+        &self,
+        body: impl FnOnce() -> Result<R, E>,
+    ) -> Result<(HipGraph, R), E> {
+        let scope = Scope(Capture::begin(self, CaptureMode::default().raw())?);
+        let value = body()?;
+        Ok((scope.0.finish()?, value))
+    }
+
+    /// Begins a capture that this thread must end with [`end_capture`](Self::end_capture).
+    /// [`capture`](Self::capture) cannot be left open by an early return, so prefer that.
+    ///
+    /// ```
+    /// use hip::{CaptureMode, CaptureStatus};
+    /// # let stream = hip::HipContext::new(0)?.new_stream()?;
+    /// # let mut x = stream.clone_htod(&[1])?;
+    /// stream.begin_capture(CaptureMode::Relaxed)?;
+    /// assert_eq!(stream.capture_status()?, CaptureStatus::Active);
+    /// stream.memset_zeros(&mut x)?;
+    /// stream.end_capture()?.launch()?;
+    /// assert_eq!(stream.clone_dtoh(&x)?, [0]);
+    /// # Ok::<(), hip::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the stream is the default stream or is already being captured.
+    pub fn begin_capture(&self, mode: CaptureMode) -> Result<()> {
+        Capture::begin(self, mode.raw()).map(drop)
+    }
+
+    /// Joins the streams that were forked, and ends the capture.
+    ///
+    /// # Errors
+    ///
+    /// Unless this thread began a capture on this stream; or if a raw call invalidated it, in which
+    /// case it ends all the same.
+    pub fn end_capture(&self) -> Result<HipGraph> {
+        check_unrestricted()?;
+        let lane = self
+            .timeline
+            .lane()
+            .filter(|lane| lane.index == 0)
+            .ok_or(CaptureError::NotCapturing)?;
+        lane.check_thread()?;
+        lane.capture.finish()
+    }
+
+    /// Whether the stream is being captured, by any thread.
+    ///
+    /// # Errors
+    ///
+    /// If HIP cannot tell.
+    pub fn capture_status(&self) -> Result<CaptureStatus> {
+        self.context().bind_to_thread()?;
+        match self.timeline.lane() {
+            Some(lane) if !lane.is_ours() => return Ok(CaptureStatus::Active),
+            None if self.hip_stream().is_null() => return Ok(CaptureStatus::None),
+            _ => {}
+        }
+        // SAFETY: the stream is alive.
+        Ok(
+            match unsafe { result::stream::capture_status(self.hip_stream()) }? {
+                hipStreamCaptureStatus::hipStreamCaptureStatusNone => CaptureStatus::None,
+                hipStreamCaptureStatus::hipStreamCaptureStatusActive => CaptureStatus::Active,
+                _ => CaptureStatus::Invalidated,
+            },
+        )
+    }
+
+    /// Whether the stream is being captured through this crate. It does not call HIP.
+    pub fn is_capturing(&self) -> bool {
+        self.timeline.is_capturing()
+    }
+}
+
+impl CaptureMode {
+    fn raw(self) -> hipStreamCaptureMode {
+        match self {
+            Self::Global => hipStreamCaptureMode::hipStreamCaptureModeGlobal,
+            Self::ThreadLocal => hipStreamCaptureMode::hipStreamCaptureModeThreadLocal,
+            Self::Relaxed => hipStreamCaptureMode::hipStreamCaptureModeRelaxed,
+        }
+    }
+}

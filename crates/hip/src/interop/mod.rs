@@ -1,0 +1,71 @@
+//! What a crate needs to wrap another ROCm library as safely as this one wraps HIP.
+//!
+//! 1. Put each handle in a [`Retained`], so that it outlives the work and graphs that use it.
+//! 2. Check every size against its buffer with an [`Extent`].
+//! 3. Name what a call touches in a [`Work`], and make the call inside [`Work::submit`].
+//!
+//! ```
+//! use hip::interop::Extent;
+//! use hip::{DevicePtrMut, HipStream, result};
+//!
+//! /// Sets the first `n` words of `buffer`, with a raw call.
+//! fn set(stream: &HipStream, buffer: &mut impl DevicePtrMut<u32>, n: usize) -> hip::Result<()> {
+//!     Extent::contiguous(n).check("buffer", buffer.len())?;
+//!     let mut work = stream.work();
+//!     let words = work.write(buffer);
+//!     // SAFETY: the buffer holds `n` words, and the work keeps it alive and ordered.
+//!     work.submit(|raw| unsafe { result::memory::set_32_async(words.cast(), 9, n, raw) })
+//! }
+//!
+//! let ctx = hip::HipContext::new(0)?;
+//! let (stream, other) = (ctx.new_stream()?, ctx.new_stream()?);
+//! let mut buffer = other.alloc_zeros(3)?;
+//! set(&stream, &mut buffer, 2)?;
+//! assert!(set(&stream, &mut buffer, 4).is_err());
+//! assert_eq!(other.clone_dtoh(&buffer)?, [9, 9, 0]);
+//! # Ok::<(), hip::Error>(())
+//! ```
+
+mod extent;
+mod retained;
+mod scratch;
+mod work;
+
+pub use self::extent::Extent;
+pub use self::retained::Retained;
+pub use self::scratch::{Scratch, workspace};
+pub use self::work::Work;
+use crate::graph::NoCaptures;
+use crate::{Error, HipContext};
+
+/// Runs `call` with `context` current, while no stream of the process is being captured through
+/// this crate. Some libraries fail, or exit, if a handle is created during a capture.
+///
+/// # Errors
+///
+/// [`CaptureError::InProgress`](crate::CaptureError::InProgress) if this thread is capturing, or
+/// others still are after five seconds. Otherwise what `call` returns.
+pub fn without_captures<R, E: From<Error>>(
+    context: &HipContext,
+    call: impl FnOnce() -> Result<R, E>,
+) -> Result<R, E> {
+    context.deferred.relieve(context)?;
+    let _no_captures = NoCaptures::enter()?;
+    context.bind_to_thread()?;
+    call()
+}
+
+/// Runs `call` with `context` current, and lets it allocate, free and load modules without
+/// invalidating anyone's capture. It is for set-up calls that queue no work.
+///
+/// # Errors
+///
+/// Inside a host callback. Otherwise what `call` returns.
+pub fn beside_captures<R, E: From<Error>>(
+    context: &HipContext,
+    call: impl FnOnce() -> Result<R, E>,
+) -> Result<R, E> {
+    context.deferred.relieve(context)?;
+    let _relaxed = crate::thread::Relaxed::enter()?;
+    call()
+}

@@ -1,0 +1,65 @@
+use std::fmt;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use crate::HipContext;
+use crate::order::{Reach, Resource};
+
+/// A shared value, such as a library's handle or plan, that outlives the work that uses it.
+///
+/// The value is dropped after its last clone and the last graph that captured it, once the device
+/// is idle, with that device current. That never happens in a host callback or at exit, so its
+/// `Drop` may call ROCm, and may block. Report a failure there with
+/// [`record_err`](HipContext::record_err).
+pub struct Retained<T> {
+    // Dropped first, so that the resource's reference is always the last.
+    value: Arc<T>,
+    pub(super) resource: Arc<Resource>,
+}
+
+impl<T: Send + Sync + 'static> Retained<T> {
+    /// Retains `value` for work on the device of `context`.
+    pub fn new(context: &HipContext, value: T) -> Self {
+        Self::holding(context, value, 0)
+    }
+
+    /// Like [`new`](Self::new), for a value that holds about `bytes` of device memory of its own.
+    /// The more memory waits to be released, the sooner it is.
+    pub fn holding(context: &HipContext, value: T, bytes: usize) -> Self {
+        let value = Arc::new(value);
+        Self {
+            resource: Resource::object(context.shared(), Reach::Owner, value.clone(), bytes),
+            value,
+        }
+    }
+}
+
+impl<T> Retained<T> {
+    /// The device whose work may use the value.
+    pub fn context(&self) -> &Arc<HipContext> {
+        self.resource.context
+    }
+}
+
+impl<T> Clone for Retained<T> {
+    fn clone(&self) -> Self {
+        Self {
+            value: self.value.clone(),
+            resource: self.resource.clone(),
+        }
+    }
+}
+
+impl<T> Deref for Retained<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.value
+    }
+}
+
+impl<T: fmt::Debug> fmt::Debug for Retained<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.value.fmt(f)
+    }
+}

@@ -1,0 +1,310 @@
+//! Launching kernels.
+
+mod arg;
+mod config;
+mod problem;
+
+use std::ffi::c_void;
+use std::fmt;
+
+use smallvec::SmallVec;
+use tinyvec::TinyVec;
+
+use self::arg::Arg;
+pub use self::arg::{DeviceRepr, KernelArg};
+pub use self::config::LaunchConfig;
+pub(crate) use self::config::Limits;
+pub use self::problem::LaunchProblem;
+use crate::order::{Role, Use};
+use crate::{
+    DevicePtr, DevicePtrMut, Error, EventKind, HipEvent, HipFunction, HipStream, Result, result,
+};
+
+/// Up to this many arguments, a launch makes no heap allocation.
+const INLINE_ARGS: usize = 16;
+
+/// The array of pointers to arguments that HIP reads.
+pub(crate) type Locations = SmallVec<[*mut c_void; INLINE_ARGS]>;
+
+/// A kernel's arguments, checked against its metadata when it is launched.
+///
+/// ```
+/// # use hip::LaunchConfig;
+/// # let ctx = hip::HipContext::new(0)?;
+/// # let stream = ctx.new_stream()?;
+/// let source = r#"
+///     extern "C" __global__ void scale(unsigned n, float a, float *x) {
+///         unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+///         if (i < n) x[i] *= a;
+///     }"#;
+/// let scale = ctx.load_module(hiprtc::compile(source, ctx.target())?)?.load_function("scale")?;
+/// let mut x = stream.clone_htod(&[1.0f32, 2.0, 3.0])?;
+///
+/// let mut launch = stream.launch_builder(&scale);
+/// launch.arg(&3u32).arg(&2.0f32).arg(&mut x);
+/// // SAFETY: the kernel writes the first three elements of `x`, and nothing else.
+/// unsafe { launch.launch(LaunchConfig::for_num_elems(3)) }?;
+/// assert_eq!(stream.clone_dtoh(&x)?, [2.0, 4.0, 6.0]);
+///
+/// let mut wrong = stream.launch_builder(&scale);
+/// wrong.arg(&3u32).arg(&2.0f64).arg(&mut x);
+/// // SAFETY: as above.
+/// let error = unsafe { wrong.launch(LaunchConfig::for_num_elems(3)) }.unwrap_err();
+/// assert_eq!(error.to_string(), "cannot launch `scale`: argument 1 must have 4 bytes, but has 8");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// A buffer must outlive the call, though not the kernel:
+///
+/// ```compile_fail,E0505
+/// # fn f(stream: &hip::HipStream, kernel: &hip::HipFunction) -> hip::Result<()> {
+/// let x = stream.alloc_zeros::<f32>(1)?;
+/// let mut launch = stream.launch_builder(kernel);
+/// launch.arg(&x);
+/// drop(x);
+/// unsafe { launch.launch(hip::LaunchConfig::new(1, 1)) }
+/// # }
+/// ```
+#[must_use = "nothing runs until `launch` is called"]
+pub struct LaunchArgs<'a> {
+    stream: &'a HipStream,
+    function: &'a HipFunction,
+    // Unlike `SmallVec`, these have no `Drop` of their own, so the borrows end with the last use.
+    args: TinyVec<[Arg<'a>; INLINE_ARGS]>,
+    extra: TinyVec<[Option<Use<'a>>; 4]>,
+}
+
+impl HipStream {
+    /// Begins a list of arguments with which to launch `function` on this stream.
+    #[inline]
+    pub fn launch_builder<'a>(&'a self, function: &'a HipFunction) -> LaunchArgs<'a> {
+        LaunchArgs {
+            stream: self,
+            function,
+            args: TinyVec::new(),
+            extra: TinyVec::new(),
+        }
+    }
+}
+
+impl<'a> LaunchArgs<'a> {
+    /// Adds the next argument. [`KernelArg`] lists what can be one.
+    #[inline]
+    pub fn arg<Kind>(&mut self, arg: impl KernelArg<'a, Kind>) -> &mut Self {
+        self.args.push(arg.into_arg());
+        self
+    }
+
+    /// Declares that the kernel reads `buffer` through a bare address, such as one in a struct.
+    pub fn reads<T: 'a>(&mut self, buffer: &'a impl DevicePtr<T>) -> &mut Self {
+        self.extra
+            .push(Some(buffer.as_view().region().use_as(Role::Read)));
+        self
+    }
+
+    /// Declares that the kernel writes `buffer` through a bare address, such as one in a struct.
+    pub fn writes<T: 'a>(&mut self, buffer: &'a mut impl DevicePtrMut<T>) -> &mut Self {
+        self.extra
+            .push(Some(buffer.as_view_mut().region().use_as(Role::Write)));
+        self
+    }
+
+    /// Queues the kernel. The buffers and the module may be dropped as soon as this returns.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Launch`] if the arguments or `config` do not fit the kernel. Nothing is then queued.
+    ///
+    /// # Safety
+    ///
+    /// The kernel must be free of undefined behaviour with these arguments and this configuration.
+    /// It may read only inside the buffers that it was given or [declared](Self::reads), and write
+    /// only inside those given mutably. The caller orders, and keeps alive, any other memory that it
+    /// touches. If the stream is being captured, all this must hold at every launch of the graph.
+    #[inline]
+    pub unsafe fn launch(&self, config: LaunchConfig) -> Result<()> {
+        self.check(&config)?;
+        if config.is_empty() {
+            return Ok(());
+        }
+        let mut locations = self.locations();
+        let slot = self.stream.timeline.begin(self.uses())?;
+        // SAFETY: the arguments have the sizes that HIP reads, the slot has ordered and retained
+        // what they name, and the caller vouches for the kernel.
+        unsafe {
+            result::module::launch(
+                self.function.hip_function(),
+                config,
+                slot.raw(),
+                locations.as_mut_ptr(),
+            )
+        }?;
+        slot.lane().map_or(Ok(()), |lane| lane.note_kernel(self))
+    }
+
+    /// Like [`launch`](Self::launch), between two timing events, which it returns.
+    ///
+    /// # Errors
+    ///
+    /// As [`launch`](Self::launch).
+    ///
+    /// # Safety
+    ///
+    /// As [`launch`](Self::launch).
+    #[doc(alias = "record_kernel_launch")]
+    pub unsafe fn launch_timed(&self, config: LaunchConfig) -> Result<(HipEvent, HipEvent)> {
+        self.check(&config)?;
+        // Waits for other streams are queued here, so that they are not timed.
+        self.stream
+            .timeline
+            .begin_uncaptured("timing a kernel", self.uses())?;
+        let start = self.stream.record_event(EventKind::Timing)?;
+        // SAFETY: the caller's promise.
+        unsafe { self.launch(config) }?;
+        Ok((start, self.stream.record_event(EventKind::Timing)?))
+    }
+
+    /// Like [`launch`](Self::launch), with all blocks running at once, so that they can wait for
+    /// each other.
+    ///
+    /// ```
+    /// # let ctx = hip::HipContext::new(0)?;
+    /// # let stream = ctx.new_stream()?;
+    /// let source = r#"
+    ///     extern "C" __global__ void meet(unsigned *arrived) {
+    ///         atomicAdd(arrived, 1);
+    ///         while (atomicAdd(arrived, 0) < gridDim.x) {}
+    ///     }"#;
+    /// let meet = ctx.load_module(hiprtc::compile(source, ctx.target())?)?.load_function("meet")?;
+    /// let mut arrived = stream.alloc_zeros::<u32>(1)?;
+    /// // SAFETY: the kernel touches one word, atomically.
+    /// unsafe { stream.launch_builder(&meet).arg(&mut arrived).launch_cooperative(hip::LaunchConfig::new(4, 1)) }?;
+    /// assert_eq!(stream.clone_dtoh(&arrived)?, [4]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Also if the blocks do not all fit on the device, or the stream is being captured: HIP 6.4
+    /// would run the kernel rather than capture it.
+    ///
+    /// # Safety
+    ///
+    /// As [`launch`](Self::launch).
+    pub unsafe fn launch_cooperative(&self, config: LaunchConfig) -> Result<()> {
+        self.check(&config)?;
+        if config.is_empty() {
+            return Ok(());
+        }
+        self.check_cooperative(&config)?;
+        let mut locations = self.locations();
+        let slot = self
+            .stream
+            .timeline
+            .begin_uncaptured("a cooperative launch", self.uses())?;
+        // SAFETY: as in `launch`.
+        unsafe {
+            result::module::launch_cooperative(
+                self.function.hip_function(),
+                config,
+                slot.raw(),
+                locations.as_mut_ptr(),
+            )
+        }
+    }
+
+    fn check_cooperative(&self, config: &LaunchConfig) -> Result<()> {
+        let device = self.stream.context().properties();
+        if !device.supports_cooperative_launch() {
+            return Err(Error::NotSupported {
+                call: "hipModuleLaunchCooperativeKernel",
+            });
+        }
+        let ((x, y, z), grid) = (config.block_dim, <[u32; 3]>::from(config.grid_dim));
+        let each = self
+            .function
+            .occupancy_max_active_blocks_per_multiprocessor(x * y * z, config.shared_mem_bytes)?;
+        let blocks = grid
+            .iter()
+            .fold(1, |blocks: u64, &side| blocks.saturating_mul(side.into()));
+        let max = u64::from(each) * u64::from(device.multiprocessor_count());
+        if blocks <= max {
+            Ok(())
+        } else {
+            Err(self.refusal(LaunchProblem::TooManyCooperating { blocks, max }))
+        }
+    }
+
+    #[inline]
+    pub(crate) fn function(&self) -> &'a HipFunction {
+        self.function
+    }
+
+    #[inline]
+    pub(crate) fn uses(&self) -> impl Iterator<Item = Use<'a>> + Clone {
+        let buffers = self
+            .args
+            .iter()
+            .filter_map(Arg::used)
+            .chain(self.extra.iter().flatten().copied());
+        buffers.chain([self.function.execution()])
+    }
+
+    /// Valid while `self` is borrowed.
+    #[inline]
+    pub(crate) fn locations(&self) -> Locations {
+        self.args.iter().map(Arg::location).collect()
+    }
+
+    #[inline]
+    pub(crate) fn check(&self, config: &LaunchConfig) -> Result<()> {
+        let device = self.stream.context();
+        if self.function.context() != device {
+            let owner = self.function.context().ordinal();
+            return Err(Error::WrongDevice {
+                what: "a kernel",
+                owner,
+                device: device.ordinal(),
+            });
+        }
+        self.extra
+            .iter()
+            .flatten()
+            .try_for_each(|used| used.resource.check_reachable_from(device))?;
+        self.check_args()
+            .and_then(|()| self.function.limits().check(config))
+            .map_err(|problem| self.refusal(problem))
+    }
+
+    #[inline]
+    fn check_args(&self) -> Result<(), LaunchProblem> {
+        let parameters = self.function.metadata().arguments();
+        if parameters.len() != self.args.len() {
+            return Err(LaunchProblem::ArgumentCount {
+                expected: parameters.len(),
+                given: self.args.len(),
+            });
+        }
+        let mut pairs = self.args.iter().zip(parameters).enumerate();
+        pairs.try_for_each(|(index, (arg, parameter))| {
+            arg.check(index, parameter, self.stream.context())
+        })
+    }
+
+    #[cold]
+    fn refusal(&self, problem: LaunchProblem) -> Error {
+        Error::Launch {
+            kernel: self.function.name().into(),
+            problem,
+        }
+    }
+}
+
+impl fmt::Debug for LaunchArgs<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("LaunchArgs")
+            .field("kernel", &self.function.name())
+            .field("args", &self.args)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,184 @@
+use std::fmt;
+use std::fs::File;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::{DeviceAddress, HipSlice};
+use crate::context::Context;
+use crate::interop::{Extent, Retained};
+use crate::order::{Reach, Resource};
+use crate::sys::{self, hipExternalMemory_t, hipExternalMemoryHandleType};
+use crate::thread::{Handle, relaxed};
+use crate::{Error, HipContext, Rejected, Result, result};
+
+/// Device memory that another API, such as Vulkan, exported.
+pub struct ExternalMemory {
+    import: Retained<Import>,
+    size: usize,
+}
+
+/// External memory that has been mapped, which is a buffer like any other.
+pub type MappedBuffer = HipSlice<u8>;
+
+struct Import {
+    context: Context,
+    raw: Handle<hipExternalMemory_t>,
+    /// HIP does not close it.
+    _file: File,
+}
+
+impl Drop for Import {
+    fn drop(&mut self) {
+        // SAFETY: the handle is ours, and its mapping, which holds a reference, is gone.
+        self.context
+            .record_err(unsafe { result::memory::destroy_external(self.raw.0) });
+    }
+}
+
+struct Mapping(Retained<Import>, DeviceAddress);
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: the mapping is ours, and a resource's object is dropped only once it is unused.
+        self.0
+            .context
+            .record_err(unsafe { result::memory::free(self.1.raw()) });
+    }
+}
+
+impl HipContext {
+    /// Imports the `size` bytes that `file` stands for: an opaque file descriptor, or on Windows
+    /// an opaque NT handle.
+    ///
+    /// ```
+    /// use hip::{HipContext, MappedBuffer};
+    ///
+    /// /// # Safety
+    /// /// `exported` is `size` bytes of this device's memory, which its exporter leaves alone.
+    /// unsafe fn adopt(ctx: &HipContext, exported: std::fs::File, size: usize) -> hip::Result<MappedBuffer> {
+    ///     Ok(unsafe { ctx.import_external_memory(exported, size) }?.map_all()?)
+    /// }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If `size` is zero, or HIP cannot import the memory.
+    ///
+    /// # Safety
+    ///
+    /// `file` must stand for at least `size` bytes of this device's memory. Nothing here can order
+    /// the exporter's accesses, so the caller must keep them from conflicting with ours.
+    pub unsafe fn import_external_memory(&self, file: File, size: usize) -> Result<ExternalMemory> {
+        if size == 0 {
+            return Err(Error::invalid("external memory cannot be empty"));
+        }
+        let mut description = sys::hipExternalMemoryHandleDesc {
+            size: size as u64,
+            ..Default::default()
+        };
+        #[cfg(unix)]
+        {
+            description.type_ = hipExternalMemoryHandleType::hipExternalMemoryHandleTypeOpaqueFd;
+            description.handle.fd = std::os::fd::AsRawFd::as_raw_fd(&file);
+        }
+        #[cfg(windows)]
+        {
+            description.type_ = hipExternalMemoryHandleType::hipExternalMemoryHandleTypeOpaqueWin32;
+            description.handle.win32.handle =
+                std::os::windows::io::AsRawHandle::as_raw_handle(&file);
+        }
+        self.deferred.relieve(self)?;
+        // SAFETY: the file is open, and the caller vouches for what it stands for.
+        let raw = Handle(relaxed(|| unsafe {
+            result::memory::import_external(&description)
+        })?);
+        Ok(ExternalMemory {
+            import: Retained::new(
+                self,
+                Import {
+                    context: self.shared(),
+                    raw,
+                    _file: file,
+                },
+            ),
+            size,
+        })
+    }
+}
+
+impl ExternalMemory {
+    /// The device that the memory is on.
+    pub fn context(&self) -> &Arc<HipContext> {
+        self.import.context
+    }
+
+    /// The size in bytes.
+    pub fn num_bytes(&self) -> usize {
+        self.size
+    }
+
+    /// The raw handle, valid while this value or its mapping lives.
+    pub fn hip_external_memory(&self) -> hipExternalMemory_t {
+        self.import.raw.0
+    }
+
+    /// Maps all of the memory.
+    ///
+    /// # Errors
+    ///
+    /// If HIP cannot map it. The error holds the memory.
+    pub fn map_all(self) -> Result<MappedBuffer, Rejected<Self>> {
+        let all = 0..self.size;
+        self.map_range(all)
+    }
+
+    /// Maps these bytes. It consumes the import, since two mappings could alias.
+    ///
+    /// # Errors
+    ///
+    /// If the range is empty or out of bounds, or HIP cannot map it. The error holds the memory.
+    pub fn map_range(self, range: Range<usize>) -> Result<MappedBuffer, Rejected<Self>> {
+        match self.map(&range) {
+            Ok(address) => {
+                let context = self.import.context;
+                let resource = Resource::object(
+                    context,
+                    Reach::Owner,
+                    Mapping(self.import, address),
+                    range.len(),
+                );
+                Ok(HipSlice::from_parts(
+                    &context.default_stream(),
+                    resource,
+                    address,
+                    range.len(),
+                ))
+            }
+            Err(error) => Err(Rejected::new(error, self)),
+        }
+    }
+
+    fn map(&self, range: &Range<usize>) -> Result<DeviceAddress> {
+        if range.is_empty() {
+            return Err(Error::invalid("a mapping cannot be empty"));
+        }
+        Extent::contiguous(range.end).check("the external memory", self.size)?;
+        let description = sys::hipExternalMemoryBufferDesc {
+            offset: range.start as u64,
+            size: range.len() as u64,
+            ..Default::default()
+        };
+        self.context().bind_to_thread()?;
+        // SAFETY: the handle is alive, and the range is inside the memory.
+        relaxed(|| unsafe { result::memory::map_external(self.import.raw.0, &description) })
+            .map(Into::into)
+    }
+}
+
+impl fmt::Debug for ExternalMemory {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ExternalMemory")
+            .field("size", &self.size)
+            .finish_non_exhaustive()
+    }
+}

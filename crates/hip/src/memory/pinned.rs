@@ -1,0 +1,218 @@
+use std::sync::Arc;
+
+use bytemuck::Pod;
+
+use super::slice::allocation_size;
+use super::{DeviceAddress, HipSlice, HostMut, HostRef, Region};
+use crate::context::Context;
+use crate::order::{Reach, Resource};
+use crate::thread::relaxed;
+use crate::{HipContext, Rejected, Result, result, sys};
+
+/// A buffer in page-locked host memory, which copies read and write without blocking the host.
+///
+/// Host access waits for the work that uses the buffer. Kernels can use it too, over the bus, and
+/// its views serve in [`memcpy_dtod`](crate::HipStream::memcpy_dtod) to copy a part of it.
+///
+/// ```
+/// let ctx = hip::HipContext::new(0)?;
+/// let stream = ctx.new_stream()?;
+/// let mut pinned = ctx.alloc_pinned::<u32>(3)?;
+/// pinned.as_mut_slice()?.copy_from_slice(&[1, 2, 3]);
+/// let mut device = stream.clone_htod(&pinned)?;
+/// stream.fill(&mut device.slice_mut(..1), 9)?;
+/// stream.memcpy_dtoh(&device, &mut pinned)?; // Returns at once.
+/// assert_eq!(*pinned.as_slice()?, [9, 2, 3]); // Waits for the copy.
+/// # Ok::<(), hip::Error>(())
+/// ```
+///
+/// No copy can be queued into it while the host is looking:
+///
+/// ```compile_fail,E0502
+/// # let ctx = hip::HipContext::new(0)?;
+/// # let stream = ctx.new_stream()?;
+/// # let (device, mut pinned) = (stream.alloc_zeros::<u8>(1)?, ctx.alloc_pinned::<u8>(1)?);
+/// let elements = pinned.as_slice()?;
+/// stream.memcpy_dtoh(&device, &mut pinned)?;
+/// println!("{elements:?}");
+/// # Ok::<(), hip::Error>(())
+/// ```
+pub struct PinnedHostSlice<T> {
+    mapped: HipSlice<T>,
+    host: DeviceAddress,
+}
+
+/// Memory from `hipHostMalloc`, which the host and every device see at one address.
+pub(crate) struct PinnedMemory(Context, DeviceAddress);
+
+impl PinnedMemory {
+    /// Allocates `bytes`, which is not zero, uninitialised.
+    pub(crate) fn allocate(
+        context: Context,
+        bytes: usize,
+    ) -> Result<(Arc<Resource>, DeviceAddress)> {
+        context.deferred.relieve(context)?;
+        let flags = sys::hipHostMallocPortable | sys::hipHostMallocMapped;
+        let pointer = relaxed(|| result::memory::malloc_host(bytes, flags));
+        let address = pointer.map_err(|error| error.requesting(bytes))?.into();
+        Ok((
+            Resource::object(context, Reach::All, Self(context, address), bytes),
+            address,
+        ))
+    }
+}
+
+impl Drop for PinnedMemory {
+    fn drop(&mut self) {
+        // SAFETY: the memory is ours, and a resource's object is dropped only once it is unused.
+        self.0
+            .record_err(unsafe { result::memory::free_host(self.1.raw()) });
+    }
+}
+
+/// A vector whose elements are registered with HIP.
+struct Registered<T>(Context, Vec<T>);
+
+impl<T> Drop for Registered<T> {
+    fn drop(&mut self) {
+        // SAFETY: we registered it, and a resource's object is dropped only once it is unused.
+        let outcome = unsafe { result::memory::unregister_host(self.1.as_mut_ptr().cast()) };
+        if outcome.is_err() {
+            std::mem::forget(std::mem::take(&mut self.1));
+        }
+        self.0.record_err(outcome);
+    }
+}
+
+impl HipContext {
+    /// A pinned buffer of `len` zeroed elements. Pinning is slow, so keep and reuse the buffer.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfMemory`](crate::Error::OutOfMemory), or if the size overflows.
+    pub fn alloc_pinned<T: Pod>(&self, len: usize) -> Result<PinnedHostSlice<T>> {
+        let mapped = self.default_stream().allocate_with(len, |bytes| {
+            let (resource, address) = PinnedMemory::allocate(self.shared(), bytes)?;
+            // SAFETY: the allocation is this large, and nothing else knows of it.
+            unsafe { address.as_ptr::<u8>().write_bytes(0, bytes) };
+            Ok((resource, address))
+        })?;
+        Ok(PinnedHostSlice {
+            host: mapped.address(),
+            mapped,
+        })
+    }
+
+    /// Pins the elements of a vector where they are.
+    ///
+    /// ```
+    /// # let ctx = hip::HipContext::new(0)?;
+    /// # let stream = ctx.new_stream()?;
+    /// let pinned = ctx.register_host(vec![5u8; 4096])?;
+    /// assert_eq!(stream.clone_dtoh(&stream.clone_htod(&pinned)?)?, [5; 4096]);
+    /// # Ok::<(), hip::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If HIP cannot pin them. The error holds the vector.
+    #[doc(alias = "hipHostRegister")]
+    pub fn register_host<T: Pod + Send + Sync>(
+        &self,
+        mut elements: Vec<T>,
+    ) -> Result<PinnedHostSlice<T>, Rejected<Vec<T>>> {
+        let (context, len, bytes) = (self.shared(), elements.len(), size_of_val(&elements[..]));
+        if bytes == 0 {
+            return self
+                .alloc_pinned(len)
+                .map_err(|error| Rejected::new(error, elements));
+        }
+        let host = DeviceAddress::from(elements.as_mut_ptr());
+        let registered = allocation_size::<T>(len)
+            .and_then(|_| self.deferred.relieve(self))
+            .and_then(|()| {
+                // SAFETY: the vector owns these bytes, and from here on neither moves nor frees them.
+                relaxed(|| unsafe { register(host, bytes) })
+            });
+        match registered {
+            Ok(address) => {
+                let resource =
+                    Resource::object(context, Reach::All, Registered(context, elements), bytes);
+                Ok(PinnedHostSlice {
+                    mapped: HipSlice::from_parts(&self.default_stream(), resource, address, len),
+                    host,
+                })
+            }
+            Err(error) => Err(Rejected::new(error.requesting(bytes), elements)),
+        }
+    }
+}
+
+/// Registers host memory, and returns where devices see it.
+unsafe fn register(host: DeviceAddress, bytes: usize) -> Result<DeviceAddress> {
+    // SAFETY: the caller owns the memory, and after a failure it is no longer registered.
+    unsafe {
+        result::memory::register_host(
+            host.raw(),
+            bytes,
+            sys::hipHostRegisterPortable | sys::hipHostRegisterMapped,
+        )?;
+        result::memory::host_device_pointer(host.raw())
+            .map(Into::into)
+            .inspect_err(|_| {
+                let _ = result::memory::unregister_host(host.raw());
+            })
+    }
+}
+
+impl<T> PinnedHostSlice<T> {
+    #[inline]
+    fn region(&self) -> Region<'_, T> {
+        self.mapped.region()
+    }
+
+    shared_methods!('_);
+    exclusive_methods!();
+}
+
+impl<T: Pod> PinnedHostSlice<T> {
+    /// The elements, once the work that writes them has finished.
+    ///
+    /// # Errors
+    ///
+    /// If a kernel faulted.
+    pub fn as_slice(&self) -> Result<HostRef<'_, T>> {
+        // SAFETY: `host` is the host's address of initialised elements.
+        unsafe { HostRef::new(self.region(), self.host) }
+    }
+
+    /// The elements, once all work that uses them has finished.
+    ///
+    /// # Errors
+    ///
+    /// If a kernel faulted.
+    pub fn as_mut_slice(&mut self) -> Result<HostMut<'_, T>> {
+        // SAFETY: as above, and the borrow is exclusive.
+        unsafe { HostMut::new(self.region(), self.host) }
+    }
+
+    /// The host's address of the elements, once the work that writes them has finished.
+    ///
+    /// # Errors
+    ///
+    /// If a kernel faulted.
+    pub fn as_ptr(&self) -> Result<*const T> {
+        Ok(self.as_slice()?.as_ptr())
+    }
+
+    /// The host's address of the elements, once all work that uses them has finished.
+    ///
+    /// # Errors
+    ///
+    /// If a kernel faulted.
+    pub fn as_mut_ptr(&mut self) -> Result<*mut T> {
+        Ok(self.as_mut_slice()?.as_mut_ptr())
+    }
+}
+
+buffer_traits!(mut PinnedHostSlice);

@@ -1,0 +1,316 @@
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use bytemuck::Pod;
+
+use super::{DeviceAddress, DevicePtrMut, Owner, Region, size_in_bytes};
+use crate::alloc::ALIGNMENT;
+use crate::order::{Access, Reach, Resource};
+use crate::thread::check_unrestricted;
+use crate::{Error, HipStream, Rejected, Result};
+
+/// A buffer in a device's memory: the device's `Box<[T]>`.
+///
+/// It may be dropped or forgotten at any time and on any thread. Its memory is reused only by work
+/// that is ordered after the work that used it.
+///
+/// ```
+/// let stream = hip::HipContext::new(0)?.new_stream()?;
+/// let mut numbers = stream.clone_htod(&[1.0f32, 2.0, 3.0])?;
+/// stream.memset_zeros(&mut numbers.slice_mut(2..))?;
+/// assert_eq!(stream.clone_dtoh(&numbers)?, [1.0, 2.0, 0.0]);
+/// # Ok::<(), hip::Error>(())
+/// ```
+///
+/// Elements are [`Pod`], since a kernel can write any bits:
+///
+/// ```compile_fail,E0277
+/// # let stream = hip::HipContext::new(0)?.new_stream()?;
+/// stream.alloc_zeros::<bool>(1)?;
+/// # Ok::<(), hip::Error>(())
+/// ```
+#[doc(alias = "CudaSlice")]
+pub struct HipSlice<T> {
+    owner: Owner,
+    address: DeviceAddress,
+    len: usize,
+    /// Tells a module that this slice of one of its globals is alive.
+    claim: Option<Arc<()>>,
+    element: PhantomData<fn() -> T>,
+}
+
+impl HipStream {
+    /// A buffer of `len` zeroed elements.
+    ///
+    /// If this thread is capturing the stream, the buffer belongs to the graph, and other work can
+    /// use it only once that has been launched.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfMemory`], [`Error::SizeOverflow`], or if another thread is capturing the stream.
+    pub fn alloc_zeros<T: Pod>(&self, len: usize) -> Result<HipSlice<T>> {
+        // SAFETY: it is written before anyone can read it.
+        let mut buffer = unsafe { self.alloc(len) }?;
+        self.memset_zeros(&mut buffer)?;
+        Ok(buffer)
+    }
+
+    /// A buffer of `len` elements. It usually comes from the cache, without a call to HIP.
+    ///
+    /// # Errors
+    ///
+    /// As [`alloc_zeros`](Self::alloc_zeros).
+    ///
+    /// # Safety
+    ///
+    /// The elements are uninitialised, and must not be read before they are written.
+    #[inline]
+    pub unsafe fn alloc<T: Pod>(&self, len: usize) -> Result<HipSlice<T>> {
+        self.allocate_with(len, |bytes| match self.timeline.lane() {
+            Some(lane) => lane.allocate(&self.timeline, bytes),
+            None => self.context().allocator.allocate(&self.timeline, bytes),
+        })
+    }
+
+    /// An empty buffer, which allocates nothing.
+    ///
+    /// # Errors
+    ///
+    /// Inside a host callback.
+    pub fn null<T: Pod>(&self) -> Result<HipSlice<T>> {
+        // SAFETY: there is nothing to read.
+        unsafe { self.alloc(0) }
+    }
+
+    #[inline]
+    pub(crate) fn allocate_with<T: Pod>(
+        &self,
+        len: usize,
+        allocate: impl FnOnce(usize) -> Result<(Arc<Resource>, DeviceAddress)>,
+    ) -> Result<HipSlice<T>> {
+        check_unrestricted()?;
+        let (resource, address) = match allocation_size::<T>(len)? {
+            0 => (
+                Resource::unbacked(self.timeline.context, Reach::All),
+                DeviceAddress::NULL,
+            ),
+            bytes => allocate(bytes)?,
+        };
+        Ok(HipSlice::from_parts(self, resource, address, len))
+    }
+
+    /// The same as [`HipSlice::from_raw`].
+    ///
+    /// # Safety
+    ///
+    /// As there.
+    pub unsafe fn upgrade_device_ptr<T: Pod>(
+        &self,
+        address: DeviceAddress,
+        len: usize,
+    ) -> HipSlice<T> {
+        // SAFETY: the caller's promise.
+        unsafe { HipSlice::from_raw(self, address, len) }
+    }
+}
+
+/// The size of an allocation of `len` elements, if HIP can align them.
+#[inline]
+pub(super) fn allocation_size<T>(len: usize) -> Result<usize> {
+    if align_of::<T>() > ALIGNMENT {
+        return Err(Error::invalid(format!(
+            "elements can be aligned to {ALIGNMENT} bytes at most"
+        )));
+    }
+    size_in_bytes::<T>(len)
+}
+
+impl<T> HipSlice<T> {
+    #[inline]
+    pub(crate) fn from_parts(
+        stream: &HipStream,
+        resource: Arc<Resource>,
+        address: DeviceAddress,
+        len: usize,
+    ) -> Self {
+        Self {
+            owner: Owner {
+                resource,
+                stream: stream.shared(),
+            },
+            address,
+            len,
+            claim: None,
+            element: PhantomData,
+        }
+    }
+
+    pub(crate) fn claiming(self, claim: Arc<()>) -> Self {
+        Self {
+            claim: Some(claim),
+            ..self
+        }
+    }
+
+    #[inline]
+    pub(crate) fn region(&self) -> Region<'_, T> {
+        Region::new(&self.owner, self.address, self.len)
+    }
+
+    shared_methods!('_);
+    exclusive_methods!();
+
+    /// Gives up the memory, which is then never freed unless it is taken back with
+    /// [`from_raw`](Self::from_raw). Later work on its stream comes after every earlier use.
+    pub fn leak(mut self) -> DeviceAddress {
+        let stream = self.owner.stream.clone();
+        stream.context().record_err(self.record_use_mut(&stream));
+        self.owner.resource.disown();
+        std::mem::forget(self.claim.take());
+        self.address
+    }
+
+    /// Hands the memory to the caller, who frees it with `hipFree` or [`from_raw`](Self::from_raw).
+    /// Later work on its stream comes after every earlier use.
+    ///
+    /// ```
+    /// # use hip::HipSlice;
+    /// # let stream = hip::HipContext::new(0)?.new_stream()?;
+    /// let address = stream.clone_htod(&[1u16, 2])?.into_raw()?;
+    /// // SAFETY: it is ours, and holds two elements.
+    /// let again = unsafe { HipSlice::<u16>::from_raw(&stream, address, 2) };
+    /// assert_eq!(stream.clone_dtoh(&again)?, [1, 2]);
+    /// # Ok::<(), hip::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If a graph uses the buffer, or the memory is not the allocator's to give.
+    pub fn into_raw(mut self) -> Result<DeviceAddress, Rejected<Self>> {
+        let stream = self.owner.stream.clone();
+        let resource = &self.owner.resource;
+        let ready = if Arc::strong_count(resource) > 1
+            || (resource.device_memory().is_none() && !self.address.is_null())
+        {
+            Err(Error::invalid(
+                "the buffer is borrowed, or a graph or module uses it too",
+            ))
+        } else {
+            stream
+                .refuse_own_capture("giving a buffer away")
+                .and_then(|()| self.record_use_mut(&stream))
+        };
+        match ready {
+            Ok(()) => {
+                self.owner.resource.disown();
+                Ok(self.address)
+            }
+            Err(error) => Err(Rejected::new(error, self)),
+        }
+    }
+}
+
+impl<T: Pod> HipSlice<T> {
+    /// Takes over memory from `hipMalloc`, and frees it after its last use.
+    ///
+    /// # Safety
+    ///
+    /// `address` must be the start of an allocation on the stream's device that holds `len`
+    /// aligned elements, or null if those take no space. Nothing else may use or free it, other
+    /// than work that is already queued on `stream`.
+    pub unsafe fn from_raw(stream: &HipStream, address: DeviceAddress, len: usize) -> Self {
+        let context = stream.timeline.context;
+        let resource = match address {
+            DeviceAddress::NULL => Resource::unbacked(context, Reach::All),
+            _ => context
+                .allocator
+                .adopt(context, address, len.saturating_mul(size_of::<T>())),
+        };
+        Self::after_queued_work(stream, resource, address, len)
+    }
+
+    /// Uses memory that belongs to `owner`, such as another framework's tensor, and drops `owner`
+    /// some time after the last work on it has finished. To merely borrow memory, pass `()`.
+    ///
+    /// ```
+    /// # use hip::HipSlice;
+    /// # let stream = hip::HipContext::new(0)?.new_stream()?;
+    /// let tensor = stream.clone_htod(&[1u32, 2, 3])?;
+    /// // SAFETY: the slice takes the only owner of these three elements.
+    /// let wrapped = unsafe { HipSlice::<u32>::from_foreign(&stream, tensor.address(), 3, tensor) };
+    /// assert_eq!(stream.clone_dtoh(&wrapped)?, [1, 2, 3]);
+    /// # Ok::<(), hip::Error>(())
+    /// ```
+    ///
+    /// # Safety
+    ///
+    /// The stream's device must be able to use `len` aligned elements at `address`, until `owner`
+    /// is dropped or else until all work and graphs that use them are finished. Meanwhile other
+    /// uses of the memory must not conflict with this slice's, except for work already queued on
+    /// `stream`.
+    #[doc(alias = "from_borrowed")]
+    pub unsafe fn from_foreign<O: Send + Sync + 'static>(
+        stream: &HipStream,
+        address: DeviceAddress,
+        len: usize,
+        owner: O,
+    ) -> Self {
+        let context = stream.timeline.context;
+        let resource = if std::mem::needs_drop::<O>() {
+            Resource::object(
+                context,
+                Reach::Peers,
+                owner,
+                len.saturating_mul(size_of::<T>()),
+            )
+        } else {
+            Resource::unbacked(context, Reach::Peers)
+        };
+        Self::after_queued_work(stream, resource, address, len)
+    }
+
+    fn after_queued_work(
+        stream: &HipStream,
+        resource: Arc<Resource>,
+        address: DeviceAddress,
+        len: usize,
+    ) -> Self {
+        resource.note(&stream.timeline.tail(), Access::Write);
+        Self::from_parts(stream, resource, address, len)
+    }
+
+    /// A copy, made on the buffer's own stream.
+    ///
+    /// # Errors
+    ///
+    /// As [`HipStream::clone_dtod`].
+    pub fn try_clone(&self) -> Result<Self> {
+        self.stream().clone_dtod(self)
+    }
+}
+
+buffer_traits!(mut HipSlice);
+
+impl<T: Pod> Clone for HipSlice<T> {
+    /// # Panics
+    ///
+    /// Where [`try_clone`](Self::try_clone) fails, as when memory runs out.
+    #[track_caller]
+    fn clone(&self) -> Self {
+        match self.try_clone() {
+            Ok(copy) => copy,
+            Err(error) => panic!("cannot clone a buffer: {error}"),
+        }
+    }
+}
+
+impl<T: Pod> TryFrom<HipSlice<T>> for Vec<T> {
+    type Error = Rejected<HipSlice<T>>;
+
+    fn try_from(buffer: HipSlice<T>) -> Result<Self, Self::Error> {
+        buffer
+            .stream()
+            .clone_dtoh(&buffer)
+            .map_err(|error| Rejected::new(error, buffer))
+    }
+}

@@ -1,0 +1,255 @@
+use std::ffi::{c_int, c_uint};
+use std::iter::once;
+
+use bytemuck::Pod;
+
+use super::{DeviceAddress, HipSlice, HipView, HipViewMut, HostMut, HostRef, Region};
+use crate::context::Context;
+use crate::order::{Reach, Resource, Role};
+use crate::sys::{self, hipMemoryAdvise};
+use crate::thread::relaxed;
+use crate::{HipContext, HipStream, Result, result};
+
+/// A buffer in managed memory, which the host and every device can use.
+///
+/// Host access waits for the work that uses the buffer.
+///
+/// ```
+/// use hip::Location;
+///
+/// let ctx = hip::HipContext::new(0)?;
+/// let stream = ctx.new_stream()?;
+/// let mut shared = ctx.alloc_unified::<u32>(4)?;
+/// shared.as_mut_slice()?[0] = 1;
+/// shared.prefetch(&stream, Location::Device(&ctx))?;
+/// stream.fill(&mut shared.slice_mut(2..), 7)?;
+/// assert_eq!(*shared.as_slice()?, [1, 0, 7, 7]);
+/// # Ok::<(), hip::Error>(())
+/// ```
+#[doc(alias = "UnifiedSlice", alias = "managed")]
+pub struct HipUnifiedSlice<T> {
+    memory: HipSlice<T>,
+    attachment: MemAttachFlags,
+}
+
+/// A view of a unified buffer, which is like any other.
+pub type HipUnifiedView<'a, T> = HipView<'a, T>;
+
+/// A mutable view of a unified buffer, which is like any other.
+pub type HipUnifiedViewMut<'a, T> = HipViewMut<'a, T>;
+
+/// Who is expected to use a unified buffer. It is a hint: ordering does not depend on it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum MemAttachFlags {
+    /// Any stream.
+    #[default]
+    Global,
+    /// The host.
+    Host,
+    /// One stream.
+    Single,
+}
+
+/// Where unified memory can reside.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Location<'a> {
+    /// In the host's memory.
+    Host,
+    /// In a device's memory.
+    Device(&'a HipContext),
+}
+
+/// A hint on how a unified buffer is used.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Advice<'a> {
+    /// It is seldom written, so each reader may keep a copy.
+    ReadMostly,
+    /// It should stay here.
+    PreferredLocation(Location<'a>),
+    /// It should stay mapped for this user.
+    AccessedBy(Location<'a>),
+}
+
+impl MemAttachFlags {
+    fn raw(self) -> c_uint {
+        match self {
+            Self::Global => sys::hipMemAttachGlobal,
+            Self::Host => sys::hipMemAttachHost,
+            Self::Single => sys::hipMemAttachSingle,
+        }
+    }
+}
+
+impl Location<'_> {
+    fn raw(self) -> c_int {
+        match self {
+            Self::Host => sys::hipCpuDeviceId,
+            Self::Device(context) => context.hip_device(),
+        }
+    }
+}
+
+struct Managed(Context, DeviceAddress);
+
+impl Drop for Managed {
+    fn drop(&mut self) {
+        // SAFETY: the memory is ours, and a resource's object is dropped only once it is unused.
+        self.0
+            .record_err(unsafe { result::memory::free(self.1.raw()) });
+    }
+}
+
+impl HipContext {
+    /// A unified buffer of `len` zeroed elements.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfMemory`](crate::Error::OutOfMemory), or if the size overflows.
+    pub fn alloc_unified<T: Pod>(&self, len: usize) -> Result<HipUnifiedSlice<T>> {
+        let (context, attachment) = (self.shared(), MemAttachFlags::Global);
+        let memory = self.default_stream().allocate_with(len, |bytes| {
+            self.deferred.relieve(self)?;
+            let pointer = relaxed(|| result::memory::malloc_managed(bytes, attachment.raw()));
+            let address = DeviceAddress::from(pointer.map_err(|error| error.requesting(bytes))?);
+            // SAFETY: the allocation is this large, and nothing else knows of it.
+            unsafe { address.as_ptr::<u8>().write_bytes(0, bytes) };
+            Ok((
+                Resource::object(context, Reach::All, Managed(context, address), bytes),
+                address,
+            ))
+        })?;
+        Ok(HipUnifiedSlice { memory, attachment })
+    }
+}
+
+impl<T> HipUnifiedSlice<T> {
+    #[inline]
+    fn region(&self) -> Region<'_, T> {
+        self.memory.region()
+    }
+
+    shared_methods!('_);
+    exclusive_methods!();
+
+    /// What was last given to [`attach`](Self::attach).
+    pub fn attach_mode(&self) -> MemAttachFlags {
+        self.attachment
+    }
+
+    /// Says who uses the buffer from this point of `stream` on.
+    ///
+    /// # Errors
+    ///
+    /// If the stream is being captured, or is the default stream and `flags` is `Single`.
+    pub fn attach(&mut self, stream: &HipStream, flags: MemAttachFlags) -> Result<()> {
+        let slot = stream
+            .timeline
+            .begin_uncaptured("attaching memory", once(self.region().use_as(Role::Write)))?;
+        if self.num_bytes() != 0 {
+            // SAFETY: the stream is alive, and the address is the start of a managed allocation.
+            unsafe { result::memory::attach_async(slot.raw(), self.address().raw(), flags.raw()) }?;
+        }
+        drop(slot);
+        self.attachment = flags;
+        Ok(())
+    }
+
+    /// Queues moving the buffer to `location`.
+    ///
+    /// # Errors
+    ///
+    /// If the stream is being captured, or the device cannot migrate memory.
+    pub fn prefetch(&self, stream: &HipStream, location: Location<'_>) -> Result<()> {
+        if self.num_bytes() == 0 {
+            return Ok(());
+        }
+        let mut work = stream.work();
+        let address = work.read(self).cast();
+        work.not_capturable("prefetching");
+        // SAFETY: the range is a managed allocation, which the work keeps alive.
+        work.submit_blocking(|raw| unsafe {
+            result::memory::prefetch_async(address, self.num_bytes(), location.raw(), raw)
+        })
+    }
+
+    /// Gives the driver a hint.
+    ///
+    /// # Errors
+    ///
+    /// If the device cannot migrate memory.
+    pub fn advise(&self, advice: Advice<'_>) -> Result<()> {
+        self.set_advice(advice, true)
+    }
+
+    /// Takes a hint back.
+    ///
+    /// # Errors
+    ///
+    /// If the device cannot migrate memory.
+    pub fn clear_advice(&self, advice: Advice<'_>) -> Result<()> {
+        self.set_advice(advice, false)
+    }
+
+    fn set_advice(&self, advice: Advice<'_>, holds: bool) -> Result<()> {
+        use hipMemoryAdvise as Raw;
+
+        let (set, unset, location) = match advice {
+            Advice::ReadMostly => (
+                Raw::hipMemAdviseSetReadMostly,
+                Raw::hipMemAdviseUnsetReadMostly,
+                Location::Device(self.context()),
+            ),
+            Advice::PreferredLocation(location) => (
+                Raw::hipMemAdviseSetPreferredLocation,
+                Raw::hipMemAdviseUnsetPreferredLocation,
+                location,
+            ),
+            Advice::AccessedBy(location) => (
+                Raw::hipMemAdviseSetAccessedBy,
+                Raw::hipMemAdviseUnsetAccessedBy,
+                location,
+            ),
+        };
+        self.context().bind_to_thread()?;
+        if self.num_bytes() == 0 {
+            return Ok(());
+        }
+        let advice = if holds { set } else { unset };
+        // SAFETY: the range is a live managed allocation.
+        relaxed(|| unsafe {
+            result::memory::advise(
+                self.address().raw(),
+                self.num_bytes(),
+                advice,
+                location.raw(),
+            )
+        })
+    }
+}
+
+impl<T: Pod> HipUnifiedSlice<T> {
+    /// The elements, once the work that writes them has finished.
+    ///
+    /// # Errors
+    ///
+    /// If a kernel faulted.
+    pub fn as_slice(&self) -> Result<HostRef<'_, T>> {
+        // SAFETY: the host sees the initialised elements at the device's address.
+        unsafe { HostRef::new(self.region(), self.address()) }
+    }
+
+    /// The elements, once all work that uses them has finished.
+    ///
+    /// # Errors
+    ///
+    /// If a kernel faulted.
+    pub fn as_mut_slice(&mut self) -> Result<HostMut<'_, T>> {
+        // SAFETY: as above, and the borrow is exclusive.
+        unsafe { HostMut::new(self.region(), self.address()) }
+    }
+}
+
+buffer_traits!(mut HipUnifiedSlice);

@@ -1,0 +1,355 @@
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::{AtomicBool, AtomicU8};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use super::{Access, Accesses, Mark, Timeline};
+use crate::alloc::DeviceMemory;
+use crate::context::Context;
+use crate::thread::{check_unrestricted, lock, wait_until};
+use crate::{CaptureError, Error, HipContext, Result};
+
+/// The work that may still be touching a resource.
+pub(crate) type History = Accesses<Arc<Timeline>>;
+
+/// Something that queued work uses: an allocation, a module, a graph or a library's handle.
+///
+/// When the last owner lets go, the backing goes to the allocator or to deferred destruction,
+/// together with its history. So work keeps things alive without counting references.
+pub(crate) struct Resource {
+    pub(crate) context: Context,
+    reach: Reach,
+    backing: Backing,
+    /// How a module's kernels count as touching its globals: 0 not at all, 1 reading, 2 writing.
+    kernel_access: AtomicU8,
+    /// The memory was given away, so it is not ours to free.
+    disowned: AtomicBool,
+    usage: Mutex<Usage>,
+}
+
+/// The devices whose kernels can use a resource.
+#[derive(Clone, Copy)]
+pub(crate) enum Reach {
+    Owner,
+    Peers,
+    All,
+}
+
+pub(crate) enum Backing {
+    /// Nothing to release.
+    None,
+    Device(DeviceMemory),
+    /// Dropped once the device is idle. `bytes` is how much memory that gives back.
+    Object {
+        object: Box<dyn Send + Sync>,
+        bytes: usize,
+    },
+}
+
+#[derive(Default)]
+struct Usage {
+    history: History,
+    /// Allocated in a capture whose graph has not been launched.
+    unfilled: bool,
+    /// Guards through which the host borrows the memory. Work that conflicts fails.
+    guards: Holders,
+    /// Operations that are being queued outside their stream's lock. Work that conflicts waits.
+    unlocked: Holders,
+}
+
+#[derive(Default)]
+struct Holders {
+    readers: usize,
+    writers: usize,
+}
+
+impl Holders {
+    #[inline]
+    fn exclude(&self, access: Access) -> bool {
+        self.writers > 0 || (access == Access::Write && self.readers > 0)
+    }
+
+    fn count(&mut self, access: Access) -> &mut usize {
+        match access {
+            Access::Read => &mut self.readers,
+            Access::Write => &mut self.writers,
+        }
+    }
+}
+
+/// The part that a resource plays in an operation.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Role {
+    /// Only has to stay alive.
+    Keep,
+    /// A module whose kernel runs.
+    Execute,
+    Read,
+    Write,
+    /// Written by the graph in whose capture it was allocated.
+    Fill,
+}
+
+impl From<Access> for Role {
+    fn from(access: Access) -> Self {
+        match access {
+            Access::Read => Self::Read,
+            Access::Write => Self::Write,
+        }
+    }
+}
+
+/// A resource and its part in an operation.
+#[derive(Clone, Copy)]
+pub(crate) struct Use<'a> {
+    pub(crate) resource: &'a Arc<Resource>,
+    pub(crate) role: Role,
+}
+
+impl Use<'_> {
+    /// `None` if the use needs no ordering.
+    #[inline]
+    pub(crate) fn access(self) -> Option<Access> {
+        match self.role {
+            Role::Keep => None,
+            Role::Execute => self.resource.kernel_access(),
+            Role::Read => Some(Access::Read),
+            Role::Write | Role::Fill => Some(Access::Write),
+        }
+    }
+}
+
+/// What keeps an operation from being queued right now.
+pub(super) enum Obstacle {
+    /// Work on another stream.
+    Work(Mark),
+    /// An operation that another thread is still queueing.
+    Unlocked,
+}
+
+impl Resource {
+    #[inline]
+    pub(crate) fn new(
+        context: Context,
+        reach: Reach,
+        backing: Backing,
+        history: History,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            context,
+            reach,
+            backing,
+            kernel_access: AtomicU8::new(0),
+            disowned: AtomicBool::new(false),
+            usage: Mutex::new(Usage {
+                history,
+                ..Usage::default()
+            }),
+        })
+    }
+
+    /// A resource that drops `object` once no work can be using it.
+    pub(crate) fn object(
+        context: Context,
+        reach: Reach,
+        object: impl Send + Sync + 'static,
+        bytes: usize,
+    ) -> Arc<Self> {
+        Self::new(
+            context,
+            reach,
+            Backing::Object {
+                object: Box::new(object),
+                bytes,
+            },
+            History::default(),
+        )
+    }
+
+    /// A resource that owns nothing.
+    pub(crate) fn unbacked(context: Context, reach: Reach) -> Arc<Self> {
+        Self::new(context, reach, Backing::None, History::default())
+    }
+
+    #[inline]
+    pub(crate) fn use_as(self: &Arc<Self>, role: Role) -> Use<'_> {
+        Use {
+            resource: self,
+            role,
+        }
+    }
+
+    pub(crate) fn device_memory(&self) -> Option<&DeviceMemory> {
+        match &self.backing {
+            Backing::Device(memory) => Some(memory),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn is_reachable_from(&self, device: &HipContext) -> bool {
+        **self.context == *device
+            || match self.reach {
+                Reach::Owner => false,
+                Reach::Peers => device.has_peer_access(self.context),
+                Reach::All => true,
+            }
+    }
+
+    /// Whether the host can borrow the memory.
+    pub(crate) fn is_host_visible(&self) -> bool {
+        matches!(self.reach, Reach::All)
+    }
+
+    #[inline]
+    pub(crate) fn check_reachable_from(&self, device: &HipContext) -> Result<()> {
+        if self.is_reachable_from(device) {
+            return Ok(());
+        }
+        Err(Error::WrongDevice {
+            what: "a buffer or handle",
+            owner: self.context.ordinal(),
+            device: device.ordinal(),
+        })
+    }
+
+    /// Records work `number` of `timeline` as making `access`, unless something is in the way.
+    /// `is_covered` tells which other work the timeline has waited for.
+    #[inline]
+    pub(super) fn claim(
+        &self,
+        timeline: &Arc<Timeline>,
+        number: u64,
+        (role, access): (Role, Access),
+        is_covered: impl Fn(&Arc<Timeline>, u64) -> bool,
+    ) -> Result<Option<Obstacle>> {
+        let mut usage = lock(&self.usage);
+        if usage.unfilled && role != Role::Fill {
+            return Err(CaptureError::NotLaunchedYet.into());
+        }
+        if usage.guards.exclude(access) {
+            return Err(Error::HostBorrowed);
+        }
+        if usage.unlocked.exclude(access) {
+            return Ok(Some(Obstacle::Unlocked));
+        }
+        let uncovered = usage.history.conflicts(access).find(|&(other, number)| {
+            other != timeline && !other.has_finished(number) && !is_covered(other, number)
+        });
+        if let Some((other, number)) = uncovered {
+            return Ok(Some(Obstacle::Work(Mark {
+                timeline: other.clone(),
+                number,
+            })));
+        }
+        usage.history.supersede(timeline, number, access);
+        usage
+            .history
+            .prune(|other, number| other.has_finished(number));
+        Ok(None)
+    }
+
+    /// Records an access that may not have been ordered after the others.
+    pub(crate) fn note(&self, mark: &Mark, access: Access) {
+        lock(&self.usage)
+            .history
+            .add(&mark.timeline, mark.number, access);
+    }
+
+    /// The unfinished work that `access` must come after.
+    pub(crate) fn pending(&self, access: Access) -> Vec<Mark> {
+        let usage = lock(&self.usage);
+        let conflicts = usage.history.conflicts(access);
+        conflicts
+            .filter(|(timeline, number)| !timeline.has_finished(*number))
+            .map(|(timeline, number)| Mark {
+                timeline: timeline.clone(),
+                number,
+            })
+            .collect()
+    }
+
+    pub(crate) fn set_unfilled(&self, unfilled: bool) {
+        lock(&self.usage).unfilled = unfilled;
+    }
+
+    pub(crate) fn disown(&self) {
+        self.disowned.store(true, Release);
+    }
+
+    /// Shuts out conflicting work until [`Self::end_host_access`], and waits for what is queued.
+    /// The caller of a write holds the only reference, so any guard still counted was leaked.
+    pub(crate) fn begin_host_access(&self, access: Access) -> Result<()> {
+        check_unrestricted()?;
+        {
+            let guards = &mut lock(&self.usage).guards;
+            if access == Access::Write {
+                *guards = Holders::default();
+            }
+            *guards.count(access) += 1;
+        }
+        let waited = self
+            .pending(access)
+            .iter()
+            .try_for_each(|mark| mark.timeline.wait(mark.number));
+        waited.inspect_err(|_| self.end_host_access(access))
+    }
+
+    pub(crate) fn end_host_access(&self, access: Access) {
+        let guards = &mut lock(&self.usage).guards;
+        *guards.count(access) = guards.count(access).saturating_sub(1);
+    }
+
+    /// Makes conflicting work wait on the host until [`Self::end_unlocked`].
+    pub(crate) fn begin_unlocked(&self, access: Access) {
+        *lock(&self.usage).unlocked.count(access) += 1;
+    }
+
+    pub(crate) fn end_unlocked(&self, access: Access) {
+        *lock(&self.usage).unlocked.count(access) -= 1;
+    }
+
+    pub(super) fn wait_for_unlocked(&self, access: Access) {
+        wait_until(|| !lock(&self.usage).unlocked.exclude(access));
+    }
+
+    #[inline]
+    pub(crate) fn kernel_access(&self) -> Option<Access> {
+        match self.kernel_access.load(Acquire) {
+            0 => None,
+            1 => Some(Access::Read),
+            _ => Some(Access::Write),
+        }
+    }
+
+    /// From now on, counts every kernel of this module as making `access`. Those launched earlier
+    /// left no trace, so all work queued on the device stands in for them. Calls must not overlap.
+    pub(crate) fn track_kernels(&self, access: Access) {
+        let level = if access == Access::Read { 1 } else { 2 };
+        if self.kernel_access.fetch_max(level, Release) < level {
+            for timeline in self.context.streams.timelines() {
+                self.note(&timeline.settled_tail(), access);
+            }
+        }
+    }
+}
+
+impl Drop for Resource {
+    #[inline]
+    fn drop(&mut self) {
+        let usage = self.usage.get_mut().unwrap_or_else(PoisonError::into_inner);
+        let history = std::mem::take(&mut usage.history);
+        match std::mem::replace(&mut self.backing, Backing::None) {
+            Backing::None => {}
+            Backing::Device(memory) if *self.disowned.get_mut() => {
+                self.context.allocator.disown(&memory)
+            }
+            Backing::Device(memory) => {
+                self.context
+                    .allocator
+                    .release(self.context, memory, history)
+            }
+            Backing::Object { object, .. } if *self.disowned.get_mut() => std::mem::forget(object),
+            Backing::Object { object, bytes } => self.context.deferred.push(object, bytes, history),
+        }
+    }
+}

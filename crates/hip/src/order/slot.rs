@@ -1,0 +1,208 @@
+use std::sync::{Arc, MutexGuard};
+
+use super::resource::Obstacle;
+use super::timeline::{Lease, State};
+use super::{Access, Mark, Resource, Timeline, Use};
+use crate::event::{EventKind, PooledEvent};
+use crate::graph::Lane;
+use crate::sys::hipStream_t;
+use crate::{CaptureError, Error, Result, result};
+
+/// The right to queue one operation: the stream is locked, its device is current, and it has
+/// waited for all that the operation conflicts with.
+pub(crate) struct Slot<'a> {
+    timeline: &'a Arc<Timeline>,
+    state: MutexGuard<'a, State>,
+    /// Meaningless if the operation is being captured.
+    number: u64,
+}
+
+impl Timeline {
+    /// Opens a slot for an operation that may be captured.
+    #[inline]
+    pub(crate) fn begin<'u>(
+        self: &Arc<Self>,
+        uses: impl Iterator<Item = Use<'u>> + Clone,
+    ) -> Result<Slot<'_>> {
+        self.open(uses, None)
+    }
+
+    /// Opens a slot for `operation`, which a graph cannot hold.
+    pub(crate) fn begin_uncaptured<'u>(
+        self: &Arc<Self>,
+        operation: &'static str,
+        uses: impl Iterator<Item = Use<'u>> + Clone,
+    ) -> Result<Slot<'_>> {
+        self.open(uses, Some(operation))
+    }
+
+    /// Opens a slot. With `uncapturable`, the name of the operation, it fails in a capture.
+    #[inline]
+    pub(crate) fn open<'u>(
+        self: &Arc<Self>,
+        uses: impl Iterator<Item = Use<'u>> + Clone,
+        uncapturable: Option<&'static str>,
+    ) -> Result<Slot<'_>> {
+        // Removing an obstacle needs another timeline's lock, so ours is released and we start
+        // again. The number already recorded in some resources then stands for no work.
+        'attempt: loop {
+            self.context.bind_to_thread()?;
+            let state = self.lock();
+            if let Some(lane) = &state.lane {
+                lane.check_thread()?;
+                if let Some(operation) = uncapturable {
+                    return Err(CaptureError::NotCapturable(operation).into());
+                }
+                lane.admit(uses)?;
+                return Ok(Slot {
+                    timeline: self,
+                    state,
+                    number: 0,
+                });
+            }
+            let number = self.next_number();
+            for used in uses.clone() {
+                let Some(access) = used.access() else {
+                    continue;
+                };
+                let is_covered = |other: &Arc<Self>, number| state.has_waited(other, number);
+                if let Some(obstacle) =
+                    used.resource
+                        .claim(self, number, (used.role, access), is_covered)?
+                {
+                    drop(state);
+                    match obstacle {
+                        Obstacle::Work(mark) => self.order_after(&mark)?,
+                        Obstacle::Unlocked => used.resource.wait_for_unlocked(access),
+                    }
+                    continue 'attempt;
+                }
+            }
+            return Ok(Slot {
+                timeline: self,
+                state,
+                number,
+            });
+        }
+    }
+
+    /// Makes later work on this stream, which this thread is not capturing, wait for `mark`.
+    #[inline(never)]
+    pub(crate) fn order_after(self: &Arc<Self>, mark: &Mark) -> Result<()> {
+        let Some((fence, _lease)) = mark.timeline.lease_fence(mark.number)? else {
+            return Ok(());
+        };
+        self.context.bind_to_thread()?;
+        let mut state = self.lock();
+        if state.lane.is_some() {
+            return Err(Error::Capture(CaptureError::OtherThread));
+        }
+        if mark.timeline == *self || state.has_waited(&mark.timeline, fence.number) {
+            return Ok(());
+        }
+        let number = self.next_number();
+        if mark.timeline.may_stall() {
+            self.fence_before_stall(&mut state, number)?;
+        }
+        // SAFETY: the caller keeps this stream alive, and the lease the event's.
+        unsafe { result::stream::wait_event(self.raw(), fence.event.raw()) }?;
+        state.note_wait(&mark.timeline, fence.number);
+        Ok(())
+    }
+}
+
+impl<'a> Slot<'a> {
+    #[inline]
+    pub(crate) fn raw(&self) -> hipStream_t {
+        self.timeline.raw()
+    }
+
+    /// The capture that the operation goes into, if any.
+    #[inline]
+    pub(crate) fn lane(&self) -> Option<&Lane> {
+        self.state.lane.as_ref()
+    }
+
+    /// The point at which an operation that is not captured ends.
+    pub(crate) fn mark(&self) -> Mark {
+        Mark {
+            timeline: self.timeline.clone(),
+            number: self.number,
+        }
+    }
+
+    /// Declares, before it is queued, that the operation waits on another party.
+    pub(crate) fn will_stall(&mut self) -> Result<()> {
+        match &self.state.lane {
+            Some(lane) => lane.note_stall(),
+            None => self
+                .timeline
+                .fence_before_stall(&mut self.state, self.number),
+        }
+    }
+
+    /// Records an event behind the queued operation, which is not captured.
+    pub(crate) fn record(&mut self, kind: EventKind) -> Result<Arc<PooledEvent>> {
+        Ok(self
+            .timeline
+            .record_fence(&mut self.state, self.number, kind)?
+            .event)
+    }
+
+    /// Lets the host wait for the queued operation without waiting for what follows it.
+    pub(crate) fn finish_for_host(mut self) -> Result<()> {
+        if self.lane().is_none() {
+            self.record(EventKind::Ordering)?;
+        }
+        Ok(())
+    }
+
+    /// Unlocks the stream for a call that may block before it has queued the operation.
+    pub(crate) fn unlock<'u>(self, uses: &'u [Use<'u>], stalls: bool) -> Unlocked<'a, 'u> {
+        let lease = self.timeline.lease(&self.state);
+        // Only this thread can use a stream that it is capturing, and nothing runs yet.
+        let uses = if lease.is_some() { uses } else { &[] };
+        accesses(uses).for_each(|(resource, access)| resource.begin_unlocked(access));
+        Unlocked {
+            timeline: self.timeline,
+            uses,
+            stalls,
+            _lease: lease,
+        }
+    }
+}
+
+/// An operation that is being queued without its stream's lock. Until this is dropped, conflicting
+/// operations wait on the host, and no capture of the stream begins.
+pub(crate) struct Unlocked<'a, 'u> {
+    timeline: &'a Arc<Timeline>,
+    uses: &'u [Use<'u>],
+    stalls: bool,
+    _lease: Option<Lease<'a>>,
+}
+
+fn accesses<'u>(uses: &[Use<'u>]) -> impl Iterator<Item = (&'u Arc<Resource>, Access)> {
+    uses.iter()
+        .filter_map(|used| Some((used.resource, used.access()?)))
+}
+
+impl Unlocked<'_, '_> {
+    /// A point after the operation.
+    pub(crate) fn finish(self) -> Mark {
+        self.timeline.tail()
+    }
+}
+
+impl Drop for Unlocked<'_, '_> {
+    fn drop(&mut self) {
+        // Fences recorded meanwhile cover the slot's number, but perhaps not the operation.
+        let queued = self.timeline.tail();
+        if self.stalls {
+            self.timeline.note_stall(queued.number);
+        }
+        for (resource, access) in accesses(self.uses) {
+            resource.note(&queued, access);
+            resource.end_unlocked(access);
+        }
+    }
+}

@@ -1,0 +1,387 @@
+use std::collections::VecDeque;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
+
+use crate::context::Context;
+use crate::event::{EventKind, PooledEvent};
+use crate::graph::Lane;
+use crate::sys::hipStream_t;
+use crate::thread::{Handle, lock, relaxed, wait_until};
+use crate::{HipStream, Result, result};
+
+/// Beyond this many fences, recording one first looks for finished ones to recycle.
+const FENCES_BEFORE_POLLING: usize = 16;
+
+/// The numbering of one raw stream's work.
+///
+/// It outlives the raw stream, since resources go on naming its numbers.
+pub(crate) struct Timeline {
+    pub(crate) id: u64,
+    pub(crate) context: Context,
+    raw: Handle<hipStream_t>,
+    /// The last number handed out. Its work is queued by the time that `state` is unlocked.
+    issued: AtomicU64,
+    /// All work up to this number is known to have finished.
+    finished: AtomicU64,
+    /// The last work that waits on another party, such as a host callback or a peer.
+    last_stall: AtomicU64,
+    /// How many [`Lease`]s are out.
+    leases: AtomicUsize,
+    /// Mirrors `state.lane`, for allocation, which takes no lock otherwise.
+    capturing: AtomicBool,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+pub(super) struct State {
+    /// In order of their numbers.
+    fences: VecDeque<Fence>,
+    /// For other timelines, the number up to which this one has waited for them.
+    waited: Vec<(Weak<Timeline>, u64)>,
+    /// The raw stream and the events recorded on it are off limits: see [`Timeline::detach`].
+    detached: bool,
+    relay: Option<Arc<HipStream>>,
+    pub(super) lane: Option<Lane>,
+}
+
+/// An event that completes after all work up to `number`.
+#[derive(Clone)]
+pub(super) struct Fence {
+    pub(super) number: u64,
+    pub(super) event: Arc<PooledEvent>,
+}
+
+/// A point on a timeline.
+#[derive(Clone)]
+pub(crate) struct Mark {
+    pub(crate) timeline: Arc<Timeline>,
+    pub(crate) number: u64,
+}
+
+/// Permission to use a raw stream, or its events, without the timeline's lock.
+pub(crate) struct Lease<'a>(&'a AtomicUsize);
+
+impl Drop for Lease<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Release);
+    }
+}
+
+impl PartialEq for Timeline {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl State {
+    #[inline]
+    pub(super) fn has_waited(&self, other: &Arc<Timeline>, number: u64) -> bool {
+        self.waited
+            .iter()
+            .any(|(timeline, up_to)| timeline.as_ptr() == Arc::as_ptr(other) && *up_to >= number)
+    }
+
+    pub(super) fn note_wait(&mut self, other: &Arc<Timeline>, number: u64) {
+        self.waited.retain(|(timeline, up_to)| {
+            timeline.as_ptr() != Arc::as_ptr(other)
+                && timeline
+                    .upgrade()
+                    .is_some_and(|timeline| !timeline.has_finished(*up_to))
+        });
+        self.waited.push((Arc::downgrade(other), number));
+    }
+}
+
+impl Timeline {
+    pub(crate) fn new(context: Context, raw: hipStream_t) -> Arc<Self> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        Arc::new(Self {
+            id: NEXT_ID.fetch_add(1, Relaxed),
+            context,
+            raw: Handle(raw),
+            issued: AtomicU64::new(0),
+            finished: AtomicU64::new(0),
+            last_stall: AtomicU64::new(0),
+            leases: AtomicUsize::new(0),
+            capturing: AtomicBool::new(false),
+            state: Mutex::default(),
+        })
+    }
+
+    #[inline]
+    pub(crate) fn raw(&self) -> hipStream_t {
+        self.raw.0
+    }
+
+    #[inline]
+    pub(super) fn lock(&self) -> MutexGuard<'_, State> {
+        lock(&self.state)
+    }
+
+    #[inline]
+    pub(super) fn next_number(&self) -> u64 {
+        self.issued.fetch_add(1, AcqRel) + 1
+    }
+
+    /// A point after everything queued so far, by raw calls too.
+    pub(crate) fn tail(self: &Arc<Self>) -> Mark {
+        Mark {
+            timeline: self.clone(),
+            number: self.next_number(),
+        }
+    }
+
+    pub(crate) fn is_tail(&self, number: u64) -> bool {
+        self.issued.load(Acquire) == number
+    }
+
+    /// Whether `number` is already known to have finished. Does not ask HIP.
+    #[inline]
+    pub(crate) fn has_finished(&self, number: u64) -> bool {
+        self.finished.load(Acquire) >= number
+    }
+
+    fn note_finished(&self, number: u64) {
+        self.finished.fetch_max(number, AcqRel);
+    }
+
+    pub(crate) fn may_stall(&self) -> bool {
+        !self.has_finished(self.last_stall.load(Acquire))
+    }
+
+    /// Prepares for work `number`, which waits on another party. A fence recorded on demand would
+    /// land behind it, and deadlock if that party needs the fence.
+    pub(super) fn fence_before_stall(&self, state: &mut State, number: u64) -> Result<()> {
+        self.record_fence(state, number - 1, EventKind::Ordering)?;
+        self.note_stall(number);
+        Ok(())
+    }
+
+    pub(super) fn note_stall(&self, number: u64) {
+        self.last_stall.fetch_max(number, AcqRel);
+    }
+
+    /// Records a fence at the tail of the attached stream, whose device is current.
+    pub(super) fn record_fence(
+        &self,
+        state: &mut State,
+        number: u64,
+        kind: EventKind,
+    ) -> Result<Fence> {
+        self.recycle_fences(state, FENCES_BEFORE_POLLING)?;
+        let event = Arc::new(self.context.events.take(self.context, kind)?);
+        // SAFETY: the event is ours, and a stream is alive while it is attached.
+        unsafe { result::event::record(event.raw(), self.raw()) }?;
+        let fence = Fence { number, event };
+        state.fences.push_back(fence.clone());
+        Ok(fence)
+    }
+
+    /// Drops finished fences, and asks HIP about the oldest while more than `keep` remain.
+    fn recycle_fences(&self, state: &mut State, keep: usize) -> Result<()> {
+        while let Some(oldest) = state.fences.front() {
+            if !self.has_finished(oldest.number) && !oldest.event.is_exposed() {
+                if state.fences.len() <= keep || !oldest.event.query()? {
+                    break;
+                }
+                self.note_finished(oldest.number);
+            }
+            state.fences.pop_front();
+        }
+        Ok(())
+    }
+
+    pub(crate) fn forget_finished_fences(&self) {
+        self.lock()
+            .fences
+            .retain(|fence| !self.has_finished(fence.number));
+    }
+
+    /// The earliest fence that covers `number`, recorded now if there is none. `None` if the work
+    /// has finished. The device must be current.
+    fn fence_for(&self, state: &mut State, number: u64) -> Result<Option<Fence>> {
+        if self.has_finished(number) {
+            return Ok(None);
+        }
+        let first = state.fences.partition_point(|fence| fence.number < number);
+        if let Some(fence) = state
+            .fences
+            .range(first..)
+            .find(|fence| !fence.event.is_exposed())
+        {
+            return Ok(Some(fence.clone()));
+        }
+        if state.detached {
+            // Numbers handed out since detaching stand for no new work.
+            let last = state.fences.back();
+            return Ok(last.map(|last| Fence {
+                number,
+                event: last.event.clone(),
+            }));
+        }
+        self.record_fence(state, self.issued.load(Acquire), EventKind::Ordering)
+            .map(Some)
+    }
+
+    /// Like [`Self::fence_for`], for use after the lock is released.
+    pub(super) fn lease_fence(&self, number: u64) -> Result<Option<(Fence, Option<Lease<'_>>)>> {
+        if self.has_finished(number) {
+            return Ok(None);
+        }
+        self.context.bind_to_thread()?;
+        let mut state = self.lock();
+        Ok(self
+            .fence_for(&mut state, number)?
+            .map(|fence| (fence, self.lease(&state))))
+    }
+
+    /// `None` if the timeline is detached.
+    pub(super) fn lease(&self, state: &State) -> Option<Lease<'_>> {
+        (!state.detached).then(|| {
+            self.leases.fetch_add(1, Relaxed);
+            Lease(&self.leases)
+        })
+    }
+
+    /// Whether work `number` has finished, asking HIP if need be.
+    pub(crate) fn poll(&self, number: u64) -> Result<bool> {
+        let Some((fence, _lease)) = self.lease_fence(number)? else {
+            return Ok(true);
+        };
+        let finished = fence.event.query()?;
+        if finished {
+            self.note_finished(fence.number);
+        }
+        Ok(finished)
+    }
+
+    /// Blocks until work `number` has finished.
+    pub(crate) fn wait(&self, number: u64) -> Result<()> {
+        if let Some((fence, _lease)) = self.lease_fence(number)? {
+            fence.event.synchronize()?;
+            self.note_finished(fence.number);
+        }
+        Ok(())
+    }
+
+    /// The last number, and a lease unless the timeline is detached.
+    fn lease_tail(&self) -> Result<(u64, Option<Lease<'_>>)> {
+        self.context.bind_to_thread()?;
+        let state = self.lock();
+        Ok((self.issued.load(Acquire), self.lease(&state)))
+    }
+
+    /// Whether everything queued so far, by raw calls too, has finished.
+    pub(crate) fn poll_idle(&self) -> Result<bool> {
+        let (number, lease) = self.lease_tail()?;
+        if lease.is_none() {
+            return self.poll(number);
+        }
+        // SAFETY: the lease keeps the stream alive.
+        let idle = relaxed(|| unsafe { result::stream::query(self.raw()) })?;
+        if idle {
+            self.note_finished(number);
+        }
+        Ok(idle)
+    }
+
+    /// Blocks until everything queued so far, by raw calls too, has finished.
+    pub(crate) fn wait_idle(&self) -> Result<()> {
+        let (number, lease) = self.lease_tail()?;
+        if lease.is_none() {
+            return self.wait(number);
+        }
+        // SAFETY: the lease keeps the stream alive.
+        relaxed(|| unsafe { result::stream::synchronize(self.raw()) })?;
+        self.note_finished(number);
+        Ok(())
+    }
+
+    /// Stops using the raw stream: until [`Self::reattach`] if `lane` is about to capture it, and
+    /// otherwise for good, as its owner may destroy it.
+    ///
+    /// HIP refuses, ignores or crashes on an event whose stream is capturing or destroyed, so the
+    /// pending fences are replaced by ones on a relay stream that waits for them.
+    pub(crate) fn detach(&self, lane: Option<Lane>) -> Result<()> {
+        self.context.bind_to_thread()?;
+        // Taken before the lock, because making a stream can wait for the device.
+        let known = self.lock().relay.clone();
+        let relay = known.map_or_else(|| self.context.streams.take_helper(self.context), Ok)?;
+        self.context.bind_to_thread()?;
+        {
+            let mut state = self.lock();
+            if state.lane.is_some() {
+                return Err(crate::CaptureError::AlreadyCapturing.into());
+            }
+            let relay = state.relay.get_or_insert(relay).hip_stream();
+            self.recycle_fences(&mut state, 0)?;
+            self.record_fence(&mut state, self.next_number(), EventKind::Ordering)?;
+            state.fences.retain(|fence| !fence.event.is_exposed());
+            for fence in &mut state.fences {
+                let stand_in = self
+                    .context
+                    .events
+                    .take(self.context, EventKind::Ordering)?;
+                // SAFETY: the events are ours, and helper streams are never destroyed.
+                unsafe {
+                    result::stream::wait_event(relay, fence.event.raw())?;
+                    result::event::record(stand_in.raw(), relay)?;
+                }
+                fence.event = Arc::new(stand_in);
+            }
+            state.detached = true;
+            self.capturing.store(lane.is_some(), Release);
+            state.lane = lane;
+        }
+        self.wait_for_leases();
+        Ok(())
+    }
+
+    /// Returns to the raw stream after a capture.
+    pub(crate) fn reattach(&self) {
+        let mut state = self.lock();
+        state.detached = false;
+        self.capturing.store(false, Release);
+        let lane = state.lane.take();
+        drop(state);
+        drop(lane);
+    }
+
+    /// Ends the use of a stream that is idle, or of which nothing more can be learnt.
+    pub(crate) fn retire(&self) {
+        let relay = {
+            let mut state = self.lock();
+            state.detached = true;
+            state.fences.clear();
+            state.waited = Vec::new();
+            self.note_finished(u64::MAX);
+            state.relay.take()
+        };
+        self.wait_for_leases();
+        self.context.streams.forget(self, relay);
+    }
+
+    fn wait_for_leases(&self) {
+        wait_until(|| self.leases.load(Acquire) == 0);
+    }
+
+    #[inline]
+    pub(crate) fn is_capturing(&self) -> bool {
+        self.capturing.load(Acquire)
+    }
+
+    /// The capture that the stream is part of.
+    #[inline]
+    pub(crate) fn lane(&self) -> Option<Lane> {
+        self.is_capturing()
+            .then(|| self.lock().lane.clone())
+            .flatten()
+    }
+
+    /// Like [`Self::tail`], but also after whatever another thread is in the middle of queueing.
+    pub(crate) fn settled_tail(self: &Arc<Self>) -> Mark {
+        let _state = self.lock();
+        self.tail()
+    }
+}

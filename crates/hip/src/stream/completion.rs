@@ -1,0 +1,153 @@
+use std::fmt;
+use std::pin::Pin;
+use std::sync::{Arc, Mutex};
+use std::task::{Context, Poll, Waker};
+
+use super::callback::Callback;
+use crate::event::{EventKind, Recording};
+use crate::order::Mark;
+use crate::thread::{check_unrestricted, lock};
+use crate::{Error, HipEvent, HipStream, Result};
+
+/// A future that is ready when some queued work has finished.
+///
+/// It works on any executor and needs no thread: HIP wakes it. Dropping it cancels nothing.
+///
+/// ```
+/// # async fn run() -> hip::Result<()> {
+/// # let stream = hip::HipContext::new(0)?.new_stream()?;
+/// let _zeros = stream.alloc_zeros::<f32>(1024)?;
+/// stream.completion().await?;
+/// stream.record_event(None)?.completion().await?;
+/// # Ok(()) }
+/// # pollster::block_on(run()).unwrap();
+/// ```
+#[must_use = "a future does nothing unless it is awaited"]
+pub struct Completion(State);
+
+enum State {
+    Waiting {
+        signal: Arc<Mutex<Signal>>,
+        mark: Mark,
+    },
+    Failed(Error),
+    Done,
+}
+
+#[derive(Default)]
+struct Signal {
+    fired: bool,
+    waker: Option<Waker>,
+}
+
+impl HipStream {
+    /// A future for the work queued so far. It fails where [`synchronize`](Self::synchronize)
+    /// would, and while another thread captures the stream.
+    pub fn completion(&self) -> Completion {
+        Completion(self.signal_then(|| ()).unwrap_or_else(State::Failed))
+    }
+
+    /// Queues the callback that wakes a future. It also runs `then`.
+    fn signal_then(&self, then: impl FnOnce() + Send + 'static) -> Result<State> {
+        let signal = Arc::new(Mutex::new(Signal::default()));
+        let fired = signal.clone();
+        let mut callback = Callback::new(self.timeline.context, move || {
+            then();
+            let waker = std::mem::replace(
+                &mut *lock(&fired),
+                Signal {
+                    fired: true,
+                    waker: None,
+                },
+            )
+            .waker;
+            if let Some(waker) = waker {
+                waker.wake();
+            }
+        });
+        let mut slot = self
+            .timeline
+            .begin_uncaptured("awaiting a stream", std::iter::empty())?;
+        // Callbacks are not told of a fault, but this event is.
+        slot.record(EventKind::Ordering)?;
+        callback.queue(&slot)?;
+        Ok(State::Waiting {
+            signal,
+            mark: slot.mark(),
+        })
+    }
+}
+
+impl HipEvent {
+    /// A future for the work before the event. It fails where [`synchronize`](Self::synchronize)
+    /// would.
+    pub fn completion(&self) -> Completion {
+        Completion(self.signal().unwrap_or_else(State::Failed))
+    }
+
+    fn signal(&self) -> Result<State> {
+        if self.is_complete()? {
+            return Ok(State::Done);
+        }
+        let state = self.real_state()?;
+        if let Recording::Queued { mark, stream } = &state.recording
+            && !state.event.is_exposed()
+            && mark.timeline.is_tail(mark.number)
+            && let Ok(waiting) = stream.signal_then(|| ())
+        {
+            return Ok(waiting);
+        }
+        // Later work stands behind the event, so the callback goes on a stream of its own.
+        let context = self.context().shared();
+        let helper = context.streams.take_helper(context)?;
+        helper.wait(self)?;
+        let idle = helper.clone();
+        helper.signal_then(move || context.streams.return_helper(idle))
+    }
+}
+
+impl Future for Completion {
+    type Output = Result<()>;
+
+    fn poll(mut self: Pin<&mut Self>, task: &mut Context<'_>) -> Poll<Result<()>> {
+        if let State::Waiting { signal, .. } = &self.0 {
+            let mut signal = lock(signal);
+            if !signal.fired {
+                signal.waker = Some(task.waker().clone());
+                return Poll::Pending;
+            }
+        }
+        Poll::Ready(match std::mem::replace(&mut self.0, State::Done) {
+            // An executor may poll from inside the callback, where HIP cannot be asked.
+            State::Waiting { mark, .. } if check_unrestricted().is_ok() => {
+                mark.timeline.wait(mark.number)
+            }
+            State::Failed(error) => Err(error),
+            State::Waiting { .. } | State::Done => Ok(()),
+        })
+    }
+}
+
+impl IntoFuture for &HipStream {
+    type Output = Result<()>;
+    type IntoFuture = Completion;
+
+    fn into_future(self) -> Completion {
+        self.completion()
+    }
+}
+
+impl IntoFuture for &HipEvent {
+    type Output = Result<()>;
+    type IntoFuture = Completion;
+
+    fn into_future(self) -> Completion {
+        self.completion()
+    }
+}
+
+impl fmt::Debug for Completion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Completion").finish_non_exhaustive()
+    }
+}

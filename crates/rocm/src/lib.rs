@@ -1,0 +1,11 @@
+#![doc = include_str!("../README.md")]
+
+mod error;
+pub mod prelude;
+
+pub use hip;
+pub use hip::hsaco;
+#[cfg(feature = "hiprtc")]
+pub use hiprtc;
+
+pub use crate::error::{Error, Result};
