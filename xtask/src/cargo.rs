@@ -82,16 +82,32 @@ pub(crate) fn chosen_package(arguments: &[OsString]) -> Option<&str> {
     option_value(arguments, "--package").or_else(|| option_value(arguments, "-p"))
 }
 
+pub(crate) fn chooses_features(arguments: &[OsString]) -> bool {
+    let mut cargos = arguments.iter().take_while(|&word| word != "--");
+    cargos.any(|word| word == "--all-features")
+        || option_value(arguments, "--features").is_some()
+        || option_value(arguments, "-F").is_some()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn words(line: &str) -> Vec<OsString> {
+        line.split(' ').map(OsString::from).collect()
+    }
+
+    #[test]
+    fn features_are_chosen_in_three_ways() {
+        for line in ["--features link", "-q -Flink", "--all-features"] {
+            assert!(chooses_features(&words(line)), "{line}");
+        }
+        assert!(!chooses_features(&words("-q -- --all-features -F x")));
+    }
+
     #[test]
     fn options_are_read_in_each_of_cargos_spellings() {
-        let package = |line: &str| {
-            let arguments = Vec::from_iter(line.split(' ').map(OsString::from));
-            chosen_package(&arguments).map(str::to_owned)
-        };
+        let package = |line| chosen_package(&words(line)).map(str::to_owned);
         for line in ["-p hip", "-phip", "-q --package hip", "--package=hip"] {
             assert_eq!(package(line).as_deref(), Some("hip"), "{line}");
         }

@@ -89,7 +89,8 @@ fn run(task: Task, for_cargo: &[OsString]) -> Result<()> {
             if let Some(example) = Example::named_in(for_cargo)? {
                 implied = example.cargo_arguments(for_cargo);
                 let only = &mut options.simulator.sdk.only;
-                if only.is_empty() {
+                // With `link`, a build needs even the libraries that the example does not call.
+                if only.is_empty() && !cargo::chooses_features(for_cargo) {
                     *only = example.libraries();
                 }
             }
