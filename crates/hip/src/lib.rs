@@ -9,6 +9,7 @@ mod fp8;
 mod graph;
 pub mod interop;
 mod launch;
+pub mod matrix;
 mod memory;
 mod module;
 mod order;
