@@ -194,6 +194,11 @@ pub enum Error {
     #[error("a host callback panicked: {0}")]
     CallbackPanicked(String),
 
+    /// Another library failed with no caller to tell, as in destroying a handle.
+    /// [`check_err`](crate::HipContext::check_err) returns this.
+    #[error(transparent)]
+    Library(Box<dyn std::error::Error + Send + Sync>),
+
     /// A temporary file could not be written or read.
     #[error("cannot use a temporary file: {0}")]
     TempFile(#[source] std::io::Error),

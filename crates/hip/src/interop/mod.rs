@@ -38,6 +38,17 @@ pub use self::work::Work;
 use crate::graph::NoCaptures;
 use crate::{Error, HipContext};
 
+/// Fails where this thread must not wait for a lock whose holder may be queuing work. Call it
+/// before taking one.
+///
+/// # Errors
+///
+/// Inside a host callback or [`Work::submit`].
+#[inline]
+pub fn check_may_block() -> crate::Result<()> {
+    crate::thread::check_unrestricted()
+}
+
 /// Runs `call` with `context` current, while no stream of the process is being captured through
 /// this crate. Some libraries fail, or exit, if a handle is created during a capture.
 ///
