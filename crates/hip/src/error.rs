@@ -198,6 +198,18 @@ pub enum Error {
     /// [`check_err`](crate::HipContext::check_err) returns this.
     #[error(transparent)]
     Library(Box<dyn std::error::Error + Send + Sync>),
+    /// The file, reader or writer of a [`BulkTransfer`](crate::BulkTransfer) failed.
+    #[error("cannot {action} the data from byte {offset} on: {cause}")]
+    #[non_exhaustive]
+    Io {
+        /// `"read"` or `"write"`.
+        action: &'static str,
+        /// Where the chunk starts: in the file, or else in the transfer.
+        offset: u64,
+        /// What went wrong.
+        #[source]
+        cause: std::io::Error,
+    },
 
     /// A temporary file could not be written or read.
     #[error("cannot use a temporary file: {0}")]

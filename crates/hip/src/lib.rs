@@ -17,6 +17,7 @@ pub mod profile;
 pub mod result;
 mod stream;
 mod thread;
+mod transfer;
 
 pub use bytemuck::{self, Pod, Zeroable};
 #[cfg(feature = "f16")]
@@ -42,3 +43,4 @@ pub use crate::memory::{
 };
 pub use crate::module::{HipFunction, HipModule};
 pub use crate::stream::{Completion, HipStream};
+pub use crate::transfer::{BulkTransfer, Progress};
