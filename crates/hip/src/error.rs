@@ -198,6 +198,7 @@ pub enum Error {
     /// [`check_err`](crate::HipContext::check_err) returns this.
     #[error(transparent)]
     Library(Box<dyn std::error::Error + Send + Sync>),
+
     /// The file, reader or writer of a [`BulkTransfer`](crate::BulkTransfer) failed.
     #[error("cannot {action} the data from byte {offset} on: {cause}")]
     #[non_exhaustive]

@@ -8,7 +8,9 @@ use anyhow::{Context, Result, ensure};
 use super::{artifacts, strip};
 use crate::cargo;
 
-const TESTED: [&str; 3] = ["hip", "hiprtc", "hipblaslt"];
+const TESTED: [&str; 4] = ["hip", "hiprtc", "hipblaslt", "hip-cuda"];
+/// They need no GPU, and one of them reads the workspace's sources.
+const STAY_BEHIND: [&str; 2] = ["hip-cuda-unit", "hip-cuda-adapter"];
 const SIZE_LIMIT: u64 = 60_000_000;
 
 pub(super) fn add_to(prefix: &Path) -> Result<()> {
@@ -25,12 +27,19 @@ pub(super) fn add_to(prefix: &Path) -> Result<()> {
                 "test" => format!("{package}-{}", target.name),
                 _ => format!("{package}-unit"),
             };
-            add_program(program, &prefix.join("tests").join(name))?;
+            if !STAY_BEHIND.contains(&&*name) {
+                add_program(program, &prefix.join("tests").join(name))?;
+            }
         }
     }
 
     let mut bench = cargo::in_workspace("bench");
-    bench.args(["--no-run", "--package=rocm-bench", "--bench=nvidia"]);
+    bench.args([
+        "--no-run",
+        "--package=rocm-bench",
+        "--features=cudarc",
+        "--bench=nvidia",
+    ]);
     let bench = artifacts(&mut bench)?
         .into_iter()
         .find_map(|artifact| artifact.executable);

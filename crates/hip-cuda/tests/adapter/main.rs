@@ -43,6 +43,7 @@ fn assert_exports_all_that_is_named_in(name: &str) {
     let declared: BTreeSet<_> = declarations
         .split(" fn ")
         .filter_map(|rest| words(rest).next())
+        .filter(|word| word.starts_with("hip"))
         .collect();
     let source = code(&sibling(&format!("{name}/src")));
     let used: BTreeSet<_> = words(&source)
@@ -58,6 +59,7 @@ fn assert_exports_all_that_is_named_in(name: &str) {
 
 #[test]
 fn it_exports_every_function_that_the_safe_crates_name() {
+    assert_exports_all_that_is_named_in("hip");
     assert_exports_all_that_is_named_in("hiprtc");
 }
 
