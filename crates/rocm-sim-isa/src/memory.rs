@@ -36,7 +36,7 @@ impl<'a> Memory<'a> {
     }
 
     /// The allocation around `address`; empty if there is none or it forbids the access.
-    fn bounds(&mut self, address: u64, access: Access) -> Bounds {
+    pub(crate) fn bounds(&mut self, address: u64, access: Access) -> Bounds {
         let allowed = |region: &Region| {
             if region.writable || access == Access::Read {
                 region.bounds()

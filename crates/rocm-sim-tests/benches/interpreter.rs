@@ -28,13 +28,13 @@ fn main() {
     println!(
         "Interpreter: million wave-instructions a second a core, best of {ROUNDS} (target {TARGET_MILLIONS})"
     );
-    for config in Config::all().filter(|config| config.lanes == 32) {
+    for config in Config::all() {
         let module = Module::compile(
             include_str!("kernels.hip"),
             config,
             CompileOptions::new().define("SIDE", SIDE),
         );
-        for kernel in ["saxpy", "reduce", "math", "sgemm"] {
+        for kernel in ["saxpy", "reduce", "math", "sgemm", "wmma"] {
             let rounds = (0..ROUNDS).map(|_| {
                 let start = cpu_time();
                 let stats = module
@@ -49,8 +49,9 @@ fn main() {
             let (time, instructions) = rounds.min().expect("there are rounds");
             let rate = instructions as f64 / time.as_secs_f64() / 1e6;
             println!(
-                "  {} {kernel:<7}{rate:6.1}  ({:.2} x target; {instructions} in {time:.1?})",
+                "  {} wave{} {kernel:<7}{rate:6.1}  ({:.2} x target; {instructions} in {time:.1?})",
                 config.arch,
+                config.lanes,
                 rate / TARGET_MILLIONS
             );
         }

@@ -44,3 +44,24 @@ extern "C" __global__ void sgemm(const float* a, const float* b, float* c) {
     for (int i = 0; i < 4; i++)
         for (int j = 0; j < 4; j++) c[(top + y * 4 + i) * SIDE + start + x * 4 + j] = sums[i][j];
 }
+
+// A wave multiplies a tile of 16 x 16 halves, straight from device memory.
+extern "C" __global__ void wmma(const _Float16* a, const _Float16* b, float* c) {
+#ifdef __GFX12__
+    constexpr int FACTORS = 256 / LANES;
+#define WMMA(lanes) __builtin_amdgcn_wmma_f32_16x16x16_f16_w##lanes##_gfx12
+#else
+    constexpr int FACTORS = 16;
+#define WMMA(lanes) __builtin_amdgcn_wmma_f32_16x16x16_f16_w##lanes
+#endif
+#define APPLY(macro, argument) macro(argument)
+    typedef _Float16 Factor __attribute__((ext_vector_type(FACTORS)));
+    typedef float Sums __attribute__((ext_vector_type(256 / LANES)));
+    unsigned thread = blockIdx.x * 256 + threadIdx.x, tile = thread / LANES, lane = thread % LANES;
+    if (tile >= SIDE * SIDE / 256) return;
+    unsigned row = tile / (SIDE / 16) * 16 + lane % 16, column = tile % (SIDE / 16) * 16 + lane % 16;
+    Sums sums = {};
+    for (unsigned k = lane / 16 * FACTORS % 16; k < SIDE; k += 16)
+        sums = APPLY(WMMA, LANES)(*(const Factor*)(a + row * SIDE + k), *(const Factor*)(b + column * SIDE + k), sums);
+    ((Sums*)c)[thread] = sums;
+}

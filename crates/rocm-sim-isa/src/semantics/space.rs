@@ -1,8 +1,9 @@
 //! The address spaces, as one lane's access finds them. Every access is checked here.
 
 use super::atomic::Atomic;
+use super::transfer::Addresses;
 use crate::memory::{self, Bounds, Memory};
-use crate::wave::join;
+use crate::wave::{LANES, join};
 use crate::{Access, FaultKind, GROUP_APERTURE_HI, PRIVATE_APERTURE_HI};
 
 /// Up to 16 bytes, followed by zeros.
@@ -13,6 +14,14 @@ type Checked<T> = Result<T, Box<FaultKind>>;
 /// Memory that lanes access. `SIZE` is 1, 2, 4, 8, 12 or 16 bytes.
 pub(super) trait Space {
     fn load<const SIZE: usize>(&mut self, lane: usize, address: u64) -> Checked<Words>;
+
+    /// Loads for every lane, if one check shows that all can. Else it is `false`, and callers go
+    /// lane by lane.
+    fn gather<const WORDS: usize>(
+        &mut self,
+        addresses: &Addresses,
+        loaded: &mut [[u32; WORDS]; LANES],
+    ) -> bool;
 
     fn store<const SIZE: usize>(&mut self, lane: usize, address: u64, words: Words) -> Checked<()>;
 
@@ -65,6 +74,35 @@ impl Space for Global<'_, '_> {
     }
 
     #[inline(always)]
+    fn gather<const WORDS: usize>(
+        &mut self,
+        addresses: &Addresses,
+        loaded: &mut [[u32; WORDS]; LANES],
+    ) -> bool {
+        let bounds = self.memory.bounds(addresses[0], Access::Read);
+        let low_bits = if WORDS == 1 { 3 } else { 7 };
+        let (mut all_inside, mut any_bits) = (true, 0);
+        for &address in addresses {
+            all_inside &= bounds.contains(address, 4 * WORDS as u32);
+            any_bits |= address;
+        }
+        if !all_inside || any_bits & low_bits != 0 {
+            return false;
+        }
+        for (words, address) in loaded.iter_mut().zip(addresses) {
+            // The mask changes nothing, but tells the compiler the alignment.
+            let address = address & !low_bits;
+            for (index, pair) in words.chunks_mut(2).enumerate() {
+                let start = address + 8 * index as u64;
+                // SAFETY: within the bytes just checked, which `memory` keeps alive.
+                let value = unsafe { memory::load(start, size_of_val(pair) as u32) };
+                pair.copy_from_slice(&[value as u32, (value >> 32) as u32][..pair.len()]);
+            }
+        }
+        true
+    }
+
+    #[inline(always)]
     fn store<const SIZE: usize>(&mut self, _: usize, address: u64, words: Words) -> Checked<()> {
         self.check(address, SIZE, Access::Write)?;
         for start in (0..SIZE).step_by(8) {
@@ -103,6 +141,21 @@ impl<T: Local> Space for T {
             bytemuck::bytes_of_mut(&mut words)[..SIZE].copy_from_slice(bytes);
         }
         Ok(words)
+    }
+
+    #[inline(always)]
+    fn gather<const WORDS: usize>(
+        &mut self,
+        addresses: &Addresses,
+        loaded: &mut [[u32; WORDS]; LANES],
+    ) -> bool {
+        for (lane, (words, &address)) in loaded.iter_mut().zip(addresses).enumerate() {
+            let Ok(Some(bytes)) = self.bytes(lane, address as u32, 4 * WORDS) else {
+                return false;
+            };
+            bytemuck::cast_slice_mut(words).copy_from_slice(bytes);
+        }
+        true
     }
 
     #[inline(always)]
@@ -189,6 +242,18 @@ impl Space for Flat<'_, '_> {
     #[inline(always)]
     fn load<const SIZE: usize>(&mut self, lane: usize, address: u64) -> Checked<Words> {
         by_aperture!(self, address, load::<SIZE>(lane, address))
+    }
+
+    #[inline(always)]
+    fn gather<const WORDS: usize>(
+        &mut self,
+        addresses: &Addresses,
+        loaded: &mut [[u32; WORDS]; LANES],
+    ) -> bool {
+        // Looking in vain for an allocation would be slow.
+        let aperture = (addresses[0] >> 32) as u32;
+        ![GROUP_APERTURE_HI, PRIVATE_APERTURE_HI].contains(&aperture)
+            && self.global.gather(addresses, loaded)
     }
 
     #[inline(always)]

@@ -1,9 +1,13 @@
 //! Moves data between vector registers and memory.
 
 use super::atomic::Atomic;
+use super::simd;
 use super::space::Space;
 use crate::FaultKind;
 use crate::wave::{LANES, Registers, Row, lanes_of};
+
+/// With fewer active lanes, loading for each is quicker than loading for all.
+const GATHER_LANES: u32 = 12;
 
 /// An address for each lane.
 pub(super) type Addresses = [u64; LANES];
@@ -158,10 +162,10 @@ impl Transfer {
             } => match size {
                 1 => access.load_part::<1>(dst, signed, part),
                 2 => access.load_part::<2>(dst, signed, part),
-                4 => access.load::<4>(dst),
-                8 => access.load::<8>(dst),
-                12 => access.load::<12>(dst),
-                _ => access.load::<16>(dst),
+                4 => access.load::<4, 1>(dst),
+                8 => access.load::<8, 2>(dst),
+                12 => access.load::<12, 3>(dst),
+                _ => access.load::<16, 4>(dst),
             },
             Self::Store { data, size, part } => match size {
                 1 => access.store::<1>(data, part.shift()),
@@ -204,10 +208,56 @@ struct Access<'a, S> {
 
 impl<S: Space> Access<'_, S> {
     #[inline(always)]
-    fn load<const SIZE: usize>(mut self, first: u8) -> Result<(), Box<FaultKind>> {
+    fn gather<const WORDS: usize>(&mut self, first: u8) -> bool {
+        let filled;
+        let all = if self.lanes == u32::MAX {
+            self.addresses
+        } else {
+            // Inactive lanes borrow an active one's address.
+            let spare = self.addresses[self.lanes.trailing_zeros() as usize % LANES];
+            let is_active = |lane: usize| self.lanes & 1 << lane != 0;
+            filled = addresses(|lane| {
+                if is_active(lane) {
+                    self.addresses[lane]
+                } else {
+                    spare
+                }
+            });
+            &filled
+        };
+        let mut loaded = [[0; WORDS]; LANES];
+        if !self.space.gather(all, &mut loaded) {
+            return false;
+        }
+        let mut rows = [Row::default(); WORDS];
+        for (lane, words) in loaded.iter().enumerate() {
+            for (row, &word) in rows.iter_mut().zip(words) {
+                row[lane] = word;
+            }
+        }
+        for (row, index) in rows.iter().zip(0..) {
+            self.vgprs[first.wrapping_add(index)].merge(row, self.lanes);
+        }
+        true
+    }
+
+    #[inline(always)]
+    fn load<const SIZE: usize, const WORDS: usize>(
+        mut self,
+        first: u8,
+    ) -> Result<(), Box<FaultKind>> {
+        let is_dense = self.lanes.count_ones() >= GATHER_LANES;
+        if is_dense
+            && simd::outlined(
+                #[inline(always)]
+                || self.gather::<WORDS>(first),
+            )
+        {
+            return Ok(());
+        }
         for lane in lanes_of(self.lanes) {
             let words = self.space.load::<SIZE>(lane, self.addresses[lane])?;
-            for (&word, index) in words[..SIZE / 4].iter().zip(0..) {
+            for (&word, index) in words[..WORDS].iter().zip(0..) {
                 self.vgprs[first.wrapping_add(index)][lane] = word;
             }
         }

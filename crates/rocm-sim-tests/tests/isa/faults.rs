@@ -30,18 +30,18 @@ fn a_store_one_byte_too_long_names_address_instruction_and_workgroup() {
 
 #[test]
 fn loads_are_checked_too() {
-    let output = Buffer::new(&[0_u32; 8]);
-    let vector = faults(
-        "load",
-        Launch::linear(2, 2),
-        &[&Buffer::new(&[0_u8; 31]), &output],
-    );
+    let output = Buffer::new(&[0_u32; 4 * 64]);
+    // Few lanes are checked one by one, and many at once.
+    let vector = [2, 20, 64].map(|lanes| {
+        let input = Buffer::new(&vec![0_u8; 16 * lanes - 1]);
+        faults("load", Launch::linear(lanes, lanes), &[&input, &output])
+    });
     let scalar = faults(
         "scalar_load",
         Launch::linear(1, 1),
         &[&Buffer::new(&[0_u32]), &output],
     );
-    for fault in vector.iter().chain(&scalar) {
+    for fault in vector.iter().flatten().chain(&scalar) {
         assert!(
             matches!(
                 fault.kind,

@@ -59,6 +59,14 @@ fn arithmetic(name: &str, fields: &Vector, literal: u32) -> Option<Operands> {
     let name = name.trim_start_matches("dual_").trim_start_matches("s_");
     let operation = alu::vector(name, &mut { *fields })?;
     let has_carry = operation.writes_flag && operation.output != Type::None;
+    // LLVM shows all of the constant of `v_fmaak_f16`, and otherwise the bits that count.
+    let shown = |kind: Type| {
+        if kind.is_narrow() && !name.ends_with("k_f16") {
+            literal & 0xffff
+        } else {
+            literal
+        }
+    };
     let is_mixed = name.starts_with("fma_mix");
     let mut fields = *fields;
     if has_carry && fields.form == VectorForm::Long {
@@ -87,8 +95,8 @@ fn arithmetic(name: &str, fields: &Vector, literal: u32) -> Option<Operands> {
             (Type::None, _) => continue,
             (Type::Flag, _) if is_dual => continue,
             (Type::Flag, VectorForm::Short) => sgprs(VCC, 1),
-            (_, VectorForm::Packed) if !is_mixed => operand(&fields, index, kind, literal),
-            _ => with_sign(operand(&fields, index, kind, literal), &fields, index),
+            (_, VectorForm::Packed) if !is_mixed => operand(&fields, index, kind, shown(kind)),
+            _ => with_sign(operand(&fields, index, kind, shown(kind)), &fields, index),
         });
     }
 
@@ -123,7 +131,7 @@ fn operand(fields: &Vector, index: usize, kind: Type, literal: u32) -> String {
     let code = fields.src.get(index).copied().unwrap_or(dst);
     match (code.checked_sub(FIRST_VGPR), fields.form) {
         _ if !kind.is_narrow() => source(code, width(kind).unwrap_or(1), literal),
-        (None, _) | (_, VectorForm::Packed) => source(code, 1, literal & 0xffff),
+        (None, _) | (_, VectorForm::Packed) => source(code, 1, literal),
         (Some(register @ 128..), VectorForm::Short) => format!("v{}.h", register - 128),
         (Some(register), _) if fields.op_sel >> index & 1 != 0 => format!("v{register}.h"),
         (Some(register), _) => format!("v{register}.l"),

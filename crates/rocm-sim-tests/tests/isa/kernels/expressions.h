@@ -20,6 +20,7 @@ struct alignas(16) Cell { u8 bytes[16]; };
 #ifdef __HIP__
 #define HELPER __device__ inline __attribute__((always_inline))
 #define HIDDEN_ZERO blockIdx.y
+extern "C" __device__ f16 __ocml_cvtrtn_f16_f32(f32), __ocml_cvtrtp_f16_f32(f32), __ocml_cvtrtz_f16_f32(f32);
 typedef f16 f16x2 __attribute__((ext_vector_type(2)));
 HELPER f16 sum(f16x2 pair) {
     asm("" : "+v"(pair));  // Keeps the pair's arithmetic packed.
@@ -81,9 +82,18 @@ template <class T, int distance> HELPER T apart(T a, T b) {
     return shared[threadIdx.x] - shared[threadIdx.x + distance];
 }
 #else
+#include <fenv.h>
 #include <math.h>
 #define HELPER inline
 #define HIDDEN_ZERO 0
+
+template <class To, class From> To rounded(From value, int direction) {
+    fesetround(direction);
+    volatile From operand = value;
+    volatile To result = operand;
+    fesetround(FE_TONEAREST);
+    return result;
+}
 #endif
 
 template <class To, class From> HELPER To bits(From value) {
