@@ -10,6 +10,7 @@ use crate::{Error, Result};
 /// // Two 3 × 4 column-major matrices with a leading dimension of 5, 20 elements apart.
 /// let matrices = Extent::contiguous(3).axis(4, 5).axis(2, 20);
 /// assert_eq!(matrices.span(), Some(38));
+/// assert_eq!(matrices.bytes("c", 4).unwrap(), 152);
 /// assert!(matrices.check_output("c", 38).is_ok());
 /// assert!(matrices.check("c", 37).is_err());
 ///
@@ -66,6 +67,17 @@ impl Extent {
             return Some(0);
         }
         self.axes.iter().try_fold(1, Axis::extend)
+    }
+
+    /// The [span](Self::span) in bytes, for a buffer that is called `name` in the error.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::ExtentOverflow`].
+    #[inline]
+    pub fn bytes(&self, name: &'static str, element_size: usize) -> Result<usize> {
+        let bytes = self.span().and_then(|span| span.checked_mul(element_size));
+        bytes.ok_or(Error::ExtentOverflow { buffer: name })
     }
 
     /// Whether two indices may name one element. It is false when each axis steps over all the

@@ -80,3 +80,24 @@ pub fn beside_captures<R, E: From<Error>>(
     let _relaxed = crate::thread::Relaxed::enter()?;
     call()
 }
+
+/// Checks that `what`, such as `"a plan"`, which was made for `owner`, is being used there.
+///
+/// # Errors
+///
+/// [`Error::WrongDevice`], unless `device` is `owner`.
+#[inline]
+pub fn check_device(
+    what: &'static str,
+    owner: &HipContext,
+    device: &HipContext,
+) -> crate::Result<()> {
+    if owner == device {
+        return Ok(());
+    }
+    Err(Error::WrongDevice {
+        what,
+        owner: owner.ordinal(),
+        device: device.ordinal(),
+    })
+}

@@ -11,12 +11,12 @@ use crate::{DevicePtr, DevicePtrMut, Error, HipStream, HipView, HipViewMut, Resu
 /// One operation on a stream, and everything that it touches.
 ///
 /// Submitting it orders it after conflicting work on other streams, and keeps what it names alive
-/// until it has run, or for the life of the graph that captures it. With up to 12 things named it
+/// until it has run, or for the life of the graph that captures it. With up to 14 things named it
 /// makes no heap allocation.
 #[must_use = "work does nothing until it is submitted"]
 pub struct Work<'a> {
     stream: &'a HipStream,
-    uses: SmallVec<[Use<'a>; 12]>,
+    uses: SmallVec<[Use<'a>; 14]>,
     stalls: bool,
     uncapturable: Option<&'static str>,
 }
