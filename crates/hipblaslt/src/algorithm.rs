@@ -1,0 +1,84 @@
+use std::fmt;
+use std::str::FromStr;
+
+use crate::Error;
+use crate::sys::{hipblasLtMatmulAlgo_t, hipblasLtMatmulHeuristicResult_t};
+
+/// One way to compute a problem, from [`HipBlasLT::algorithms`](crate::HipBlasLT::algorithms).
+#[derive(Clone, Copy)]
+#[doc(alias = "hipblasLtMatmulAlgo_t", alias = "solution")]
+pub struct Algorithm {
+    id: AlgorithmId,
+    workspace_size: usize,
+    pub(crate) raw: hipblasLtMatmulAlgo_t,
+}
+
+impl Algorithm {
+    pub(crate) fn new(found: &hipblasLtMatmulHeuristicResult_t, library_version: u32) -> Self {
+        // The other bytes include padding, which may differ between two searches.
+        let [a, b, c, d, ..] = found.algo.data;
+        let id = AlgorithmId {
+            library_version,
+            index: u32::from_ne_bytes([a, b, c, d]),
+        };
+        Self {
+            id,
+            workspace_size: found.workspaceSize,
+            raw: found.algo,
+        }
+    }
+
+    /// What to [ask for it by](crate::HipBlasLT::plan_with).
+    pub fn id(&self) -> AlgorithmId {
+        self.id
+    }
+
+    /// The bytes of workspace that it needs.
+    pub fn workspace_size(&self) -> usize {
+        self.workspace_size
+    }
+}
+
+impl fmt::Debug for Algorithm {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Algorithm")
+            .field("id", &self.id)
+            .field("workspace_size", &self.workspace_size)
+            .finish()
+    }
+}
+
+/// The name of an algorithm in one version of hipBLASLt. Print it to save it, and parse it back.
+///
+/// An id that is stale or made up does no harm: planning looks it up among the algorithms that the
+/// library offers for the problem.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct AlgorithmId {
+    pub(crate) library_version: u32,
+    index: u32,
+}
+
+impl fmt::Display for AlgorithmId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{}-{}", self.library_version, self.index))
+    }
+}
+
+impl FromStr for AlgorithmId {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let parse = |(version, index): (&str, &str)| {
+            Some(Self {
+                library_version: version.parse().ok()?,
+                index: index.parse().ok()?,
+            })
+        };
+        let id = text.split_once('-').and_then(parse);
+        id.ok_or_else(|| {
+            Error::invalid(format!(
+                "`{text}` is not an algorithm id such as `100202-84514`"
+            ))
+        })
+    }
+}

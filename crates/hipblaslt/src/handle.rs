@@ -1,0 +1,252 @@
+use std::fmt;
+use std::num::NonZeroUsize;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use hip::interop::{self, Retained};
+use hip::{CaptureError, HipContext, HipSlice, HipStream};
+use lru::LruCache;
+
+use crate::plan::Plan;
+use crate::problem::Spec;
+use crate::sys::{hipblasLtHandle_t, hipblasStatus_t};
+use crate::{Error, Result, result};
+
+const DEFAULT_WORKSPACE_LIMIT: usize = 64 << 20;
+const DEFAULT_CACHE_CAPACITY: NonZeroUsize = NonZeroUsize::new(256).unwrap();
+/// A handle allocates 25 MiB in hipBLASLt 1.2. This leaves a margin.
+const HANDLE_BYTES: usize = 32 << 20;
+
+/// A hipBLASLt handle, with its stream, its workspace and a cache of plans.
+///
+/// Threads may share one, and then take turns. For products that run side by side, give each
+/// stream a handle of its own; they can share plans. Everything but creating a handle and timing
+/// works inside a capture, and the graph keeps the handle and the workspace alive.
+#[doc(
+    alias = "CudaBlasLT",
+    alias = "Matmul",
+    alias = "MatmulShared",
+    alias = "Workspace"
+)]
+pub struct HipBlasLT {
+    handle: Retained<Handle>,
+    version: u32,
+    state: Mutex<State>,
+}
+
+pub(crate) struct State {
+    pub(crate) queue: Queue,
+    pub(crate) workspace_limit: usize,
+    /// `None` records that a problem has no algorithm, which is slow to find out.
+    pub(crate) plans: LruCache<Spec, Option<Plan>>,
+}
+
+/// What a run uses of its handle.
+pub(crate) struct Queue {
+    pub(crate) handle: Retained<Handle>,
+    pub(crate) stream: Arc<HipStream>,
+    pub(crate) workspace: Option<HipSlice<u8>>,
+}
+
+impl HipBlasLT {
+    /// A handle that queues its work on `stream`.
+    ///
+    /// # Errors
+    ///
+    /// If hipBLASLt cannot be loaded, memory is short, or a stream
+    /// [is being captured](interop::without_captures). The library would exit in the last two cases.
+    pub fn new(stream: Arc<HipStream>) -> Result<Self> {
+        let context = stream.context();
+        crate::sys::library()?;
+        let raw = interop::without_captures(context, || {
+            check_free_memory(context)?;
+            // SAFETY: nothing is being captured, and there is memory.
+            unsafe { result::create_handle() }
+        })?;
+        let handle = Retained::holding(
+            context,
+            Handle {
+                raw,
+                context: context.clone(),
+            },
+            HANDLE_BYTES,
+        );
+        // SAFETY: the handle is alive.
+        let version = unsafe { result::get_version(raw) }?.unsigned_abs();
+
+        // The library zeroes its counters on the null stream, which ours do not wait for.
+        note_use(&context.default_stream(), &handle)?;
+
+        let state = State {
+            queue: Queue {
+                handle: handle.clone(),
+                stream,
+                workspace: None,
+            },
+            workspace_limit: DEFAULT_WORKSPACE_LIMIT,
+            plans: LruCache::new(DEFAULT_CACHE_CAPACITY),
+        };
+        Ok(Self {
+            handle,
+            version,
+            state: Mutex::new(state),
+        })
+    }
+
+    /// The handle's device.
+    pub fn context(&self) -> &Arc<HipContext> {
+        self.handle.context()
+    }
+
+    /// The stream that gets the handle's work.
+    pub fn stream(&self) -> Arc<HipStream> {
+        self.settings().queue.stream.clone()
+    }
+
+    /// Sends later work to `stream`. It runs after what the old stream has been given so far.
+    ///
+    /// # Errors
+    ///
+    /// If the stream belongs to another device.
+    pub fn set_stream(&self, stream: Arc<HipStream>) -> Result<()> {
+        let mut state = self.lock()?;
+        state.queue.check_device("a stream", stream.context())?;
+        // Raw calls have left no trace, so the whole of the old stream stands in for them.
+        match note_use(&state.queue.stream, &self.handle) {
+            Ok(()) | Err(hip::Error::Capture(CaptureError::OtherThread)) => {}
+            Err(error) => return Err(error.into()),
+        }
+        let previous = std::mem::replace(&mut state.queue.stream, stream);
+        drop((state, previous));
+        Ok(())
+    }
+
+    /// The raw handle, valid while `self` lives. Raw calls must not overlap this handle's own, on
+    /// the host or on the device.
+    pub fn handle(&self) -> hipblasLtHandle_t {
+        self.handle.raw()
+    }
+
+    /// The library's version, as major × 100000 + minor × 100 + patch.
+    pub fn version(&self) -> u32 {
+        self.version
+    }
+
+    /// The most workspace, in bytes, that a new plan may need. It starts as 64 MiB.
+    pub fn workspace_limit(&self) -> usize {
+        self.settings().workspace_limit
+    }
+
+    /// Sets the [limit](Self::workspace_limit), and forgets the cached plans and the workspace.
+    /// Plans that the caller holds keep their algorithms.
+    pub fn set_workspace_limit(&self, bytes: usize) {
+        let mut state = self.settings();
+        state.workspace_limit = bytes;
+        state.plans.clear();
+        state.queue.workspace = None;
+    }
+
+    /// The bytes of workspace that the handle holds: the most that any of its plans has needed.
+    pub fn workspace_size(&self) -> usize {
+        self.settings().queue.workspace_size()
+    }
+
+    /// Sets how many plans [`matmul`](Self::matmul) and its like may cache. It starts as 256, and
+    /// the plan used longest ago goes first.
+    pub fn set_cache_capacity(&self, plans: NonZeroUsize) {
+        self.settings().plans.resize(plans);
+    }
+
+    /// The number of cached plans.
+    pub fn cached_plans(&self) -> usize {
+        self.settings().plans.len()
+    }
+
+    #[inline]
+    pub(crate) fn lock(&self) -> Result<MutexGuard<'_, State>> {
+        interop::check_may_block()?;
+        Ok(self.settings())
+    }
+
+    #[inline]
+    fn settings(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl fmt::Debug for HipBlasLT {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("HipBlasLT")
+            .field("device", &self.context().ordinal())
+            .field("raw", &self.handle())
+            .field("version", &self.version)
+            .finish_non_exhaustive()
+    }
+}
+
+impl Queue {
+    fn workspace_size(&self) -> usize {
+        self.workspace.as_ref().map_or(0, HipSlice::len)
+    }
+
+    /// Grows the workspace to `bytes`. Work and graphs that use the old one keep it.
+    #[inline]
+    pub(crate) fn reserve(&mut self, bytes: usize) -> Result<()> {
+        if self.workspace_size() < bytes {
+            // SAFETY: only the library's kernels see it, and they write before they read.
+            self.workspace = Some(unsafe { interop::workspace(&self.stream, bytes) }?);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn check_device(&self, what: &'static str, owner: &HipContext) -> Result<()> {
+        Ok(interop::check_device(what, owner, self.handle.context())?)
+    }
+}
+
+/// Makes the handle's later work wait for all that `stream` has been given.
+fn note_use(stream: &HipStream, handle: &Retained<Handle>) -> hip::Result<()> {
+    let mut work = stream.work();
+    work.mutate(handle);
+    work.submit(|_| Ok(()))
+}
+
+fn check_free_memory(context: &HipContext) -> Result<()> {
+    let is_short = || Ok::<_, Error>(hip::result::memory::info()?.0 < HANDLE_BYTES);
+    if is_short()? {
+        context.trim()?;
+        if is_short()? {
+            return result::check(
+                "hipblasLtCreate",
+                Ok(hipblasStatus_t::HIPBLAS_STATUS_ALLOC_FAILED),
+            );
+        }
+    }
+    Ok(())
+}
+
+pub(crate) struct Handle {
+    raw: hipblasLtHandle_t,
+    context: Arc<HipContext>,
+}
+
+// SAFETY: a handle is tied to no thread, and every call on it is made under its owner's lock.
+unsafe impl Send for Handle {}
+// SAFETY: as above.
+unsafe impl Sync for Handle {}
+
+impl Handle {
+    pub(crate) fn raw(&self) -> hipblasLtHandle_t {
+        self.raw
+    }
+}
+
+impl Drop for Handle {
+    fn drop(&mut self) {
+        // SAFETY: it is `Retained`, so nothing uses it, and its device is current and idle.
+        if let Err(error) = unsafe { result::destroy_handle(self.raw) } {
+            self.context
+                .record_err::<()>(Err(hip::Error::Library(error.into())));
+        }
+    }
+}

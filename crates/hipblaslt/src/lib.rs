@@ -1,0 +1,28 @@
+#![doc = include_str!("../README.md")]
+
+mod algorithm;
+mod descriptors;
+mod element;
+mod error;
+mod fusion;
+mod handle;
+mod lowering;
+mod matmul;
+mod operands;
+mod plan;
+mod problem;
+pub mod result;
+mod search;
+mod timing;
+
+pub use hipblaslt_sys as sys;
+
+pub use self::algorithm::{Algorithm, AlgorithmId};
+pub use self::element::{DataType, DataTypes, Element, Storage};
+pub use self::error::{Error, Result};
+pub use self::fusion::{Activation, Bias, Precision, Scaling};
+pub use self::handle::HipBlasLT;
+pub use self::matmul::MatmulConfig;
+pub use self::operands::Operands;
+pub use self::plan::MatmulPlan;
+pub use self::problem::MatmulProblem;

@@ -1,0 +1,213 @@
+use std::ffi::c_void;
+use std::marker::PhantomData;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::{fmt, ptr};
+
+use hip::HipContext;
+
+use crate::descriptors::Descriptors;
+use crate::element::Accumulator;
+use crate::handle::Queue;
+use crate::lowering::Lowered;
+use crate::operands::{Role, Untyped};
+use crate::problem::Elements;
+use crate::{Algorithm, Error, HipBlasLT, MatmulProblem, Operands, Result, result};
+
+/// A checked problem and its algorithm, from [`HipBlasLT::plan`].
+///
+/// Any handle of the same device can [run](HipBlasLT::run) it, on any buffers. It holds no device
+/// memory, and queued work and graphs do not need it, so it may be dropped at any time.
+pub struct MatmulPlan<A, B = A, C = A, D = C> {
+    pub(crate) plan: Box<Plan>,
+    elements: Elements<A, B, C, D>,
+}
+
+impl<A, B, C, D> MatmulPlan<A, B, C, D> {
+    pub(crate) fn new(plan: Plan) -> Self {
+        Self {
+            plan: Box::new(plan),
+            elements: PhantomData,
+        }
+    }
+
+    /// What it computes.
+    pub fn problem(&self) -> MatmulProblem<A, B, C, D> {
+        MatmulProblem::from_spec(self.plan.problem.spec)
+    }
+
+    /// How it computes that, or `None` if D is empty.
+    pub fn algorithm(&self) -> Option<Algorithm> {
+        self.plan.kernel.as_ref().map(|(algorithm, _)| *algorithm)
+    }
+
+    /// The device that it is for.
+    pub fn context(&self) -> &Arc<HipContext> {
+        &self.plan.context
+    }
+}
+
+impl<A, B, C, D> fmt::Debug for MatmulPlan<A, B, C, D> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("MatmulPlan")
+            .field("problem", &self.problem())
+            .field("algorithm", &self.algorithm())
+            .field("device", &self.context().ordinal())
+            .finish()
+    }
+}
+
+impl HipBlasLT {
+    /// Queues the product that `plan` describes.
+    ///
+    /// This checks the buffers and makes one `hipblasLtMatmul` call. It searches for nothing and
+    /// allocates nothing, unless the handle's workspace has to grow for another handle's plan.
+    ///
+    /// # Errors
+    ///
+    /// If an operand is missing, unexpected, too short or of another type, or it or the plan
+    /// belongs to another device. Nothing is queued then.
+    #[inline]
+    #[doc(alias = "hipblasLtMatmul", alias = "execute")]
+    pub fn run<A, B, C, D>(
+        &self,
+        plan: &MatmulPlan<A, B, C, D>,
+        mut operands: Operands<'_, A, B, C, D>,
+    ) -> Result<()> {
+        plan.plan
+            .run(&mut self.lock()?.queue, &mut operands.untyped)
+    }
+}
+
+/// A plan without its type parameters.
+pub(crate) struct Plan {
+    context: Arc<HipContext>,
+    pub(crate) problem: Lowered,
+    /// `None` if there is nothing to compute. The lock is taken after the handle's.
+    kernel: Option<(Algorithm, Mutex<Descriptors>)>,
+}
+
+impl Plan {
+    pub(crate) fn new(
+        context: Arc<HipContext>,
+        problem: Lowered,
+        kernel: Option<(Algorithm, Descriptors)>,
+    ) -> Self {
+        Self {
+            context,
+            problem,
+            kernel: kernel.map(|(algorithm, descriptors)| (algorithm, Mutex::new(descriptors))),
+        }
+    }
+
+    pub(crate) fn workspace_size(&self) -> usize {
+        self.kernel
+            .as_ref()
+            .map_or(0, |(algorithm, _)| algorithm.workspace_size())
+    }
+
+    pub(crate) fn run(&self, queue: &mut Queue, operands: &mut Untyped<'_>) -> Result<()> {
+        queue.check_device("a plan", &self.context)?;
+        operands.check(&self.problem.needs)?;
+        let accumulator = self.problem.spec.types.a.accumulator();
+        let alpha = Scalar::new("alpha", operands.alpha, accumulator)?;
+        let beta = Scalar::new("beta", operands.beta, accumulator)?;
+        let Some((algorithm, descriptors)) = &self.kernel else {
+            return run_empty(queue, operands);
+        };
+
+        let workspace_size = algorithm.workspace_size();
+        queue.reserve(workspace_size)?;
+        let mut descriptors = descriptors.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut work = queue.stream.work();
+        // A handle has counters on the device that its kernels share.
+        work.mutate(&queue.handle);
+        let workspace = match &mut queue.workspace {
+            Some(workspace) if workspace_size > 0 => work.write(workspace).cast(),
+            _ => ptr::null_mut(),
+        };
+        let addresses = operands.declare(&mut work);
+        let d = addresses[Role::D];
+        let c = if self.problem.spec.c.is_some() {
+            addresses[Role::C]
+        } else {
+            d
+        };
+        // Empty factors are not read, but the library refuses their null addresses.
+        let factors = if self.problem.product.k == 0 {
+            [d, d]
+        } else {
+            [addresses[Role::A], addresses[Role::B]]
+        };
+        let [left, right] = self.problem.sides(factors);
+        work.submit(|stream| {
+            descriptors.point_at(&addresses)?;
+            let [left_layout, right_layout, c_layout, d_layout] = descriptors.layouts();
+            // SAFETY: the library offered the algorithm for these descriptors, which now hold this
+            // run's addresses. Each buffer was checked against its layout, outputs are borrowed
+            // exclusively, and the work keeps them all alive and ordered. The workspace is large
+            // enough, the scalars have the scale type, and the handle and descriptors are locked.
+            unsafe {
+                result::matmul(
+                    queue.handle.raw(),
+                    descriptors.desc(),
+                    alpha.as_ptr(),
+                    left,
+                    left_layout,
+                    right,
+                    right_layout,
+                    beta.as_ptr(),
+                    c,
+                    c_layout,
+                    d,
+                    d_layout,
+                    &algorithm.raw,
+                    workspace,
+                    workspace_size,
+                    stream,
+                )
+            }
+        })
+    }
+}
+
+/// Of an empty product there remains only its amax, which is 0.
+#[cold]
+fn run_empty(queue: &Queue, operands: &mut Untyped<'_>) -> Result<()> {
+    let mut work = queue.stream.work();
+    let amax = operands.declare(&mut work)[Role::Amax];
+    work.submit(|stream| {
+        if !amax.is_null() {
+            // SAFETY: the buffer was checked to hold an `f32`, and the work writes it.
+            unsafe { hip::result::memory::set_32_async(amax, 0, 1, stream) }?;
+        }
+        Ok(())
+    })
+}
+
+/// `alpha` or `beta` in the accumulator's type.
+#[repr(C, align(8))]
+struct Scalar([u8; 8]);
+
+impl Scalar {
+    #[inline]
+    fn new(name: &str, value: f64, accumulator: Accumulator) -> Result<Self> {
+        let mut bytes = [0; 8];
+        match accumulator {
+            Accumulator::F32 => bytes[..4].copy_from_slice(&(value as f32).to_ne_bytes()),
+            Accumulator::F64 => bytes = value.to_ne_bytes(),
+            Accumulator::I32 if f64::from(value as i32) == value => {
+                bytes[..4].copy_from_slice(&(value as i32).to_ne_bytes());
+            }
+            Accumulator::I32 => {
+                return Err(Error::invalid(format!(
+                    "{name} is {value}, but a product of integers needs an i32"
+                )));
+            }
+        }
+        Ok(Self(bytes))
+    }
+
+    fn as_ptr(&self) -> *const c_void {
+        self.0.as_ptr().cast()
+    }
+}

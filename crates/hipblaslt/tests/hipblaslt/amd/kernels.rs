@@ -1,0 +1,167 @@
+//! The table in the README: what Debian's build has kernels for, at any size and alignment.
+
+use hipblaslt::DataType::{BF16, F8E4M3, F8E4M3Fnuz, F8E5M2, F8E5M2Fnuz, F16, F32, F64, I8, I32};
+use hipblaslt::{Activation, DataTypes, HipBlasLT, Scaling};
+
+use crate::case::{Case, FAVOURED, all_orders, pad};
+use crate::fusion::check_if;
+use crate::handle;
+
+const ODD: [usize; 3] = [13, 7, 19];
+
+pub(crate) fn is_gfx1201(lt: &HipBlasLT) -> bool {
+    lt.context().target().processor() == "gfx1201"
+}
+
+#[test]
+fn integers_in_every_order_saturate_and_take_relu() {
+    let lt = handle();
+    for output in [I8, I32] {
+        for orders in all_orders() {
+            Case::new(I8, output, ODD, orders).padded().check(&lt);
+        }
+        Case {
+            activation: Some(Activation::Relu),
+            ..Case::new(I8, output, ODD, FAVOURED)
+        }
+        .check(&lt);
+    }
+}
+
+#[test]
+fn every_bias_type_with_every_activation() {
+    let lt = handle();
+    for (input, output) in [
+        (F32, F32),
+        (F16, F16),
+        (F16, F32),
+        (BF16, BF16),
+        (BF16, F32),
+    ] {
+        for activation in [
+            None,
+            Some(Activation::Relu),
+            Some(Activation::Gelu),
+            Some(Activation::Silu),
+        ] {
+            for bias in [input, F32] {
+                Case {
+                    activation,
+                    ..Case::new(input, output, ODD, FAVOURED)
+                }
+                .padded()
+                .biased(bias)
+                .check(&lt);
+            }
+        }
+    }
+}
+
+#[test]
+fn the_auxiliary_output_in_every_order() {
+    let lt = handle();
+    for (orders, activation) in
+        all_orders().zip([Activation::Relu, Activation::Gelu].into_iter().cycle())
+    {
+        for (data_type, has_kernel) in [(F16, true), (BF16, !is_gfx1201(&lt))] {
+            let case = Case::new(data_type, data_type, ODD, orders)
+                .batched(2)
+                .biased(F32);
+            check_if(
+                has_kernel,
+                Case {
+                    activation: Some(activation),
+                    aux: Some(pad(case.d, 1)),
+                    ..case.padded()
+                },
+                &lt,
+            );
+        }
+    }
+}
+
+#[test]
+fn fp8_in_every_order_with_every_scale() {
+    let lt = handle();
+    for orders in all_orders() {
+        let case = Case::new(F8E4M3, F8E4M3, ODD, orders).padded().biased(F16);
+        let case = Case {
+            scaling: Some(Scaling::PerTensor),
+            c_scale: true,
+            d_scale: true,
+            ..case
+        };
+        check_if(
+            is_gfx1201(&lt),
+            Case {
+                activation: Some(Activation::Gelu),
+                ..case
+            },
+            &lt,
+        );
+    }
+}
+
+#[test]
+fn every_pair_of_fp8_types_into_every_output() {
+    let lt = handle();
+    for (a, b) in [
+        (F8E4M3, F8E4M3),
+        (F8E4M3, F8E5M2),
+        (F8E5M2, F8E4M3),
+        (F8E5M2, F8E5M2),
+    ] {
+        for output in [F8E4M3, F8E5M2, F16, BF16, F32] {
+            let types = DataTypes {
+                b,
+                ..DataTypes::new(a, output)
+            };
+            check_if(
+                is_gfx1201(&lt),
+                Case {
+                    types,
+                    ..Case::new(a, output, ODD, FAVOURED)
+                }
+                .padded(),
+                &lt,
+            );
+        }
+    }
+}
+
+#[test]
+fn what_the_build_lacks_is_no_algorithm() {
+    let lt = handle();
+    let plain = |input, output| Case::new(input, output, ODD, FAVOURED);
+    let halves = plain(F16, F32);
+    let lacking = [
+        plain(F8E4M3Fnuz, F16),
+        plain(F8E5M2Fnuz, F8E5M2Fnuz),
+        plain(I32, I32),
+        plain(F64, F64).biased(F64),
+        Case {
+            types: DataTypes {
+                c: F16,
+                ..halves.types
+            },
+            c: Some(halves.d),
+            ..halves
+        },
+        Case {
+            scaling: Some(Scaling::PerTensor),
+            ..halves
+        },
+        Case {
+            amax: true,
+            ..plain(F8E4M3, F8E4M3)
+        },
+        Case {
+            activation: Some(Activation::Silu),
+            aux: Some(halves.d),
+            ..plain(F16, F16)
+        },
+    ];
+    lacking
+        .into_iter()
+        .for_each(|case| check_if(false, case, &lt));
+}

@@ -1,0 +1,5 @@
+//! What holds for AMD's library and kernels in particular, or needs the simulator.
+
+mod behaviour;
+mod bounds;
+mod kernels;
