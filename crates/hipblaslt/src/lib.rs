@@ -9,6 +9,7 @@ mod handle;
 mod lowering;
 mod matmul;
 mod operands;
+mod overreads;
 mod plan;
 mod problem;
 pub mod result;

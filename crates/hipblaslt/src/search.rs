@@ -6,6 +6,7 @@ use hip::matrix::Order;
 use crate::descriptors::{Descriptors, preference};
 use crate::fusion::Fusion;
 use crate::lowering::Lowered;
+use crate::overreads::overreads;
 use crate::plan::Plan;
 use crate::problem::Spec;
 use crate::sys::{hipblasLtMatmulHeuristicResult_t, hipblasStatus_t};
@@ -175,17 +176,18 @@ impl HipBlasLT {
                 )
             }?;
             results.truncate(count.try_into().unwrap_or(0));
-            let is_exhausted = results.len() < room;
-            results.retain(|found| {
+            let is_usable = |found: &&hipblasLtMatmulHeuristicResult_t| {
                 found.state == hipblasStatus_t::HIPBLAS_STATUS_SUCCESS
                     && found.workspaceSize <= workspace_limit
-            });
-            if is_exhausted || results.len() >= most {
-                return Ok(results
-                    .iter()
-                    .take(most)
-                    .map(|found| Algorithm::new(found, self.version()))
-                    .collect());
+                    // SAFETY: as above, and the search has just returned the algorithm.
+                    && !unsafe { overreads(self.handle(), found.algo, &problem.product) }
+            };
+            let usable = results.iter().filter(is_usable).take(most);
+            let usable: Vec<_> = usable
+                .map(|found| Algorithm::new(found, self.version()))
+                .collect();
+            if results.len() < room || usable.len() == most {
+                return Ok(usable);
             }
             room *= 8;
         }
