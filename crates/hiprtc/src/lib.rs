@@ -34,5 +34,5 @@ pub use crate::source::Source;
 
 /// Runs the manual's examples.
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/compiling.md")]
+#[doc = include_str!("../MANUAL.md")]
 struct Manual;
