@@ -13,6 +13,11 @@ pub enum Error {
     #[error(transparent)]
     Hsaco(#[from] hip::hsaco::Error),
 
+    /// From hipBLASLt.
+    #[cfg(feature = "hipblaslt")]
+    #[error(transparent)]
+    Hipblaslt(#[from] hipblaslt::Error),
+
     /// From hipRTC.
     #[cfg(feature = "hiprtc")]
     #[error(transparent)]

@@ -5,6 +5,8 @@ pub mod prelude;
 
 pub use hip;
 pub use hip::hsaco;
+#[cfg(feature = "hipblaslt")]
+pub use hipblaslt;
 #[cfg(feature = "hiprtc")]
 pub use hiprtc;
 

@@ -1,10 +1,15 @@
 //! The types and traits that most programs name.
 
+pub use hip::matrix::{MatrixLayout, MatrixView, MatrixViewMut, Operation};
 pub use hip::{
     BulkTransfer, CaptureMode, DeviceAddress, DevicePtr, DevicePtrMut, DeviceRepr, DeviceSlice,
     EventKind, HipContext, HipEvent, HipFunction, HipGraph, HipModule, HipSlice, HipStream,
     HipUnifiedSlice, HipView, HipViewMut, HostSlice, HostSliceMut, Hsaco, LaunchArgs, LaunchConfig,
     PinnedHostSlice, Target,
+};
+#[cfg(feature = "hipblaslt")]
+pub use hipblaslt::{
+    Activation, Bias, HipBlasLT, MatmulConfig, MatmulPlan, MatmulProblem, Operands, Scaling,
 };
 #[cfg(feature = "hiprtc")]
 pub use hiprtc::CompileOptions;
