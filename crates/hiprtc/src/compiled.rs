@@ -57,6 +57,12 @@ impl From<Compiled> for Hsaco {
     }
 }
 
+impl From<&Compiled> for Hsaco {
+    fn from(compiled: &Compiled) -> Self {
+        compiled.output.clone()
+    }
+}
+
 impl From<Compiled<Bitcode>> for Bitcode {
     fn from(compiled: Compiled<Bitcode>) -> Self {
         compiled.output

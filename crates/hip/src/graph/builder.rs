@@ -6,7 +6,8 @@ use bytemuck::Pod;
 
 use super::contents::{Contents, ResourceId};
 use super::node::kernel_params;
-use super::{GraphNode, HipGraph, NodeKind, Template};
+use super::{GraphNode, HipGraph, NodeKind, Placements, Template};
+use crate::context::Context;
 use crate::copy::{Pattern, doublings};
 use crate::interop::Extent;
 use crate::memory::PinnedMemory;
@@ -14,7 +15,8 @@ use crate::order::{Accesses, Role, Use};
 use crate::sys::{hipGraph_t, hipGraphNode_t, hipMemsetParams};
 use crate::thread::Handle;
 use crate::{
-    DeviceAddress, DevicePtr, DevicePtrMut, HipStream, LaunchArgs, LaunchConfig, Result, result,
+    DeviceAddress, DevicePtr, DevicePtrMut, Error, HipStream, LaunchArgs, LaunchConfig, Result,
+    result,
 };
 
 /// Builds a graph node by node.
@@ -38,9 +40,51 @@ use crate::{
 pub struct GraphBuilder {
     stream: Arc<HipStream>,
     template: Template,
+    /// The same nodes again, divided at each child. `None` after a failure has made the two differ.
+    staging: Option<Staging>,
     contents: Contents,
     accesses: HashMap<ResourceId, Accesses<Handle<hipGraphNode_t>>>,
 }
+
+#[derive(Default)]
+struct Staging {
+    stages: Vec<Template>,
+    /// Whether nodes go into the last stage, which is not a child's.
+    is_open: bool,
+    has_children: bool,
+    placements: Placements,
+}
+
+impl Staging {
+    /// Adds the twin of `node`. It needs no edge to an earlier stage, which runs first anyway.
+    fn add(
+        &mut self,
+        context: Context,
+        node: hipGraphNode_t,
+        edges: &[hipGraphNode_t],
+        add: impl AddNode,
+    ) -> Result<()> {
+        if !std::mem::replace(&mut self.is_open, true) {
+            self.stages.push(Template::empty(context)?);
+        }
+        let last = self.stages.len() - 1;
+        let twins = edges
+            .iter()
+            .filter_map(|&edge| self.placements.get(&Handle(edge)));
+        let edges: Vec<_> = twins
+            .filter(|(stage, _)| *stage == last)
+            .map(|(_, twin)| twin.0)
+            .collect();
+        let twin = self.stages[last].with(|graph| add(graph, &edges))?;
+        self.placements.insert(Handle(node), (last, Handle(twin)));
+        Ok(())
+    }
+}
+
+/// Adds a node to a graph, after the given nodes.
+trait AddNode: Fn(hipGraph_t, &[hipGraphNode_t]) -> Result<hipGraphNode_t> {}
+
+impl<F: Fn(hipGraph_t, &[hipGraphNode_t]) -> Result<hipGraphNode_t>> AddNode for F {}
 
 impl HipStream {
     /// Begins a graph that launches on this stream.
@@ -51,10 +95,11 @@ impl HipStream {
     pub fn graph_builder(&self) -> Result<GraphBuilder> {
         let context = self.timeline.context;
         context.deferred.relieve(context)?;
-        let template = Template::new(context, result::graph::create()?);
+        let template = Template::empty(context)?;
         Ok(GraphBuilder {
             stream: self.shared(),
             template,
+            staging: Some(Staging::default()),
             contents: Contents::default(),
             accesses: HashMap::new(),
         })
@@ -73,7 +118,7 @@ impl GraphBuilder {
             NodeKind::Empty,
             [].into_iter(),
             after,
-            |graph, after| unsafe { result::graph::add_empty(graph, after) },
+            |graph, after: &[_]| unsafe { result::graph::add_empty(graph, after) },
         )
     }
 
@@ -187,36 +232,46 @@ impl GraphBuilder {
         }
     }
 
-    /// Adds a node that runs a copy of `child`, as it is now.
+    /// Adds a node that runs a copy of `child`, as it is now. HIP cannot be trusted to schedule such
+    /// a node, so it runs after all earlier nodes and before all later ones.
     ///
     /// # Errors
     ///
     /// As [`empty`](Self::empty); or if `child` is another device's.
     pub fn child(&mut self, child: &HipGraph, after: &[GraphNode]) -> Result<GraphNode> {
-        child
-            .executable
-            .check_reachable_from(self.stream.context())?;
-        if child.nodes()?.is_empty() {
-            return self.empty(after);
-        }
-        // SAFETY: both graphs are alive and locked, and this one retains what the child uses.
+        child.turns.check_reachable_from(self.stream.context())?;
+        let stages = child
+            .stages
+            .iter()
+            .map(|stage| stage.graph.duplicate())
+            .collect::<Result<Vec<_>>>()?;
         let add = |graph, after: &[_]| {
-            child
-                .template
-                .with(|raw| unsafe { result::graph::add_child(graph, after, raw) })
+            // SAFETY: both graphs are alive and locked, and this one retains what the child uses.
+            let add_child = |raw| unsafe { result::graph::add_child(graph, after, raw) };
+            child.template.with(add_child)
         };
-        let node = self.add(NodeKind::Child, child.contents.uses(), after, add)?;
+        let (node, _) = self.describe(child.contents.uses(), after, add)?;
+        if let Some(staging) = &mut self.staging {
+            staging.stages.extend(stages);
+            (staging.is_open, staging.has_children) = (false, true);
+        }
         self.contents.inherit_waits(&child.contents);
-        Ok(node)
+        Ok(self.template.node(node, NodeKind::Child))
     }
 
     /// The graph, ready to launch. Its nodes keep their names.
     ///
     /// # Errors
     ///
-    /// If HIP cannot instantiate it.
+    /// If HIP cannot instantiate it, or failed half-way through adding a node.
     pub fn build(self) -> Result<HipGraph> {
-        HipGraph::instantiate(self.stream, self.template, self.contents)
+        let staging = self
+            .staging
+            .ok_or_else(|| Error::invalid("HIP failed to add one of the graph's nodes"))?;
+        let staged = staging
+            .has_children
+            .then_some((staging.stages, staging.placements));
+        HipGraph::instantiate(self.stream, self.template, staged, self.contents)
     }
 
     /// # Safety
@@ -241,8 +296,23 @@ impl GraphBuilder {
         kind: NodeKind,
         uses: impl Iterator<Item = Use<'u>> + Clone,
         after: &[GraphNode],
-        add: impl FnOnce(hipGraph_t, &[hipGraphNode_t]) -> Result<hipGraphNode_t>,
+        add: impl AddNode,
     ) -> Result<GraphNode> {
+        let (node, edges) = self.describe(uses, after, &add)?;
+        if let Some(mut staging) = self.staging.take() {
+            staging.add(self.template.context(), node, &edges, add)?;
+            self.staging = Some(staging);
+        }
+        Ok(self.template.node(node, kind))
+    }
+
+    /// Adds a node to the template, and returns it and its dependencies.
+    fn describe<'u>(
+        &mut self,
+        uses: impl Iterator<Item = Use<'u>> + Clone,
+        after: &[GraphNode],
+        add: impl AddNode,
+    ) -> Result<(hipGraphNode_t, Vec<hipGraphNode_t>)> {
         let mut edges = after
             .iter()
             .map(|node| node.raw_in(self.template.id))
@@ -268,7 +338,7 @@ impl GraphBuilder {
                     .supersede(&Handle(raw), 1, access);
             }
         }
-        Ok(self.template.node(raw, kind))
+        Ok((raw, edges))
     }
 }
 

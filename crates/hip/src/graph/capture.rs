@@ -94,7 +94,7 @@ impl Capture {
     /// Ends it on the thread that began it. Whatever the outcome, its streams work again.
     pub(super) fn finish(&self) -> Result<HipGraph> {
         let (stream, template, contents) = self.end()?;
-        HipGraph::instantiate(stream, template, contents)
+        HipGraph::instantiate(stream, template, None, contents)
     }
 
     fn end(&self) -> Result<(Arc<HipStream>, Template, Contents)> {

@@ -6,9 +6,11 @@ mod contents;
 mod lane;
 mod node;
 mod registry;
+mod stage;
 mod stream;
 mod template;
 
+use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 
@@ -17,11 +19,11 @@ use self::contents::Contents;
 pub(crate) use self::lane::{CapturedPoint, Lane, note_raw_use};
 pub use self::node::{GraphNode, NodeKind};
 pub(crate) use self::registry::{NoCaptures, is_anyone_capturing, is_this_thread_capturing};
+use self::stage::Stage;
 pub use self::stream::{CaptureMode, CaptureStatus};
 use self::template::Template;
-use crate::context::Context;
 use crate::order::{Reach, Resource, Role};
-use crate::sys::{hipGraph_t, hipGraphExec_t};
+use crate::sys::{hipGraph_t, hipGraphExec_t, hipGraphNode_t};
 use crate::thread::{Handle, Relaxed};
 use crate::{Error, HipFunction, HipStream, LaunchArgs, LaunchConfig, Result, result};
 
@@ -46,34 +48,36 @@ use crate::{Error, HipFunction, HipStream, LaunchArgs, LaunchConfig, Result, res
 #[doc(alias = "CudaGraph")]
 pub struct HipGraph {
     stream: Arc<HipStream>,
-    exec: Handle<hipGraphExec_t>,
-    /// Owns `exec`. Launches count as writing it, so they take turns, on the host too.
-    executable: Arc<Resource>,
+    /// The graph as the user described it.
     template: Template,
+    /// What is launched, in order. Without children, that is the template itself.
+    stages: Vec<Stage>,
+    /// With children, where each of the template's other nodes is among the stages.
+    placements: Option<Placements>,
+    /// Launches count as writing this, so they take turns, on the host too.
+    turns: Arc<Resource>,
     contents: Contents,
 }
 
-struct Executable(Context, Handle<hipGraphExec_t>);
-
-impl Drop for Executable {
-    fn drop(&mut self) {
-        // SAFETY: it is ours, and a resource's object is dropped only once it is unused.
-        self.0
-            .record_err(unsafe { result::graph::destroy_exec(self.1.0) });
-    }
-}
+type Placements = HashMap<Handle<hipGraphNode_t>, (usize, Handle<hipGraphNode_t>)>;
 
 impl HipGraph {
-    fn instantiate(stream: Arc<HipStream>, template: Template, contents: Contents) -> Result<Self> {
-        let context = stream.timeline.context;
-        // SAFETY: the graph is alive, and `contents` retains what its nodes name.
-        let exec = Handle(template.with(|graph| unsafe { result::graph::instantiate(graph) })?);
-        let executable = Resource::object(context, Reach::Owner, Executable(context, exec), 0);
+    fn instantiate(
+        stream: Arc<HipStream>,
+        template: Template,
+        staged: Option<(Vec<Template>, Placements)>,
+        contents: Contents,
+    ) -> Result<Self> {
+        let (stages, placements) = staged.unzip();
+        let stages = stages.unwrap_or_else(|| vec![template.clone()]);
+        let stages = stages.into_iter().map(Stage::new).collect::<Result<_>>()?;
+        let turns = Resource::unbacked(template.context(), Reach::Owner);
         Ok(Self {
             stream,
-            exec,
-            executable,
             template,
+            stages,
+            placements,
+            turns,
             contents,
         })
     }
@@ -89,10 +93,11 @@ impl HipGraph {
         self.template.raw()
     }
 
-    /// The raw executable, valid while the graph lives.
+    /// The raw executable, valid while the graph lives. A graph with children has none, as it is
+    /// launched in parts.
     #[doc(alias = "cu_graph_exec")]
-    pub fn hip_graph_exec(&self) -> hipGraphExec_t {
-        self.exec.0
+    pub fn hip_graph_exec(&self) -> Option<hipGraphExec_t> {
+        self.placements.is_none().then(|| self.stages[0].exec())
     }
 
     /// Queues the graph on its own stream.
@@ -112,23 +117,22 @@ impl HipGraph {
     /// [`Error::HostBorrowed`] if the host holds a guard that the graph conflicts with; or if the
     /// stream is another device's, or is being captured.
     pub fn launch_on(&self, stream: &HipStream) -> Result<()> {
-        self.executable.check_reachable_from(stream.context())?;
+        self.turns.check_reachable_from(stream.context())?;
         stream.refuse_own_capture(LAUNCH)?;
         self.contents
             .after
             .iter()
             .try_for_each(|mark| stream.timeline.order_after(mark))?;
-        let uses = self
-            .contents
-            .uses()
-            .chain([self.executable.use_as(Role::Write)]);
+        let uses = self.contents.uses().chain([self.turns.use_as(Role::Write)]);
         let mut slot = stream.timeline.begin_uncaptured(LAUNCH, uses)?;
         if self.contents.stalls {
             slot.will_stall()?;
         }
         let _relaxed = is_anyone_capturing().then(Relaxed::enter).transpose()?;
-        // SAFETY: the slot has ordered all that the nodes use, which is retained until they have run.
-        unsafe { result::graph::launch(self.exec.0, slot.raw()) }?;
+        for stage in &self.stages {
+            // SAFETY: the slot has ordered all that the nodes use, which is retained until they have run.
+            unsafe { stage.launch(slot.raw()) }?;
+        }
         for used in self.contents.uses().filter(|used| used.role == Role::Fill) {
             used.resource.set_unfilled(false);
         }
@@ -141,13 +145,15 @@ impl HipGraph {
     ///
     /// If the graph's stream is being captured.
     pub fn upload(&self) -> Result<()> {
-        let uses = std::iter::once(self.executable.use_as(Role::Write));
+        let uses = std::iter::once(self.turns.use_as(Role::Write));
         let slot = self
             .stream
             .timeline
             .begin_uncaptured("uploading a graph", uses)?;
-        // SAFETY: the executable and the stream are alive.
-        unsafe { result::graph::upload(self.exec.0, slot.raw()) }
+        // SAFETY: the executables and the stream are alive.
+        self.stages
+            .iter()
+            .try_for_each(|stage| unsafe { result::graph::upload(stage.exec(), slot.raw()) })
     }
 
     /// The nodes, in the order that HIP lists them.
@@ -164,7 +170,8 @@ impl HipGraph {
         self.contents.function(node.raw_in(self.template.id).ok()?)
     }
 
-    /// The graph in Graphviz's DOT language.
+    /// The graph in Graphviz's DOT language. If it has branches, that also shows the empty nodes
+    /// that were added for HIP to schedule them correctly.
     ///
     /// # Errors
     ///
@@ -227,10 +234,17 @@ impl HipGraph {
         launch.uses().for_each(|used| self.contents.add(used));
         let mut locations = launch.locations();
         let params = node::kernel_params(launch, config, &mut locations);
-        // SAFETY: the node is this graph's, the arguments fit its kernel, and HIP copies them.
+        let placement = self
+            .placements
+            .as_ref()
+            .and_then(|placements| placements.get(&node.raw));
+        let (stage, Handle(placed)) = placement.copied().unwrap_or((0, node.raw));
+        // SAFETY: the nodes are this graph's, the arguments fit their kernel, and HIP copies them.
         self.template.with(|_| unsafe {
-            result::graph::set_exec_kernel_params(self.exec.0, raw, &params)?;
-            result::graph::set_kernel_params(raw, &params)
+            result::graph::set_exec_kernel_params(self.stages[stage].exec(), placed, &params)?;
+            [placed, raw]
+                .into_iter()
+                .try_for_each(|node| result::graph::set_kernel_params(node, &params))
         })?;
         self.contents.set_kernel(raw, launch);
         Ok(())

@@ -1,8 +1,9 @@
+use std::collections::HashSet;
 use std::ffi::CString;
 use std::io::ErrorKind;
 use std::path::PathBuf;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
 use std::{fs, hash};
 
 use super::{GraphNode, NodeKind};
@@ -10,47 +11,77 @@ use crate::context::Context;
 use crate::interop::Retained;
 use crate::sys::{hipGraph_t, hipGraphDebugDotFlags, hipGraphNode_t};
 use crate::thread::{Handle, lock, relaxed};
-use crate::{Error, HipContext, Result, result};
+use crate::{Error, Result, result};
 
-/// A `hipGraph_t`: the description that an executable graph is made from.
+/// A `hipGraph_t`: the description that an executable graph is made from. Clones share it.
+#[derive(Clone)]
 pub(super) struct Template {
     pub(super) id: u64,
     raw: Retained<Raw>,
 }
 
-/// HIP does not lock a graph, not even to read it.
-struct Raw(Context, Mutex<Handle<hipGraph_t>>);
+struct Raw {
+    context: Context,
+    /// HIP does not lock a graph, not even to read it.
+    graph: Mutex<Handle<hipGraph_t>>,
+    /// Nodes that the user did not ask for.
+    hidden: Mutex<HashSet<Handle<hipGraphNode_t>>>,
+}
 
 impl Drop for Raw {
     fn drop(&mut self) {
         // SAFETY: the graph is ours.
-        self.0
-            .record_err(unsafe { result::graph::destroy(lock(&self.1).0) });
+        self.context
+            .record_err(unsafe { result::graph::destroy(lock(&self.graph).0) });
     }
 }
 
 impl Template {
     pub(super) fn new(context: Context, raw: hipGraph_t) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let raw = Raw {
+            context,
+            graph: Mutex::new(Handle(raw)),
+            hidden: Mutex::default(),
+        };
         Self {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
-            raw: Retained::new(context, Raw(context, Mutex::new(Handle(raw)))),
+            raw: Retained::new(context, raw),
         }
     }
 
-    pub(super) fn context(&self) -> &Arc<HipContext> {
-        self.raw.0
+    pub(super) fn empty(context: Context) -> Result<Self> {
+        context.bind_to_thread()?;
+        Ok(Self::new(context, result::graph::create()?))
+    }
+
+    /// A copy that does not change when this graph does.
+    pub(super) fn duplicate(&self) -> Result<Self> {
+        // SAFETY: the graph is alive and locked.
+        Ok(Self::new(
+            self.context(),
+            self.with(|graph| unsafe { result::graph::clone(graph) })?,
+        ))
+    }
+
+    pub(super) fn context(&self) -> Context {
+        self.raw.context
     }
 
     pub(super) fn raw(&self) -> hipGraph_t {
-        lock(&self.raw.1).0
+        lock(&self.raw.graph).0
     }
 
     /// Runs `call` with the graph locked and its device current.
     pub(super) fn with<R>(&self, call: impl FnOnce(hipGraph_t) -> Result<R>) -> Result<R> {
         self.context().bind_to_thread()?;
-        let graph = lock(&self.raw.1);
+        let graph = lock(&self.raw.graph);
         relaxed(|| call(graph.0))
+    }
+
+    /// Leaves these out of [`Self::nodes`].
+    pub(super) fn hide(&self, nodes: Vec<hipGraphNode_t>) {
+        lock(&self.raw.hidden).extend(nodes.into_iter().map(Handle));
     }
 
     pub(super) fn node(&self, raw: hipGraphNode_t, kind: NodeKind) -> GraphNode {
@@ -66,8 +97,10 @@ impl Template {
         self.with(|graph| unsafe {
             let describe =
                 |raw| Ok(self.node(raw, NodeKind::from_raw(result::graph::node_type(raw)?)));
+            let hidden = lock(&self.raw.hidden);
             result::graph::nodes(graph)?
                 .into_iter()
+                .filter(|&node| !hidden.contains(&Handle(node)))
                 .map(describe)
                 .collect()
         })

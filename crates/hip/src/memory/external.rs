@@ -150,7 +150,7 @@ impl ExternalMemory {
                 Ok(HipSlice::from_parts(
                     &context.default_stream(),
                     resource,
-                    address,
+                    address.byte_add(range.start),
                     range.len(),
                 ))
             }
@@ -163,9 +163,9 @@ impl ExternalMemory {
             return Err(Error::invalid("a mapping cannot be empty"));
         }
         Extent::contiguous(range.end).check("the external memory", self.size)?;
+        // HIP 6.4 ignores an offset, so the mapping starts at zero.
         let description = sys::hipExternalMemoryBufferDesc {
-            offset: range.start as u64,
-            size: range.len() as u64,
+            size: range.end as u64,
             ..Default::default()
         };
         self.context().bind_to_thread()?;

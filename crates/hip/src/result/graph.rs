@@ -15,6 +15,9 @@ wrap! { safe:
 
 wrap! { unsafe:
     fn destroy(graph: hipGraph_t) = hipGraphDestroy(graph);
+    fn clone(graph: hipGraph_t) -> (copy: hipGraph_t) = hipGraphClone(&mut copy, graph);
+    fn add_edge(graph: hipGraph_t, from: hipGraphNode_t, to: hipGraphNode_t) =
+        hipGraphAddDependencies(graph, &from, &to, 1);
     fn instantiate(graph: hipGraph_t) -> (exec: hipGraphExec_t) =
         hipGraphInstantiateWithFlags(&mut exec, graph, 0);
     fn destroy_exec(exec: hipGraphExec_t) = hipGraphExecDestroy(exec);
@@ -81,4 +84,29 @@ pub unsafe fn nodes(graph: hipGraph_t) -> Result<Vec<hipGraphNode_t>> {
         get(nodes.as_mut_ptr(), &mut len)?;
     }
     Ok(nodes)
+}
+
+/// Calls [`hipGraphGetEdges`](sys::hipGraphGetEdges). In each pair the second node depends on the first.
+///
+/// # Errors
+///
+/// If the function cannot be loaded, or fails.
+///
+/// # Safety
+///
+/// `graph` must be alive, and not in use on another thread.
+pub unsafe fn edges(graph: hipGraph_t) -> Result<Vec<(hipGraphNode_t, hipGraphNode_t)>> {
+    let get = |from, to, len: &mut usize| {
+        // SAFETY: the lists are null or hold `len` nodes, and the caller vouches for the graph.
+        super::check("hipGraphGetEdges", unsafe {
+            sys::hipGraphGetEdges(graph, from, to, len)
+        })
+    };
+    let mut len = 0;
+    get(ptr::null_mut(), ptr::null_mut(), &mut len)?;
+    let (mut from, mut to) = (vec![ptr::null_mut(); len], vec![ptr::null_mut(); len]);
+    if len > 0 {
+        get(from.as_mut_ptr(), to.as_mut_ptr(), &mut len)?;
+    }
+    Ok(from.into_iter().zip(to).collect())
 }

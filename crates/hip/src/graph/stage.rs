@@ -1,0 +1,175 @@
+//! The executable graphs that HIP is given.
+//!
+//! HIP's schedulers honour only some shapes, so empty nodes bring each graph into one that works:
+//!
+//! - In 7.2 a second root does not wait for the stream's earlier work, and the stream may not wait
+//!   for every leaf. So there is one of each.
+//! - In 7.2 a large graph whose branches leave one of HIP's streams out, but use a later one,
+//!   crashes. So it gets a branch for each.
+//! - Beyond as many successors as there are streams, one waits for a fork only if it has a second
+//!   dependency. So it gets one.
+//!
+//! Child nodes lose their edges or crash, so a graph with children is a sequence of stages.
+
+use std::collections::{HashMap, HashSet};
+
+use super::Template;
+use crate::context::Context;
+use crate::interop::Retained;
+use crate::sys::{hipGraph_t, hipGraphExec_t, hipGraphNode_t, hipStream_t};
+use crate::thread::{Handle, relaxed};
+use crate::{Error, Result, result};
+
+/// How many streams HIP spreads a graph's branches over.
+const STREAMS: usize = 4;
+/// Smaller graphs never reach the scheduler that miscounts its streams.
+const LARGE: usize = 12;
+/// From this many nodes, an ordinary thread's stack may be too small for HIP.
+const DEEP: usize = 1024;
+const STACK_PER_NODE: usize = 2048;
+
+/// A graph without child nodes, instantiated.
+pub(super) struct Stage {
+    pub(super) graph: Template,
+    exec: Retained<Executable>,
+    /// How deep HIP may recurse to launch it.
+    launch_depth: usize,
+}
+
+struct Executable(Context, Handle<hipGraphExec_t>);
+
+impl Drop for Executable {
+    fn drop(&mut self) {
+        // SAFETY: it is ours, and a retained value is dropped only once the device is idle.
+        self.0
+            .record_err(unsafe { result::graph::destroy_exec(self.1.0) });
+    }
+}
+
+impl Stage {
+    /// What the nodes name must be retained for as long as the stage is launched.
+    pub(super) fn new(graph: Template) -> Result<Self> {
+        let (context, nodes) = (graph.context(), graph.nodes()?.len());
+        // SAFETY: the graph is alive and locked.
+        let added = graph.with(|raw| unsafe { reshape(raw) })?;
+        let launch_depth = if added.is_empty() { 0 } else { nodes };
+        graph.hide(added);
+        // SAFETY: as above.
+        let instantiate = |raw| unsafe { result::graph::instantiate(raw) }.map(Handle);
+        let exec = with_stack_for(nodes, context, || graph.with(instantiate))?;
+        Ok(Self {
+            exec: Retained::new(context, Executable(context, exec)),
+            graph,
+            launch_depth,
+        })
+    }
+
+    pub(super) fn exec(&self) -> hipGraphExec_t {
+        self.exec.1.0
+    }
+
+    /// # Safety
+    ///
+    /// The stream must be alive, and ordered after all that the nodes conflict with.
+    #[inline]
+    pub(super) unsafe fn launch(&self, stream: hipStream_t) -> Result<()> {
+        let stream = Handle(stream);
+        // SAFETY: the caller's promise.
+        with_stack_for(self.launch_depth, self.graph.context(), move || unsafe {
+            result::graph::launch(self.exec(), { stream }.0)
+        })
+    }
+}
+
+/// Runs a call in which HIP may recurse once for each of `nodes`, if need be on a thread whose stack
+/// has room.
+#[inline]
+fn with_stack_for<R: Send>(
+    nodes: usize,
+    context: Context,
+    call: impl FnOnce() -> Result<R> + Send,
+) -> Result<R> {
+    if nodes < DEEP {
+        return call();
+    }
+    let bytes = (nodes + DEEP).saturating_mul(STACK_PER_NODE);
+    std::thread::scope(|scope| {
+        let run = || context.bind_to_thread().and_then(|()| relaxed(call));
+        let thread = std::thread::Builder::new()
+            .stack_size(bytes)
+            .spawn_scoped(scope, run);
+        let thread = thread.map_err(|_| Error::OutOfMemory {
+            call: "a thread for a large graph",
+            bytes: Some(bytes),
+        })?;
+        thread
+            .join()
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+/// Returns the empty nodes that it adds, which for a chain is none.
+///
+/// # Safety
+///
+/// The graph must be alive, and not in use on another thread.
+unsafe fn reshape(graph: hipGraph_t) -> Result<Vec<hipGraphNode_t>> {
+    // SAFETY: the caller's promise.
+    let (nodes, mut edges) =
+        unsafe { (result::graph::nodes(graph)?, result::graph::edges(graph)?) };
+    let mut added = Vec::new();
+    let mut insert = |after: &[_], before: &[_]| -> Result<_> {
+        // SAFETY: the caller's promise, and the nodes are the graph's.
+        unsafe {
+            let node = result::graph::add_empty(graph, after)?;
+            before
+                .iter()
+                .try_for_each(|&later| result::graph::add_edge(graph, node, later))?;
+            added.push(node);
+            Ok(node)
+        }
+    };
+    let other_than = |excluded: HashSet<_>| {
+        Vec::from_iter(
+            nodes
+                .iter()
+                .copied()
+                .filter(|node| !excluded.contains(node)),
+        )
+    };
+    let roots = other_than(edges.iter().map(|&(_, to)| to).collect());
+    let mut leaves = other_than(edges.iter().map(|&(from, _)| from).collect());
+    let root = match roots[..] {
+        [] => return Ok(Vec::new()),
+        [_] if leaves.len() == 1 && edges.len() < nodes.len() => return Ok(Vec::new()),
+        [root] => root,
+        _ => {
+            let root = insert(&[], &roots)?;
+            edges.extend(roots.iter().map(|&to| (root, to)));
+            root
+        }
+    };
+    for _ in 0..if nodes.len() >= LARGE { STREAMS } else { 0 } {
+        leaves.push(insert(&[root], &[])?);
+    }
+    if leaves.len() > 1 {
+        insert(&leaves, &[])?;
+    }
+
+    let (mut successors, mut dependencies) =
+        (HashMap::<_, Vec<_>>::new(), HashMap::<_, usize>::new());
+    for (from, to) in edges {
+        successors.entry(from).or_default().push(to);
+        *dependencies.entry(to).or_default() += 1;
+    }
+    for (fork, mut branches) in successors
+        .into_iter()
+        .filter(|(_, branches)| branches.len() > STREAMS)
+    {
+        branches.retain(|branch| dependencies[branch] == 1);
+        if !branches.is_empty() {
+            insert(&[fork], &branches)?;
+        }
+    }
+    Ok(added)
+}

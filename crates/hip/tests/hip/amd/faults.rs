@@ -1,0 +1,83 @@
+//! A kernel that faults.
+
+use hip::{Error, LaunchConfig};
+
+use crate::support::*;
+
+#[test]
+fn a_fault_fails_later_calls_and_everything_can_still_be_dropped() {
+    let outcome = testkit::isolated(&[("ROCM_RS_NO_CACHE", "1")], || {
+        let ([stream, other], mixer) = warm_streams();
+        let (x, mut y) = (
+            stream.alloc_zeros::<u32>(8).unwrap(),
+            stream.alloc_zeros::<u32>(8).unwrap(),
+        );
+        let context = device(0);
+        let mut pinned = context.alloc_pinned::<u32>(8).unwrap();
+        let gate = Gate::on(&stream);
+        let mut launch = stream.launch_builder(&mixer);
+        // SAFETY: it is not, but the simulator stops the kernel at the end of the buffer.
+        unsafe {
+            launch
+                .arg(9u32)
+                .arg(0u32)
+                .arg(&x)
+                .arg(&mut y)
+                .launch(LaunchConfig::new(1, 32))
+        }
+        .unwrap();
+        stream.memcpy_dtoh(&y, &mut pinned).unwrap();
+        let completion = stream.completion();
+        drop(gate);
+
+        let outcomes = [
+            pollster::block_on(completion),
+            stream.synchronize(),
+            pinned.as_slice().map(drop),
+            other.clone_dtoh(&y).map(drop),
+            context.synchronize(),
+        ];
+        outcomes
+            .into_iter()
+            .for_each(|outcome| assert_err!(outcome, Error::DeviceFault { .. }));
+        drop((x, y, pinned, stream, other, mixer));
+    });
+    outcome.assert_stderr("kernel `mix` faulted");
+    // HIP 6 aborts from its own thread, and nothing can stop that.
+    assert_eq!(
+        outcome.status.success(),
+        hip::result::device::runtime_version().unwrap() >= 70_000_000,
+        "{outcome}"
+    );
+}
+
+#[test]
+fn the_device_running_out_of_memory_empties_the_cache() {
+    alone_with(&[("ROCM_SIM_MEMORY", "256M")], || {
+        let stream = new_stream();
+        // SAFETY: nothing is read.
+        let alloc = |mib: usize| unsafe { stream.alloc::<u8>(mib << 20) };
+        let held = alloc(100).unwrap();
+        assert_err!(
+            alloc(176),
+            Error::OutOfMemory {
+                call: "hipMalloc",
+                ..
+            }
+        );
+        drop(held);
+        let _large = alloc(176).unwrap();
+        assert!(device(0).mem_get_info().unwrap().0 <= 80 << 20);
+    });
+}
+
+#[test]
+fn a_machine_without_a_gpu_says_so() {
+    alone_with(
+        &[("ROCM_SIM_DEVICES", "0"), ("HIP_VISIBLE_DEVICES", "-1")],
+        || {
+            assert_eq!(hip::HipContext::device_count().unwrap(), 0);
+            assert_err!(hip::HipContext::new(0), Error::NoDevice);
+        },
+    );
+}

@@ -1,0 +1,7 @@
+//! Tests that rely on AMD's runtime or compiler, or on the simulator.
+
+mod calls;
+mod device;
+mod faults;
+mod fp8;
+mod metadata;

@@ -1,0 +1,337 @@
+//! Building and changing graphs.
+
+use std::sync::Arc;
+
+use hip::{Error, HipFunction, HipGraph, HipSlice, HipStream, LaunchArgs, LaunchConfig, NodeKind};
+use rand::rngs::StdRng;
+use rand::{RngExt, SeedableRng};
+
+use crate::support::*;
+
+const CONFIG: LaunchConfig = LaunchConfig::new(1, 32);
+
+fn mix_args<'a>(
+    stream: &'a HipStream,
+    mixer: &'a HipFunction,
+    salt: u32,
+    src: &'a HipSlice<u32>,
+    dst: &'a mut HipSlice<u32>,
+) -> LaunchArgs<'a> {
+    let mut launch = stream.launch_builder(mixer);
+    launch.arg(32u32).arg(salt).arg(src).arg(dst);
+    launch
+}
+
+const SEEDS: u64 = 64;
+
+/// Buffers, and the steps that a graph is to make on them.
+struct Drawing {
+    stream: Arc<HipStream>,
+    mixer: HipFunction,
+    buffers: Vec<HipSlice<u32>>,
+    /// A salt for `mix`, or else `None` to copy; the source; the destination.
+    steps: Vec<(Option<u32>, [usize; 2])>,
+}
+
+impl Drawing {
+    fn draw(&mut self, rng: &mut StdRng, nodes: usize, depth: u32) -> HipGraph {
+        let mut builder = self.stream.graph_builder().unwrap();
+        let count = self.buffers.len();
+        for _ in 0..nodes {
+            // One buffer has many readers.
+            let src = if rng.random() {
+                0
+            } else {
+                rng.random_range(0..count)
+            };
+            let (pair, salt) = (
+                [src, (src + rng.random_range(1..count)) % count],
+                rng.random(),
+            );
+            let [src, dst] = self.buffers.get_disjoint_mut(pair).unwrap();
+            match rng.random_range(0..8) {
+                0 if depth > 0 => {
+                    let nodes = rng.random_range(0..4);
+                    builder
+                        .child(&self.draw(rng, nodes, depth - 1), &[])
+                        .unwrap();
+                    continue;
+                }
+                1 => {
+                    builder.copy(src, dst, &[]).unwrap();
+                    self.steps.push((None, pair));
+                    continue;
+                }
+                2 if depth > 0 => {
+                    let captured = self
+                        .stream
+                        .capture(|| mix(&self.stream, &self.mixer, salt, src, dst));
+                    builder.child(&captured.unwrap(), &[])
+                }
+                // SAFETY: both buffers hold 32 elements.
+                _ => unsafe {
+                    builder.kernel(
+                        &mix_args(&self.stream, &self.mixer, salt, src, dst),
+                        CONFIG,
+                        &[],
+                    )
+                },
+            }
+            .unwrap();
+            self.steps.push((Some(salt), pair));
+        }
+        let graph = builder.build().unwrap();
+        assert_eq!(graph.nodes().unwrap().len(), nodes);
+        graph
+    }
+}
+
+fn check_random_graphs(seeds: std::ops::Range<u64>, depth: u32) {
+    let ([stream], mixer) = warm_streams();
+    for seed in seeds {
+        let mut rng = StdRng::seed_from_u64(seed);
+        let (count, nodes) = (
+            rng.random_range(3..24),
+            rng.random_range(2..[12, 60][seed as usize % 2]),
+        );
+        let buffers = (0..count)
+            .map(|_| stream.alloc_zeros(32).unwrap())
+            .collect();
+        let mut drawing = Drawing {
+            stream: stream.clone(),
+            mixer: mixer.clone(),
+            buffers,
+            steps: Vec::new(),
+        };
+        let graph = drawing.draw(&mut rng, nodes, depth);
+        device(0).synchronize().unwrap();
+
+        // No branch may start before the stream's earlier work, or outlast the launch.
+        let mut host: Vec<_> = (0..count).map(|_| random_words(rng.random(), 32)).collect();
+        for (data, buffer) in host.iter().zip(&mut drawing.buffers) {
+            stream.memcpy_htod(data, buffer).unwrap();
+        }
+        for _ in 0..2 {
+            graph.launch().unwrap();
+            for &(salt, pair) in &drawing.steps {
+                let [src, dst] = host.get_disjoint_mut(pair).unwrap();
+                match salt {
+                    Some(salt) => mix_on_host(salt, src, dst),
+                    None => dst.copy_from_slice(src),
+                }
+            }
+        }
+        let read: Vec<_> = drawing
+            .buffers
+            .iter()
+            .map(|buffer| stream.clone_dtoh(buffer).unwrap())
+            .collect();
+        assert!(read == host, "seed {seed}");
+    }
+}
+
+#[test]
+fn random_graphs_compute_what_their_nodes_would_in_sequence() {
+    alone_with(&[("ROCM_SIM_DELAY_SEED", "2")], || {
+        check_random_graphs(0..SEEDS, 0)
+    });
+}
+
+#[test]
+fn so_do_random_graphs_with_children() {
+    alone_with(&[("ROCM_SIM_DELAY_SEED", "2")], || {
+        check_random_graphs(0..SEEDS / 4, 2)
+    });
+}
+
+#[test]
+fn only_conflicts_and_explicit_dependencies_make_edges() {
+    let stream = new_stream();
+    let [mut a, mut b, mut c] = [(); 3].map(|()| stream.alloc_zeros::<u32>(4).unwrap());
+    let mut builder = stream.graph_builder().unwrap();
+    let first = builder.fill(&mut a, 1, &[]).unwrap();
+    let copies = [
+        builder.copy(&a, &mut b, &[first, first]).unwrap(),
+        builder.copy(&a, &mut c, &[]).unwrap(),
+    ];
+    let last = builder.empty(&copies).unwrap();
+    assert_err!(
+        stream.graph_builder().unwrap().empty(&[last]),
+        Error::InvalidInput(_)
+    );
+    let graph = builder.build().unwrap();
+    assert_eq!(graph.to_dot().unwrap().matches("->").count(), 4);
+    assert_eq!(
+        [first, copies[0], last].map(|node| node.kind()),
+        [NodeKind::Fill, NodeKind::Copy, NodeKind::Empty]
+    );
+    let nodes = graph.nodes().unwrap();
+    assert!(
+        [first, copies[0], copies[1], last]
+            .iter()
+            .all(|node| nodes.contains(node))
+    );
+}
+
+#[test]
+fn changed_arguments_apply_to_later_launches_and_release_the_old_buffers() {
+    alone(|| {
+        let ([stream], mixer) = warm_streams();
+        let (mut sum, mut expected) = (stream.alloc_zeros(32).unwrap(), vec![0; 32]);
+        let zeros = stream.alloc_zeros(32).unwrap();
+        let mut graph = stream
+            .capture(|| mix(&stream, &mixer, 0, &zeros, &mut sum))
+            .unwrap();
+        graph.launch().unwrap();
+        let node = graph.nodes().unwrap()[0];
+        assert_eq!(graph.kernel_of(node).unwrap().name(), "mix");
+        let batches: Vec<_> = (0..8).map(|seed| random_words(seed, 32)).collect();
+        let inputs: Vec<_> = batches
+            .iter()
+            .map(|batch| stream.clone_htod(batch).unwrap())
+            .collect();
+
+        // All launches are still queued when the next change is made.
+        let gate = Gate::on(&stream);
+        for (salt, (batch, input)) in (1..).zip(batches.iter().zip(inputs)) {
+            // SAFETY: both buffers hold 32 elements, and there is no other node.
+            unsafe {
+                graph.set_kernel_args(
+                    node,
+                    &mix_args(&stream, &mixer, salt, &input, &mut sum),
+                    CONFIG,
+                )
+            }
+            .unwrap();
+            graph.launch().unwrap();
+            mix_on_host(salt, batch, &mut expected);
+        }
+        drop((gate, zeros));
+        assert_eq!(stream.clone_dtoh(&sum).unwrap(), expected);
+        assert_eq!(device(0).memory_stats().live_allocations, 2);
+    });
+}
+
+#[test]
+fn a_change_that_does_not_fit_the_node_is_refused() {
+    let (stream, mixer, count) = (
+        new_stream(),
+        kernel(&device(0), "mix"),
+        kernel(&device(0), "count"),
+    );
+    let (x, mut y) = (
+        stream.clone_htod(&[1; 32]).unwrap(),
+        stream.alloc_zeros(32).unwrap(),
+    );
+    let [mut graph, other] = [(); 2].map(|()| {
+        stream
+            .capture(|| mix(&stream, &mixer, 1, &x, &mut y))
+            .unwrap()
+    });
+    let (node, foreign) = (graph.nodes().unwrap()[0], other.nodes().unwrap()[0]);
+    // SAFETY: every change is refused.
+    unsafe {
+        let good = mix_args(&stream, &mixer, 9, &x, &mut y);
+        assert_err!(
+            graph.set_kernel_args(foreign, &good, CONFIG),
+            Error::InvalidInput(_)
+        );
+        assert_err!(
+            graph.set_kernel_args(node, &good, LaunchConfig::new(0, 32)),
+            Error::InvalidInput(_)
+        );
+        assert_err!(
+            graph.set_kernel_args(node, &stream.launch_builder(&count), CONFIG),
+            Error::InvalidInput(_)
+        );
+        assert_err!(
+            graph.set_kernel_args(node, &stream.launch_builder(&mixer), CONFIG),
+            Error::Launch { .. }
+        );
+    }
+    graph.launch().unwrap();
+    assert_eq!(stream.clone_dtoh(&y).unwrap(), [2; 32]);
+}
+
+#[test]
+fn many_threads_launch_one_graph() {
+    let (stream, mixer, data) = (new_stream(), kernel(&device(0), "mix"), random_words(1, 32));
+    let (x, mut y, mut expected) = (
+        stream.clone_htod(&data).unwrap(),
+        stream.alloc_zeros(32).unwrap(),
+        vec![0; 32],
+    );
+    let graph = stream
+        .capture(|| mix(&stream, &mixer, 1, &x, &mut y))
+        .unwrap();
+    std::thread::scope(|scope| {
+        for own in new_streams::<3>() {
+            let graph = &graph;
+            scope.spawn(move || (0..20).for_each(|_| graph.launch_on(&own).unwrap()));
+        }
+    });
+    (0..60).for_each(|_| mix_on_host(1, &data, &mut expected));
+    assert_eq!(stream.clone_dtoh(&y).unwrap(), expected);
+}
+
+#[test]
+fn a_child_is_a_copy_and_nodes_beside_it_can_be_changed() {
+    let (stream, mixer) = (new_stream(), kernel(&device(0), "mix"));
+    let (x, mut y) = (
+        stream.clone_htod(&[1; 32]).unwrap(),
+        stream.alloc_zeros(32).unwrap(),
+    );
+    let mut child = stream
+        .capture(|| mix(&stream, &mixer, 1, &x, &mut y))
+        .unwrap();
+    let mut builder = stream.graph_builder().unwrap();
+    assert_eq!(builder.child(&child, &[]).unwrap().kind(), NodeKind::Child);
+    // SAFETY: both buffers hold 32 elements, and the changes name no others.
+    let parent = unsafe {
+        let node = builder
+            .kernel(&mix_args(&stream, &mixer, 2, &x, &mut y), CONFIG, &[])
+            .unwrap();
+        let mut parent = builder.build().unwrap();
+        parent
+            .set_kernel_args(node, &mix_args(&stream, &mixer, 3, &x, &mut y), CONFIG)
+            .unwrap();
+        child
+            .set_kernel_args(
+                child.nodes().unwrap()[0],
+                &mix_args(&stream, &mixer, 4, &x, &mut y),
+                CONFIG,
+            )
+            .unwrap();
+        parent
+    };
+    assert!(parent.hip_graph_exec().is_none() && child.hip_graph_exec().is_some());
+    assert!(parent.to_dot().unwrap().contains("->"));
+    parent.launch().unwrap();
+    child.launch().unwrap();
+    let mut expected = [0; 32];
+    [1, 3, 4]
+        .into_iter()
+        .for_each(|salt| mix_on_host(salt, &[1; 32], &mut expected));
+    assert_eq!(stream.clone_dtoh(&y).unwrap(), expected);
+}
+
+#[test]
+fn a_long_chain_does_not_overflow_the_stack() {
+    alone(|| {
+        let stream = new_stream();
+        let mut builder = stream.graph_builder().unwrap();
+        let [mut x, mut y] = [(); 2].map(|()| stream.alloc_zeros::<u32>(1).unwrap());
+        // Short branches, so that HIP also recurses to launch it.
+        let mut last = builder.fill(&mut y, 2, &[]).unwrap();
+        for step in 0..20_000 {
+            if step < 20 {
+                builder.empty(&[last]).unwrap();
+            }
+            last = builder.empty(&[last]).unwrap();
+        }
+        builder.fill(&mut x, 1, &[last]).unwrap();
+        builder.build().unwrap().launch().unwrap();
+        assert_eq!(stream.clone_dtoh(&x).unwrap(), [1]);
+        device(0).synchronize().unwrap();
+    });
+}

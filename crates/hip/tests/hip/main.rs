@@ -1,0 +1,18 @@
+//! The `hip` crate on a real HIP.
+
+mod allocator;
+mod amd;
+mod callbacks;
+mod capture;
+mod capture_threads;
+mod copies;
+mod graphs;
+mod heap;
+mod host_memory;
+mod launch;
+mod lifetimes;
+mod model;
+mod ordering;
+mod support;
+mod two_devices;
+mod types;
