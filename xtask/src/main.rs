@@ -68,6 +68,16 @@ enum Task {
 
 const CARGO_HELP: &str = "Every other argument goes to Cargo.";
 
+/// Our overhead over raw HIP, and the kernel cache.
+const DEFAULT_BENCHMARKS: [&str; 6] = [
+    "--package=rocm-bench",
+    "--features=rocm-bench/rocmrc",
+    "--bench=overhead",
+    "--package=hiprtc",
+    "--bench=cache",
+    "--no-fail-fast",
+];
+
 /// Tests of peer access and of ordering across devices need a second one.
 const TEST_DEVICES: u8 = 2;
 
@@ -107,7 +117,13 @@ fn run(task: Task, for_cargo: &[OsString]) -> Result<()> {
             }
             process::replace(test.args(for_cargo))
         }
-        Task::Bench(options) => process::replace(options.cargo("bench")?.args(for_cargo)),
+        Task::Bench(options) => {
+            let mut bench = options.cargo("bench")?;
+            if cargo::chosen_package(for_cargo).is_none() {
+                bench.args(DEFAULT_BENCHMARKS);
+            }
+            process::replace(bench.args(for_cargo))
+        }
         Task::Sim { options, program } => {
             process::replace(options.prepare()?.command()?.args(program))
         }

@@ -61,6 +61,7 @@ fn assert_exports_all_that_is_named_in(name: &str) {
 fn it_exports_every_function_that_the_safe_crates_name() {
     assert_exports_all_that_is_named_in("hip");
     assert_exports_all_that_is_named_in("hiprtc");
+    assert_exports_all_that_is_named_in("hipblaslt");
 }
 
 #[test]

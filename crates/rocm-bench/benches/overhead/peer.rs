@@ -1,0 +1,148 @@
+//! rocmrc's safe API, with its defaults, on a created stream.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use half::bf16;
+use rocm_bench::kernel::{self, LEN, Launcher, TEMPORARY_LEN};
+use rocm_bench::matmul::{Multiplier, Problem};
+use rocm_bench::ours;
+use rocmrc::{
+    HipBlasLT, HipContext, HipFunction, HipSlice, HipStream, Hsaco, LaunchConfig, Matmul as _,
+    MatmulConfig, PushKernelArg,
+};
+
+fn new_stream() -> Result<Arc<HipStream>> {
+    Ok(HipContext::new(0)?.new_stream()?)
+}
+
+pub(crate) struct Kernel {
+    inputs: Inputs,
+    sum: HipSlice<f32>,
+}
+
+struct Inputs {
+    stream: Arc<HipStream>,
+    function: HipFunction,
+    a: HipSlice<f32>,
+    b: HipSlice<f32>,
+}
+
+impl Inputs {
+    fn add_into(&self, sum: &mut HipSlice<f32>) -> Result<()> {
+        let config = LaunchConfig {
+            grid_dim: (1, 1, 1),
+            block_dim: (LEN, 1, 1),
+            shared_mem_bytes: 0,
+        };
+        let mut launch = self.stream.launch_builder(&self.function);
+        launch.arg(&self.a).arg(&self.b).arg(sum).arg(&LEN);
+        // SAFETY: these are the kernel's arguments, and each buffer has `LEN` elements or more.
+        unsafe { launch.launch(config) }?;
+        Ok(())
+    }
+}
+
+impl Kernel {
+    pub(crate) fn new() -> Result<Self> {
+        let stream = new_stream()?;
+        let code = Hsaco::from_binary(
+            ours::compile()?.as_bytes().to_vec(),
+            stream.context().gfx_version()?,
+        );
+        let function = stream.context().load_module(code)?.load_function("add")?;
+        let [a, b] = kernel::inputs().map(|input| stream.clone_htod(&input));
+        let sum = stream.alloc_zeros(LEN as usize)?;
+        Ok(Self {
+            inputs: Inputs {
+                stream,
+                function,
+                a: a?,
+                b: b?,
+            },
+            sum,
+        })
+    }
+}
+
+impl Launcher for Kernel {
+    fn launch(&mut self) -> Result<()> {
+        self.inputs.add_into(&mut self.sum)
+    }
+
+    fn allocate_and_free(&mut self) -> Result<()> {
+        // SAFETY: it is never read.
+        std::hint::black_box(unsafe { self.inputs.stream.alloc::<f32>(TEMPORARY_LEN) }?);
+        Ok(())
+    }
+
+    fn launch_into_temporary(&mut self) -> Result<()> {
+        // SAFETY: it is never read.
+        self.inputs
+            .add_into(&mut unsafe { self.inputs.stream.alloc(TEMPORARY_LEN) }?)
+    }
+
+    fn synchronize(&mut self) -> Result<()> {
+        Ok(self.inputs.stream.synchronize()?)
+    }
+
+    fn sum(&mut self) -> Result<Vec<f32>> {
+        Ok(self.inputs.stream.clone_dtoh(&self.sum)?)
+    }
+}
+
+pub(crate) struct Matmul {
+    stream: Arc<HipStream>,
+    blas: HipBlasLT,
+    config: MatmulConfig,
+    matrices: [HipSlice<bf16>; 3],
+}
+
+impl Matmul {
+    pub(crate) fn new(problem: &Problem) -> Result<Self> {
+        let (stream, size, ld) = (new_stream()?, problem.size as u64, problem.size as i64);
+        let config = MatmulConfig {
+            transa: true,
+            transb: false,
+            m: size,
+            n: size,
+            k: size,
+            alpha: 1.0,
+            beta: 0.0,
+            lda: ld,
+            ldb: ld,
+            ldc: ld,
+            stride_a: None,
+            stride_b: None,
+            stride_c: None,
+            batch_size: None,
+        };
+        let matrices = [
+            stream.clone_htod(&problem.a)?,
+            stream.clone_htod(&problem.b)?,
+            stream.alloc_zeros(problem.a.len())?,
+        ];
+        Ok(Self {
+            blas: HipBlasLT::new(stream.clone())?,
+            stream,
+            config,
+            matrices,
+        })
+    }
+}
+
+impl Multiplier for Matmul {
+    fn multiply(&mut self) -> Result<()> {
+        let [a, b, c] = &mut self.matrices;
+        // SAFETY: each matrix has the size that the configuration states.
+        Ok(unsafe { self.blas.matmul(self.config, a, b, c, None, None) }?)
+    }
+
+    fn synchronize(&mut self) -> Result<()> {
+        Ok(self.stream.synchronize()?)
+    }
+
+    fn product(&mut self) -> Result<Vec<bf16>> {
+        Ok(self.stream.clone_dtoh(&self.matrices[2])?)
+    }
+}

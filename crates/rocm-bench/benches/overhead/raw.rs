@@ -1,0 +1,279 @@
+//! The least that ROCm's C interface allows: nothing is checked, ordered or ever destroyed.
+
+use std::ffi::c_void;
+use std::ptr::{self, null_mut};
+
+use anyhow::{Result, ensure};
+use half::bf16;
+use hip::LaunchConfig;
+use hip::result::{memory, module, stream};
+use hip::sys::{self, hipDataType};
+use hipblaslt::sys as lt;
+use rocm_bench::kernel::{self, LEN, Launcher, TEMPORARY_LEN};
+use rocm_bench::matmul::{Multiplier, Problem, WORKSPACE_BYTES};
+use rocm_bench::ours;
+
+struct Stream(sys::hipStream_t);
+
+impl Stream {
+    fn new() -> Result<Self> {
+        Ok(Self(stream::create(sys::hipStreamNonBlocking, 0)?))
+    }
+
+    fn upload<T>(&self, data: &[T]) -> Result<*mut c_void> {
+        let buffer = memory::malloc(size_of_val(data))?;
+        // SAFETY: the buffer has the size of `data`, which is borrowed until the copy has finished.
+        unsafe { memory::copy_async(buffer, data.as_ptr().cast(), size_of_val(data), self.0) }?;
+        self.synchronize()?;
+        Ok(buffer)
+    }
+
+    /// # Safety
+    ///
+    /// `buffer` must hold `len` values of `T`.
+    unsafe fn download<T: Copy + Default>(
+        &self,
+        buffer: *mut c_void,
+        len: usize,
+    ) -> Result<Vec<T>> {
+        let mut data = vec![T::default(); len];
+        // SAFETY: the caller's promise, and `data` outlives the copy.
+        unsafe {
+            memory::copy_async(
+                data.as_mut_ptr().cast(),
+                buffer,
+                len * size_of::<T>(),
+                self.0,
+            )
+        }?;
+        self.synchronize()?;
+        Ok(data)
+    }
+
+    fn synchronize(&self) -> Result<()> {
+        // SAFETY: the stream is never destroyed.
+        Ok(unsafe { stream::synchronize(self.0) }?)
+    }
+}
+
+pub(crate) struct Kernel {
+    stream: Stream,
+    function: sys::hipFunction_t,
+    a: *mut c_void,
+    b: *mut c_void,
+    sum: *mut c_void,
+}
+
+// SAFETY: HIP's handles may be used on any thread.
+unsafe impl Send for Kernel {}
+
+impl Kernel {
+    pub(crate) fn new() -> Result<Self> {
+        let stream = Stream::new()?;
+        let image = ours::compile()?.as_bytes().to_vec().leak();
+        // SAFETY: the image is whole and never freed, and its module is never unloaded.
+        let function = unsafe { module::function(module::load(image.as_ptr().cast())?, c"add") }?;
+        let [a, b] = kernel::inputs().map(|input| stream.upload(&input));
+        let sum = stream.upload(&[0f32; LEN as usize])?;
+        Ok(Self {
+            stream,
+            function,
+            a: a?,
+            b: b?,
+            sum,
+        })
+    }
+
+    /// # Safety
+    ///
+    /// `sum` must hold `LEN` floats.
+    unsafe fn add_into(&mut self, mut sum: *mut c_void) -> Result<()> {
+        let config = LaunchConfig {
+            grid_dim: (1, 1, 1),
+            block_dim: (LEN, 1, 1),
+            shared_mem_bytes: 0,
+        };
+        let mut len = LEN;
+        let mut arguments: [*mut c_void; 4] = [
+            (&raw mut self.a).cast(),
+            (&raw mut self.b).cast(),
+            (&raw mut sum).cast(),
+            (&raw mut len).cast(),
+        ];
+        // SAFETY: these are the kernel's arguments, and the caller vouches for `sum`.
+        Ok(
+            unsafe {
+                module::launch(self.function, config, self.stream.0, arguments.as_mut_ptr())
+            }?,
+        )
+    }
+
+    fn with_temporary(
+        &mut self,
+        work: impl FnOnce(&mut Self, *mut c_void) -> Result<()>,
+    ) -> Result<()> {
+        // SAFETY: the stream is never destroyed, and the buffer is used on it alone.
+        unsafe {
+            let buffer = memory::malloc_async(TEMPORARY_LEN * size_of::<f32>(), self.stream.0)?;
+            work(self, buffer)?;
+            Ok(memory::free_async(buffer, self.stream.0)?)
+        }
+    }
+}
+
+impl Launcher for Kernel {
+    fn launch(&mut self) -> Result<()> {
+        // SAFETY: it was made with that length.
+        unsafe { self.add_into(self.sum) }
+    }
+
+    fn allocate_and_free(&mut self) -> Result<()> {
+        self.with_temporary(|_, _| Ok(()))
+    }
+
+    fn launch_into_temporary(&mut self) -> Result<()> {
+        // SAFETY: a temporary buffer is longer than `LEN`.
+        self.with_temporary(|kernel, buffer| unsafe { kernel.add_into(buffer) })
+    }
+
+    fn synchronize(&mut self) -> Result<()> {
+        self.stream.synchronize()
+    }
+
+    fn sum(&mut self) -> Result<Vec<f32>> {
+        // SAFETY: it was made with that length.
+        unsafe { self.stream.download(self.sum, LEN as usize) }
+    }
+}
+
+fn check(status: Result<lt::hipblasStatus_t, lt::LoadError>) -> Result<()> {
+    let status = status?;
+    ensure!(
+        status == lt::hipblasStatus_t::HIPBLAS_STATUS_SUCCESS,
+        "hipBLASLt answered {status:?}"
+    );
+    Ok(())
+}
+
+/// Its descriptors and its algorithm are found once.
+pub(crate) struct Matmul {
+    stream: Stream,
+    handle: lt::hipblasLtHandle_t,
+    description: lt::hipblasLtMatmulDesc_t,
+    layout: lt::hipblasLtMatrixLayout_t,
+    algorithm: lt::hipblasLtMatmulAlgo_t,
+    /// The three matrices and the workspace.
+    buffers: [*mut c_void; 4],
+    len: usize,
+}
+
+impl Matmul {
+    pub(crate) fn new(problem: &Problem) -> Result<Self> {
+        let (stream, size, len) = (Stream::new()?, problem.size as u64, problem.a.len());
+        let buffers = [
+            stream.upload(&problem.a)?,
+            stream.upload(&problem.b)?,
+            stream.upload(&vec![bf16::ZERO; len])?,
+            memory::malloc(WORKSPACE_BYTES)?,
+        ];
+        let (mut handle, mut layout, mut description, mut preference) =
+            (null_mut(), null_mut(), null_mut(), null_mut());
+        let (mut found, mut count) = (lt::hipblasLtMatmulHeuristicResult_t::default(), 0);
+        // SAFETY: the outputs outlive the calls, and each value has the size given.
+        unsafe {
+            check(lt::hipblasLtCreate(&mut handle))?;
+            check(lt::hipblasLtMatrixLayoutCreate(
+                &mut layout,
+                hipDataType::HIP_R_16BF,
+                size,
+                size,
+                size as i64,
+            ))?;
+            let compute = lt::hipblasComputeType_t::HIPBLAS_COMPUTE_32F;
+            check(lt::hipblasLtMatmulDescCreate(
+                &mut description,
+                compute,
+                hipDataType::HIP_R_32F,
+            ))?;
+            let attribute = lt::hipblasLtMatmulDescAttributes_t::HIPBLASLT_MATMUL_DESC_TRANSA;
+            let value = ptr::from_ref(&lt::hipblasOperation_t::HIPBLAS_OP_T).cast();
+            check(lt::hipblasLtMatmulDescSetAttribute(
+                description,
+                attribute,
+                value,
+                4,
+            ))?;
+            check(lt::hipblasLtMatmulPreferenceCreate(&mut preference))?;
+            let attribute = lt::hipblasLtMatmulPreferenceAttributes_t::HIPBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES;
+            let value = ptr::from_ref(&WORKSPACE_BYTES).cast();
+            check(lt::hipblasLtMatmulPreferenceSetAttribute(
+                preference, attribute, value, 8,
+            ))?;
+            check(lt::hipblasLtMatmulAlgoGetHeuristic(
+                handle,
+                description,
+                layout,
+                layout,
+                layout,
+                layout,
+                preference,
+                1,
+                &mut found,
+                &mut count,
+            ))?;
+        }
+        ensure!(count == 1, "hipBLASLt has no algorithm");
+        Ok(Self {
+            stream,
+            handle,
+            description,
+            layout,
+            algorithm: found.algo,
+            buffers,
+            len,
+        })
+    }
+}
+
+impl Multiplier for Matmul {
+    fn multiply(&mut self) -> Result<()> {
+        let Self {
+            handle,
+            description,
+            layout,
+            buffers: [a, b, c, workspace],
+            ..
+        } = *self;
+        let [alpha, beta] = [&1f32, &0f32].map(|scalar| ptr::from_ref(scalar).cast());
+        // SAFETY: the descriptors are live, and describe the buffers.
+        check(unsafe {
+            lt::hipblasLtMatmul(
+                handle,
+                description,
+                alpha,
+                a,
+                layout,
+                b,
+                layout,
+                beta,
+                c,
+                layout,
+                c,
+                layout,
+                &self.algorithm,
+                workspace,
+                WORKSPACE_BYTES,
+                self.stream.0,
+            )
+        })
+    }
+
+    fn synchronize(&mut self) -> Result<()> {
+        self.stream.synchronize()
+    }
+
+    fn product(&mut self) -> Result<Vec<bf16>> {
+        // SAFETY: it was made with that length.
+        unsafe { self.stream.download(self.buffers[2], self.len) }
+    }
+}

@@ -1,0 +1,46 @@
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+/// What a measurement counts.
+#[derive(Debug, Clone, Copy)]
+pub enum Clock {
+    /// The time until the device has finished too.
+    Elapsed,
+    /// The CPU time of the calling thread, without its wait for the device.
+    CallingThread,
+}
+
+impl Clock {
+    /// The seconds that one `step` takes, out of `count` in a row followed by `finish`.
+    pub fn time<S: ?Sized>(
+        self,
+        subject: &mut S,
+        count: u32,
+        mut step: impl FnMut(&mut S) -> Result<()>,
+        finish: impl FnOnce(&mut S) -> Result<()>,
+    ) -> Result<f64> {
+        let (thread_start, start) = (thread_time(), Instant::now());
+        for _ in 0..count {
+            step(subject)?;
+        }
+        let busy = thread_time() - thread_start;
+        finish(subject)?;
+        let total = match self {
+            Self::Elapsed => start.elapsed(),
+            Self::CallingThread => busy,
+        };
+        Ok(total.as_secs_f64() / f64::from(count))
+    }
+}
+
+fn thread_time() -> Duration {
+    let mut time = libc::timespec {
+        tv_sec: 0,
+        tv_nsec: 0,
+    };
+    // SAFETY: the output outlives the call.
+    let status = unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
+    assert_eq!(status, 0, "every Linux has this clock");
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+}

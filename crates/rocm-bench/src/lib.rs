@@ -1,0 +1,13 @@
+#![doc = include_str!("../README.md")]
+#![cfg(target_os = "linux")]
+#![allow(clippy::missing_errors_doc, reason = "every error ends the benchmark")]
+
+mod clock;
+mod comparison;
+pub mod kernel;
+pub mod matmul;
+pub mod ours;
+mod statistics;
+
+pub use crate::clock::Clock;
+pub use crate::comparison::{Comparison, Report, Target, Unit};
