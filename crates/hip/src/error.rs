@@ -249,6 +249,7 @@ pub enum CaptureError {
 
 impl Error {
     /// HIP's status code, if the error has one.
+    #[doc(alias = "error_name", alias = "error_string")]
     pub fn code(&self) -> Option<hipError_t> {
         match self {
             Self::Call { code, .. } | Self::DeviceFault { code, .. } => Some(*code),

@@ -146,6 +146,7 @@ impl HipBlasLT {
     }
 
     /// The bytes of workspace that the handle holds: the most that any of its plans has needed.
+    #[doc(alias = "workspace")]
     pub fn workspace_size(&self) -> usize {
         self.settings().queue.workspace_size()
     }

@@ -110,6 +110,7 @@ impl<A, B, C, D> MatmulProblem<A, B, C, D> {
     }
 
     /// The types of the matrices.
+    #[doc(alias = "matrix_type")]
     pub fn types(&self) -> DataTypes {
         self.spec.types
     }
@@ -181,6 +182,7 @@ impl<A, B, C, D> MatmulProblem<A, B, C, D> {
 
     /// Trades accuracy for speed.
     #[inline]
+    #[doc(alias = "compute_type")]
     pub fn with_precision(mut self, precision: Precision) -> Self {
         self.spec.fusion.precision = precision;
         self

@@ -23,6 +23,7 @@ use crate::{Error, Result};
 ///
 /// Unless it is success. HIP's last error is then cleared, so that no other library trips over it.
 #[inline]
+#[doc(alias = "result")]
 pub fn check(call: &'static str, status: Result<hipblasStatus_t, LoadError>) -> Result<()> {
     match status? {
         hipblasStatus_t::HIPBLAS_STATUS_SUCCESS => Ok(()),

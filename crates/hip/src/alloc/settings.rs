@@ -5,6 +5,7 @@ use crate::{Error, HipContext, Result, result};
 /// Where a device's buffers come from.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
+#[doc(alias = "mem_pool")]
 pub enum AllocationMode {
     /// `hipMalloc`, with dropped buffers kept for reuse. Sizes are rounded up by at most an eighth,
     /// and to at least 512 bytes.

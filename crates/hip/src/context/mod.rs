@@ -128,7 +128,7 @@ impl HipContext {
     }
 
     /// The raw handle.
-    #[doc(alias = "cu_device")]
+    #[doc(alias = "cu_device", alias = "cu_ctx")]
     pub fn hip_device(&self) -> hipDevice_t {
         self.device
     }

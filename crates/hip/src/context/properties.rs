@@ -66,6 +66,7 @@ impl DeviceProperties {
     }
 
     /// The size of the device's memory in bytes.
+    #[doc(alias = "total_mem")]
     pub fn total_memory(&self) -> usize {
         self.raw.totalGlobalMem
     }

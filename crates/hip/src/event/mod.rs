@@ -217,6 +217,7 @@ impl HipEvent {
     /// # Errors
     ///
     /// If a kernel faulted, or the event was last recorded in a capture.
+    #[doc(alias = "try_is_complete")]
     pub fn is_complete(&self) -> Result<bool> {
         let EventState { event, recording } = self.real_state()?;
         match recording {

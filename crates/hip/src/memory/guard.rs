@@ -12,6 +12,7 @@ use crate::{HipStream, Result};
 /// While it lives, raw work on a stream counts as using a buffer. See
 /// [`device_ptr`](crate::DevicePtr::device_ptr). Dropping it does not wait, or call HIP.
 #[must_use = "keep the guard until the raw work has been queued"]
+#[doc(alias = "sync_stream")]
 pub struct SyncOnDrop<'a> {
     resource: &'a Arc<Resource>,
     stream: &'a HipStream,

@@ -4,12 +4,14 @@ use super::{HipUnifiedSlice, HipView, HipViewMut, HostMut, HostRef, PinnedHostSl
 ///
 /// A copy from a slice, array or `Vec` is done with it when it returns. One from a
 /// [`PinnedHostSlice`] or [`HipUnifiedSlice`] is only queued.
+#[doc(alias = "stream_synced_slice")]
 pub trait HostSlice<T>: Readable<T> {}
 
 /// Host memory that a copy can write. Sealed.
 ///
 /// A copy into a slice, array or `Vec` waits for the data. One into a [`PinnedHostSlice`] or
 /// [`HipUnifiedSlice`] is only queued.
+#[doc(alias = "stream_synced_mut_slice")]
 pub trait HostSliceMut<T>: HostSlice<T> + Writable<T> {}
 
 impl<T, H: Readable<T> + ?Sized> HostSlice<T> for H {}

@@ -85,6 +85,7 @@ macro_rules! shared_methods {
         }
 
         /// Views of `size` elements each, the last perhaps fewer, or `None` if `size` is zero.
+        #[doc(alias = "chunks_exact")]
         pub fn chunks(&self, size: usize) -> Option<$crate::Chunks<$life, T>> {
             $crate::Chunks::new(self.region(), size)
         }
@@ -158,6 +159,7 @@ macro_rules! exclusive_methods {
 
         /// Mutable views of `size` elements each, the last perhaps fewer, or `None` if `size` is
         /// zero.
+        #[doc(alias = "chunks_exact_mut")]
         pub fn chunks_mut(&mut self, size: usize) -> Option<$crate::ChunksMut<'_, T>> {
             $crate::Chunks::new(self.region(), size).map($crate::ChunksMut)
         }

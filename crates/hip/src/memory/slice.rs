@@ -48,6 +48,7 @@ impl HipStream {
     /// # Errors
     ///
     /// [`Error::OutOfMemory`], [`Error::SizeOverflow`], or if another thread is capturing the stream.
+    #[doc(alias = "ValidAsZeroBits")]
     pub fn alloc_zeros<T: Pod>(&self, len: usize) -> Result<HipSlice<T>> {
         // SAFETY: it is written before anyone can read it.
         let mut buffer = unsafe { self.alloc(len) }?;

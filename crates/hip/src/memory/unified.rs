@@ -33,9 +33,11 @@ pub struct HipUnifiedSlice<T> {
 }
 
 /// A view of a unified buffer, which is like any other.
+#[doc(alias = "UnifiedView")]
 pub type HipUnifiedView<'a, T> = HipView<'a, T>;
 
 /// A mutable view of a unified buffer, which is like any other.
+#[doc(alias = "UnifiedViewMut")]
 pub type HipUnifiedViewMut<'a, T> = HipViewMut<'a, T>;
 
 /// Who is expected to use a unified buffer. It is a hint: ordering does not depend on it.
@@ -144,6 +146,7 @@ impl<T> HipUnifiedSlice<T> {
     /// # Errors
     ///
     /// If the stream is being captured, or is the default stream and `flags` is `Single`.
+    #[doc(alias = "check_device_access")]
     pub fn attach(&mut self, stream: &HipStream, flags: MemAttachFlags) -> Result<()> {
         let slot = stream
             .timeline
@@ -236,6 +239,7 @@ impl<T: Pod> HipUnifiedSlice<T> {
     /// # Errors
     ///
     /// If a kernel faulted.
+    #[doc(alias = "check_host_access")]
     pub fn as_slice(&self) -> Result<HostRef<'_, T>> {
         // SAFETY: the host sees the initialised elements at the device's address.
         unsafe { HostRef::new(self.region(), self.address()) }

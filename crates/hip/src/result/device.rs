@@ -7,16 +7,23 @@ use crate::sys::{self, hipDeviceAttribute_t, hipDeviceProp_tR0600, hipFuncCache_
 
 wrap! { safe:
     fn init() = hipInit(0);
+    #[doc(alias = "runtime")]
     fn runtime_version() -> (version: c_int) = hipRuntimeGetVersion(&mut version);
+    #[doc(alias = "get_count")]
     fn count() -> (count: c_int) = hipGetDeviceCount(&mut count);
+    #[doc(alias = "get_device")]
     fn current() -> (device: c_int) = hipGetDevice(&mut device);
+    #[doc(alias = "set_device")]
     fn set_current(device: c_int) = hipSetDevice(device);
+    #[doc(alias("get_properties", "get_name", "get_uuid", "total_mem"))]
     fn properties(device: c_int) -> (properties: hipDeviceProp_tR0600) =
         hipGetDevicePropertiesR0600(&mut properties, device);
     fn synchronize() = hipDeviceSynchronize();
     fn set_flags(flags: c_uint) = hipSetDeviceFlags(flags);
+    #[doc(alias = "get_limit")]
     fn limit(limit: hipLimit_t) -> (value: usize) = hipDeviceGetLimit(&mut value, limit);
     fn set_limit(limit: hipLimit_t, value: usize) = hipDeviceSetLimit(limit, value);
+    #[doc(alias = "get_cache_config")]
     fn cache_config() -> (config: hipFuncCache_t) = hipDeviceGetCacheConfig(&mut config);
     fn set_cache_config(config: hipFuncCache_t) = hipDeviceSetCacheConfig(config);
     fn stream_priority_range() -> (least: c_int, greatest: c_int) =
@@ -37,6 +44,7 @@ wrap! { unsafe:
 /// # Errors
 ///
 /// If the function cannot be loaded, or fails.
+#[doc(alias = "get_attribute")]
 pub fn attribute(attribute: hipDeviceAttribute_t, device: c_int) -> Result<c_int> {
     // For a few attributes HIP stores a pointer through the `int *`.
     #[repr(C, align(8))]

@@ -6,6 +6,7 @@ use crate::Result;
 use crate::sys::{self, hipEvent_t, hipStream_t};
 
 wrap! { safe:
+    #[doc(alias = "create_with_flags")]
     fn create(flags: c_uint) -> (event: hipEvent_t) = hipEventCreateWithFlags(&mut event, flags);
 }
 
@@ -13,6 +14,7 @@ wrap! { unsafe:
     fn destroy(event: hipEvent_t) = hipEventDestroy(event);
     fn record(event: hipEvent_t, stream: hipStream_t) = hipEventRecord(event, stream);
     fn synchronize(event: hipEvent_t) = hipEventSynchronize(event);
+    #[doc(alias = "elapsed")]
     fn elapsed_ms(start: hipEvent_t, end: hipEvent_t) -> (ms: f32) =
         hipEventElapsedTime(&mut ms, start, end);
 }

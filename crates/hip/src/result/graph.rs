@@ -20,6 +20,7 @@ wrap! { unsafe:
         hipGraphAddDependencies(graph, &from, &to, 1);
     fn instantiate(graph: hipGraph_t) -> (exec: hipGraphExec_t) =
         hipGraphInstantiateWithFlags(&mut exec, graph, 0);
+    #[doc(alias = "exec_destroy")]
     fn destroy_exec(exec: hipGraphExec_t) = hipGraphExecDestroy(exec);
     fn upload(exec: hipGraphExec_t, stream: hipStream_t) = hipGraphUpload(exec, stream);
     fn launch(exec: hipGraphExec_t, stream: hipStream_t) = hipGraphLaunch(exec, stream);

@@ -8,18 +8,22 @@ use crate::sys::{
 };
 
 wrap! { safe:
+    #[doc(alias = "mem_get_info")]
     fn info() -> (free: usize, total: usize) = hipMemGetInfo(&mut free, &mut total);
+    #[doc(alias = "malloc_sync")]
     fn malloc(bytes: usize) -> (ptr: *mut c_void) = hipMalloc(&mut ptr, bytes);
     fn malloc_host(bytes: usize, flags: c_uint) -> (ptr: *mut c_void) =
         hipHostMalloc(&mut ptr, bytes, flags);
     fn malloc_managed(bytes: usize, flags: c_uint) -> (ptr: *mut c_void) =
         hipMallocManaged(&mut ptr, bytes, flags);
+    #[doc(alias = "get_mem_pool")]
     fn current_pool(device: c_int) -> (pool: hipMemPool_t) = hipDeviceGetMemPool(&mut pool, device);
 }
 
 wrap! { unsafe:
     fn malloc_async(bytes: usize, stream: hipStream_t) -> (ptr: *mut c_void) =
         hipMallocAsync(&mut ptr, bytes, stream);
+    #[doc(alias = "free_sync")]
     fn free(ptr: *mut c_void) = hipFree(ptr);
     fn free_async(ptr: *mut c_void, stream: hipStream_t) = hipFreeAsync(ptr, stream);
     fn free_host(ptr: *mut c_void) = hipHostFree(ptr);
@@ -31,12 +35,18 @@ wrap! { unsafe:
     fn unregister_host(ptr: *mut c_void) = hipHostUnregister(ptr);
     fn host_device_pointer(host: *mut c_void) -> (ptr: *mut c_void) =
         hipHostGetDevicePointer(&mut ptr, host, 0);
+    #[doc(alias = "attach_mem_async")]
     fn attach_async(stream: hipStream_t, ptr: *mut c_void, flags: c_uint) =
         hipStreamAttachMemAsync(stream, ptr, 0, flags);
+    #[doc(alias = "mem_prefetch_async")]
     fn prefetch_async(ptr: *const c_void, bytes: usize, device: c_int, stream: hipStream_t) =
         hipMemPrefetchAsync(ptr, bytes, device, stream);
+    #[doc(alias = "mem_advise")]
     fn advise(ptr: *const c_void, bytes: usize, advice: hipMemoryAdvise, device: c_int) =
         hipMemAdvise(ptr, bytes, advice, device);
+    #[doc(alias("memcpy_htod_async", "memcpy_dtoh_async", "memcpy_dtod_async"))]
+    #[doc(alias("memcpy_peer_async", "memcpy_htod_sync", "memcpy_dtoh_sync"))]
+    #[doc(alias("memcpy_dtod_sync"))]
     fn copy_async(dst: *mut c_void, src: *const c_void, bytes: usize, stream: hipStream_t) =
         hipMemcpyAsync(dst, src, bytes, hipMemcpyKind::hipMemcpyDefault, stream);
     fn copy_2d_async(
@@ -45,15 +55,20 @@ wrap! { unsafe:
     ) = hipMemcpy2DAsync(
         dst, dst_pitch, src, src_pitch, width, height, hipMemcpyKind::hipMemcpyDefault, stream,
     );
+    #[doc(alias = "memset_d8_async", alias = "memset_d8_sync")]
     fn set_8_async(dst: *mut c_void, value: u8, count: usize, stream: hipStream_t) =
         hipMemsetD8Async(dst, value, count, stream);
     fn set_16_async(dst: *mut c_void, value: u16, count: usize, stream: hipStream_t) =
         hipMemsetD16Async(dst, value, count, stream);
     fn set_32_async(dst: *mut c_void, value: u32, count: usize, stream: hipStream_t) =
         hipMemsetD32Async(dst, value.cast_signed(), count, stream);
+    #[doc(alias("import_external_memory_opaque_fd"))]
+    #[doc(alias("import_external_memory_opaque_win32"))]
     fn import_external(description: &hipExternalMemoryHandleDesc) -> (memory: hipExternalMemory_t) =
         hipImportExternalMemory(&mut memory, description);
+    #[doc(alias = "get_mapped_buffer")]
     fn map_external(memory: hipExternalMemory_t, description: &hipExternalMemoryBufferDesc)
         -> (ptr: *mut c_void) = hipExternalMemoryGetMappedBuffer(&mut ptr, memory, description);
+    #[doc(alias = "destroy_external_memory")]
     fn destroy_external(memory: hipExternalMemory_t) = hipDestroyExternalMemory(memory);
 }

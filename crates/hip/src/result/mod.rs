@@ -10,21 +10,22 @@ use crate::{Error, Result};
 
 /// Defines wrappers. Each names its output parameters after `->`; they start out zeroed.
 macro_rules! wrap {
-    (safe: $(fn $name:ident $inputs:tt $(-> $outputs:tt)? = $c:ident $args:tt;)*) => {$(
-        wrap!(@define [] $name $inputs [$($outputs)?] $c $args);
+    (safe: $($(#[$meta:meta])* fn $name:ident $inputs:tt $(-> $outputs:tt)? = $c:ident $args:tt;)*) => {$(
+        wrap!(@define [] $(#[$meta])* $name $inputs [$($outputs)?] $c $args);
     )*};
-    (unsafe: $(fn $name:ident $inputs:tt $(-> $outputs:tt)? = $c:ident $args:tt;)*) => {$(
+    (unsafe: $($(#[$meta:meta])* fn $name:ident $inputs:tt $(-> $outputs:tt)? = $c:ident $args:tt;)*) => {$(
         wrap!(
             @define [
                 unsafe
                 "# Safety\n\nEvery pointer and handle must be valid as the C function requires, \
                  for as long as any work that it queues uses them."
             ]
-            $name $inputs [$($outputs)?] $c $args
+            $(#[$meta])* $name $inputs [$($outputs)?] $c $args
         );
     )*};
     (
-        @define [$($unsafe:tt $safety:literal)?] $name:ident ($($input:ident: $type:ty),* $(,)?)
+        @define [$($unsafe:tt $safety:literal)?] $(#[$meta:meta])*
+        $name:ident ($($input:ident: $type:ty),* $(,)?)
         [$(($($output:ident: $output_type:ty),*))?] $c:ident $args:tt
     ) => {
         #[doc = concat!("Calls [`", stringify!($c), "`](crate::sys::", stringify!($c), ").")]
@@ -34,6 +35,7 @@ macro_rules! wrap {
         /// If the function cannot be loaded, or fails.
         ///
         $(#[doc = $safety])?
+        $(#[$meta])*
         #[inline]
         #[allow(unused_parens, clippy::unused_unit, reason = "there may be one output, or none")]
         #[allow(clippy::macro_metavars_in_unsafe, reason = "the macro is private")]
@@ -65,6 +67,7 @@ pub mod stream;
 ///
 /// If `status` is not success.
 #[inline]
+#[doc(alias = "result")]
 pub fn check(call: &'static str, status: Result<hipError_t, LoadError>) -> Result<()> {
     match status {
         Ok(hipError_t::hipSuccess) => Ok(()),

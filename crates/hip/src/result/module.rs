@@ -6,14 +6,19 @@ use crate::LaunchConfig;
 use crate::sys::{hipFunction_attribute, hipFunction_t, hipModule_t, hipStream_t};
 
 wrap! { unsafe:
+    #[doc(alias = "load_data")]
     fn load(image: *const c_void) -> (module: hipModule_t) = hipModuleLoadData(&mut module, image);
     fn unload(module: hipModule_t) = hipModuleUnload(module);
+    #[doc(alias = "get_function")]
     fn function(module: hipModule_t, name: &CStr) -> (function: hipFunction_t) =
         hipModuleGetFunction(&mut function, module, name.as_ptr());
+    #[doc(alias = "get_global")]
     fn global(module: hipModule_t, name: &CStr) -> (ptr: *mut c_void, bytes: usize) =
         hipModuleGetGlobal(&mut ptr, &mut bytes, module, name.as_ptr());
+    #[doc(alias = "get_function_attribute")]
     fn function_attribute(function: hipFunction_t, attribute: hipFunction_attribute)
         -> (value: c_int) = hipFuncGetAttribute(&mut value, attribute, function);
+    #[doc(alias = "max_active_blocks_per_multiprocessor")]
     fn max_active_blocks(function: hipFunction_t, block_size: c_int, shared_bytes: usize)
         -> (blocks: c_int) = hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(
             &mut blocks, function, block_size, shared_bytes,
@@ -22,6 +27,7 @@ wrap! { unsafe:
         -> (grid: c_int, block: c_int) = hipModuleOccupancyMaxPotentialBlockSize(
             &mut grid, &mut block, function, shared_bytes, limit,
         );
+    #[doc(alias = "launch_kernel")]
     fn launch(
         function: hipFunction_t, config: LaunchConfig, stream: hipStream_t,
         params: *mut *mut c_void,
@@ -31,6 +37,7 @@ wrap! { unsafe:
         config.block_dim.0, config.block_dim.1, config.block_dim.2,
         config.shared_mem_bytes, stream, params, std::ptr::null_mut(),
     );
+    #[doc(alias = "launch_cooperative_kernel")]
     fn launch_cooperative(
         function: hipFunction_t, config: LaunchConfig, stream: hipStream_t,
         params: *mut *mut c_void,

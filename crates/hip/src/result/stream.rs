@@ -10,6 +10,7 @@ use crate::sys::{
 };
 
 wrap! { safe:
+    #[doc(alias = "create_with_priority")]
     fn create(flags: c_uint, priority: c_int) -> (stream: hipStream_t) =
         hipStreamCreateWithPriority(&mut stream, flags, priority);
 }
@@ -18,6 +19,7 @@ wrap! { unsafe:
     fn destroy(stream: hipStream_t) = hipStreamDestroy(stream);
     fn synchronize(stream: hipStream_t) = hipStreamSynchronize(stream);
     fn wait_event(stream: hipStream_t, event: hipEvent_t) = hipStreamWaitEvent(stream, event, 0);
+    #[doc(alias = "get_priority")]
     fn priority(stream: hipStream_t) -> (priority: c_int) =
         hipStreamGetPriority(stream, &mut priority);
     fn device(stream: hipStream_t) -> (device: c_int) = hipStreamGetDevice(stream, &mut device);
@@ -27,6 +29,7 @@ wrap! { unsafe:
         hipStreamBeginCapture(stream, mode);
     fn end_capture(stream: hipStream_t) -> (graph: hipGraph_t) =
         hipStreamEndCapture(stream, &mut graph);
+    #[doc(alias = "is_capturing")]
     fn capture_status(stream: hipStream_t) -> (status: hipStreamCaptureStatus) =
         hipStreamIsCapturing(stream, &mut status);
     fn update_capture_dependencies(stream: hipStream_t, nodes: &[hipGraphNode_t], flags: c_uint) =

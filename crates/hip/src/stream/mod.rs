@@ -33,7 +33,9 @@ const PER_THREAD_HANDLE: usize = 2;
 /// assert_eq!(consumer.clone_dtoh(&numbers)?, [7, 7, 7]);
 /// # Ok::<(), hip::Error>(())
 /// ```
-#[doc(alias = "CudaStream")]
+#[doc(alias("CudaStream", "is_in_multi_stream_mode", "is_event_tracking"))]
+#[doc(alias("is_managing_stream_synchronization", "enable_event_tracking"))]
+#[doc(alias("disable_event_tracking"))]
 pub struct HipStream {
     pub(crate) timeline: Arc<Timeline>,
     ownership: Ownership,
@@ -52,6 +54,7 @@ impl HipContext {
     /// # Errors
     ///
     /// If HIP cannot create one.
+    #[doc(alias = "StreamKind")]
     pub fn new_stream(&self) -> Result<Arc<HipStream>> {
         self.new_stream_with_priority(0)
     }
@@ -312,6 +315,7 @@ impl HipStream {
     /// # Errors
     ///
     /// If the event's capture has ended, or this stream belongs to another.
+    #[doc(alias = "EventWaitFlags")]
     pub fn wait(&self, event: &HipEvent) -> Result<()> {
         let EventState { event, recording } = event.state()?;
         match recording {
