@@ -80,10 +80,16 @@ impl Block {
     fn into_allocation(mut self, timeline: &Timeline) -> Allocation {
         self.memory.home = timeline.id;
         let address = self.memory.address;
+        // HIP 7.2 maps pool memory for its own device alone, whatever access it is told to give.
+        let reach = if self.memory.mode == AllocationMode::DriverPool {
+            Reach::Owner
+        } else {
+            Reach::Peers
+        };
         (
             Resource::new(
                 timeline.context,
-                Reach::Peers,
+                reach,
                 Backing::Device(self.memory),
                 self.history,
             ),

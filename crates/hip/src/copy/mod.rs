@@ -13,7 +13,7 @@ pub(crate) use self::staging::Staging;
 use crate::interop::Extent;
 use crate::memory::Region;
 use crate::order::{Resource, Role};
-use crate::{CaptureError, DevicePtr, DevicePtrMut, HipSlice, HipStream, Result, result};
+use crate::{CaptureError, DevicePtr, DevicePtrMut, Error, HipSlice, HipStream, Result, result};
 
 impl HipStream {
     /// Queues copying `src` to the start of `dst`. One of them may be on another device.
@@ -83,8 +83,15 @@ impl HipStream {
 
     /// Whether the copy has a side that kernels of this device cannot reach. The other side must
     /// then be this device's memory.
-    fn check_route(&self, src: &Resource, dst: &Resource) -> Result<bool> {
+    pub(crate) fn check_route(&self, src: &Resource, dst: &Resource) -> Result<bool> {
         let device = self.context();
+        let between_devices =
+            src.context != dst.context && !src.is_host_visible() && !dst.is_host_visible();
+        if between_devices && !(src.is_shareable() && dst.is_shareable()) {
+            return Err(Error::invalid(
+                "HIP cannot copy pool memory, globals or external memory between devices; go through the host",
+            ));
+        }
         let Some((far, near)) = [(src, dst), (dst, src)]
             .into_iter()
             .find(|(far, _)| !far.is_reachable_from(device))

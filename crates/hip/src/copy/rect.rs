@@ -188,6 +188,7 @@ impl HipStream {
         };
         src.resource().check_reachable_from(self.context())?;
         dst.resource().check_reachable_from(self.context())?;
+        self.check_route(src.resource(), dst.resource())?;
         let slot = self
             .timeline
             .begin([src.use_as(Role::Read), dst.use_as(Role::Write)].into_iter())?;

@@ -166,6 +166,7 @@ impl GraphBuilder {
         if src.bytes() == 0 {
             return self.empty(after);
         }
+        self.stream.check_route(src.resource(), dst.resource())?;
         // SAFETY: the borrows keep the regions disjoint, and both hold this many bytes.
         unsafe {
             self.copy_bytes(

@@ -65,6 +65,8 @@ mod kind {
     #[derive(Debug)]
     pub struct Small;
     #[derive(Debug)]
+    pub struct Flag;
+    #[derive(Debug)]
     pub struct Buffer<T>(PhantomData<T>);
 }
 
@@ -208,8 +210,15 @@ macro_rules! by_value {
 
 by_value!(u8, u16, u32, u64, usize, i8, i16, i32, i64, isize, f32, f64 => |value| Arg::small(value));
 by_value!(bool => |value| Arg::small(u8::from(value)));
-by_value!(&bool => |value| Arg::small(u8::from(*value)));
+
 by_value!(DeviceAddress => |address| Arg(Repr::Address(address)));
+
+impl<'a> IntoArg<'a, kind::Flag> for &bool {
+    #[inline]
+    fn into_arg(self) -> Arg<'a> {
+        Arg::small(u8::from(*self))
+    }
+}
 
 impl<'a, T> IntoArg<'a, kind::Small> for *const T {
     fn into_arg(self) -> Arg<'a> {

@@ -195,6 +195,11 @@ impl Resource {
             }
     }
 
+    /// Whether another device could be given access to it.
+    pub(crate) fn is_shareable(&self) -> bool {
+        !matches!(self.reach, Reach::Owner)
+    }
+
     /// Whether the host can borrow the memory.
     pub(crate) fn is_host_visible(&self) -> bool {
         matches!(self.reach, Reach::All)

@@ -130,10 +130,8 @@ fn running_out_of_memory_spoils_nothing() {
             [1, 2]
         );
         // SAFETY: takes no arguments.
-        assert_eq!(
-            unsafe { hip::sys::hipGetLastError() }.unwrap(),
-            hip::sys::hipError_t::hipSuccess
-        );
+        let last = unsafe { hip::sys::hipGetLastError() };
+        assert_eq!(last.unwrap(), hip::sys::hipError_t::hipSuccess);
     });
 }
 

@@ -15,8 +15,10 @@ use crate::support::*;
 
 const LEN: usize = 64;
 
+type Owners = Vec<Box<dyn Any + Send>>;
+
 /// Queues work behind a gate, and returns all that it uses, its output and what that should be.
-fn queue_work(seed: u64) -> (Gate, Vec<Box<dyn Any + Send>>, HipSlice<u32>, Vec<u32>) {
+fn queue_work(seed: u64) -> (Gate, Owners, HipSlice<u32>, Vec<u32>) {
     let ([first, second, keeper], mixer) = warm_streams();
     let (a, b) = (random_words(seed, LEN), random_words(!seed, LEN));
     let mut pinned = device(0).alloc_pinned::<u32>(LEN).unwrap();
@@ -41,7 +43,7 @@ fn queue_work(seed: u64) -> (Gate, Vec<Box<dyn Any + Send>>, HipSlice<u32>, Vec<
     let (mut mixed, mut expected) = (b, vec![0; LEN]);
     mix_on_host(1, &a, &mut mixed);
     mix_on_host(2, &mixed, &mut expected);
-    let owners: Vec<Box<dyn Any + Send>> = vec![
+    let owners: Owners = vec![
         Box::new(mixer.module().clone()),
         Box::new(mixer),
         Box::new(first),
@@ -110,7 +112,7 @@ fn owners_are_dropped_inside_a_callback() {
 #[test]
 fn the_process_exits_cleanly_with_owners_in_thread_locals() {
     thread_local! {
-        static OWNERS: std::cell::RefCell<Vec<Box<dyn Any + Send>>> = Default::default();
+        static OWNERS: std::cell::RefCell<Owners> = Default::default();
     }
     alone(|| {
         // Touched first, so that it is destroyed after HIP's own thread-local state.

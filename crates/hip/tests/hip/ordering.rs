@@ -217,15 +217,12 @@ fn work_on_globals_is_ordered_with_the_modules_kernels() {
         let ([launcher, editor], _) = warm_streams();
         let module = module(&device(0));
         let count = module.load_function("count").unwrap();
+        let (args, one) = (
+            launcher.launch_builder(&count),
+            hip::LaunchConfig::new(1, 1),
+        );
         // SAFETY: the kernel touches only its globals.
-        let launch = || {
-            unsafe {
-                launcher
-                    .launch_builder(&count)
-                    .launch(hip::LaunchConfig::new(1, 1))
-            }
-            .unwrap()
-        };
+        let launch = || unsafe { args.launch(one) }.unwrap();
         launch();
         let mut seen = editor.alloc_zeros::<u8>(4).unwrap();
         drop(module.get_global("step", &editor).unwrap());

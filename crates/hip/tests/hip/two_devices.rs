@@ -1,6 +1,6 @@
 //! Tests that need two devices.
 
-use hip::{Error, HipContext, LaunchConfig, LaunchProblem, result};
+use hip::{AllocationMode, Error, HipContext, LaunchConfig, LaunchProblem, result};
 
 use crate::launch::refusal;
 use crate::model::Program;
@@ -98,32 +98,63 @@ fn another_devices_things_are_refused_until_there_is_peer_access() {
     });
 }
 
+fn copy_across_devices() {
+    let contexts = [0, 1].map(device);
+
+    let streams = contexts
+        .each_ref()
+        .map(|context| context.new_stream().unwrap());
+    for (from, to) in [(0, 0), (0, 1), (1, 0)] {
+        contexts[from].enable_peer_access(&contexts[to]).unwrap();
+        for (len, copier, src) in [7, 100_000]
+            .into_iter()
+            .flat_map(|len| [(len, 0, 0), (len, 1, 0), (len, 0, 1), (len, 1, 1)])
+        {
+            let (data, dst) = (random_words((from + copier + src) as u64, len), 1 - src);
+            let (x, mut y) = (
+                streams[src].clone_htod(&data).unwrap(),
+                streams[dst].alloc_zeros(len).unwrap(),
+            );
+            streams[copier].memcpy_dtod(&x, &mut y).unwrap();
+            assert!(
+                streams[dst].clone_dtoh(&y).unwrap() == data,
+                "{len} from {src} on {copier}"
+            );
+        }
+        let mut y = streams[to].alloc_zeros::<u32>(2).unwrap();
+        streams[from].fill(&mut y, 5).unwrap();
+        assert_eq!(streams[from].clone_dtoh(&y).unwrap(), [5; 2]);
+    }
+}
+
 #[test]
 fn copies_cross_devices_with_and_without_peer_access() {
-    alone_with(&[("ROCM_SIM_DELAY_SEED", "3")], || {
-        let streams = [0, 1].map(|ordinal| device(ordinal).new_stream().unwrap());
-        for (from, to) in [(0, 0), (0, 1), (1, 0)] {
-            device(from).enable_peer_access(&device(to)).unwrap();
-            for (len, copier, src, dst) in [7, 100_000].into_iter().flat_map(|len| {
-                [
-                    (len, 0, 0, 1),
-                    (len, 1, 0, 1),
-                    (len, 0, 1, 0),
-                    (len, 1, 1, 0),
-                ]
-            }) {
-                let data = random_words((from + copier + src) as u64, len);
-                let (x, mut y) = (
-                    streams[src].clone_htod(&data).unwrap(),
-                    streams[dst].alloc_zeros(len).unwrap(),
-                );
-                streams[copier].memcpy_dtod(&x, &mut y).unwrap();
-                assert!(
-                    streams[dst].clone_dtoh(&y).unwrap() == data,
-                    "{len} from {src} to {dst} on {copier}"
-                );
-            }
+    alone_with(&[("ROCM_SIM_DELAY_SEED", "3")], copy_across_devices);
+}
+
+#[test]
+fn memory_of_the_drivers_pool_stays_on_its_device() {
+    alone_with(&[("ROCM_RS_NO_CACHE", "0")], || {
+        device(1)
+            .set_allocation_mode(AllocationMode::DriverPool)
+            .unwrap();
+        device(0).enable_peer_access(&device(1)).unwrap();
+        device(1).enable_peer_access(&device(0)).unwrap();
+        let [near, far] = [0, 1].map(|ordinal| device(ordinal).new_stream().unwrap());
+        let [mut ordinary, mut pooled] =
+            [&near, &far].map(|stream| stream.clone_htod(&[1u32]).unwrap());
+        for stream in [&near, &far] {
+            assert_err!(
+                stream.memcpy_dtod(&ordinary, &mut pooled),
+                Error::InvalidInput(_)
+            );
+            assert_err!(
+                stream.memcpy_dtod(&pooled, &mut ordinary),
+                Error::InvalidInput(_)
+            );
         }
+        assert_err!(near.fill(&mut pooled, 2), Error::WrongDevice { .. });
+        assert_eq!(far.clone_dtoh(&pooled).unwrap(), [1]);
     });
 }
 
@@ -173,38 +204,42 @@ fn random_programs_go_wrong_with_ordering_switched_off() {
     });
 }
 
-/// `HIP_TEST_OPERATIONS=1000000` makes this the long run.
+fn check_memory_stays_flat(operations: usize) {
+    let program = Program::new(9, 2);
+    let quarters = [(); 4].map(|()| {
+        assert_eq!(program.run(operations / 4), 0);
+        let reserved: usize = (0..2)
+            .map(|ordinal| device(ordinal).memory_stats().reserved_bytes)
+            .sum();
+        (0..2).for_each(|ordinal| device(ordinal).synchronize().unwrap());
+        let status = std::fs::read_to_string("/proc/self/status").unwrap();
+        let resident = status.lines().find_map(|line| {
+            line.strip_prefix("VmRSS:")?
+                .strip_suffix("kB")?
+                .trim()
+                .parse::<usize>()
+                .ok()
+        });
+        let sizes = (
+            crate::heap::live_bytes() >> 10,
+            reserved >> 10,
+            resident.unwrap(),
+        );
+        eprintln!("KiB of heap, device and resident memory: {sizes:?}");
+        sizes
+    });
+    let [_, (heap, reserved, resident), _, end] = quarters;
+    assert!(
+        end.0 <= heap + 64 && end.1 <= reserved + 64 && end.2 <= resident + (32 << 10),
+        "{quarters:?}"
+    );
+}
+
+/// For a long run, set `HIP_TEST_OPERATIONS` and select only this test.
 #[test]
 fn memory_stays_flat() {
-    alone(|| {
-        let operations =
-            std::env::var("HIP_TEST_OPERATIONS").map_or(8000, |count| count.parse().unwrap());
-        let program = Program::new(9, 2);
-        let quarters = [(); 4].map(|()| {
-            assert_eq!(program.run(operations / 4), 0);
-            let reserved: usize = (0..2)
-                .map(|ordinal| device(ordinal).memory_stats().reserved_bytes)
-                .sum();
-            (0..2).for_each(|ordinal| device(ordinal).synchronize().unwrap());
-            let status = std::fs::read_to_string("/proc/self/status").unwrap();
-            let resident = status.lines().find_map(|line| {
-                line.strip_prefix("VmRSS:")?
-                    .strip_suffix("kB")?
-                    .trim()
-                    .parse::<usize>()
-                    .ok()
-            });
-            (
-                crate::heap::live_bytes() >> 10,
-                reserved >> 10,
-                resident.unwrap(),
-            )
-        });
-        eprintln!("KiB of heap, device and resident memory after each quarter: {quarters:?}");
-        let [_, (heap, reserved, resident), _, end] = quarters;
-        assert!(
-            end.0 <= heap + 64 && end.1 <= reserved + 64 && end.2 <= resident + (32 << 10),
-            "{quarters:?}"
-        );
-    });
+    match std::env::var("HIP_TEST_OPERATIONS") {
+        Ok(operations) => check_memory_stays_flat(operations.parse().unwrap()),
+        Err(_) => alone(|| check_memory_stays_flat(8000)),
+    }
 }
