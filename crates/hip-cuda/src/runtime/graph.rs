@@ -43,6 +43,23 @@ on_device! {
     fn hipGraphGetNodes(graph: hipGraph_t, nodes: *mut hipGraphNode_t, len: *mut usize) {
         cu::cuGraphGetNodes(graph.cast(), nodes.cast(), len).check()
     }
+    fn hipGraphClone(copy: *mut hipGraph_t, graph: hipGraph_t) {
+        cu::cuGraphClone(copy.cast(), graph.cast()).check()
+    }
+    fn hipGraphGetEdges(
+        graph: hipGraph_t, from: *mut hipGraphNode_t, to: *mut hipGraphNode_t, len: *mut usize,
+    ) {
+        // HIP has no data on edges, but CUDA fails rather than leave out any that it has.
+        let room = if from.is_null() { 0 } else { *len.as_ref().ok_or(INVALID)? };
+        let mut data = Vec::<cu::CUgraphEdgeData>::with_capacity(room);
+        let data = if from.is_null() { ptr::null_mut() } else { data.as_mut_ptr() };
+        cu::cuGraphGetEdges_v2(graph.cast(), from.cast(), to.cast(), data, len).check()
+    }
+    fn hipGraphAddDependencies(
+        graph: hipGraph_t, from: *const hipGraphNode_t, to: *const hipGraphNode_t, len: usize,
+    ) {
+        cu::cuGraphAddDependencies_v2(graph.cast(), from.cast(), to.cast(), ptr::null(), len).check()
+    }
     fn hipGraphNodeGetType(node: hipGraphNode_t, kind: *mut hipGraphNodeType) {
         let mut cuda = cu::CUgraphNodeType::CU_GRAPH_NODE_TYPE_EMPTY;
         cu::cuGraphNodeGetType(node.cast(), &mut cuda).check()?;
