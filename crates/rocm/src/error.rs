@@ -22,6 +22,11 @@ pub enum Error {
     #[cfg(feature = "hiprtc")]
     #[error(transparent)]
     Hiprtc(#[from] hiprtc::Error),
+
+    /// From rocBLAS.
+    #[cfg(feature = "rocblas")]
+    #[error(transparent)]
+    Rocblas(#[from] rocblas::Error),
 }
 
 impl<T> From<hip::Rejected<T>> for Error {

@@ -9,5 +9,7 @@ pub use hip::hsaco;
 pub use hipblaslt;
 #[cfg(feature = "hiprtc")]
 pub use hiprtc;
+#[cfg(feature = "rocblas")]
+pub use rocblas;
 
 pub use crate::error::{Error, Result};

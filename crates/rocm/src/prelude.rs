@@ -13,3 +13,12 @@ pub use hipblaslt::{
 };
 #[cfg(feature = "hiprtc")]
 pub use hiprtc::CompileOptions;
+#[cfg(feature = "rocblas")]
+pub use rocblas::{
+    AsumConfig, AxpyConfig, CopyConfig, DgmmConfig, Diagonal, DotConfig, Fill, GeamConfig,
+    GemmConfig, GemvConfig, GemvStridedBatchedConfig, GerConfig, HemmConfig, HemvConfig,
+    Her2Config, Her2kConfig, HerConfig, HerkConfig, IamaxConfig, IaminConfig, Nrm2Config,
+    PointerMode, RocBlas, RotConfig, ScalConfig, Side, StridedBatchedConfig, SwapConfig,
+    SymmConfig, SymvConfig, Syr2Config, Syr2kConfig, SyrConfig, SyrkConfig, TrmmConfig, TrmvConfig,
+    TrsmConfig, TrsvConfig,
+};

@@ -1,0 +1,154 @@
+//! What every operation does around its C call.
+
+use crate::kernels::Kernels;
+use crate::operand::Operands;
+use crate::options::Raw;
+use crate::sys::rocblas_handle;
+use crate::{Error, PointerMode, Result, RocBlas, result};
+
+/// How to make a call.
+#[derive(Clone, Copy)]
+pub(crate) struct Call<'a> {
+    blas: &'a RocBlas,
+    kernels: Kernels,
+    pointer_mode: PointerMode,
+    uncapturable: Option<&'static str>,
+    /// Whether to ask first how much workspace the call needs.
+    asks_first: bool,
+}
+
+impl RocBlas {
+    /// A call that takes its scalars from the host.
+    #[inline]
+    pub(crate) fn call(&self) -> Call<'_> {
+        Call {
+            blas: self,
+            kernels: Kernels::BuiltIn,
+            pointer_mode: PointerMode::Host,
+            uncapturable: None,
+            asks_first: false,
+        }
+    }
+
+    /// Like [`call`](Self::call), for a routine that is built on rocBLAS's GEMM kernels.
+    #[inline]
+    pub(crate) fn gemm_call(&self) -> Call<'_> {
+        Call {
+            kernels: Kernels::Gemm,
+            ..self.call()
+        }
+    }
+}
+
+/// How one try at a call ended.
+enum Attempt {
+    Queued,
+    WantsWorkspace(usize),
+}
+
+impl Call<'_> {
+    /// The call writes a scalar to the device.
+    #[inline]
+    pub(crate) fn reducing(self) -> Self {
+        Self {
+            pointer_mode: PointerMode::Device,
+            ..self
+        }
+    }
+
+    /// The call is part of `operation`, which a graph cannot hold.
+    #[inline]
+    pub(crate) fn not_capturable(self, operation: &'static str) -> Self {
+        Self {
+            uncapturable: Some(operation),
+            ..self
+        }
+    }
+
+    /// Given too little workspace, the call would not fail, but take a path that overruns it.
+    #[inline]
+    pub(crate) fn with_full_workspace(self) -> Self {
+        Self {
+            asks_first: true,
+            ..self
+        }
+    }
+
+    /// Queues `routine`, which must call rocBLAS with the handle and operands that it is
+    /// given. The handle is then locked and in the right pointer mode, and each operand holds its
+    /// shape and is ordered and retained.
+    #[inline]
+    pub(crate) fn run<O: Operands>(
+        self,
+        mut operands: O,
+        routine: impl Fn(rocblas_handle, O::Args) -> Result<()>,
+    ) -> Result<()> {
+        self.blas
+            .kernels
+            .require(self.kernels, self.blas.context())?;
+        loop {
+            let attempt = {
+                let mut guard = self.blas.lock()?;
+                let (handle, workspace) = (guard.handle(), guard.workspace_size());
+                let mut work = guard.work();
+                let args = operands.declare(&mut work);
+                if let Some(operation) = self.uncapturable {
+                    work.not_capturable(operation);
+                }
+                // SAFETY: the guard has the handle locked.
+                work.submit(|_| unsafe {
+                    self.attempt(handle, workspace, &|| routine(handle, args))
+                })?
+            };
+            let Attempt::WantsWorkspace(bytes) = attempt else {
+                return Ok(());
+            };
+            self.blas
+                .replace_workspace(bytes, |current| current < bytes)?;
+        }
+    }
+
+    /// Runs `routine` in the call's pointer mode, and leaves the mode as it was.
+    ///
+    /// # Safety
+    ///
+    /// The handle must be locked.
+    unsafe fn attempt(
+        self,
+        handle: rocblas_handle,
+        workspace: usize,
+        routine: &dyn Fn() -> Result<()>,
+    ) -> Result<Attempt> {
+        let shortfall = || {
+            // SAFETY: the handle is locked. Between these two calls routines queue nothing.
+            let (asked, bytes) = unsafe {
+                result::start_device_memory_size_query(handle)?;
+                (routine(), result::stop_device_memory_size_query(handle)?)
+            };
+            asked.map(|()| (bytes > workspace).then_some(Attempt::WantsWorkspace(bytes)))
+        };
+        let queue = || {
+            if self.asks_first
+                && let Some(wish) = shortfall()?
+            {
+                return Ok(wish);
+            }
+            match routine() {
+                Ok(()) => Ok(Attempt::Queued),
+                // Routines claim their workspace before they queue anything.
+                Err(error @ Error::OutOfMemory { .. }) => shortfall()?.ok_or(error),
+                Err(error) => Err(error),
+            }
+        };
+        // SAFETY: the handle is locked.
+        unsafe {
+            let found = result::get_pointer_mode(handle)?;
+            if found == self.pointer_mode.raw() {
+                return queue();
+            }
+            result::set_pointer_mode(handle, self.pointer_mode.raw())?;
+            let attempt = queue();
+            result::set_pointer_mode(handle, found).and(attempt)
+        }
+    }
+}

@@ -1,0 +1,184 @@
+use std::fmt::Debug;
+
+use bytemuck::Pod;
+use half::{bf16, f16};
+use num_complex::Complex;
+
+use crate::result;
+use crate::sys::rocblas_datatype;
+
+mod sealed {
+    use crate::Result;
+    use crate::sys::{rocblas_handle, rocblas_operation as Op};
+
+    pub trait Sealed {}
+
+    /// `result::gemm_strided_batched`, for input `I`, output `O` and scalars `S`.
+    #[rustfmt::skip]
+    pub(crate) type Strided<I, O, S> = unsafe fn(
+        rocblas_handle, Op, Op, i64, i64, i64, *const S, *const I, i64, i64, *const I, i64, i64,
+        *const S, *mut O, i64, i64, i64,
+    ) -> Result<()>;
+
+    /// `result::gemm_batched`, likewise.
+    #[rustfmt::skip]
+    pub(crate) type Batched<I, O, S> = unsafe fn(
+        rocblas_handle, Op, Op, i64, i64, i64, *const S, *const *const I, i64, *const *const I, i64,
+        *const S, *const *mut O, i64, i64,
+    ) -> Result<()>;
+
+    /// The routines that multiply a pair of types. The typed ones are preferred where they exist,
+    /// as the `_ex` ones want complex elements aligned to their whole size.
+    #[derive(Debug)]
+    pub struct Routines<I, O, S> {
+        pub(crate) strided: Strided<I, O, S>,
+        pub(crate) batched: Batched<I, O, S>,
+    }
+
+    pub trait Pair<Output> {}
+}
+
+/// A type that rocBLAS knows. Sealed.
+pub trait Element: Pod + Debug + PartialEq + Send + Sync + sealed::Sealed {
+    /// What rocBLAS calls it.
+    const DATATYPE: rocblas_datatype;
+}
+
+/// A type that has every operation: `f32`, `f64`, `Complex<f32>` or `Complex<f64>`. Sealed.
+///
+/// ```
+/// use rocblas::{Complex, Nrm2Config, RocBlas, Scalar};
+///
+/// fn length<T: Scalar>(blas: &RocBlas, values: &[T]) -> rocblas::Result<T::Real> {
+///     let x = blas.stream().clone_htod(values)?;
+///     blas.nrm2(Nrm2Config { n: x.len(), incx: 1 }, &x)
+/// }
+///
+/// let blas = RocBlas::new(hip::HipContext::new(0)?.new_stream()?)?;
+/// assert_eq!(length(&blas, &[3.0f32, 4.0])?, 5.0);
+/// assert_eq!(length(&blas, &[Complex::new(3.0f32, 4.0)])?, 5.0);
+/// # Ok::<(), rocblas::Error>(())
+/// ```
+pub trait Scalar: GemmScalar<Compute = Self> {
+    /// The type itself if it is real, or else that of its parts.
+    type Real: Scalar<Real = Self::Real>;
+
+    /// Whether it has an imaginary part.
+    const IS_COMPLEX: bool;
+
+    #[doc(hidden)]
+    const MINUS_ONE: Self::Real;
+
+    #[doc(hidden)]
+    fn conjugated(self) -> Self;
+}
+
+/// A type whose matrix products can be written as `Output`. Sealed.
+///
+/// | Input | `Output` | [`Compute`](Self::Compute) |
+/// |---|---|---|
+/// | any [`Scalar`] | the same | the same |
+/// | `f16`, `bf16` | the same, or `f32` | `f32` |
+/// | `i8` | `i32` | `i32` |
+pub trait GemmInput<Output: Element>: Element + sealed::Pair<Output> {
+    /// The type of the sums, and of `alpha` and `beta`.
+    type Compute: Element;
+
+    #[doc(hidden)]
+    const ROUTINES: sealed::Routines<Self, Output, Self::Compute>;
+}
+
+/// A type whose matrix products are of the same type: a [`Scalar`], `f16` or `bf16`. Sealed.
+pub trait GemmScalar: GemmInput<Self> {
+    /// The same value in the type of the sums.
+    fn widen(self) -> Self::Compute;
+}
+
+macro_rules! elements {
+    ($($type:ty => $datatype:ident,)*) => {$(
+        impl sealed::Sealed for $type {}
+
+        impl Element for $type {
+            const DATATYPE: rocblas_datatype = rocblas_datatype::$datatype;
+        }
+    )*};
+}
+
+elements! {
+    f32 => rocblas_datatype_f32_r,
+    f64 => rocblas_datatype_f64_r,
+    Complex<f32> => rocblas_datatype_f32_c,
+    Complex<f64> => rocblas_datatype_f64_c,
+    f16 => rocblas_datatype_f16_r,
+    bf16 => rocblas_datatype_bf16_r,
+    i8 => rocblas_datatype_i8_r,
+    i32 => rocblas_datatype_i32_r,
+}
+
+macro_rules! products {
+    ($strided:ident, $batched:ident: $($input:ty => $output:ty, in $compute:ty;)*) => {$(
+        impl sealed::Pair<$output> for $input {}
+
+        impl GemmInput<$output> for $input {
+            type Compute = $compute;
+            const ROUTINES: sealed::Routines<Self, $output, $compute> =
+                sealed::Routines { strided: result::$strided, batched: result::$batched };
+        }
+    )*};
+}
+
+products! {
+    gemm_strided_batched, gemm_batched:
+    f32 => f32, in f32;
+    f64 => f64, in f64;
+    Complex<f32> => Complex<f32>, in Complex<f32>;
+    Complex<f64> => Complex<f64>, in Complex<f64>;
+}
+
+products! {
+    gemm_strided_batched_ex, gemm_batched_ex:
+    f16 => f16, in f32;
+    f16 => f32, in f32;
+    bf16 => bf16, in f32;
+    bf16 => f32, in f32;
+    i8 => i32, in i32;
+}
+
+macro_rules! gemm_scalars {
+    ($($type:ty),*) => {$(
+        impl GemmScalar for $type {
+            #[inline]
+            fn widen(self) -> Self::Compute {
+                self.into()
+            }
+        }
+    )*};
+}
+
+gemm_scalars!(f32, f64, Complex<f32>, Complex<f64>, f16, bf16);
+
+macro_rules! scalars {
+    ($($real:ty),*) => {$(
+        impl Scalar for $real {
+            type Real = $real;
+            const IS_COMPLEX: bool = false;
+            const MINUS_ONE: $real = -1.0;
+
+            fn conjugated(self) -> Self {
+                self
+            }
+        }
+
+        impl Scalar for Complex<$real> {
+            type Real = $real;
+            const IS_COMPLEX: bool = true;
+            const MINUS_ONE: $real = -1.0;
+
+            fn conjugated(self) -> Self {
+                self.conj()
+            }
+        }
+    )*};
+}
+
+scalars!(f32, f64);

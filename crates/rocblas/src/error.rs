@@ -1,0 +1,79 @@
+use std::path::PathBuf;
+
+use crate::sys::{LoadError, rocblas_status};
+
+/// The result of a call of this crate.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[doc(alias = "RocblasError", alias = "CublasError")]
+pub enum Error {
+    /// An argument was refused, as with [`hip::Error::TooShort`], or HIP failed.
+    #[error(transparent)]
+    Hip(#[from] hip::Error),
+
+    /// rocBLAS, or one of its functions, could not be loaded.
+    #[error(transparent)]
+    Load(#[from] LoadError),
+
+    /// This install of rocBLAS has no kernels for the device, and would have aborted the process.
+    #[error(
+        "rocBLAS has no kernels for {processor} in {}; install a rocBLAS that supports this GPU, \
+         or name their folder in ROCBLAS_TENSILE_LIBPATH (ROCM_RS_SKIP_KERNEL_CHECK=1 lets \
+         rocBLAS look for itself, and abort if it finds none)", folder.display()
+    )]
+    #[non_exhaustive]
+    NoKernels {
+        /// The device's processor, such as `gfx1201`.
+        processor: String,
+        /// Where rocBLAS would look.
+        folder: PathBuf,
+    },
+
+    /// rocBLAS could not allocate. Memory that this crate asks for is reported as
+    /// [`hip::Error::OutOfMemory`].
+    #[error("{call} ran out of memory")]
+    #[non_exhaustive]
+    OutOfMemory {
+        /// The C function.
+        call: &'static str,
+    },
+
+    /// rocBLAS has no kernel for these types and sizes on this device.
+    #[error("{call} does not support these types and sizes on this device")]
+    #[non_exhaustive]
+    NotSupported {
+        /// The C function.
+        call: &'static str,
+        /// Its status code.
+        status: rocblas_status,
+    },
+
+    /// Any other failure of a C function.
+    #[error("{call} failed with {status:?}")]
+    #[non_exhaustive]
+    Call {
+        /// The C function.
+        call: &'static str,
+        /// Its status code.
+        status: rocblas_status,
+    },
+}
+
+impl Error {
+    /// rocBLAS's status code, if the error has one.
+    pub fn status(&self) -> Option<rocblas_status> {
+        match self {
+            Self::Call { status, .. } | Self::NotSupported { status, .. } => Some(*status),
+            Self::OutOfMemory { .. } => Some(rocblas_status::rocblas_status_memory_error),
+            _ => None,
+        }
+    }
+
+    #[cold]
+    pub(crate) fn invalid(message: impl Into<String>) -> Self {
+        hip::Error::InvalidInput(message.into()).into()
+    }
+}
