@@ -35,6 +35,18 @@ impl Found {
     }
 }
 
+/// Checks that rocBLAS has its kernels for the device, without which it aborts the process.
+///
+/// [`RocBlas`](crate::RocBlas) does this itself. It is for code that reaches rocBLAS through another
+/// library, and reads the disk, so remember its answer.
+///
+/// # Errors
+///
+/// [`Error::NoKernels`], or if rocBLAS cannot be loaded.
+pub fn check_kernels(context: &HipContext) -> Result<()> {
+    check(Kernels::Gemm, context)
+}
+
 #[cold]
 fn check(kernels: Kernels, context: &HipContext) -> Result<()> {
     if env::var_os("ROCM_RS_SKIP_KERNEL_CHECK").is_some_and(|value| value == "1") {

@@ -20,6 +20,7 @@ pub use rocblas_sys as sys;
 pub use self::element::{Element, GemmInput, GemmScalar, Scalar};
 pub use self::error::{Error, Result};
 pub use self::handle::{HandleGuard, RocBlas};
+pub use self::kernels::check_kernels;
 pub use self::level1::{
     AsumConfig, AxpyConfig, CopyConfig, DotConfig, IamaxConfig, IaminConfig, Nrm2Config, Position,
     RotConfig, ScalConfig, SwapConfig,
