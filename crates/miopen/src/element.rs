@@ -1,0 +1,73 @@
+use bytemuck::Pod;
+
+use crate::sys::miopenDataType_t;
+use crate::{Error, Result};
+
+/// What a tensor may hold: `f32`, and with the `f16` feature `half::f16` and `half::bf16`. Sealed.
+///
+/// An operation that MIOpen lacks for a type returns [`Error::UnsupportedElement`].
+pub trait Element: Pod + Send + Sync + sealed::Sealed {
+    /// MIOpen's name for the type.
+    const DATA_TYPE: miopenDataType_t;
+}
+
+mod sealed {
+    pub trait Sealed {
+        const NAME: &'static str;
+
+        /// A type of the same size that MIOpen can copy.
+        type Carrier: super::Element;
+
+        /// A scalar for the tensor operations that read it as an element.
+        fn scalar(value: f32) -> f32;
+    }
+}
+
+impl Element for f32 {
+    const DATA_TYPE: miopenDataType_t = miopenDataType_t::miopenFloat;
+}
+
+impl sealed::Sealed for f32 {
+    const NAME: &'static str = "f32";
+    type Carrier = f32;
+
+    fn scalar(value: f32) -> f32 {
+        value
+    }
+}
+
+#[cfg(feature = "f16")]
+macro_rules! half_element {
+    ($type:ident, $data_type:ident) => {
+        impl Element for half::$type {
+            const DATA_TYPE: miopenDataType_t = miopenDataType_t::$data_type;
+        }
+
+        impl sealed::Sealed for half::$type {
+            const NAME: &'static str = stringify!($type);
+            type Carrier = half::f16;
+
+            // MIOpen takes the first two bytes for the value, but all four to test for 0 and 1.
+            fn scalar(value: f32) -> f32 {
+                let element = u32::from(Self::from_f32(value).to_bits());
+                f32::from_bits(value.to_bits() & 0xffff_0000 | element)
+            }
+        }
+    };
+}
+
+#[cfg(feature = "f16")]
+half_element!(f16, miopenHalf);
+#[cfg(feature = "f16")]
+half_element!(bf16, miopenBFloat16);
+
+/// Refuses bf16. Most of MIOpen fails on it obscurely, and dropout would take it for f32.
+pub(crate) fn refuse_bf16<T: Element>(operation: &'static str) -> Result<()> {
+    match T::DATA_TYPE {
+        miopenDataType_t::miopenBFloat16 => Err(Error::UnsupportedElement {
+            operation,
+            element: T::NAME,
+        }),
+        _ => Ok(()),
+    }
+}

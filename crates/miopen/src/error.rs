@@ -1,0 +1,119 @@
+use crate::Shape;
+use crate::sys::{LoadError, miopenStatus_t};
+
+/// The result of a call of this crate.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// MIOpen, or one of its functions, could not be loaded.
+    #[error(transparent)]
+    Load(#[from] LoadError),
+
+    /// An argument was refused, as with [`hip::Error::InvalidInput`], or HIP failed.
+    #[error(transparent)]
+    Hip(#[from] hip::Error),
+
+    /// rocBLAS, which does MIOpen's matrix products, cannot run on this device.
+    #[error(transparent)]
+    Blas(rocblas::Error),
+
+    /// A tensor has other dimensions or strides than the operation needs.
+    #[error("`{tensor}` has the shape {found}, but {expected} is needed")]
+    #[non_exhaustive]
+    ShapeMismatch {
+        /// Which tensor.
+        tensor: &'static str,
+        /// The shape that the operation needs.
+        expected: Box<Shape>,
+        /// The shape that was given.
+        found: Box<Shape>,
+    },
+
+    /// MIOpen has no kernel of this operation for this element type.
+    #[error("MIOpen has no {operation} for {element}")]
+    #[non_exhaustive]
+    UnsupportedElement {
+        /// The operation.
+        operation: &'static str,
+        /// The element type.
+        element: &'static str,
+    },
+
+    /// MIOpen has no kernel for this problem on this device.
+    #[error(
+        "{call} found no kernel for this problem on this device{}",
+        no_algorithm_advice(call)
+    )]
+    #[non_exhaustive]
+    NoAlgorithm {
+        /// The C function.
+        call: &'static str,
+    },
+
+    /// MIOpen could not allocate memory.
+    #[error("{call} ran out of memory")]
+    #[non_exhaustive]
+    OutOfMemory {
+        /// The C function.
+        call: &'static str,
+    },
+
+    /// Any other failure of a C function. MIOpen prints its own account to standard error.
+    #[error("{call} failed with {status:?}{}", advice(call, *status))]
+    #[non_exhaustive]
+    Call {
+        /// The C function.
+        call: &'static str,
+        /// MIOpen's status code.
+        status: miopenStatus_t,
+    },
+}
+
+impl Error {
+    #[cold]
+    pub(crate) fn invalid(message: String) -> Self {
+        hip::Error::InvalidInput(message).into()
+    }
+}
+
+const COMPILE_FUSION: &str = "miopenCompileFusionPlan";
+
+fn no_algorithm_advice(call: &str) -> &'static str {
+    match call {
+        COMPILE_FUSION => "; run the steps one by one",
+        _ => "",
+    }
+}
+
+/// MIOpen has one status for every kernel that it cannot build, so this names the usual causes.
+fn advice(call: &str, status: miopenStatus_t) -> &'static str {
+    match status {
+        miopenStatus_t::miopenStatusUnknownError if call.starts_with("miopenFind") => {
+            "; if MIOpen printed that it cannot load a Winograd source, which Debian's build \
+             lacks, set MIOPEN_DEBUG_CONV_WINOGRAD=0 or use `Search::Immediate`"
+        }
+        miopenStatus_t::miopenStatusUnknownError if call == COMPILE_FUSION => {
+            "; if MIOpen printed that it cannot load a Winograd source, which Debian's build \
+             lacks, run the steps one by one"
+        }
+        miopenStatus_t::miopenStatusUnknownError => {
+            "; MIOpen printed the cause. If a kernel did not compile: Debian's 6.4 can compile \
+             none, and its 7.2 needs the headers of rocRAND"
+        }
+        _ => "",
+    }
+}
+
+/// Returns [`hip::Error::InvalidInput`] with a formatted message unless a condition holds.
+macro_rules! ensure {
+    ($condition:expr, $($message:tt)+) => {
+        let holds: bool = $condition;
+        if !holds {
+            return Err($crate::Error::invalid(format!($($message)+)));
+        }
+    };
+}
+pub(crate) use ensure;

@@ -1,0 +1,22 @@
+//! The layers that need no plan.
+
+mod activation;
+mod batch_norm;
+mod ctc;
+mod dropout;
+mod layer_norm;
+mod lrn;
+mod parameters;
+mod pooling;
+mod softmax;
+
+pub use self::activation::Activation;
+pub use self::batch_norm::{BatchNorm, BatchNormState};
+pub use self::ctc::CtcTarget;
+pub use self::dropout::DropoutState;
+pub use self::layer_norm::{LayerNorm, LayerNormState};
+pub(crate) use self::lrn::LrnKernels;
+pub use self::lrn::{Lrn, LrnState};
+pub use self::parameters::{Affine, Statistics};
+pub use self::pooling::{Pooling, PoolingMode, PoolingState};
+pub use self::softmax::Softmax;

@@ -1,0 +1,29 @@
+#![doc = include_str!("../README.md")]
+
+mod allocator;
+mod convolution;
+mod descriptor;
+mod element;
+mod error;
+mod fusion;
+mod handle;
+mod layers;
+mod operation;
+pub mod result;
+mod rnn;
+mod tensor;
+mod window;
+
+pub use miopen_sys as sys;
+
+pub use self::convolution::{Algorithm, Convolution, ConvolutionPlan, Pass, Search};
+pub use self::element::Element;
+pub use self::error::{Error, Result};
+pub use self::fusion::{BatchNormActivationPlan, ConvolutionBiasActivationPlan};
+pub use self::handle::{HandleGuard, Miopen, Version, version};
+pub use self::layers::{
+    Activation, Affine, BatchNorm, BatchNormState, CtcTarget, DropoutState, LayerNorm,
+    LayerNormState, Lrn, LrnState, Pooling, PoolingMode, PoolingState, Softmax, Statistics,
+};
+pub use self::rnn::{Cell, Direction, Rnn, RnnInputs, RnnOutputs, RnnPlan, RnnState, RnnWeight};
+pub use self::tensor::{BinaryOp, Layout, Reduction, Shape, TensorView, TensorViewMut};

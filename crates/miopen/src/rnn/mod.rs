@@ -1,0 +1,10 @@
+//! Recurrent networks.
+
+mod network;
+mod operands;
+mod pass;
+mod plan;
+
+pub use self::network::{Cell, Direction, Rnn, RnnWeight};
+pub use self::operands::{RnnInputs, RnnOutputs};
+pub use self::plan::{RnnPlan, RnnState};

@@ -1,0 +1,167 @@
+use crate::descriptor::{Descriptor, int};
+use crate::error::ensure;
+use crate::result::rnn as raw;
+use crate::sys::*;
+use crate::{Element, Result, Shape};
+
+/// What a recurrent layer computes at each step, from the input `x` and its last output `h`.
+///
+/// Each gate is `W x + b + R h + c`, with the four [weights](RnnWeight) of that gate.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Cell {
+    /// `max(0, gate)`.
+    Relu,
+    /// `tanh(gate)`.
+    Tanh,
+    /// Long short-term memory. Its gates are in the order input, forget, output, candidate.
+    Lstm,
+    /// A gated recurrent unit. Its gates are in the order update, reset, candidate, and the reset
+    /// gate multiplies the candidate's `R h + c`.
+    Gru,
+}
+
+impl Cell {
+    /// The number of gates.
+    pub fn gates(self) -> usize {
+        match self {
+            Self::Relu | Self::Tanh => 1,
+            Self::Lstm => 4,
+            Self::Gru => 3,
+        }
+    }
+}
+
+/// The way that one half of a layer runs through time.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Direction {
+    /// From the first step to the last.
+    Forward,
+    /// From the last to the first, in a bidirectional network.
+    Reverse,
+}
+
+/// One of a layer's weights. Each is row-major, with `hidden` rows for one gate after another.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum RnnWeight {
+    /// `W`, with a column for each of the layer's inputs.
+    Input,
+    /// `R`, with `hidden` columns.
+    Recurrent,
+    /// `b`.
+    InputBias,
+    /// `c`.
+    RecurrentBias,
+}
+
+/// The structure of a recurrent network.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[must_use]
+pub struct Rnn {
+    pub(super) cell: Cell,
+    pub(super) inputs: usize,
+    pub(super) hidden: usize,
+    pub(super) layers: usize,
+    pub(super) directions: usize,
+    pub(super) has_bias: bool,
+}
+
+impl Rnn {
+    /// One layer in one direction, with biases, from `inputs` features to `hidden`.
+    pub fn new(cell: Cell, inputs: usize, hidden: usize) -> Self {
+        Self {
+            cell,
+            inputs,
+            hidden,
+            layers: 1,
+            directions: 1,
+            has_bias: true,
+        }
+    }
+
+    /// Stacks this many layers, each reading the outputs of the one before.
+    pub fn layers(self, layers: usize) -> Self {
+        Self { layers, ..self }
+    }
+
+    /// Runs each layer in both directions. Its output is the forward features, then the reverse.
+    pub fn bidirectional(self) -> Self {
+        Self {
+            directions: 2,
+            ..self
+        }
+    }
+
+    /// Leaves out the biases.
+    pub fn without_bias(self) -> Self {
+        Self {
+            has_bias: false,
+            ..self
+        }
+    }
+
+    /// Checks that MIOpen, which counts in `int`, can index all that it needs for `rows` steps.
+    pub(super) fn check(&self, rows: usize) -> Result<()> {
+        let Self {
+            inputs,
+            hidden,
+            layers,
+            directions,
+            ..
+        } = *self;
+        ensure!(
+            inputs > 0 && hidden > 0 && layers > 0,
+            "{self:?} needs at least one input, hidden feature and layer"
+        );
+        let fits = |factors: &[usize]| {
+            let product = factors
+                .iter()
+                .try_fold(1usize, |product, &factor| product.checked_mul(factor));
+            product.is_some_and(|product| product <= Shape::MAX_SPAN)
+        };
+        // MIOpen keeps at most eight values for each feature of each step.
+        let columns = inputs
+            .saturating_add(hidden.saturating_mul(3))
+            .saturating_add(2);
+        ensure!(
+            fits(&[8, layers, directions, hidden, rows])
+                && fits(&[self.cell.gates(), layers, directions, hidden, columns]),
+            "{self:?} over {rows} steps in all needs more memory than MIOpen can index"
+        );
+        Ok(())
+    }
+
+    /// Call [`check`](Self::check) first.
+    pub(super) fn describe<T: Element>(&self) -> Result<Descriptor<miopenRNNDescriptor>> {
+        let cell = match self.cell {
+            Cell::Relu => miopenRNNMode_t::miopenRNNRELU,
+            Cell::Tanh => miopenRNNMode_t::miopenRNNTANH,
+            Cell::Lstm => miopenRNNMode_t::miopenLSTM,
+            Cell::Gru => miopenRNNMode_t::miopenGRU,
+        };
+        let direction = match self.directions {
+            1 => miopenRNNDirectionMode_t::miopenRNNunidirection,
+            _ => miopenRNNDirectionMode_t::miopenRNNbidirection,
+        };
+        let bias = match self.has_bias {
+            true => miopenRNNBiasMode_t::miopenRNNwithBias,
+            false => miopenRNNBiasMode_t::miopenRNNNoBias,
+        };
+        let (hidden, layers) = (int(self.hidden), int(self.layers));
+        // SAFETY: the descriptor is new, and this is its destructor.
+        unsafe {
+            let rnn = Descriptor::own(raw::create()?, raw::destroy);
+            raw::describe(
+                rnn.raw(),
+                hidden,
+                layers,
+                direction,
+                cell,
+                bias,
+                T::DATA_TYPE,
+            )?;
+            Ok(rnn)
+        }
+    }
+}

@@ -1,0 +1,125 @@
+use super::shape::Axes;
+use crate::element::refuse_bf16;
+use crate::{Element, Miopen, Result, Shape, TensorView, TensorViewMut, result};
+
+/// Operations on tensors with any strides. Scalars are rounded to the element type.
+impl Miopen {
+    /// Sets every element of `y` to `value`.
+    ///
+    /// # Errors
+    ///
+    /// As [every operation](crate#errors).
+    pub fn set<T: Element>(&self, y: TensorViewMut<'_, T>, value: f32) -> Result<()> {
+        let [shape, _] = coalesce(&y.shape(), &y.shape())?;
+        let guard = self.lock()?;
+        let mut operation = guard.operation();
+        let y = operation.write(y.recast(shape)?)?;
+        // SAFETY: the kernel writes just the described elements.
+        operation.submit(|handle| unsafe { result::tensor::set(handle, y, T::scalar(value)) })
+    }
+
+    /// Multiplies every element of `y` by `factor`.
+    ///
+    /// # Errors
+    ///
+    /// For bf16, and as [every operation](crate#errors).
+    pub fn scale<T: Element>(&self, y: TensorViewMut<'_, T>, factor: f32) -> Result<()> {
+        refuse_bf16::<T>("scaling")?;
+        let [shape, _] = coalesce(&y.shape(), &y.shape())?;
+        let guard = self.lock()?;
+        let mut operation = guard.operation();
+        let y = operation.write(y.recast(shape)?)?;
+        // SAFETY: the kernel touches just the described elements.
+        operation.submit(|handle| unsafe { result::tensor::scale(handle, y, T::scalar(factor)) })
+    }
+
+    /// Computes `y = alpha * x + beta * y`. The strides may differ, so this also changes layouts.
+    ///
+    /// ```
+    /// # let stream = hip::HipContext::new(0)?.new_stream()?;
+    /// # let miopen = miopen::Miopen::new(stream.clone())?;
+    /// use miopen::Shape;
+    ///
+    /// let x = stream.clone_htod(&[1.0, 2.0, 3.0, 4.0, 5.0, 6.0f32])?;
+    /// let mut y = stream.alloc_zeros(6)?;
+    /// let transposed = Shape::new(&[2, 3])?.permuted(&[1, 0])?.view(&x)?;
+    /// miopen.transform((1.0, transposed), (0.0, Shape::new(&[3, 2])?.view_mut(&mut y)?))?;
+    /// assert_eq!(stream.clone_dtoh(&y)?, [1.0, 4.0, 2.0, 5.0, 3.0, 6.0]);
+    /// # Ok::<(), miopen::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the dimensions differ; for bf16, unless it only copies; and as
+    /// [every operation](crate#errors).
+    pub fn transform<T: Element>(
+        &self,
+        (alpha, x): (f32, TensorView<'_, T>),
+        (beta, y): (f32, TensorViewMut<'_, T>),
+    ) -> Result<()> {
+        if x.shape().dims() != y.shape().dims() {
+            return Err(y.shape().mismatch("y", &x.shape()));
+        }
+        if (alpha, beta) != (1.0, 0.0) {
+            refuse_bf16::<T>("scaled transform")?;
+        }
+        let [x_shape, y_shape] = coalesce(&x.shape(), &y.shape())?;
+        let guard = self.lock()?;
+        let mut operation = guard.operation();
+        let x = (
+            operation.describe::<T::Carrier>(&x_shape)?,
+            operation.work.read_view(x.recast(x_shape)?.buffer()).cast(),
+        );
+        let y = (
+            operation.describe::<T::Carrier>(&y_shape)?,
+            operation
+                .work
+                .write_view(y.recast(y_shape)?.into_buffer())
+                .cast(),
+        );
+        // MIOpen knows these two by their `f32`, and then only copies.
+        let alpha = if alpha == 1.0 { 1.0 } else { T::scalar(alpha) };
+        let beta = if beta == 0.0 { 0.0 } else { T::scalar(beta) };
+        // SAFETY: the dimensions agree, and the kernel touches just the described elements.
+        operation.submit(|handle| unsafe { result::tensor::transform(handle, alpha, x, beta, y) })
+    }
+}
+
+/// Describes the same pairs of elements with the fewest axes, in the memory order of `y`.
+fn coalesce(x: &Shape, y: &Shape) -> Result<[Shape; 2]> {
+    let (mut dims, mut strides) = (Axes::new(), [Axes::new(), Axes::new()]);
+    let mut is_misread = false;
+    for axis in y.memory_order() {
+        let (len, steps) = (y.dims()[axis], [x.strides()[axis], y.strides()[axis]]);
+        let outer = |holds: fn(usize, usize, usize) -> bool| {
+            (0..2).all(|i| {
+                strides[i]
+                    .last()
+                    .is_some_and(|&outer| holds(outer, steps[i], len))
+            })
+        };
+        let continues = outer(|outer, step, len| outer == step * len);
+        // MIOpen joins axes too, but rounds down as it divides their strides.
+        is_misread |= !continues && outer(|outer, step, len| outer / step == len);
+        match dims.last_mut() {
+            Some(outer) if continues => *outer *= len,
+            _ => dims.push(len),
+        }
+        for (strides, step) in strides.iter_mut().zip(steps) {
+            strides.truncate(dims.len() - 1);
+            strides.push(step);
+        }
+    }
+    if dims.is_empty() {
+        return Ok([Shape::new(&[1])?; 2]);
+    }
+    if is_misread {
+        // With the innermost axis first, it joins none.
+        dims.reverse();
+        strides.iter_mut().for_each(|strides| strides.reverse());
+    }
+    Ok([
+        Shape::strided(&dims, &strides[0])?,
+        Shape::strided(&dims, &strides[1])?,
+    ])
+}

@@ -1,0 +1,17 @@
+//! Runs the real MIOpen. Forward passes are compared with their definitions in `f64`, and backward
+//! passes with finite differences of those.
+
+mod activation;
+mod behaviour;
+mod convolution;
+mod ctc;
+mod dropout;
+mod fusion;
+mod handle;
+mod host;
+mod mismatch;
+mod normalization;
+mod pooling;
+mod rnn;
+mod support;
+mod tensor;
