@@ -59,6 +59,7 @@ pub trait Element: Pod + Debug + PartialEq + Send + Sync + sealed::Sealed {
 /// assert_eq!(length(&blas, &[Complex::new(3.0f32, 4.0)])?, 5.0);
 /// # Ok::<(), rocblas::Error>(())
 /// ```
+#[doc(alias("Asum", "Axpy", "Copy", "Dot", "Gemv", "Nrm2", "Scal"))]
 pub trait Scalar: GemmScalar<Compute = Self> {
     /// The type itself if it is real, or else that of its parts.
     type Real: Scalar<Real = Self::Real>;
@@ -89,6 +90,7 @@ pub trait GemmInput<Output: Element>: Element + sealed::Pair<Output> {
 }
 
 /// A type whose matrix products are of the same type: a [`Scalar`], `f16` or `bf16`. Sealed.
+#[doc(alias = "Gemm")]
 pub trait GemmScalar: GemmInput<Self> {
     /// The same value in the type of the sums.
     fn widen(self) -> Self::Compute;

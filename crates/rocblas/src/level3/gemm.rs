@@ -36,6 +36,7 @@ pub struct StridedBatchedConfig<T> {
     /// Those of each product.
     pub gemm: GemmConfig<T>,
     /// The number of products.
+    #[doc(alias = "batch_size")]
     pub batch_count: usize,
     /// The step from one `A` to the next. With 0, all products share one.
     pub stride_a: usize,

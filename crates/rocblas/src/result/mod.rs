@@ -22,6 +22,7 @@ use crate::{Error, Result};
 ///
 /// For any other status.
 #[inline]
+#[doc(alias = "result")]
 pub fn check(call: &'static str, status: Result<rocblas_status, LoadError>) -> Result<()> {
     match status? {
         rocblas_status::rocblas_status_success

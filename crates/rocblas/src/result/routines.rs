@@ -9,7 +9,10 @@ use crate::{Element, GemmInput, Result, Scalar};
 
 /// Defines a generic wrapper over the C functions for `f32`, `f64` and their complex forms.
 macro_rules! routines {
-    ($(fn $name:ident($($arg:ident: $type:ty),*) = $s:ident, $d:ident, $c:ident, $z:ident;)*) => {$(
+    ($(
+        $(#[$meta:meta])*
+        fn $name:ident($($arg:ident: $type:ty),*) = $s:ident, $d:ident, $c:ident, $z:ident;
+    )*) => {$(
         #[doc = concat!(
             "Calls [`", stringify!($s), "`](sys::", stringify!($s), "), `", stringify!($d), "`, `",
             stringify!($c), "` or `", stringify!($z), "`."
@@ -24,6 +27,7 @@ macro_rules! routines {
         /// The handle must be live and used by no other thread meanwhile. Scalars must be where
         /// its pointer mode says. Vectors and matrices must hold what the sizes describe, and be
         /// free of conflicting use, until the work has run.
+        $(#[$meta])*
         #[inline]
         pub unsafe fn $name<T: Scalar>(handle: rocblas_handle, $($arg: $type),*) -> Result<()> {
             // SAFETY: in each arm `T` has the layout of the C function's type. The caller vouches
@@ -41,12 +45,16 @@ macro_rules! routines {
 }
 
 routines! {
+    #[doc(alias = "sasum", alias = "dasum")]
     fn asum(n: i64, x: *const T, incx: i64, result: *mut T::Real)
         = rocblas_sasum_64, rocblas_dasum_64, rocblas_scasum_64, rocblas_dzasum_64;
+    #[doc(alias = "saxpy", alias = "daxpy")]
     fn axpy(n: i64, alpha: *const T, x: *const T, incx: i64, y: *mut T, incy: i64)
         = rocblas_saxpy_64, rocblas_daxpy_64, rocblas_caxpy_64, rocblas_zaxpy_64;
+    #[doc(alias = "scopy", alias = "dcopy")]
     fn copy(n: i64, x: *const T, incx: i64, y: *mut T, incy: i64)
         = rocblas_scopy_64, rocblas_dcopy_64, rocblas_ccopy_64, rocblas_zcopy_64;
+    #[doc(alias = "sdot", alias = "ddot")]
     fn dot(n: i64, x: *const T, incx: i64, y: *const T, incy: i64, result: *mut T)
         = rocblas_sdot_64, rocblas_ddot_64, rocblas_cdotu_64, rocblas_zdotu_64;
     fn dotc(n: i64, x: *const T, incx: i64, y: *const T, incy: i64, result: *mut T)
@@ -55,10 +63,12 @@ routines! {
         = rocblas_isamax_64, rocblas_idamax_64, rocblas_icamax_64, rocblas_izamax_64;
     fn iamin(n: i64, x: *const T, incx: i64, result: *mut i64)
         = rocblas_isamin_64, rocblas_idamin_64, rocblas_icamin_64, rocblas_izamin_64;
+    #[doc(alias = "snrm2", alias = "dnrm2")]
     fn nrm2(n: i64, x: *const T, incx: i64, result: *mut T::Real)
         = rocblas_snrm2_64, rocblas_dnrm2_64, rocblas_scnrm2_64, rocblas_dznrm2_64;
     fn rot(n: i64, x: *mut T, incx: i64, y: *mut T, incy: i64, cos: *const T::Real, sin: *const T)
         = rocblas_srot_64, rocblas_drot_64, rocblas_crot_64, rocblas_zrot_64;
+    #[doc(alias = "sscal", alias = "dscal")]
     fn scal(n: i64, alpha: *const T, x: *mut T, incx: i64)
         = rocblas_sscal_64, rocblas_dscal_64, rocblas_cscal_64, rocblas_zscal_64;
     fn scal_strided_batched(
@@ -69,6 +79,7 @@ routines! {
     fn swap(n: i64, x: *mut T, incx: i64, y: *mut T, incy: i64)
         = rocblas_sswap_64, rocblas_dswap_64, rocblas_cswap_64, rocblas_zswap_64;
 
+    #[doc(alias = "sgemv", alias = "dgemv")]
     fn gemv(
         trans: rocblas_operation, m: i64, n: i64, alpha: *const T, a: *const T, lda: i64,
         x: *const T, incx: i64, beta: *const T, y: *mut T, incy: i64
@@ -207,6 +218,8 @@ routines! {
 ///
 /// As for [`gemm_strided_batched`].
 #[inline]
+#[doc(alias("hgemm", "sgemm", "dgemm", "gemm_ex", "hgemm_strided_batched"))]
+#[doc(alias("sgemm_strided_batched", "dgemm_strided_batched"))]
 pub unsafe fn gemm_strided_batched_ex<I: GemmInput<O>, O: Element>(
     handle: rocblas_handle,
     transa: rocblas_operation,
