@@ -1,0 +1,54 @@
+#![doc = include_str!("../README.md")]
+
+mod compile;
+mod doctor;
+mod exit;
+mod inspect;
+mod output;
+
+use std::env;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::exit::Exit;
+
+/// Checks a ROCm install, compiles HIP kernels and describes code objects
+#[derive(Debug, Parser)]
+#[command(bin_name = "cargo rocm", version, after_help = exit::HELP)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    /// Find out whether ROCm works on this machine, and what to do if not
+    #[command(after_help = exit::HELP)]
+    Doctor(doctor::Options),
+    /// Compile a file of HIP kernels to a code object; needs no GPU
+    Compile(compile::Options),
+    /// Describe the targets, kernels and variables of code objects; needs no ROCm
+    Inspect(inspect::Options),
+    #[command(name = doctor::PROBE_COMMAND, hide = true)]
+    Probe { request: String },
+}
+
+fn main() -> ExitCode {
+    let mut arguments = Vec::from_iter(env::args_os());
+    // Cargo passes on the name by which it found us.
+    if arguments.get(1).is_some_and(|word| word == "rocm") {
+        arguments.remove(1);
+    }
+    let outcome = match Cli::parse_from(arguments).command {
+        Command::Doctor(options) => doctor::run(&options),
+        Command::Compile(options) => compile::run(&options),
+        Command::Inspect(options) => inspect::run(&options),
+        Command::Probe { request } => doctor::serve(&request),
+    };
+    let exit = outcome.unwrap_or_else(|error| {
+        output::error(&error);
+        Exit::of(&error)
+    });
+    exit.into()
+}
