@@ -13,8 +13,10 @@ use crate::{Error, Result, result};
 
 const DEFAULT_WORKSPACE_LIMIT: usize = 64 << 20;
 const DEFAULT_CACHE_CAPACITY: NonZeroUsize = NonZeroUsize::new(256).unwrap();
-/// A handle allocates 25 MiB in hipBLASLt 1.2. This leaves a margin.
-const HANDLE_BYTES: usize = 32 << 20;
+/// What a handle allocates in hipBLASLt 1.2.
+const HANDLE_BYTES: usize = 25 << 20;
+/// How much must be free to create one. The margin is for other versions.
+const ROOM_FOR_HANDLE: usize = 64 << 20;
 
 /// A hipBLASLt handle, with its stream, its workspace and a cache of plans.
 ///
@@ -213,7 +215,7 @@ fn note_use(stream: &HipStream, handle: &Retained<Handle>) -> hip::Result<()> {
 }
 
 fn check_free_memory(context: &HipContext) -> Result<()> {
-    let is_short = || Ok::<_, Error>(hip::result::memory::info()?.0 < HANDLE_BYTES);
+    let is_short = || Ok::<_, Error>(hip::result::memory::info()?.0 < ROOM_FOR_HANDLE);
     if is_short()? {
         context.trim()?;
         if is_short()? {

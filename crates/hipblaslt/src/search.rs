@@ -4,9 +4,10 @@ use hip::interop::beside_captures;
 use hip::matrix::Order;
 
 use crate::descriptors::{Descriptors, preference};
+use crate::flaws::is_flawed;
 use crate::fusion::Fusion;
+use crate::kernel_name::kernel_name;
 use crate::lowering::Lowered;
-use crate::overreads::overreads;
 use crate::plan::Plan;
 use crate::problem::Spec;
 use crate::sys::{hipblasLtMatmulHeuristicResult_t, hipblasStatus_t};
@@ -180,7 +181,7 @@ impl HipBlasLT {
                 found.state == hipblasStatus_t::HIPBLAS_STATUS_SUCCESS
                     && found.workspaceSize <= workspace_limit
                     // SAFETY: as above, and the search has just returned the algorithm.
-                    && !unsafe { overreads(self.handle(), found.algo, &problem.product) }
+                    && !unsafe { kernel_name(self.handle(), found.algo) }.is_some_and(|name| is_flawed(&name, problem))
             };
             let usable = results.iter().filter(is_usable).take(most);
             let usable: Vec<_> = usable

@@ -171,3 +171,48 @@ fn the_raw_handle_works_with_the_result_layer() {
         "hipblasLtMatmulDescDestroy failed: an argument is invalid (3)",
     );
 }
+
+#[test]
+fn threads_may_load_kernels_all_at_once() {
+    testkit::isolated(&[], || {
+        let start = std::sync::Barrier::new(6);
+        std::thread::scope(|scope| {
+            for (input, output) in [(F32, F32), (F16, F16), (I8, I32)].repeat(2) {
+                let (lt, start) = (handle(), &start);
+                scope.spawn(move || {
+                    start.wait();
+                    Case::new(input, output, [9, 8, 7], FAVOURED).check(&lt);
+                });
+            }
+        });
+    })
+    .assert_success();
+}
+
+#[test]
+fn a_full_device_does_not_end_the_process() {
+    testkit::isolated(
+        &[("ROCM_SIM_MEMORY", "128M"), ("ROCM_RS_NO_CACHE", "1")],
+        || {
+            let (lt, case) = (handle(), layer());
+            let mut data = case.data(&lt.stream(), 1);
+            let mut ballast = Vec::new();
+            for size in [8 << 20, 1 << 20, 64 << 10, 4 << 10] {
+                ballast.extend(std::iter::from_fn(|| {
+                    lt.stream().alloc_zeros::<u8>(size).ok()
+                }));
+            }
+            let ran = data.with(|operands| lt.run_cached(&case.problem(), operands));
+            drop(ballast);
+            lt.context().trim().unwrap();
+            if ran.is_err() {
+                data.with(|operands| lt.run_cached(&case.problem(), operands))
+                    .unwrap();
+            }
+            data.verify();
+            println!("survived");
+        },
+    )
+    .assert_success()
+    .assert_stdout("survived");
+}

@@ -1,9 +1,10 @@
 //! With caching off, each operand ends where its allocation does, and the simulator faults on the
 //! first byte outside.
 
-use hip::matrix::MatrixLayout;
+use half::f16;
+use hip::matrix::{MatrixLayout, Order};
 use hipblaslt::DataType::{BF16, F8E4M3, F16, F32, F64, I8, I32};
-use hipblaslt::{Activation, Error, HipBlasLT, Scaling};
+use hipblaslt::{Activation, Error, HipBlasLT, MatmulProblem, Operands, Scaling};
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
@@ -160,6 +161,104 @@ fn an_algorithm_stays_inside_the_workspace_that_it_asks_for() {
             .data(&lt.stream(), 1);
             data.with(|operands| lt.run(&plan, operands)).unwrap();
             data.verify();
+        }
+    })
+    .assert_success();
+}
+
+#[test]
+fn kernels_that_load_whole_tiles_are_offered_only_for_whole_tiles() {
+    testkit::isolated(&[EXACT_SIZES, ("ROCM_SIM_ARCH", "gfx1201")], || {
+        let lt = handle();
+        let orders = [Order::ColumnMajor, Order::RowMajor, Order::ColumnMajor];
+        for shape in [[24, 8, 8], [64, 64, 33], [64, 64, 64], [64, 64, 0]] {
+            let case = Case::new(I8, I8, shape, orders);
+            for algorithm in lt.algorithms(&case.problem(), 6).unwrap() {
+                let plan = lt.plan_with(&case.problem(), algorithm.id()).unwrap();
+                let mut data = case.data(&lt.stream(), 1);
+                data.with(|operands| lt.run(&plan, operands)).unwrap();
+                data.verify();
+            }
+        }
+        let offered = |k| {
+            lt.algorithms(
+                &Case::new(I8, I8, [64, 64, k], orders).problem(),
+                usize::MAX,
+            )
+            .unwrap()
+            .len()
+        };
+        assert!(offered(128) > offered(129));
+    })
+    .assert_success();
+}
+
+/// Multiplies 8 × 8 matrices of ones, and returns whether there was an algorithm. The gaps in the
+/// layouts are never touched, so the simulator needs no memory for them.
+fn runs_when_spread_out(lt: &HipBlasLT, [a, b, d, aux]: [MatrixLayout; 4]) -> bool {
+    let stream = lt.stream();
+    let lines = |layout: MatrixLayout| {
+        let start =
+            move |line| line / 8 * layout.batch_stride() + line % 8 * layout.leading_dimension();
+        (0..8 * layout.batch_count()).map(move |line| start(line)..start(line) + 8)
+    };
+    let plan = match lt.plan(
+        &MatmulProblem::<f16>::new(a, b, d)
+            .with_activation(Activation::Relu)
+            .with_aux(aux),
+    ) {
+        Err(Error::NoAlgorithm { .. }) => return false,
+        planned => planned.unwrap(),
+    };
+    let [a_data, b_data, mut d_data, mut aux_data] = [a, b, d, aux].map(|layout| {
+        // SAFETY: every element that is read is written here.
+        let mut buffer = unsafe { stream.alloc(layout.extent().span().unwrap()) }.unwrap();
+        lines(layout).for_each(|line| stream.fill(&mut buffer.slice_mut(line), f16::ONE).unwrap());
+        buffer
+    });
+    lt.run(
+        &plan,
+        Operands::new(&a_data, &b_data, &mut d_data).aux(&mut aux_data),
+    )
+    .unwrap();
+    for (layout, buffer) in [(d, d_data), (aux, aux_data)] {
+        for line in lines(layout) {
+            assert_eq!(
+                stream.clone_dtoh(&buffer.slice(line)).unwrap(),
+                [f16::from_f32(8.0); 8],
+                "{:?}",
+                plan.problem()
+            );
+        }
+    }
+    true
+}
+
+#[test]
+fn the_largest_strides_are_right_or_have_no_algorithm() {
+    testkit::isolated(&[EXACT_SIZES, ("ROCM_SIM_MEMORY", "64G")], || {
+        let lt = handle();
+        let dense = MatrixLayout::column_major(8, 8).batched(2);
+        for operand in 0..4 {
+            let with =
+                |layout| std::array::from_fn(|index| if index == operand { layout } else { dense });
+            assert!(runs_when_spread_out(
+                &lt,
+                with(dense.with_batch_stride(u32::MAX as usize))
+            ));
+            // With this one an output just fits in 2 GiB, and a factor's column 14 wraps around.
+            let edge = (1 << 30) / 7 - 1;
+            for (ld, is_reachable) in [
+                (1 << 25, true),
+                (edge, operand >= 2),
+                (edge + 8, false),
+                ((1 << 28) + 8, false),
+            ] {
+                assert_eq!(
+                    runs_when_spread_out(&lt, with(dense.with_leading_dimension(ld))),
+                    is_reachable
+                );
+            }
         }
     })
     .assert_success();

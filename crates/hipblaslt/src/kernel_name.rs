@@ -1,52 +1,10 @@
-//! Recognises the kernels that read past the end of a factor.
-//!
-//! On gfx12, some kernels load a factor straight into registers with a transposing instruction
-//! that has no bound. They read whole tiles, and fault if the memory behind the matrix is not
-//! mapped. Only a kernel's name tells them apart, and only the C++ interface gives that.
+//! The name of an algorithm's kernel, which only the library's C++ interface gives.
 
 use std::ffi::c_void;
 use std::mem::{self, MaybeUninit};
 use std::slice;
 
-use hip::matrix::{Operation, Product};
-
 use crate::sys::{self, hipblasLtHandle_t, hipblasLtMatmulAlgo_t};
-
-/// Whether `algorithm` would read outside the factors of `product`.
-///
-/// # Safety
-///
-/// `handle` must be alive, not in use, and its device current. Its search returned `algorithm`.
-pub(crate) unsafe fn overreads(
-    handle: hipblasLtHandle_t,
-    algorithm: hipblasLtMatmulAlgo_t,
-    product: &Product,
-) -> bool {
-    // The instruction is for a factor whose contiguous axis is not the one that is summed.
-    let transposes_left = product.left.operation == Operation::None;
-    let transposes_right = product.right.operation != Operation::None;
-    // SAFETY: the caller's promise.
-    let Some(name) = (unsafe { kernel_name(handle, algorithm) }) else {
-        return false;
-    };
-    let is_unbounded = name
-        .split('_')
-        .any(|part| (transposes_left && part == "DTVA1") || (transposes_right && part == "DTVB1"));
-    is_unbounded
-        && name.contains("_ISA12")
-        && !fills_tiles(&name, [product.m, product.n, product.k])
-}
-
-/// Whether the sizes are multiples of the kernel's tile, which its name gives as `_MT64x32x16_`.
-fn fills_tiles(name: &str, sizes: [usize; 3]) -> bool {
-    let Some(tile) = name.split('_').find_map(|part| part.strip_prefix("MT")) else {
-        return false;
-    };
-    let mut edges = tile.split('x').map(str::parse);
-    sizes
-        .into_iter()
-        .all(|size| matches!(edges.next(), Some(Ok(edge)) if size.is_multiple_of(edge)))
-}
 
 /// libstdc++'s `std::string`, which the symbol below names in its ABI tag.
 #[repr(C)]
@@ -69,8 +27,8 @@ type Destroy = unsafe extern "C" fn(*mut CxxString);
 ///
 /// # Safety
 ///
-/// As [`overreads`].
-unsafe fn kernel_name(
+/// `handle` must be alive and not in use, with its device current. Its search returned `algorithm`.
+pub(crate) unsafe fn kernel_name(
     handle: hipblasLtHandle_t,
     mut algorithm: hipblasLtMatmulAlgo_t,
 ) -> Option<String> {
