@@ -12,12 +12,8 @@ new_crate() {
     cd "$(mktemp --directory --tmpdir="$scratch")"
     cp --recursive "$checkout/ci/programs/downstream" src
     cp "$checkout/Cargo.lock" .
-    printf '%s\n' '[package]' 'name = "downstream"' 'edition = "2024"' '[dependencies]' "$@" >Cargo.toml
-}
-
-# Lists the crates that a build compiles, each with its version and any source but the registry.
-dependencies() {
-    cargo tree --quiet --edges normal,build --prefix none | sort --unique
+    printf '%s\n' '[package]' 'name = "downstream"' 'edition = "2024"' '[profile.dev]' 'debug = false' \
+        '[dependencies]' "$@" >Cargo.toml
 }
 
 computes() {
