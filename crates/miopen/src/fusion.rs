@@ -1,13 +1,15 @@
 //! Plans that run several steps as one kernel.
 
 use std::marker::PhantomData;
+use std::sync::Mutex;
 
 use hip::interop::Retained;
-use hip::{DevicePtr, HipView};
+use hip::{DevicePtr, HipSlice, HipView, HipViewMut};
 
 use crate::descriptor::{Descriptor, TensorDescriptor};
 use crate::element::refuse_bf16;
 use crate::error::ensure;
+use crate::handle::lock;
 use crate::operation::Operation;
 use crate::result::fusion as raw;
 use crate::sys::*;
@@ -28,6 +30,10 @@ struct Fusion {
     activation: [f64; 3],
     x: Shape,
     y: Shape,
+    /// Locked after the handle.
+    workspace: Mutex<HipSlice<u8>>,
+    /// ROCm 6.4 takes none.
+    takes_workspace: bool,
 }
 
 // SAFETY: the steps are parts of the plan, which is `Send`.
@@ -60,6 +66,14 @@ impl Fusion {
         operation.submit_alone("compiling a fusion plan", |handle| unsafe {
             raw::compile(handle, plan.raw())
         })?;
+        let takes_workspace = library()?.has_symbol("miopenExecuteFusionPlan_v2");
+        // SAFETY: the handle is locked, and the plan is compiled.
+        let size = |handle| unsafe { raw::workspace_size(handle, plan.raw()) };
+        let bytes = if takes_workspace {
+            guard.set_up(size)?
+        } else {
+            0
+        };
         Ok(Self {
             miopen: miopen.clone(),
             plan,
@@ -67,20 +81,24 @@ impl Fusion {
             activation,
             x,
             y,
+            workspace: Mutex::new(guard.workspace(bytes)?),
+            takes_workspace,
         })
     }
 
     /// # Safety
     ///
     /// `set_arguments` must set those of each step before the activation, to memory of the planned
-    /// size that `operation` has declared.
+    /// size that `operation` has declared. `workspace` must be the plan's.
     unsafe fn execute<'a, T: Element>(
         &'a self,
         mut operation: Operation<'a>,
+        workspace: HipViewMut<'a, u8>,
         x: TensorView<'a, T>,
         y: TensorViewMut<'a, T>,
         set_arguments: impl FnOnce(miopenOperatorArgs_t) -> Result<()>,
     ) -> Result<()> {
+        let workspace = operation.write_bytes(workspace);
         let (x, y) = (
             operation.read(x.recast(self.x)?)?,
             operation.write(y.recast(self.y)?)?,
@@ -95,7 +113,11 @@ impl Fusion {
                 self.steps[self.steps.len() - 1],
                 self.activation,
             )?;
-            raw::execute(handle, self.plan.raw(), x, y, arguments.raw())
+            let (plan, arguments) = (self.plan.raw(), arguments.raw());
+            match self.takes_workspace {
+                true => raw::execute_with_workspace(handle, plan, x, y, arguments, workspace),
+                false => raw::execute(handle, plan, x, y, arguments),
+            }
         })
     }
 }
@@ -231,6 +253,7 @@ impl<T: Element> ConvolutionBiasActivationPlan<T> {
         y.shape().check_is("y", &fusion.y)?;
         check_len("bias", bias.len(), fusion.y.dims()[1])?;
         let guard = fusion.miopen.lock()?;
+        let mut workspace = lock(&fusion.workspace);
         let mut operation = guard.operation();
         let (w, bias) = (
             operation.work.read_view(w.buffer()),
@@ -238,7 +261,7 @@ impl<T: Element> ConvolutionBiasActivationPlan<T> {
         );
         // SAFETY: these are the two steps, and both buffers are declared and of the planned size.
         unsafe {
-            fusion.execute(operation, x, y, |arguments| {
+            fusion.execute(operation, workspace.as_view_mut(), x, y, |arguments| {
                 raw::set_weights(arguments, fusion.steps[0], w.cast())?;
                 raw::set_bias(arguments, fusion.steps[1], bias.cast())
             })
@@ -264,12 +287,13 @@ impl<T: Element> BatchNormActivationPlan<T> {
         x.shape().check_is("x", &self.shape)?;
         y.shape().check_is("y", &self.shape)?;
         let guard = fusion.miopen.lock()?;
+        let mut workspace = lock(&fusion.workspace);
         let mut operation = guard.operation();
         let affine = affine.read(&mut operation, self.parameters)?;
         let statistics = statistics.read(&mut operation, self.parameters)?;
         // SAFETY: this is the one step, and its buffers are declared and of the planned size.
         unsafe {
-            fusion.execute(operation, x, y, |arguments| {
+            fusion.execute(operation, workspace.as_view_mut(), x, y, |arguments| {
                 raw::set_batch_norm(arguments, fusion.steps[0], affine, statistics, self.epsilon)
             })
         }

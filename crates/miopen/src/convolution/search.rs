@@ -131,7 +131,11 @@ impl Task {
 
     fn compile<T>(self, guard: &HandleGuard<'_>, offer: &miopenConvSolution_t) -> Result<Solution> {
         let (id, algorithm) = (offer.solution_id, Algorithm::from_raw(offer.algorithm));
-        if algorithm == Algorithm::Gemm {
+        // Some of Winograd's methods multiply with rocBLAS too.
+        if matches!(
+            algorithm,
+            Algorithm::Gemm | Algorithm::Winograd | Algorithm::Other
+        ) {
             guard.check_blas()?;
         }
         // SAFETY: the handle is locked, the descriptors are live, and MIOpen offered the solution.

@@ -111,28 +111,23 @@ impl Lrn {
     }
 }
 
-/// The problems that a handle's LRN kernels were built for.
+/// The shapes that a handle's LRN kernels were built for.
 ///
-/// A kernel has its shape compiled in, and MIOpen finds it under the digits of the problem run
-/// together. Two problems with the same digits would share one, and overrun the smaller's buffers.
+/// A kernel has its shape compiled in, and MIOpen finds it under the digits of the shape run
+/// together. Two shapes with the same digits would share one, and overrun the smaller's buffers.
 #[derive(Debug, Default)]
-pub(crate) struct LrnKernels(HashMap<String, (String, Shape)>);
+pub(crate) struct LrnKernels(HashMap<String, Shape>);
 
 impl LrnKernels {
-    /// `prefix` is what comes before the shape in MIOpen's key, with spaces between its fields.
-    fn claim(&mut self, prefix: String, seen: Shape) -> Result<()> {
-        let (dims, strides) = (seen.dims(), seen.strides());
-        let fields = [
-            strides[0], dims[0], strides[1], dims[1], strides[2], dims[2], dims[3],
-        ];
+    fn claim(&mut self, seen: Shape) -> Result<()> {
+        let ([n, c, h, w], strides) = ([0, 1, 2, 3].map(|axis| seen.dims()[axis]), seen.strides());
+        // Each field stands twice: for the input, and for the output.
+        let fields = [strides[0], n, strides[1], c, strides[2], h, w];
         let digits = fields.map(|field| format!("{field}{field}")).concat();
-        let problem = (prefix, seen);
-        let key = problem.0.replace(' ', "") + &digits;
-        let earlier = self.0.entry(key).or_insert_with(|| problem.clone());
+        let earlier = *self.0.entry(digits).or_insert(seen);
         ensure!(
-            *earlier == problem,
-            "MIOpen would take this LRN of {seen} for an earlier one of {}; use another handle",
-            earlier.1
+            earlier == seen,
+            "MIOpen would take this LRN of {seen} for an earlier one of {earlier}; use another handle"
         );
         Ok(())
     }
@@ -192,22 +187,14 @@ impl Miopen {
         let (x, y) = (x.recast(seen)?, y.expect("y", &shape, seen)?);
         let descriptor = lrn.describe()?;
         let mut guard = self.lock()?;
-        // The backward pass needs no claim of its own: its key has the same type and shape.
-        let prefix = format!(
-            "{} {} {} {}",
-            lrn.size,
-            lrn.mode.0,
-            u8::from(is_training),
-            T::DATA_TYPE.0
-        );
-        guard.state.lrn_kernels.claim(prefix, seen)?;
+        guard.state.lrn_kernels.claim(seen)?;
         let mut scales = guard.scratch(if is_training { seen.span() } else { 0 })?;
         let mut operation = guard.operation();
         let (x, y) = (operation.read(x)?, operation.write(y)?);
         let saved = operation.write_bytes(scales.as_view_mut()).0;
         // SAFETY: the shapes are equal and row-major. There is a scale for each, or none is saved.
-        operation
-            .submit(|handle| unsafe { raw::lrn_forward(handle, descriptor.raw(), x, y, saved) })?;
+        let call = |handle| unsafe { raw::lrn_forward(handle, descriptor.raw(), x, y, saved) };
+        operation.submit(call)?;
         Ok(LrnState {
             miopen: self.clone(),
             lrn,
@@ -240,7 +227,7 @@ impl<T: Element> LrnState<T> {
         let dx = operation.write(dx.expect("dx", shape, seen)?)?;
         let scales = operation.work.read(&self.scales).cast();
         // SAFETY: the shapes are that of the forward pass, which wrote the scales.
-        operation
-            .submit(|handle| unsafe { raw::lrn_backward(handle, lrn.raw(), x, y, dy, dx, scales) })
+        let call = |handle| unsafe { raw::lrn_backward(handle, lrn.raw(), x, y, dy, dx, scales) };
+        operation.submit(call)
     }
 }

@@ -234,8 +234,8 @@ impl Miopen {
         let saved = operation.write_bytes(indices.as_view_mut());
         // SAFETY: the shapes are row-major and go with the window. There is an index for each
         // output, or none is saved.
-        operation
-            .submit(|handle| unsafe { raw::pooling_forward(handle, pooling.raw(), x, y, saved) })?;
+        let call = |handle| unsafe { raw::pooling_forward(handle, pooling.raw(), x, y, saved) };
+        operation.submit(call)?;
         Ok(PoolingState {
             miopen: self.clone(),
             problem,

@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 
-use super::{Input, ONE, Output, ZERO};
+use super::{Bytes, Input, ONE, Output, ZERO};
 use crate::sys::*;
 
 wrap! { safe:
@@ -34,6 +34,11 @@ wrap! { unsafe:
     fn compile(handle: miopenHandle_t, plan: miopenFusionPlanDescriptor_t) =
         miopenCompileFusionPlan(handle, plan);
 
+    fn workspace_size(handle: miopenHandle_t, plan: miopenFusionPlanDescriptor_t) -> (bytes: usize) =
+        miopenFusionPlanGetWorkSpaceSize(
+            handle, plan, &mut bytes, miopenConvFwdAlgorithm_t::miopenConvolutionFwdAlgoDirect,
+        );
+
     fn destroy_arguments(arguments: miopenOperatorArgs_t) = miopenDestroyOperatorArgs(arguments);
     fn set_weights(
         arguments: miopenOperatorArgs_t, step: miopenFusionOpDescriptor_t, w: *const c_void,
@@ -55,4 +60,10 @@ wrap! { unsafe:
         handle: miopenHandle_t, plan: miopenFusionPlanDescriptor_t, x: Input, y: Output,
         arguments: miopenOperatorArgs_t,
     ) = miopenExecuteFusionPlan(handle, plan, x.0, x.1, y.0, y.1, arguments);
+    fn execute_with_workspace(
+        handle: miopenHandle_t, plan: miopenFusionPlanDescriptor_t, x: Input, y: Output,
+        arguments: miopenOperatorArgs_t, workspace: Bytes,
+    ) = miopenExecuteFusionPlan_v2(
+        handle, plan, x.0, x.1, y.0, y.1, arguments, workspace.0, workspace.1,
+    );
 }

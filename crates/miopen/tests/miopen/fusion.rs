@@ -46,7 +46,7 @@ fn batch_norm_and_activation_match() {
         &[3, 2, 3, 4],
         &[1, 2, 1, 1],
     );
-    // Neither the batch nor the activation may come from an earlier plan.
+    // The batch, the activation and the mode must not come from an earlier plan.
     check::<f32>(
         &gpu,
         BatchNorm::per_channel(),
@@ -61,7 +61,20 @@ fn batch_norm_and_activation_match() {
         &[1, 2, 3, 4],
         &[1, 2, 1, 1],
     );
-    check::<f32>(&gpu, BatchNorm::per_activation(), leaky, &[3, 5], &[1, 5]);
+    check::<f32>(
+        &gpu,
+        BatchNorm::per_activation(),
+        leaky,
+        &[3, 1, 1, 5],
+        &[1, 1, 1, 5],
+    );
+    check::<f32>(
+        &gpu,
+        BatchNorm::per_channel(),
+        leaky,
+        &[3, 1, 1, 5],
+        &[1; 4],
+    );
     check::<f16>(
         &gpu,
         BatchNorm::per_channel(),
