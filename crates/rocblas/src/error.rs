@@ -41,11 +41,11 @@ pub enum Error {
         call: &'static str,
     },
 
-    /// rocBLAS has no kernel for these types and sizes on this device.
-    #[error("{call} does not support these types and sizes on this device")]
+    /// rocBLAS has no kernel for these types and sizes on this device, or none that is right.
+    #[error("{call} does not support these types, sizes and strides on this device")]
     #[non_exhaustive]
     NotSupported {
-        /// The C function.
+        /// The routine.
         call: &'static str,
         /// Its status code.
         status: rocblas_status,

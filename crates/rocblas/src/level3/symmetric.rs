@@ -1,8 +1,9 @@
 use hip::{DevicePtr, DevicePtrMut};
 
+use super::check_block_stride;
 use crate::operand::{Arg, Matrix, Shape, size};
 use crate::options::{Mirror, Raw};
-use crate::sys::rocblas_operation;
+use crate::sys::{rocblas_fill, rocblas_handle, rocblas_operation, rocblas_side};
 use crate::{Error, Fill, Operation, Result, RocBlas, Scalar, Side, result};
 
 /// The arguments of [`RocBlas::symm`].
@@ -101,6 +102,13 @@ pub struct Her2kConfig<T: Scalar> {
     pub ldc: usize,
 }
 
+/// `symm` or `hemm`.
+#[rustfmt::skip]
+type Routine<T> = unsafe fn(
+    rocblas_handle, rocblas_side, rocblas_fill, i64, i64, *const T, *const T, i64, *const T, i64,
+    *const T, *mut T, i64,
+) -> Result<()>;
+
 impl Mirror {
     /// Checks the operation of a rank update, which for complex elements must be its own kind.
     fn operation<T: Scalar>(self, trans: Operation) -> Result<rocblas_operation> {
@@ -194,6 +202,7 @@ impl RocBlas {
         let trans = Mirror::Symmetric.operation::<T>(cfg.trans)?;
         let a = Matrix::new("matrix a", cfg.trans.apply([cfg.n, cfg.k]), cfg.lda).read(a)?;
         let c = Matrix::new("matrix c", [cfg.n; 2], cfg.ldc).write(c)?;
+        check_block_stride("syrk", cfg.n / 2, &[a.steps, c.steps])?;
         let (uplo, n, rank) = (cfg.uplo.raw(), size(cfg.n)?, Rank::new(cfg.k, cfg.alpha)?);
         // SAFETY: the operands were checked for these sizes, and `run` sees to the rest.
         self.gemm_call().run((a, c), |h, (a, c)| unsafe {
@@ -229,6 +238,7 @@ impl RocBlas {
         let trans = Mirror::Hermitian.operation::<T>(cfg.trans)?;
         let a = Matrix::new("matrix a", cfg.trans.apply([cfg.n, cfg.k]), cfg.lda).read(a)?;
         let c = Matrix::new("matrix c", [cfg.n; 2], cfg.ldc).write(c)?;
+        check_block_stride("herk", cfg.n / 2, &[a.steps, c.steps])?;
         let (uplo, n, rank) = (cfg.uplo.raw(), size(cfg.n)?, Rank::new(cfg.k, cfg.alpha)?);
         // SAFETY: the operands were checked for these sizes, and `run` sees to the rest.
         self.gemm_call().run((a, c), |h, (a, c)| unsafe {
@@ -267,6 +277,7 @@ impl RocBlas {
         let a = Matrix::new("matrix a", stored, cfg.lda).read(a)?;
         let b = Matrix::new("matrix b", stored, cfg.ldb).read(b)?;
         let c = Matrix::new("matrix c", [cfg.n; 2], cfg.ldc).write(c)?;
+        check_block_stride("syr2k", cfg.n / 2, &[a.steps, b.steps, c.steps])?;
         let (uplo, n, rank) = (cfg.uplo.raw(), size(cfg.n)?, Rank::new(cfg.k, cfg.alpha)?);
         // SAFETY: the operands were checked for these sizes, and `run` sees to the rest.
         self.gemm_call().run((a, b, c), |h, (a, b, c)| unsafe {
@@ -307,6 +318,7 @@ impl RocBlas {
         let a = Matrix::new("matrix a", stored, cfg.lda).read(a)?;
         let b = Matrix::new("matrix b", stored, cfg.ldb).read(b)?;
         let c = Matrix::new("matrix c", [cfg.n; 2], cfg.ldc).write(c)?;
+        check_block_stride("her2k", cfg.n / 2, &[a.steps, b.steps, c.steps])?;
         let (uplo, n, rank) = (cfg.uplo.raw(), size(cfg.n)?, Rank::new(cfg.k, cfg.alpha)?);
         // SAFETY: the operands were checked for these sizes, and `run` sees to the rest.
         self.gemm_call().run((a, b, c), |h, (a, b, c)| unsafe {
@@ -341,10 +353,15 @@ impl RocBlas {
         let b = Matrix::new("matrix b", [cfg.m, cfg.n], cfg.ldb).read(b)?;
         let c = Matrix::new("matrix c", [cfg.m, cfg.n], cfg.ldc).write(c)?;
         let (side, uplo, m, n) = (cfg.side.raw(), cfg.uplo.raw(), size(cfg.m)?, size(cfg.n)?);
-        let routine = match mirror {
-            Mirror::Symmetric => result::symm,
-            Mirror::Hermitian => result::hemm,
+        let (name, routine) = match mirror {
+            Mirror::Symmetric => ("symm", result::symm as Routine<T>),
+            Mirror::Hermitian => ("hemm", result::hemm as Routine<T>),
         };
+        check_block_stride(
+            name,
+            cfg.side.order(cfg.m, cfg.n) / 2,
+            &[a.steps, b.steps, c.steps],
+        )?;
         // SAFETY: the operands were checked for these sizes, and `run` sees to the rest.
         self.gemm_call().run((a, b, c), |h, (a, b, c)| unsafe {
             routine(

@@ -1,9 +1,13 @@
 use hip::{DevicePtr, DevicePtrMut};
 
+use super::check_block_stride;
 use crate::operand::{Arg, Matrix, Shape, size};
 use crate::options::Raw;
 use crate::sys::rocblas_handle;
 use crate::{Diagonal, Error, Fill, Operation, Result, RocBlas, Scalar, Side, result};
+
+/// The order of the diagonal blocks that rocBLAS inverts as one batch.
+const TRSM_BLOCK: usize = 128;
 
 /// The arguments of [`RocBlas::trmm`].
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -70,6 +74,11 @@ impl RocBlas {
         let a = Matrix::new("matrix a", [cfg.side.order(cfg.m, cfg.n); 2], cfg.lda).read(a)?;
         let b = Matrix::new("matrix b", [cfg.m, cfg.n], cfg.ldb).read(b)?;
         let c = Matrix::new("matrix c", [cfg.m, cfg.n], cfg.ldc).write(c)?;
+        check_block_stride(
+            "trmm",
+            cfg.side.order(cfg.m, cfg.n) / 2,
+            &[a.steps, b.steps, c.steps],
+        )?;
         let (side, uplo, trans, diag) = (
             cfg.side.raw(),
             cfg.uplo.raw(),
@@ -106,6 +115,11 @@ impl RocBlas {
         }
         let a = Matrix::new("matrix a", [cfg.side.order(cfg.m, cfg.n); 2], cfg.lda).read(a)?;
         let b = Matrix::new("matrix b", [cfg.m, cfg.n], cfg.ldb).write(b)?;
+        check_block_stride(
+            "trmm",
+            cfg.side.order(cfg.m, cfg.n) / 2,
+            &[a.steps, b.steps],
+        )?;
         let (side, uplo, trans, diag) = (
             cfg.side.raw(),
             cfg.uplo.raw(),
@@ -148,6 +162,11 @@ impl RocBlas {
     ) -> Result<()> {
         let a = Matrix::new("matrix a", [cfg.side.order(cfg.m, cfg.n); 2], cfg.lda).read(a)?;
         let b = Matrix::new("matrix b", [cfg.m, cfg.n], cfg.ldb).write(b)?;
+        check_block_stride(
+            "trsm",
+            TRSM_BLOCK.min(cfg.side.order(cfg.m, cfg.n) / 2),
+            &[a.steps],
+        )?;
         let (side, uplo, trans, diag) = (
             cfg.side.raw(),
             cfg.uplo.raw(),

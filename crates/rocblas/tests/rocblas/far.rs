@@ -1,6 +1,6 @@
 //! Strides that do not fit 32 bits. The buffers span many gigabytes, of which little is touched.
 
-use rocblas::{Complex, f16};
+use rocblas::*;
 
 use crate::products::{self, right_or_unsupported};
 use crate::suite::{Cases, run};
@@ -62,5 +62,126 @@ fn batch_strides() {
         STRIDES
             .into_iter()
             .for_each(|far| run(&strided, Style::FarBatches(far), 2))
+    });
+}
+
+#[test]
+fn blocks_too_far_apart_for_rocblas_are_refused() {
+    with_vast_memory(|| {
+        let (stream, blas) = crate::setup();
+        let (n, ld) = (260, 1 << 25);
+        // SAFETY: nothing reads them.
+        let [a, mut c] = [0; 2].map(|_| unsafe { stream.alloc::<f32>(n * ld) }.unwrap());
+        let (side, uplo, trans, diag) = (
+            Side::Right,
+            Fill::Lower,
+            Operation::Transpose,
+            Diagonal::Unit,
+        );
+        let (m, k, lda, ldb, ldc, alpha, beta) = (n, n, ld, n, n, 1.0, 0.0);
+        let trmm = TrmmConfig {
+            side,
+            uplo,
+            trans,
+            diag,
+            m,
+            n,
+            alpha,
+            lda,
+            ldb,
+            ldc,
+        };
+        let syrk = SyrkConfig {
+            uplo,
+            trans,
+            n,
+            k,
+            alpha,
+            lda,
+            beta,
+            ldc,
+        };
+        for outcome in [
+            blas.symm(
+                SymmConfig {
+                    side,
+                    uplo,
+                    m,
+                    n,
+                    alpha,
+                    lda: n,
+                    ldb: ld,
+                    beta,
+                    ldc,
+                },
+                &a,
+                &a,
+                &mut c,
+            ),
+            blas.syrk(syrk, &a, &mut c),
+            blas.herk(
+                SyrkConfig {
+                    lda: n,
+                    ldc: ld,
+                    ..syrk
+                },
+                &a,
+                &mut c,
+            ),
+            blas.syr2k(
+                Syr2kConfig {
+                    uplo,
+                    trans,
+                    n,
+                    k,
+                    alpha,
+                    lda,
+                    ldb,
+                    beta,
+                    ldc,
+                },
+                &a,
+                &a,
+                &mut c,
+            ),
+            blas.her2k(
+                Her2kConfig {
+                    uplo,
+                    trans,
+                    n,
+                    k,
+                    alpha,
+                    lda,
+                    ldb,
+                    beta,
+                    ldc,
+                },
+                &a,
+                &a,
+                &mut c,
+            ),
+            blas.trmm(trmm, &a, &a, &mut c),
+            blas.trmm_in_place(trmm, &a, &mut c),
+            blas.trsm(
+                TrsmConfig {
+                    side,
+                    uplo,
+                    trans,
+                    diag,
+                    m,
+                    n,
+                    alpha,
+                    lda,
+                    ldb,
+                },
+                &a,
+                &mut c,
+            ),
+        ] {
+            let Err(Error::NotSupported { call, .. }) = outcome else {
+                panic!("{outcome:?}")
+            };
+            assert!(!call.starts_with("rocblas_"), "{call} was called");
+        }
     });
 }

@@ -1,6 +1,6 @@
 //! The handle's state, and its use from several streams and threads.
 
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, Barrier, mpsc};
 use std::thread;
 
 use hip::{HipContext, HipStream};
@@ -248,4 +248,30 @@ fn a_host_callback_gets_an_error_even_while_the_handle_is_locked() {
         reported.recv().unwrap(),
         Err(Error::Hip(hip::Error::InCallback))
     ));
+}
+
+/// The first product of a process loads kernels, and its end unloads them.
+#[test]
+fn threads_can_start_together_and_the_process_can_end_with_work_queued() {
+    testkit::isolated(&[], || {
+        let streams =
+            [0, 0, 1, 1].map(|ordinal| HipContext::new(ordinal).unwrap().new_stream().unwrap());
+        let (handles, start) = (streams.each_ref().map(new_handle), Barrier::new(4));
+        thread::scope(|scope| {
+            for (stream, blas) in streams.iter().zip(&handles) {
+                let start = &start;
+                scope.spawn(move || {
+                    let (a, mut c) = (
+                        stream.clone_htod(&[3.0; 4096]).unwrap(),
+                        stream.alloc_zeros(4096).unwrap(),
+                    );
+                    start.wait();
+                    blas.gemm(square(8), &a, &a, &mut c).unwrap();
+                    assert_eq!(stream.clone_dtoh(&c.slice(..64)).unwrap(), [72.0; 64]);
+                    (0..8).for_each(|_| blas.gemm(square(64), &a, &a, &mut c).unwrap());
+                });
+            }
+        });
+    })
+    .assert_success();
 }

@@ -258,3 +258,30 @@ pub(crate) fn bf16_with_no_beta(t: &mut Trial<'_>) {
     });
     it.expect(cfg.gemm);
 }
+
+/// More than a grid has room for in its third dimension.
+#[test]
+fn a_batch_may_exceed_16_bits() {
+    let (stream, blas) = crate::setup();
+    let values = Vec::from_iter((0..66_000).map(|index| index as f32));
+    let (a, b) = (
+        stream.clone_htod(&values).unwrap(),
+        stream.clone_htod(&[2.0]).unwrap(),
+    );
+    let mut c = stream.alloc_zeros(values.len()).unwrap();
+    let cfg = StridedBatchedConfig {
+        gemm: crate::square(1),
+        batch_count: values.len(),
+        stride_a: 1,
+        stride_b: 0,
+        stride_c: 1,
+    };
+    blas.gemm_strided_batched(cfg, &a, &b, &mut c).unwrap();
+    assert!(
+        stream
+            .clone_dtoh(&c)
+            .unwrap()
+            .into_iter()
+            .eq(values.iter().map(|value| 2.0 * value))
+    );
+}

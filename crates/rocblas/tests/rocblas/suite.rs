@@ -57,7 +57,8 @@ pub(crate) fn run(operations: &[Cases], style: Style, count: u64) {
                 seed.wrapping_mul(131) ^ u64::from(byte)
             });
             // Half of the time it grows to just what rocBLAS asks for, so overruns show there too.
-            blas.set_workspace_size(if seed % 2 == 0 { 0 } else { 1 << 20 }).unwrap();
+            blas.set_workspace_size(if seed % 2 == 0 { 0 } else { 1 << 20 })
+                .unwrap();
             case(&mut Trial::new(&blas, style, seed));
             stream.context().trim().unwrap();
         }
