@@ -23,6 +23,11 @@ pub enum Error {
     #[error(transparent)]
     Hiprtc(#[from] hiprtc::Error),
 
+    /// From MIOpen.
+    #[cfg(feature = "miopen")]
+    #[error(transparent)]
+    Miopen(#[from] miopen::Error),
+
     /// From rocBLAS.
     #[cfg(feature = "rocblas")]
     #[error(transparent)]

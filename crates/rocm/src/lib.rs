@@ -9,6 +9,8 @@ pub use hip::hsaco;
 pub use hipblaslt;
 #[cfg(feature = "hiprtc")]
 pub use hiprtc;
+#[cfg(feature = "miopen")]
+pub use miopen;
 #[cfg(feature = "rocblas")]
 pub use rocblas;
 

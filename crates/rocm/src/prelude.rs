@@ -13,6 +13,8 @@ pub use hipblaslt::{
 };
 #[cfg(feature = "hiprtc")]
 pub use hiprtc::CompileOptions;
+#[cfg(feature = "miopen")]
+pub use miopen::{Convolution, Miopen, Shape, TensorView, TensorViewMut};
 #[cfg(feature = "rocblas")]
 pub use rocblas::{
     AsumConfig, AxpyConfig, CopyConfig, DgmmConfig, Diagonal, DotConfig, Fill, GeamConfig,

@@ -1,7 +1,13 @@
 use hip::{DevicePtr, DevicePtrMut};
 
+use crate::element::refuse_bf16;
 use crate::tensor::check_len;
-use crate::{BinaryOp, Element, Miopen, Reduction, Result, Shape, TensorView, TensorViewMut};
+use crate::{
+    BinaryOp, Element, Miopen, Reduction, Result, Shape, TensorView, TensorViewMut, result,
+};
+
+/// The kernel of the gradient divides its indices in 24 bits.
+const MAX_AXIS: usize = 1 << 23;
 
 /// The bias of a convolution: one value for each channel, which is axis 1.
 impl Miopen {
@@ -24,16 +30,25 @@ impl Miopen {
     ///
     /// # Errors
     ///
-    /// Unless `db` has one element for each channel, and as [`reduce`](Self::reduce).
+    /// Unless `db` has one element for each channel; for bf16; and as
+    /// [every operation](crate#errors).
     pub fn bias_backward<T: Element>(
         &self,
         dy: TensorView<'_, T>,
         db: &mut impl DevicePtrMut<T>,
     ) -> Result<()> {
+        refuse_bf16::<T>("gradient of a bias")?;
         let shape = dy.shape().around("dy", 1)?;
         let db = per_channel(&shape, "db", db.len())?.view_mut(db)?;
-        // In ROCm 7.2 `miopenConvolutionBackwardBias` only says that it is not implemented.
-        self.reduce(Reduction::Sum, dy.recast(shape)?, db)
+        let dy = dy.recast(shape)?;
+        if shape.dims().iter().any(|&len| len >= MAX_AXIS) {
+            return self.reduce(Reduction::Sum, dy, db);
+        }
+        let guard = self.lock()?;
+        let mut operation = guard.operation();
+        let (dy, db) = (operation.read(dy)?, operation.write(db)?);
+        // SAFETY: both are row-major, with as many channels.
+        operation.submit(|handle| unsafe { result::convolution::backward_bias(handle, dy, db) })
     }
 }
 

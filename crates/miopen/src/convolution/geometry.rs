@@ -5,6 +5,9 @@ use crate::sys::{miopenConvolutionDescriptor, miopenConvolutionMode_t};
 use crate::window::{PerAxis, positions, setting, spatial_axes};
 use crate::{Layout, Result, Shape};
 
+/// MIOpen counts in an `int` the inputs under a tile of an image, up to this many outputs a side.
+const TILE: usize = 32;
+
 /// The geometry of a 2-D or 3-D convolution, in the sense of deep learning: a cross-correlation.
 ///
 /// Weights are `[outputs, inputs / groups, (D,) H, W]`, or if it is transposed
@@ -107,9 +110,11 @@ impl Convolution {
         let extra = self.output_padding.as_deref().unwrap_or_default();
         let extra = setting("output padding", extra, stride.len(), 0)?;
         let mut dims = vec![x.dims()[0], outputs];
+        let mut tile = 1usize;
         for axis in 0..stride.len() {
             let (len, stride, padding) = (x.dims()[axis + 2], stride[axis], padding[axis]);
             let reach = (w.dims()[axis + 2] - 1) * dilation[axis] + 1;
+            tile = tile.saturating_mul(reach + TILE * stride);
             dims.push(match self.is_transposed() {
                 false => positions(len, reach, padding, stride)?,
                 true => {
@@ -126,6 +131,10 @@ impl Convolution {
                 }
             });
         }
+        ensure!(
+            x.rank() == 5 || tile <= Shape::MAX_SPAN,
+            "the stride {stride:?} and the reach of the weights {w} are too large for MIOpen"
+        );
         Shape::with_layout(&dims, layout)
     }
 

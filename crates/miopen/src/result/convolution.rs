@@ -2,7 +2,7 @@
 
 use std::ffi::{c_int, c_void};
 
-use super::Bytes;
+use super::{Bytes, Input, ONE, Output, ZERO};
 use crate::sys::*;
 
 wrap! { safe:
@@ -19,6 +19,8 @@ wrap! { unsafe:
     ) = miopenInitConvolutionNdDescriptor(convolution, axes, padding, stride, dilation, mode);
     fn set_groups(convolution: miopenConvolutionDescriptor_t, groups: c_int) =
         miopenSetConvolutionGroupCount(convolution, groups);
+    fn backward_bias(handle: miopenHandle_t, dy: Input, db: Output) =
+        miopenConvolutionBackwardBias(handle, ONE, dy.0, dy.1, ZERO, db.0, db.1);
 }
 
 /// The descriptors of one pass, which computes `output` from two inputs.

@@ -280,6 +280,7 @@ fn settings_that_do_not_go_with_the_shapes_are_refused() {
         (new().stride(&[0, 1]), "from 1 to"),
         (new().padding(&[usize::MAX, 0]), "from 0 to"),
         (new().padding(&[30_000, 30_000]), "2^30"),
+        (new().stride(&[30_000, 30_000]), "too large"),
         (new().dilation(&[3, 1]), "does not fit"),
         (new().transposed(&[1, 0]), "less than the stride"),
         (new().transposed(&[]).padding(&[4, 0]), "leaves nothing"),

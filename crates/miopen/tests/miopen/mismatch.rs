@@ -356,6 +356,7 @@ fn bf16_is_refused_where_miopen_lacks_it() {
         m.transform((2.0, x), (0.0, y.view_mut())),
         m.combine_in_place(BinaryOp::Add, (1.0, y.view_mut()), (1.0, x)),
         m.reduce(Reduction::Sum, x, y.view_mut()),
+        m.bias_backward(x, &mut y.buffer),
         m.activation(relu, x, y.view_mut()),
         m.activation_backward(relu, x, x, x, y.view_mut()),
         m.softmax(Softmax::along(0), x, y.view_mut()),
