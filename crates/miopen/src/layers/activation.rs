@@ -146,20 +146,10 @@ impl Miopen {
             return self.differentiate(&descriptor, [x, y], Some(dy), dx);
         }
         // MIOpen's kernel leaves out the factor `dy`. This is right whether or not that is mended.
-        self.check_usable([x, y, dy])?;
+        self.check_usable(&[x, y, dy])?;
         self.set(dx.as_view_mut(), 1.0)?;
         self.differentiate(&descriptor, [x, y], None, dx.as_view_mut())?;
         self.combine_in_place(BinaryOp::Mul, (1.0, dx), (1.0, dy))
-    }
-
-    /// Fails as work that reads `tensors` would, before an earlier step has changed anything.
-    fn check_usable<T: Element>(&self, tensors: [TensorView<'_, T>; 3]) -> Result<()> {
-        let guard = self.lock()?;
-        let mut work = guard.work();
-        for tensor in tensors {
-            work.read_view(tensor.buffer());
-        }
-        work.submit(|_| Ok(()))
     }
 
     /// With no `x`, `y` stands in for it.

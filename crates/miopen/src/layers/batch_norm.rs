@@ -11,10 +11,23 @@ use crate::{
     Affine, Element, Layout, Miopen, Result, Shape, Statistics, TensorView, TensorViewMut,
 };
 
+const FORWARD_READS_FOURS: usize = 4096;
+
+fn backward_reads_fours<T>() -> usize {
+    if size_of::<T>() == size_of::<f32>() {
+        513
+    } else {
+        61
+    }
+}
+
 /// The settings of a batch normalisation.
 ///
 /// Its input has two to five dimensions, N and C first, in either [`Layout`]. Its parameters and
 /// statistics are `f32` whatever the input's type.
+///
+/// MIOpen gets the sums of a large channels-first image wrong unless four divides its height times
+/// its width. Training on such a shape goes through channels-last copies, and is slower.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[must_use]
 pub struct BatchNorm {
@@ -50,6 +63,17 @@ impl BatchNorm {
     /// The weight of a batch in the running statistics: 0.1 unless set.
     pub fn momentum(self, momentum: f64) -> Self {
         Self { momentum, ..self }
+    }
+
+    /// Whether MIOpen would sum elements of the next channel too. From a number of positions its
+    /// channels-first kernels read four at a time, and do not look whether four divides it.
+    fn misreads(self, data: &Shape, from: usize) -> bool {
+        let positions = data.dims()[2] * data.dims()[3];
+        let is_first = data.layout() == Some(Layout::ChannelsFirst);
+        self.mode == Mode::miopenBNSpatial
+            && is_first
+            && positions >= from
+            && !positions.is_multiple_of(4)
     }
 
     /// The shapes that MIOpen is to see, of the data and of each parameter.
@@ -150,16 +174,69 @@ impl Miopen {
     ) -> Result<BatchNormState<T>> {
         let shape = x.shape();
         let (data, each) = norm.arrange(&shape)?;
-        let len = each.span();
         ensure!(
-            data.span() > len,
+            data.span() > each.span(),
             "{shape} has one value for each statistic, and so no variance"
         );
-        let guard = self.lock()?;
+        let (x, y) = (x.recast(data)?, y.expect("y", &shape, data)?);
+        let saved = self.by_channel(
+            [x],
+            y,
+            norm.misreads(&data, FORWARD_READS_FOURS),
+            |[x], y| self.normalize_batch(norm, x, affine, running, y),
+        )?;
+        Ok(BatchNormState {
+            miopen: self.clone(),
+            norm,
+            shape,
+            saved,
+            element: PhantomData,
+        })
+    }
+
+    /// Runs `pass` on the tensors, which have one shape, or on channels-last copies of them.
+    fn by_channel<T: Element, R, const N: usize>(
+        &self,
+        inputs: [TensorView<'_, T>; N],
+        output: TensorViewMut<'_, T>,
+        needs_copies: bool,
+        pass: impl FnOnce([TensorView<'_, T>; N], TensorViewMut<'_, T>) -> Result<R>,
+    ) -> Result<R> {
+        if !needs_copies {
+            return pass(inputs, output);
+        }
+        self.check_usable(&[output.as_view()])?;
+        let shape = Shape::with_layout(output.shape().dims(), Layout::ChannelsLast)?;
+        let mut copies = Vec::new();
+        for input in inputs {
+            let mut copy = self.lock()?.scratch(shape.span())?;
+            self.transform((1.0, input), (0.0, shape.view_mut(&mut copy)?))?;
+            copies.push(copy);
+        }
+        let mut views = inputs;
+        for (view, copy) in views.iter_mut().zip(&copies) {
+            *view = shape.view(copy)?;
+        }
+        let mut result = self.lock()?.scratch(shape.span())?;
+        let returned = pass(views, shape.view_mut(&mut result)?)?;
+        self.transform((1.0, shape.view(&result)?), (0.0, output))?;
+        Ok(returned)
+    }
+
+    /// `x` and `y` have one shape. Returns what is to be saved.
+    fn normalize_batch<T: Element>(
+        &self,
+        norm: BatchNorm,
+        x: TensorView<'_, T>,
+        affine: Affine<HipView<'_, f32>>,
+        running: Option<Statistics<HipViewMut<'_, f32>>>,
+        y: TensorViewMut<'_, T>,
+    ) -> Result<[HipSlice<f32>; 2]> {
+        let (_, each) = norm.arrange(&x.shape())?;
+        let (guard, len) = (self.lock()?, each.span());
         let mut saved = [guard.scratch(len)?, guard.scratch(len)?];
         let mut operation = guard.operation();
-        let x = operation.read(x.recast(data)?)?;
-        let y = operation.write(y.expect("y", &shape, data)?)?;
+        let (x, y) = (operation.read(x)?, operation.write(y)?);
         let affine = affine.read(&mut operation, len)?;
         let running = running.map_or(Ok([ptr::null_mut(); 2]), |running| {
             running.write(&mut operation, len)
@@ -177,13 +254,7 @@ impl Miopen {
                 handle, mode, x, y, each, affine, running, saving, momentum, epsilon,
             )
         })?;
-        Ok(BatchNormState {
-            miopen: self.clone(),
-            norm,
-            shape,
-            saved,
-            element: PhantomData,
-        })
+        Ok(saved)
     }
 }
 
@@ -204,12 +275,35 @@ impl<T: Element> BatchNormState<T> {
     ) -> Result<()> {
         let (data, each) = self.norm.arrange(&self.shape)?;
         check_len("scale", scale.len(), each.span())?;
+        let inputs = [
+            x.expect("x", &self.shape, data)?,
+            dy.expect("dy", &self.shape, data)?,
+        ];
+        let dx = dx.expect("dx", &self.shape, data)?;
+        let needs_copies = self.norm.misreads(&data, backward_reads_fours::<T>());
+        self.miopen
+            .by_channel(inputs, dx, needs_copies, |inputs, dx| {
+                self.differentiate(inputs, scale.as_view(), dx, gradients)
+            })
+    }
+
+    /// The tensors have one shape, with the saved statistics' length, which `scale` has too.
+    fn differentiate(
+        &self,
+        [x, dy]: [TensorView<'_, T>; 2],
+        scale: HipView<'_, f32>,
+        dx: TensorViewMut<'_, T>,
+        gradients: Affine<HipViewMut<'_, f32>>,
+    ) -> Result<()> {
+        let (_, each) = self.norm.arrange(&x.shape())?;
         let guard = self.miopen.lock()?;
         let mut operation = guard.operation();
-        let x = operation.read(x.expect("x", &self.shape, data)?)?;
-        let dy = operation.read(dy.expect("dy", &self.shape, data)?)?;
-        let dx = operation.write(dx.expect("dx", &self.shape, data)?)?;
-        let scale = operation.work.read(scale);
+        let (x, dy, dx) = (
+            operation.read(x)?,
+            operation.read(dy)?,
+            operation.write(dx)?,
+        );
+        let scale = operation.work.read_view(scale);
         let gradients = gradients.write(&mut operation, each.span())?;
         let saved = self
             .saved

@@ -114,6 +114,46 @@ fn batch_norm_matches_in_each_mode_and_layout() {
     );
 }
 
+#[test]
+fn batch_norm_matches_where_four_does_not_divide_a_large_image() {
+    let gpu = Gpu::new();
+    for channels in [2, 1] {
+        let (images, each) = (shape(&[1, channels, 17, 241]), [1, channels, 1, 1]);
+        let [x, dy] = [(); 2].map(|()| gpu.random::<f32>(images));
+        let [scale, bias] = [(); 2].map(|()| gpu.random(shape(&each)));
+        let [mut y, mut dx, mut dscale, mut dbias] =
+            [&x, &x, &scale, &bias].map(|like| gpu.output(like.shape));
+        let (norm, affine) = (
+            BatchNorm::per_channel().epsilon(EPSILON),
+            Affine::new(&scale.buffer, &bias.buffer),
+        );
+        let saved = gpu
+            .miopen
+            .batch_norm_training(norm, x.view(), affine, None, y.view_mut())
+            .unwrap();
+        let outputs = Affine::new_mut(&mut dscale.buffer, &mut dbias.buffer);
+        saved
+            .backward(x.view(), &scale.buffer, dy.view(), dx.view_mut(), outputs)
+            .unwrap();
+
+        let reference = |x: &Host, scale: &Host| standardize(x, [scale, &bias.host], &each);
+        y.assert_is(&reference(&x.host, &scale.host), "y");
+        dscale.assert_is(
+            &scale
+                .host
+                .gradient(|scale| reference(&x.host, scale).dot(&dy.host)),
+            "dscale",
+        );
+        dbias.assert_is(&dy.host.fold(&each, |values| values.iter().sum()), "dbias");
+        // Differences for every element would take long, so this moves them all along `dy`.
+        let moved = |by: &Host| x.host.zip(&dy.host, |x, dy| x + by.data[0] * dy);
+        let slope = Host::zeros(&[1])
+            .gradient(|by| reference(&moved(by), &scale.host).dot(&dy.host))
+            .data[0];
+        assert!((dx.download().dot(&dy.host) / slope - 1.0).abs() < f32::TOLERANCE);
+    }
+}
+
 fn layer_norm<T: Number>(gpu: &Gpu, dims: &[usize], axis: usize) {
     let ones = vec![1; dims.len()];
     let (rows, parameter) = (

@@ -1,5 +1,5 @@
 /* Shows, with no Rust, what a build of MIOpen cannot run.
- * Usage: limits winograd|fusion|softmax|clamp|relu. It prints the first call that fails. */
+ * Usage: limits winograd|fusion|clamp|relu. It prints the first call that fails. */
 #include <hip/hip_runtime_api.h>
 #include <stdbool.h>
 /* The header uses this name without declaring it for C. */
@@ -56,9 +56,6 @@ int main(int argc, char **argv) {
         TRY(miopenCreateOpBiasForward, plan, &step, zeros(1, 4, 1, 1).shape);
         TRY(miopenCreateOpActivationForward, plan, &step, miopenActivationRELU);
         TRY(miopenCompileFusionPlan, handle, plan);
-    } else if (strcmp(name, "softmax") == 0) {
-        Tensor rows = zeros(2, 3, 1, 1);
-        TRY(miopenSoftmaxForward, handle, &one, rows.shape, rows.data, &zero, rows.shape, y.data);
     } else if (strcmp(name, "clamp") == 0 || strcmp(name, "relu") == 0) {
         /* The header of ROCm 6.4 has no name for the clamp. */
         miopenActivationMode_t mode = strcmp(name, "relu") == 0 ? miopenActivationRELU : 10;
@@ -67,7 +64,7 @@ int main(int argc, char **argv) {
         TRY(miopenSetActivationDescriptor, f, mode, 0, 1, 0);
         TRY(miopenActivationForward, handle, f, &one, x.shape, x.data, &zero, y.shape, y.data);
     } else {
-        fprintf(stderr, "usage: limits winograd|fusion|softmax|clamp|relu\n");
+        fprintf(stderr, "usage: limits winograd|fusion|clamp|relu\n");
         return 2;
     }
     TRY(hipDeviceSynchronize);
