@@ -65,7 +65,7 @@ impl Call<'_> {
         }
     }
 
-    /// Given too little workspace, the call would not fail, but take a path that overruns it.
+    /// Given too little workspace, the call would not fail, but get its result wrong.
     #[inline]
     pub(crate) fn with_full_workspace(self) -> Self {
         Self {

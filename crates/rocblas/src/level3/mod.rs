@@ -11,6 +11,7 @@ pub use self::symmetric::{
     HemmConfig, Her2kConfig, HerkConfig, SymmConfig, Syr2kConfig, SyrkConfig,
 };
 pub use self::triangular::{TrmmConfig, TrsmConfig};
+
 use crate::operand::Steps;
 use crate::sys::rocblas_status;
 use crate::{Error, Result};
