@@ -8,7 +8,6 @@ mod compile;
 mod compiled;
 mod dependencies;
 mod error;
-mod exit;
 mod flags;
 mod includes;
 mod job;

@@ -5,9 +5,11 @@ use std::ffi::CString;
 use std::path::PathBuf;
 use std::{env, fs, panic, thread};
 
+use rocm_loader::__private::{Hold, IS_COMPILER};
+
 use crate::job::{Job, Stage, c_string};
 use crate::sys::{hiprtcProgram, hiprtcResult};
-use crate::{Error, Result, comgr, exit, result, scratch};
+use crate::{Error, Result, comgr, result, scratch};
 
 /// What the compiler produced.
 pub(crate) struct Output {
@@ -23,7 +25,7 @@ const STACK_SIZE: usize = 256 << 20;
 
 /// The output, and the headers that the compiler says it opened, if it says.
 pub(crate) fn run(job: &Job, is_repeatable: bool) -> Result<(Output, Option<Vec<PathBuf>>)> {
-    let _hold = exit::Hold::new()?;
+    let _hold = Hold::new().ok_or(Error::Exiting)?;
     // LLVM aborts if it has been removed.
     env::current_dir().map_err(Error::io("run the compiler in the working directory", "."))?;
     let folder = scratch::folder()?;
@@ -61,7 +63,7 @@ pub(crate) fn run(job: &Job, is_repeatable: bool) -> Result<(Output, Option<Vec<
             .name("hiprtc".into())
             .stack_size(STACK_SIZE);
         let compiler = compiler.spawn_scoped(scope, || {
-            exit::IS_COMPILER.set(true);
+            IS_COMPILER.set(true);
             compile(job, &arguments)
         });
         let compiler = compiler.map_err(|_| Error::OutOfMemory {

@@ -4,7 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use crate::{Result, exit, result, sys};
+use rocm_loader::__private::Hold;
+
+use crate::{Error, Result, result, sys};
 
 #[derive(Clone)]
 pub(crate) struct Toolchain {
@@ -29,7 +31,7 @@ impl Toolchain {
             return Ok(toolchain);
         }
         // Loading runs LLVM's constructors.
-        let _hold = exit::Hold::new()?;
+        let _hold = Hold::new().ok_or(Error::Exiting)?;
         let library = sys::library()?;
         Ok(TOOLCHAIN.get_or_init(|| Self::inspect(library)))
     }

@@ -61,6 +61,10 @@ pub enum Error {
         call: &'static str,
     },
 
+    /// The process has begun to exit, which destroys MIOpen and its compiler.
+    #[error("MIOpen cannot be used, as the process is exiting")]
+    Exiting,
+
     /// Any other failure of a C function. MIOpen prints its own account to standard error.
     #[error("{call} failed with {status:?}{}", advice(call, *status))]
     #[non_exhaustive]

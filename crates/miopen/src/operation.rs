@@ -6,7 +6,7 @@ use hip::{HipSlice, HipView, HipViewMut};
 use smallvec::SmallVec;
 
 use crate::descriptor::TensorDescriptor;
-use crate::handle::HandleGuard;
+use crate::handle::{HandleGuard, before_exit};
 use crate::result::{Bytes, Input, Output};
 use crate::sys::{miopenHandle_t, miopenTensorDescriptor_t};
 use crate::{Element, Error, Miopen, Result, Shape, TensorView, TensorViewMut, result};
@@ -105,7 +105,10 @@ impl<'a> Operation<'a> {
         self.work.not_capturable(name);
         without_captures(guard.raw.context(), || {
             self.work.submit_blocking(|stream| {
-                guard.call(call).inspect_err(|_| {
+                guard.call(call).inspect_err(|error| {
+                    if matches!(error, Error::Exiting) {
+                        return;
+                    }
                     // MIOpen may have given up while on a stream of its own.
                     let _ = hip::result::device::synchronize();
                     // SAFETY: the handle is locked, and this is its stream.
@@ -119,7 +122,7 @@ impl<'a> Operation<'a> {
 impl HandleGuard<'_> {
     fn call<R>(&self, call: impl FnOnce(miopenHandle_t) -> Result<R>) -> Result<R> {
         let failure = || self.raw.allocator.take_failure();
-        call(self.raw.handle).map_err(|error| failure().map_or(error, Error::Hip))
+        before_exit(|| call(self.raw.handle)).map_err(|error| failure().map_or(error, Error::Hip))
     }
 }
 

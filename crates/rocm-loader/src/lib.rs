@@ -5,6 +5,7 @@ mod component;
 pub mod components;
 mod discovery;
 mod error;
+mod exit;
 mod gate;
 mod install;
 mod library;
@@ -25,12 +26,13 @@ pub use install::{Install, Origin};
 pub use library::Library;
 pub use version::{HipVersion, Release};
 
-/// What the generated code and `rocm-build` use. No part of the public API.
+/// What the generated code and the sibling crates use. No part of the public API.
 #[doc(hidden)]
 pub mod __private {
     use std::marker::{PhantomData, PhantomPinned};
 
     pub use crate::discovery::find_for_linking;
+    pub use crate::exit::{Hold, IS_COMPILER};
     pub use crate::gate::compiles;
     pub use crate::platform::Platform;
     pub use crate::symbol::{Symbol, load_linked};

@@ -348,3 +348,41 @@ fn without_rocblas_kernels_nothing_aborts() {
     );
     outcome.assert_success();
 }
+
+#[test]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn main_may_return_while_another_thread_compiles() {
+    const IS_CHILD: &str = "RETURN_WHILE_COMPILING";
+    static HAS_STOPPED: AtomicUsize = AtomicUsize::new(0);
+    /// Runs after the libraries' destructors, and leaves the thread time to trip over them.
+    extern "C" fn linger() {
+        while HAS_STOPPED.load(SeqCst) == 0 {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    }
+
+    if std::env::var_os(IS_CHILD).is_none() {
+        let mut child = testkit::command(testkit::current_exe());
+        child.args([
+            "--exact",
+            "--nocapture",
+            std::thread::current().name().unwrap(),
+        ]);
+        let outcome = testkit::run(child.env(IS_CHILD, "1").env("MIOPEN_DISABLE_CACHE", "1"));
+        outcome.assert_success().assert_stderr("Some(Exiting)");
+        return;
+    }
+    // SAFETY: the handler only waits.
+    assert_eq!(unsafe { libc::atexit(linger) }, 0);
+    let gpu = Gpu::new();
+    let (miopen, mut y) = (gpu.miopen.clone(), gpu.random::<f32>(shape(&[1 << 10])));
+    std::thread::spawn(move || {
+        let mut scale = |len| miopen.scale(shape(&[len]).view_mut(&mut y.buffer)?, 2.0);
+        eprintln!(
+            "{:?}",
+            (0..=10).cycle().find_map(|bits| scale(1 << bits).err())
+        );
+        HAS_STOPPED.store(1, SeqCst);
+    });
+    std::thread::sleep(Duration::from_millis(100));
+}

@@ -8,8 +8,10 @@ use std::cell::Cell;
 use std::process;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
+use std::time::{Duration, Instant};
 
-use crate::{Error, Result};
+/// A call that returns sooner has not run the compiler.
+const SHORTEST_COMPILATION: Duration = Duration::from_millis(20);
 
 // Atomics and not a lock, which the child of a `fork` could find held for ever.
 static HOLDS: AtomicUsize = AtomicUsize::new(0);
@@ -18,32 +20,45 @@ static IS_EXITING: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
     /// Set on the compiler's own threads, which must not wait for themselves if LLVM calls `exit`.
-    pub(crate) static IS_COMPILER: Cell<bool> = const { Cell::new(false) };
+    pub static IS_COMPILER: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Delays the exit of the process until it is dropped.
-pub(crate) struct Hold(());
+#[derive(Debug)]
+pub struct Hold {
+    has_compiled: bool,
+}
 
 impl Hold {
-    pub(crate) fn new() -> Result<Self> {
+    /// For a compilation. `None` if the process is exiting already.
+    pub fn new() -> Option<Self> {
         HOLDING_PROCESS.store(process::id(), SeqCst);
         // Counted before the check, so that either `wait` sees the hold or this sees the exit.
         HOLDS.fetch_add(1, SeqCst);
-        let hold = Self(());
-        match IS_EXITING.load(SeqCst) {
-            true => Err(Error::Exiting),
-            false => Ok(hold),
-        }
+        let hold = Self { has_compiled: true };
+        (!IS_EXITING.load(SeqCst)).then_some(hold)
+    }
+
+    /// Holds for a frequent `call` that now and then compiles on this thread.
+    pub fn during<R>(call: impl FnOnce() -> R) -> Option<R> {
+        let (mut hold, start) = (Self::new()?, Instant::now());
+        let was_compiler = IS_COMPILER.replace(true);
+        let result = call();
+        IS_COMPILER.set(was_compiler);
+        hold.has_compiled = start.elapsed() >= SHORTEST_COMPILATION;
+        Some(result)
     }
 }
 
 impl Drop for Hold {
     fn drop(&mut self) {
         // Exit handlers run newest first, and LLVM registers its own as it reaches new code.
-        #[cfg(unix)]
-        if !IS_EXITING.load(SeqCst) {
+        if self.has_compiled && !IS_EXITING.load(SeqCst) {
+            #[cfg(unix)]
             // SAFETY: `wait` may run on any thread, any number of times.
-            unsafe { libc::atexit(wait) };
+            unsafe {
+                libc::atexit(wait)
+            };
         }
         HOLDS.fetch_sub(1, SeqCst);
     }
@@ -56,7 +71,7 @@ extern "C" fn wait() {
         && HOLDING_PROCESS.load(SeqCst) == process::id()
         && !IS_COMPILER.get()
     {
-        std::thread::sleep(std::time::Duration::from_millis(1));
+        std::thread::sleep(Duration::from_millis(1));
     }
 }
 
