@@ -1,4 +1,4 @@
-use super::Region;
+use super::{DevicePtr, Region};
 
 /// Part of a buffer that work may read: the device's `&[T]`.
 ///
@@ -40,6 +40,13 @@ impl<'a, T> HipView<'a, T> {
 }
 
 buffer_traits!(HipView<'_>);
+
+impl<'a, T, B: DevicePtr<T>> From<&'a B> for HipView<'a, T> {
+    #[inline]
+    fn from(buffer: &'a B) -> Self {
+        buffer.as_view()
+    }
+}
 
 impl<T> Clone for HipView<'_, T> {
     fn clone(&self) -> Self {

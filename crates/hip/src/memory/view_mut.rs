@@ -2,7 +2,7 @@ use std::ops::RangeBounds;
 
 use bytemuck::Pod;
 
-use super::{HipView, Region};
+use super::{DevicePtrMut, HipView, Region};
 
 /// Part of a buffer that work may write: the device's `&mut [T]`.
 ///
@@ -68,5 +68,12 @@ buffer_traits!(mut HipViewMut<'_>);
 impl<'a, T> From<HipViewMut<'a, T>> for HipView<'a, T> {
     fn from(view: HipViewMut<'a, T>) -> Self {
         Self(view.0)
+    }
+}
+
+impl<'a, T, B: DevicePtrMut<T>> From<&'a mut B> for HipViewMut<'a, T> {
+    #[inline]
+    fn from(buffer: &'a mut B) -> Self {
+        buffer.as_view_mut()
     }
 }
