@@ -182,6 +182,10 @@ pub enum Error {
     )]
     HostBorrowed,
 
+    /// The work uses a library's handle that has been [revoked](crate::interop::Retained::revoke).
+    #[error("the work cannot run, as {0}")]
+    Revoked(&'static str),
+
     /// The call came from a host callback, where HIP must not be entered.
     #[error("HIP cannot be used inside a host callback; send the work to another thread")]
     InCallback,

@@ -81,6 +81,13 @@ pub fn beside_captures<R, E: From<Error>>(
     call()
 }
 
+/// Clears HIP's last error, which from 7.0 would stay set and fail other libraries, and returns it as
+/// an error of `call`. Use it after a library has failed: it may tell of a fault, or a lack of memory.
+pub fn take_last_error(call: &'static str) -> Option<Error> {
+    // SAFETY: takes no arguments.
+    crate::result::check(call, unsafe { crate::sys::hipGetLastError() }).err()
+}
+
 /// Checks that `what`, such as `"a plan"`, which was made for `owner`, is being used there.
 ///
 /// # Errors

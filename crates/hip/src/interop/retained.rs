@@ -39,6 +39,13 @@ impl<T> Retained<T> {
     pub fn context(&self) -> &Arc<HipContext> {
         self.resource.context
     }
+
+    /// Makes all later work that would [mutate](super::Work::mutate) the value fail with
+    /// [`Error::Revoked`](crate::Error::Revoked), the replays of graphs too. Call it before a library
+    /// frees a handle's device state ahead of the handle itself.
+    pub fn revoke(&self, reason: &'static str) {
+        self.resource.revoke(reason);
+    }
 }
 
 impl<T> Clone for Retained<T> {

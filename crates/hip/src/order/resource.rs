@@ -1,6 +1,7 @@
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::{AtomicBool, AtomicU8};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use super::{Access, Accesses, Mark, Timeline};
 use crate::alloc::DeviceMemory;
@@ -50,6 +51,8 @@ struct Usage {
     history: History,
     /// Allocated in a capture whose graph has not been launched.
     unfilled: bool,
+    /// Why no more work may use it.
+    revoked: Option<&'static str>,
     /// Guards through which the host borrows the memory. Work that conflicts fails.
     guards: Holders,
     /// Operations that are being queued outside their stream's lock. Work that conflicts waits.
@@ -231,6 +234,9 @@ impl Resource {
         if usage.unfilled && role != Role::Fill {
             return Err(CaptureError::NotLaunchedYet.into());
         }
+        if let Some(reason) = usage.revoked {
+            return Err(Error::Revoked(reason));
+        }
         if usage.guards.exclude(access) {
             return Err(Error::HostBorrowed);
         }
@@ -275,6 +281,16 @@ impl Resource {
 
     pub(crate) fn set_unfilled(&self, unfilled: bool) {
         lock(&self.usage).unfilled = unfilled;
+    }
+
+    /// Refuses later work, and lets other threads finish queueing what they have claimed. They get a
+    /// second, since HIP may be holding them behind the very work that the caller is about to stop.
+    pub(crate) fn revoke(&self, reason: &'static str) {
+        lock(&self.usage).revoked = Some(reason);
+        let deadline = Instant::now() + Duration::from_secs(1);
+        for mark in self.pending(Access::Write) {
+            wait_until(|| !mark.timeline.is_locked() || Instant::now() > deadline);
+        }
     }
 
     pub(crate) fn disown(&self) {

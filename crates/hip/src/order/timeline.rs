@@ -119,6 +119,13 @@ impl Timeline {
         lock(&self.state)
     }
 
+    pub(super) fn is_locked(&self) -> bool {
+        matches!(
+            self.state.try_lock(),
+            Err(std::sync::TryLockError::WouldBlock)
+        )
+    }
+
     #[inline]
     pub(super) fn next_number(&self) -> u64 {
         self.issued.fetch_add(1, AcqRel) + 1
