@@ -1,0 +1,309 @@
+//! Creating communicators.
+
+use std::ffi::c_int;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ptr;
+use std::sync::Arc;
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::Acquire;
+use std::time::Duration;
+
+use hip::HipStream;
+use hip::interop::without_captures;
+
+use crate::comm::{Place, Settings};
+use crate::guard::{HandleGuard, OpenGroup, complete, enter_all, position};
+use crate::owned::OwnedComm;
+use crate::sys::{self, NCCL_COMM_NULL, ncclComm_t, ncclConfig_t};
+use crate::{Comm, Error, Result, UniqueId, result};
+
+/// RCCL fills tables for all ranks before it hears from any, so a wild count would exhaust the host.
+const MAX_WORLD_SIZE: usize = 1 << 20;
+
+/// How to create communicators, where [`Comm::from_rank`] and [`Comm::from_devices`] do not serve.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct CommOptions {
+    timeout: Duration,
+}
+
+impl Default for CommOptions {
+    fn default() -> Self {
+        Self {
+            timeout: Duration::from_secs(600),
+        }
+    }
+}
+
+impl CommOptions {
+    /// The default options.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets how long to wait for the other ranks to join, which is also the communicators'
+    /// [`timeout`](Comm::timeout). It is ten minutes unless set.
+    pub fn with_timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = timeout;
+        self
+    }
+
+    /// Joins the communicator of `world_size` ranks that meets at `id`, as each of `ranks`: a rank's
+    /// number, and a stream of its device. It blocks until all ranks have joined, and returns this
+    /// call's in the order given.
+    ///
+    /// # Errors
+    ///
+    /// If a rank is out of range, two have the same number or device, there are none or more than
+    /// 2²⁰, or a stream [is being captured](without_captures). [`Error::TimedOut`] if the others do
+    /// not come, and [`Error::Call`] if RCCL cannot reach them; what RCCL had allocated by then is
+    /// leaked, as it cannot free half a communicator.
+    pub fn connect(
+        &self,
+        id: UniqueId,
+        world_size: usize,
+        ranks: impl IntoIterator<Item = (usize, Arc<HipStream>)>,
+    ) -> Result<Vec<Comm>> {
+        let ranks: Vec<_> = ranks.into_iter().collect();
+        check_ranks(world_size, &ranks)?;
+        let world = digest(id);
+        // RCCL copies synchronously as it starts, which would spoil any capture.
+        without_captures(ranks[0].1.context(), || {
+            let mut comms = Vec::with_capacity(ranks.len());
+            let group = OpenGroup::start()?;
+            let called = ranks.iter().try_for_each(|&(rank, ref stream)| {
+                let place = Place {
+                    world,
+                    rank,
+                    world_size,
+                };
+                comms.push(self.start(id, place, stream)?);
+                Ok(())
+            });
+            let guards = enter_all(comms.iter())?;
+            complete(&guards, called.and(group.end_in_time(&guards)))?;
+            drop(guards);
+            comms.iter().for_each(|comm| comm.handle.note_created());
+            Ok(comms)
+        })
+    }
+
+    fn start(&self, id: UniqueId, place: Place, stream: &Arc<HipStream>) -> Result<Comm> {
+        let context = stream.context();
+        context.bind_to_thread()?;
+        let mut config = ncclConfig_t {
+            blocking: 0,
+            ..sys::NCCL_CONFIG_INITIALIZER
+        };
+        let (mut raw, rank, size) = (
+            NCCL_COMM_NULL,
+            place.rank as c_int,
+            place.world_size as c_int,
+        );
+        // SAFETY: RCCL reads the configuration and stores the handle before it returns. That is ours
+        // alone, and `Comm` retains it for its work.
+        let owned = unsafe {
+            result::comm_init_rank_config(&mut raw, size, id.raw(), rank, &mut config)?;
+            OwnedComm::new(raw, context.clone())
+        };
+        Ok(Comm::new(
+            owned,
+            place,
+            Settings {
+                stream: stream.clone(),
+                timeout: self.timeout,
+            },
+        ))
+    }
+}
+
+fn check_ranks(world_size: usize, ranks: &[(usize, Arc<HipStream>)]) -> Result<()> {
+    if ranks.is_empty() {
+        return Err(Error::invalid("a communicator needs at least one device"));
+    }
+    if world_size > MAX_WORLD_SIZE {
+        return Err(Error::invalid(format!(
+            "a communicator has at most {MAX_WORLD_SIZE} ranks, not {world_size}"
+        )));
+    }
+    for (index, &(rank, ref stream)) in ranks.iter().enumerate() {
+        if rank >= world_size {
+            return Err(Error::InvalidRank { rank, world_size });
+        }
+        for (other, others_stream) in &ranks[..index] {
+            if *other == rank {
+                return Err(Error::invalid(format!("rank {rank} is given twice")));
+            }
+            if others_stream.context() == stream.context() {
+                return Err(Error::invalid(format!(
+                    "ranks {other} and {rank} are both on device {}; each needs its own",
+                    stream.context().ordinal()
+                )));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The new communicator that a rank joins in a [split](Comm::split), and its place there.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Split {
+    color: Option<u32>,
+    key: i32,
+}
+
+impl Split {
+    /// Joins none.
+    pub const NONE: Self = Self {
+        color: None,
+        key: 0,
+    };
+
+    /// Joins the ranks that name the same `color`, which is below 2³¹.
+    pub const fn color(color: u32) -> Self {
+        Self {
+            color: Some(color),
+            key: 0,
+        }
+    }
+
+    /// The new ranks are numbered in the order of their keys, and then of their old ranks. The key is
+    /// 0 unless set.
+    #[must_use]
+    pub const fn with_key(self, key: i32) -> Self {
+        Self { key, ..self }
+    }
+
+    fn raw_color(self) -> Result<c_int> {
+        let Some(color) = self.color else {
+            return Ok(sys::NCCL_SPLIT_NOCOLOR);
+        };
+        let too_large = |_| Error::invalid(format!("a color is below 2^31, and {color} is not"));
+        c_int::try_from(color).map_err(too_large)
+    }
+}
+
+impl Comm {
+    /// Creates a communicator of this process's devices alone, with one rank for each of `streams`.
+    ///
+    /// # Errors
+    ///
+    /// If two streams are on one device, and as [`CommOptions::connect`].
+    #[doc(alias = "ncclCommInitAll")]
+    pub fn from_devices(streams: impl IntoIterator<Item = Arc<HipStream>>) -> Result<Vec<Self>> {
+        let ranks: Vec<_> = streams.into_iter().enumerate().collect();
+        // An id that no one uses would keep listening.
+        check_ranks(ranks.len(), &ranks)?;
+        CommOptions::new().connect(UniqueId::new()?, ranks.len(), ranks)
+    }
+
+    /// Joins, as `rank` on the device of `stream`, the communicator of `world_size` ranks that meets at
+    /// `id`. It blocks until all ranks have joined.
+    ///
+    /// # Errors
+    ///
+    /// As [`CommOptions::connect`].
+    #[doc(alias = "ncclCommInitRank")]
+    pub fn from_rank(
+        stream: Arc<HipStream>,
+        rank: usize,
+        world_size: usize,
+        id: UniqueId,
+    ) -> Result<Self> {
+        Ok(CommOptions::new()
+            .connect(id, world_size, [(rank, stream)])?
+            .remove(0))
+    }
+
+    /// Divides the ranks among new communicators, and returns this rank's, unless it joins
+    /// [none](Split::NONE). Every rank must call it. It first [synchronizes](Self::synchronize).
+    ///
+    /// The new communicator starts with this one's stream and timeout, and may outlive it.
+    ///
+    /// # Errors
+    ///
+    /// If the color is too large, a stream [is being captured](without_captures), and as
+    /// [any operation](Self#errors-of-every-operation).
+    pub fn split(&self, split: Split) -> Result<Option<Self>> {
+        Ok(Self::split_all([(self, split)])?.remove(0))
+    }
+
+    /// Like [`split`](Self::split), for all the ranks that one thread drives.
+    ///
+    /// # Errors
+    ///
+    /// Also if a rank is given twice.
+    pub fn split_all<'a>(
+        ranks: impl IntoIterator<Item = (&'a Self, Split)>,
+    ) -> Result<Vec<Option<Self>>> {
+        let ranks: Vec<_> = ranks.into_iter().collect();
+        let Some((first, _)) = ranks.first() else {
+            return Ok(Vec::new());
+        };
+        for (comm, split) in &ranks {
+            split.raw_color()?;
+            comm.synchronize()?;
+        }
+        let mut guards = enter_all(ranks.iter().map(|&(comm, _)| comm))?;
+        if guards.len() < ranks.len() {
+            return Err(Error::invalid("a rank can take only one part in a split"));
+        }
+        let children = without_captures(first.context(), || split_raw(&guards, &ranks))?;
+        let adopt = |(&(parent, split), child): (&(&Self, Split), Option<OwnedComm>)| {
+            let at = position(&guards, parent);
+            guards[at].usage.splits += 1;
+            let world = digest((parent.place.world, guards[at].usage.splits, split.color));
+            child
+                .map(|child| Self::adopt(child, world, guards[at].settings()))
+                .transpose()
+        };
+        ranks.iter().zip(children).map(adopt).collect()
+    }
+
+    fn adopt(owned: OwnedComm, world: u64, settings: &Settings) -> Result<Self> {
+        owned.note_created();
+        let raw = owned.raw().ok_or(Error::Aborted)?;
+        // SAFETY: the communicator is alive, and this thread's alone.
+        let (rank, size) = unsafe { (result::comm_user_rank(raw)?, result::comm_count(raw)?) };
+        let place = Place {
+            world,
+            rank: rank as usize,
+            world_size: size as usize,
+        };
+        Ok(Self::new(owned, place, settings.clone()))
+    }
+}
+
+fn split_raw(
+    guards: &[HandleGuard<'_>],
+    ranks: &[(&Comm, Split)],
+) -> Result<Vec<Option<OwnedComm>>> {
+    // RCCL stores the handles from another thread, when they are ready.
+    let slots: Vec<AtomicPtr<sys::ncclComm>> = ranks.iter().map(|_| AtomicPtr::default()).collect();
+    let group = OpenGroup::start()?;
+    let called = ranks
+        .iter()
+        .zip(&slots)
+        .try_for_each(|((comm, split), slot)| {
+            let (parent, color) = (guards[position(guards, comm)].handle()?, split.raw_color()?);
+            // SAFETY: the parent is locked, and the slot lives until RCCL is done with it.
+            unsafe { result::comm_split(parent, color, split.key, slot.as_ptr(), ptr::null_mut()) }
+        });
+    if let Err(error) = complete(guards, called.and(group.end_in_time(guards))) {
+        // Aborting does not wait for RCCL's threads for ever.
+        std::mem::forget(slots);
+        return Err(error);
+    }
+    let own = |((comm, _), slot): (&(&Comm, Split), &AtomicPtr<_>)| {
+        let raw: ncclComm_t = slot.load(Acquire);
+        // SAFETY: the new communicator is ours alone, and `Comm` will retain it for its work.
+        (!raw.is_null()).then(|| unsafe { OwnedComm::new(raw, comm.context().clone()) })
+    };
+    Ok(ranks.iter().zip(&slots).map(own).collect())
+}
+
+fn digest(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}

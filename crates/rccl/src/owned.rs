@@ -1,0 +1,176 @@
+//! The end of a raw communicator's life.
+
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
+use std::sync::atomic::{AtomicBool, AtomicPtr};
+use std::sync::{Arc, Condvar, Mutex, mpsc};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use hip::HipContext;
+
+use crate::comm::lock;
+use crate::guard::OpenGroup;
+use crate::sys::{NCCL_COMM_NULL, ncclComm, ncclComm_t};
+use crate::{Result, result};
+
+/// How long RCCL gets to release a communicator before it is left to finish alone.
+const PATIENCE: Duration = Duration::from_secs(10);
+/// After this long, a call is waiting, and not about to hand over to one of RCCL's threads.
+const STUCK: Duration = Duration::from_secs(1);
+
+/// A raw communicator, which is destroyed when this is dropped unless it was aborted before.
+pub(crate) struct OwnedComm(Arc<Shared>);
+
+struct Shared {
+    raw: AtomicPtr<ncclComm>,
+    context: Arc<HipContext>,
+    /// RCCL has finished creating it.
+    is_whole: AtomicBool,
+    /// Since when a thread has been in a call that may block, with the communicator locked.
+    call_began: Mutex<Option<Instant>>,
+    call_ended: Condvar,
+}
+
+impl Shared {
+    fn take(&self) -> Option<ncclComm_t> {
+        Some(self.raw.swap(NCCL_COMM_NULL, AcqRel)).filter(|raw| !raw.is_null())
+    }
+
+    /// Aborts `raw`, which RCCL frees only after `meanwhile`.
+    ///
+    /// # Safety
+    ///
+    /// `raw` must come from [`take`](Self::take), and no thread may use it after `meanwhile`.
+    unsafe fn abort(&self, raw: ncclComm_t, meanwhile: impl FnOnce()) -> Result<()> {
+        // Within a group, aborting raises RCCL's flag at once but frees nothing until the end.
+        let group = OpenGroup::start()?;
+        // SAFETY: the caller's promise. RCCL waits for the device before it frees anything.
+        let aborted = unsafe { result::comm_abort(raw) };
+        meanwhile();
+        if self.is_whole.load(Acquire) {
+            return aborted.and(group.end(&[]));
+        }
+        // RCCL crashes if it frees what it has only half made. The group goes with this thread.
+        std::mem::forget(group);
+        aborted
+    }
+}
+
+fn is_stuck(call_began: Option<Instant>) -> bool {
+    call_began.is_some_and(|began| began.elapsed() > STUCK)
+}
+
+impl OwnedComm {
+    /// # Safety
+    ///
+    /// `raw` must be a live communicator that nothing else releases. The result must outlive the work
+    /// and the graphs that use it.
+    pub(crate) unsafe fn new(raw: ncclComm_t, context: Arc<HipContext>) -> Self {
+        Self(Arc::new(Shared {
+            raw: AtomicPtr::new(raw),
+            context,
+            is_whole: AtomicBool::new(false),
+            call_began: Mutex::new(None),
+            call_ended: Condvar::new(),
+        }))
+    }
+
+    /// `None` once it is aborted.
+    pub(crate) fn raw(&self) -> Option<ncclComm_t> {
+        Some(self.0.raw.load(Acquire)).filter(|raw| !raw.is_null())
+    }
+
+    pub(crate) fn note_created(&self) {
+        self.0.is_whole.store(true, Release);
+    }
+
+    pub(crate) fn begin_call(&self) {
+        *lock(&self.0.call_began) = Some(Instant::now());
+    }
+
+    /// The communicator may have been aborted since [`begin_call`](Self::begin_call).
+    pub(crate) fn end_call(&self) {
+        *lock(&self.0.call_began) = None;
+        self.0.call_ended.notify_all();
+    }
+
+    /// Stops the communicator's kernels and whatever RCCL is doing for it, and releases it.
+    ///
+    /// # Safety
+    ///
+    /// No other thread may be using the raw communicator, and no more of its work may be queued.
+    pub(crate) unsafe fn abort(&self) {
+        // SAFETY: the caller's promise.
+        self.release(|shared, raw| unsafe { shared.abort(raw, || ()) });
+    }
+
+    /// Aborts the communicator if another thread is stuck in a call with it, which frees that thread.
+    ///
+    /// # Safety
+    ///
+    /// No more of its work may be queued, beyond that call's.
+    pub(crate) unsafe fn interrupt(&self) {
+        if self.raw().is_none() || !is_stuck(*lock(&self.0.call_began)) {
+            return;
+        }
+        self.run_aside(|shared| {
+            let call_began = lock(&shared.call_began);
+            let Some(raw) = is_stuck(*call_began).then(|| shared.take()).flatten() else {
+                return Ok(());
+            };
+            let until_it_leaves = || {
+                drop(
+                    shared
+                        .call_ended
+                        .wait_while(call_began, |began| began.is_some()),
+                )
+            };
+            // SAFETY: the other thread cannot leave its call while the lock is held, and afterwards finds the
+            // handle gone.
+            unsafe { shared.abort(raw, until_it_leaves) }
+        });
+    }
+
+    /// Gives `call` the only copy of the handle, unless that is gone.
+    fn release(&self, call: fn(&Shared, ncclComm_t) -> Result<()>) {
+        if let Some(raw) = self.0.take().map(AtomicPtr::new) {
+            self.run_aside(move |shared| call(shared, raw.into_inner()));
+        }
+    }
+
+    /// Runs `release` on a thread of its own, because RCCL stops its kernels at once but then waits,
+    /// perhaps for ever: for the device's other work, for peers, and for the graphs of every rank in
+    /// the process to be destroyed.
+    fn run_aside(&self, release: impl FnOnce(&Shared) -> Result<()> + Send + 'static) {
+        let (done, outcome) = mpsc::channel();
+        let shared = self.0.clone();
+        let body = move || drop(done.send(release(&shared)));
+        let error = match thread::Builder::new()
+            .name("rccl-release".into())
+            .spawn(body)
+        {
+            Err(error) => error.into(),
+            Ok(_) => match outcome.recv_timeout(PATIENCE) {
+                Ok(Ok(())) => return,
+                Ok(Err(error)) => error.into(),
+                Err(_) => return tracing::warn!("RCCL is still releasing a communicator"),
+            },
+        };
+        self.0
+            .context
+            .record_err::<()>(Err(hip::Error::Library(error)));
+    }
+}
+
+impl Drop for OwnedComm {
+    fn drop(&mut self) {
+        let Some(raw) = self.raw() else { return };
+        // SAFETY: this is the last use. RCCL destroys only a communicator that is in good order.
+        unsafe {
+            match result::comm_is_ready(raw) {
+                Ok(true) => self.release(|_, raw| result::comm_destroy(raw)),
+                _ => self.abort(),
+            }
+        }
+    }
+}

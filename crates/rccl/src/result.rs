@@ -1,0 +1,210 @@
+//! The C functions that this crate uses, returning [`Result`].
+//!
+//! Nothing here checks a count, orders work or takes a lock; see
+//! [`Comm::lock`](crate::Comm::lock) for that. [`check`] serves any other function of [`sys`].
+
+use std::ffi::{CStr, c_int, c_void};
+
+use crate::sys::{
+    self, LoadError, hipStream_t, ncclComm_t, ncclConfig_t, ncclDataType_t, ncclRedOp_t,
+    ncclResult_t, ncclUniqueId,
+};
+use crate::{Error, Result};
+
+/// Defines a wrapper for each C function, with the same parameters.
+macro_rules! wrap {
+    ($(fn $name:ident($($input:ident: $type:ty),* $(,)?) = $c:ident;)*) => {$(
+        #[doc = concat!("Calls [`", stringify!($c), "`](sys::", stringify!($c), ").")]
+        ///
+        /// # Errors
+        ///
+        /// If the function cannot be loaded, or fails.
+        ///
+        /// # Safety
+        ///
+        /// Every pointer and handle must be valid as the C function requires, for as long as any
+        /// work that it starts uses them. No other thread may be using the communicator. No safe
+        /// call of this crate may be made while this thread has a group open.
+        #[inline]
+        #[allow(clippy::too_many_arguments, reason = "they are the C function's")]
+        pub unsafe fn $name($($input: $type),*) -> Result<()> {
+            // SAFETY: the caller's promise.
+            check(stringify!($c), unsafe { sys::$c($($input),*) })
+        }
+    )*};
+}
+
+wrap! {
+    fn group_start() = ncclGroupStart;
+    fn group_end() = ncclGroupEnd;
+    fn comm_init_rank_config(
+        comm: *mut ncclComm_t, world_size: c_int, id: ncclUniqueId, rank: c_int,
+        config: *mut ncclConfig_t,
+    ) = ncclCommInitRankConfig;
+    fn comm_split(
+        comm: ncclComm_t, color: c_int, key: c_int, child: *mut ncclComm_t,
+        config: *mut ncclConfig_t,
+    ) = ncclCommSplit;
+    fn comm_abort(comm: ncclComm_t) = ncclCommAbort;
+    fn comm_destroy(comm: ncclComm_t) = ncclCommDestroy;
+    fn all_reduce(
+        send: *const c_void, recv: *mut c_void, count: usize, data_type: ncclDataType_t,
+        op: ncclRedOp_t, comm: ncclComm_t, stream: hipStream_t,
+    ) = ncclAllReduce;
+    fn broadcast(
+        send: *const c_void, recv: *mut c_void, count: usize, data_type: ncclDataType_t,
+        root: c_int, comm: ncclComm_t, stream: hipStream_t,
+    ) = ncclBroadcast;
+    fn reduce(
+        send: *const c_void, recv: *mut c_void, count: usize, data_type: ncclDataType_t,
+        op: ncclRedOp_t, root: c_int, comm: ncclComm_t, stream: hipStream_t,
+    ) = ncclReduce;
+    fn all_gather(
+        send: *const c_void, recv: *mut c_void, count: usize, data_type: ncclDataType_t,
+        comm: ncclComm_t, stream: hipStream_t,
+    ) = ncclAllGather;
+    fn reduce_scatter(
+        send: *const c_void, recv: *mut c_void, count: usize, data_type: ncclDataType_t,
+        op: ncclRedOp_t, comm: ncclComm_t, stream: hipStream_t,
+    ) = ncclReduceScatter;
+    fn all_to_all(
+        send: *const c_void, recv: *mut c_void, count: usize, data_type: ncclDataType_t,
+        comm: ncclComm_t, stream: hipStream_t,
+    ) = ncclAllToAll;
+    fn send(
+        send: *const c_void, count: usize, data_type: ncclDataType_t, peer: c_int,
+        comm: ncclComm_t, stream: hipStream_t,
+    ) = ncclSend;
+    fn recv(
+        recv: *mut c_void, count: usize, data_type: ncclDataType_t, peer: c_int,
+        comm: ncclComm_t, stream: hipStream_t,
+    ) = ncclRecv;
+}
+
+/// RCCL's version, as major × 10,000 + minor × 100 + patch.
+///
+/// # Errors
+///
+/// If RCCL cannot be loaded.
+pub fn get_version() -> Result<c_int> {
+    let mut version = 0;
+    // SAFETY: the output outlives the call.
+    let status = unsafe { sys::ncclGetVersion(&mut version) };
+    check("ncclGetVersion", status).map(|()| version)
+}
+
+/// Calls [`ncclGetUniqueId`](sys::ncclGetUniqueId).
+///
+/// # Errors
+///
+/// If the function cannot be loaded, or fails.
+pub fn get_unique_id() -> Result<ncclUniqueId> {
+    let mut id = ncclUniqueId::default();
+    // SAFETY: the output outlives the call.
+    let status = unsafe { sys::ncclGetUniqueId(&mut id) };
+    check("ncclGetUniqueId", status).map(|()| id)
+}
+
+/// Calls [`ncclCommCount`](sys::ncclCommCount).
+///
+/// # Errors
+///
+/// If the function cannot be loaded, or fails.
+///
+/// # Safety
+///
+/// The communicator must be alive, and no other thread may be using it.
+pub unsafe fn comm_count(comm: ncclComm_t) -> Result<c_int> {
+    let mut count = 0;
+    // SAFETY: the caller's promise, and the output outlives the call.
+    let status = unsafe { sys::ncclCommCount(comm, &mut count) };
+    check("ncclCommCount", status).map(|()| count)
+}
+
+/// Calls [`ncclCommUserRank`](sys::ncclCommUserRank).
+///
+/// # Errors
+///
+/// If the function cannot be loaded, or fails.
+///
+/// # Safety
+///
+/// The communicator must be alive, and no other thread may be using it.
+pub unsafe fn comm_user_rank(comm: ncclComm_t) -> Result<c_int> {
+    let mut rank = 0;
+    // SAFETY: the caller's promise, and the output outlives the call.
+    let status = unsafe { sys::ncclCommUserRank(comm, &mut rank) };
+    check("ncclCommUserRank", status).map(|()| rank)
+}
+
+/// Whether RCCL has finished the last call on `comm`, by
+/// [`ncclCommGetAsyncError`](sys::ncclCommGetAsyncError).
+///
+/// # Errors
+///
+/// The communicator's asynchronous error.
+///
+/// # Safety
+///
+/// The communicator must be alive, and no other thread may be using it.
+pub unsafe fn comm_is_ready(comm: ncclComm_t) -> Result<bool> {
+    const CALL: &str = "ncclCommGetAsyncError";
+    let mut state = ncclResult_t::ncclSuccess;
+    // SAFETY: the caller's promise, and the output outlives the call.
+    let status = unsafe { sys::ncclCommGetAsyncError(comm, &mut state) };
+    check(CALL, status)?;
+    check(CALL, Ok(state)).map(|()| state == ncclResult_t::ncclSuccess)
+}
+
+/// Turns what the C function named `call` returned into a [`Result`].
+///
+/// "In progress" counts as success: RCCL goes on with the call until [`comm_is_ready`]. After a
+/// failure it clears HIP's last error.
+///
+/// # Errors
+///
+/// For any other status.
+#[inline]
+pub fn check(call: &'static str, status: Result<ncclResult_t, LoadError>) -> Result<()> {
+    match status? {
+        ncclResult_t::ncclSuccess | ncclResult_t::ncclInProgress => Ok(()),
+        status => Err(explain(call, status)),
+    }
+}
+
+#[cold]
+fn explain(call: &'static str, status: ncclResult_t) -> Error {
+    if let Some(fault @ hip::Error::DeviceFault { .. }) = hip::interop::take_last_error(call) {
+        return fault.into();
+    }
+    if status == ncclResult_t::ncclRemoteError {
+        return Error::PeerLost { call };
+    }
+    // SAFETY: accepts any code.
+    let mut description = match unsafe { sys::ncclGetErrorString(status) } {
+        // SAFETY: RCCL returns a static, NUL-terminated string.
+        Ok(text) if !text.is_null() => unsafe { CStr::from_ptr(text) }.to_string_lossy().into(),
+        _ => String::from("unknown error"),
+    };
+    if let Some(warning) = latest_warning() {
+        description = format!("{description}; RCCL's latest warning is \"{warning}\"");
+    }
+    Error::Call {
+        call,
+        status,
+        description,
+    }
+}
+
+fn latest_warning() -> Option<String> {
+    // SAFETY: the text is the process's, so it needs no communicator.
+    let text = unsafe { sys::ncclGetLastError(sys::NCCL_COMM_NULL) }.ok()?;
+    if text.is_null() {
+        return None;
+    }
+    // RCCL's threads may be rewriting it, so no reference to it is made.
+    // SAFETY: it is a static buffer whose last byte is always zero.
+    let bytes = (0..).map(|at| unsafe { text.cast::<u8>().add(at).read_volatile() });
+    let bytes: Vec<u8> = bytes.take_while(|&byte| byte != 0).collect();
+    (!bytes.is_empty()).then(|| String::from_utf8_lossy(&bytes).trim().to_owned())
+}
