@@ -1,0 +1,16 @@
+#![doc = include_str!("../README.md")]
+
+mod element;
+mod engine;
+mod error;
+mod fill;
+mod generator;
+mod owned;
+pub mod result;
+
+pub use rocrand_sys as sys;
+
+pub use self::element::{Element, Float};
+pub use self::engine::{Engine, GeneratorOptions};
+pub use self::error::{Error, Result};
+pub use self::generator::{HandleGuard, RocRand};

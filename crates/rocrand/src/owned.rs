@@ -1,0 +1,98 @@
+//! Creating and destroying a raw generator.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use hip::interop::{self, Retained};
+use hip::{HipContext, HipStream};
+
+use crate::engine::Position;
+use crate::sys::rocrand_generator;
+use crate::{Engine, Error, GeneratorOptions, Result, result};
+
+/// Roughly what an engine keeps on the device, if it keeps its place there.
+const STATE_BYTES: usize = 8 << 20;
+
+/// For each Sobol engine, the device on which rocRAND has put the process's only table.
+static TABLES: Mutex<Vec<(Engine, Arc<HipContext>)>> = Mutex::new(Vec::new());
+
+pub(crate) struct OwnedGenerator {
+    pub(crate) raw: rocrand_generator,
+    context: Arc<HipContext>,
+}
+
+// SAFETY: a generator is tied to no thread.
+unsafe impl Send for OwnedGenerator {}
+// SAFETY: sharing it gives out only the pointer, which `RocRand` uses under its lock.
+unsafe impl Sync for OwnedGenerator {}
+
+impl OwnedGenerator {
+    /// A generator on `stream` that has done all its allocating, so that filling never waits.
+    pub(crate) fn new(options: GeneratorOptions, stream: &HipStream) -> Result<Retained<Self>> {
+        options.check()?;
+        let context = stream.context();
+        // Some engines copy synchronously as they start, which would spoil any capture.
+        interop::without_captures(context, || {
+            let owned = Self {
+                raw: create(options.engine, context)?,
+                context: context.clone(),
+            };
+            let bytes = if options.engine.position() == Position::Host {
+                0
+            } else {
+                STATE_BYTES
+            };
+            let generator = Retained::holding(context, owned, bytes);
+            let mut work = stream.work();
+            work.mutate(&generator);
+            // SAFETY: the generator is this thread's alone, and its owner keeps the stream alive.
+            work.submit_blocking(|stream| unsafe {
+                result::set_stream(generator.raw, stream)?;
+                generator.restart(options)
+            })?;
+            Ok(generator)
+        })
+    }
+
+    /// Goes to the start that the checked `options` name.
+    ///
+    /// # Safety
+    ///
+    /// No other thread may be using the generator. If it has state on the device, no work may have
+    /// used that yet.
+    pub(crate) unsafe fn restart(&self, options: GeneratorOptions) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            if let Some(seed) = options.seed {
+                result::set_seed(self.raw, seed)?;
+            }
+            if options.engine.has_offset() {
+                result::set_offset(self.raw, options.offset)?;
+            }
+            if options.engine.is_quasi_random() {
+                result::set_dimensions(self.raw, options.dimensions as u32)?;
+            }
+            result::initialize_generator(self.raw)
+        }
+    }
+}
+
+fn create(engine: Engine, context: &Arc<HipContext>) -> Result<rocrand_generator> {
+    let mut tables = TABLES.lock().unwrap_or_else(PoisonError::into_inner);
+    match tables.iter().find(|(owner, _)| *owner == engine) {
+        Some((_, home)) if context.can_access_peer(home)? => context.enable_peer_access(home)?,
+        Some(_) => return Err(engine.lacks("two devices in one process that have no peer access")),
+        None if engine.is_quasi_random() => tables.push((engine, context.clone())),
+        None => {}
+    }
+    // SAFETY: if the engine has a table, it goes on this device now or can be read from it.
+    unsafe { result::create_generator(engine.raw()) }
+}
+
+impl Drop for OwnedGenerator {
+    fn drop(&mut self) {
+        // SAFETY: `Retained` drops this once no owner, graph or queued work is left.
+        let destroyed = unsafe { result::destroy_generator(self.raw) };
+        self.context
+            .record_err(destroyed.map_err(|error: Error| hip::Error::Library(error.into())));
+    }
+}

@@ -1,0 +1,29 @@
+//! AMD's rocRAND on a device.
+
+mod definitions;
+mod host;
+mod ordering;
+mod refusals;
+
+use std::sync::Arc;
+
+use hip::{HipContext, HipStream};
+use rocrand::{Element, Engine, GeneratorOptions, RocRand};
+
+static_assertions::assert_impl_all!(RocRand: Send, Sync);
+static_assertions::assert_impl_all!(rocrand::Error: Send, Sync);
+
+fn stream() -> Arc<HipStream> {
+    HipContext::new(0).unwrap().new_stream().unwrap()
+}
+
+fn generator(engine: Engine) -> RocRand {
+    RocRand::with_options(GeneratorOptions::new(engine), stream()).unwrap()
+}
+
+/// The next `len` uniform numbers.
+fn draw<T: Element>(rng: &RocRand, len: usize) -> Vec<T> {
+    let mut buffer = rng.stream().alloc_zeros(len).unwrap();
+    rng.fill_with_uniform(&mut buffer).unwrap();
+    rng.stream().clone_dtoh(&buffer).unwrap()
+}
