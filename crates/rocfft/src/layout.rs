@@ -1,0 +1,231 @@
+//! Checks a problem, and turns it into rocFFT's terms.
+
+use hip::interop::Extent;
+
+use crate::problem::Strides;
+use crate::{Direction, Error, FftProblem, Result};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Transform {
+    Complex(Direction),
+    RealForward,
+    RealInverse,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Placement {
+    InPlace,
+    OutOfPlace,
+}
+
+/// A checked problem. Its axes go from the innermost to the outermost.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Layout {
+    pub(crate) transform: Transform,
+    pub(crate) placement: Placement,
+    pub(crate) lengths: Vec<usize>,
+    pub(crate) batch: usize,
+    pub(crate) scale: f64,
+    pub(crate) input: Side,
+    pub(crate) output: Side,
+}
+
+/// Where the elements of the input or the output lie. No two coincide.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Side {
+    pub(crate) is_real: bool,
+    pub(crate) strides: Vec<usize>,
+    pub(crate) distance: usize,
+    /// The shortest buffer that holds them.
+    pub(crate) len: usize,
+}
+
+impl Layout {
+    pub(crate) fn new(
+        problem: &FftProblem,
+        transform: Transform,
+        placement: Placement,
+    ) -> Result<Self> {
+        check_shape(problem)?;
+        let is_complex = matches!(transform, Transform::Complex(_));
+        // An axis of one element changes nothing, and its stride may be anything. The innermost axis of
+        // a real transform is the one that is halved, so it stays.
+        let innermost = problem.shape.len() - 1;
+        let matters = |&axis: &usize| problem.shape[axis] > 1 || (axis == innermost && !is_complex);
+        let mut axes: Vec<usize> = (0..=innermost).rev().filter(matters).collect();
+        if axes.is_empty() {
+            axes.push(innermost);
+        }
+        let lengths: Vec<usize> = axes.iter().map(|&axis| problem.shape[axis]).collect();
+
+        let side = |name, given: Option<&Strides>, is_real: bool| {
+            let mut counts = lengths.clone();
+            if !is_complex && !is_real {
+                counts[0] = counts[0] / 2 + 1;
+            }
+            let is_padded = is_real && placement == Placement::InPlace;
+            let row = if is_padded {
+                (counts[0] / 2 + 1).saturating_mul(2)
+            } else {
+                counts[0]
+            };
+            counts.push(problem.batch);
+            let steps = given.map(|given| {
+                axes.iter()
+                    .map(|&axis| given.axes[axis])
+                    .chain([given.distance])
+                    .collect()
+            });
+            Side::new(name, is_real, &counts, row, steps)
+        };
+        let input = side(
+            "input",
+            problem.input.as_ref(),
+            transform == Transform::RealForward,
+        )?;
+        let output = match (&problem.output, placement) {
+            (None, Placement::InPlace) if is_complex => input.clone(),
+            (given, _) => side(
+                "output",
+                given.as_ref(),
+                transform == Transform::RealInverse,
+            )?,
+        };
+        let layout = Self {
+            transform,
+            placement,
+            lengths,
+            batch: problem.batch,
+            scale: problem.scale(),
+            input,
+            output,
+        };
+        if placement == Placement::InPlace {
+            layout.check_in_place()?;
+        }
+        layout.check_pairs()?;
+        Ok(layout)
+    }
+
+    /// rocFFT treats even rows of adjacent real numbers as complex ones. It halves the strides between
+    /// them, and silently misplaces the rows if one is odd.
+    fn check_pairs(&self) -> Result<()> {
+        let Some(real) = [&self.input, &self.output]
+            .into_iter()
+            .find(|side| side.is_real)
+        else {
+            return Ok(());
+        };
+        let is_paired = self.lengths[0].is_multiple_of(2)
+            && (self.input.strides[0], self.output.strides[0]) == (1, 1);
+        let mut outer = real.strides[1..]
+            .iter()
+            .chain((self.batch > 1).then_some(&real.distance));
+        if is_paired && outer.any(|stride| !stride.is_multiple_of(2)) {
+            return Err(Error::invalid(
+                "rocFFT gives wrong results unless real rows of even length lie an even number of \
+                 elements apart",
+            ));
+        }
+        Ok(())
+    }
+
+    /// Each row of the output must start where the input's does, or rows would overwrite each other.
+    fn check_in_place(&self) -> Result<()> {
+        let (real, complex) = match self.transform {
+            Transform::Complex(_) if self.input == self.output => return Ok(()),
+            Transform::Complex(_) => {
+                return Err(Error::invalid(
+                    "in place, the input and the output must have the same strides",
+                ));
+            }
+            Transform::RealForward => (&self.input, &self.output),
+            Transform::RealInverse => (&self.output, &self.input),
+        };
+        let doubles = |real: usize, complex: usize| complex.checked_mul(2) == Some(real);
+        let mut outer = real.strides.iter().zip(&complex.strides).skip(1);
+        if (real.strides[0], complex.strides[0]) == (1, 1)
+            && outer.all(|(&real, &complex)| doubles(real, complex))
+            && (self.batch == 1 || doubles(real.distance, complex.distance))
+        {
+            return Ok(());
+        }
+        Err(Error::invalid(
+            "in place, a real transform needs an innermost stride of 1 on both sides, and the real \
+             side's other strides and distance must be twice the complex side's",
+        ))
+    }
+}
+
+impl Side {
+    /// `counts` and `steps` end with the batch's. A step that is not given, or that no element takes,
+    /// leaves no gap, where the innermost axis takes up `row` steps.
+    fn new(
+        name: &'static str,
+        is_real: bool,
+        counts: &[usize],
+        row: usize,
+        steps: Option<Vec<usize>>,
+    ) -> Result<Self> {
+        let (mut strides, mut packed) = (Vec::with_capacity(counts.len()), 1usize);
+        for (axis, &count) in counts.iter().enumerate() {
+            let stride = steps
+                .as_ref()
+                .filter(|_| count > 1)
+                .map_or(packed, |steps| steps[axis]);
+            packed = packed.max(stride.saturating_mul(if axis == 0 { row } else { count }));
+            strides.push(stride);
+        }
+        let extent = Extent::new(counts.iter().copied().zip(strides.iter().copied()));
+        extent
+            .check_output(name, isize::MAX as usize / size_of::<[f64; 2]>())
+            .map_err(|error| match error {
+                hip::Error::TooShort { .. } => {
+                    Error::invalid(format!("the sizes and strides of {name} overflow"))
+                }
+                error => error.into(),
+            })?;
+        let distance = strides.pop().unwrap_or(packed);
+        Ok(Self {
+            is_real,
+            strides,
+            distance,
+            len: extent.bytes(name, 1)?,
+        })
+    }
+
+    /// The same length, counted in real numbers.
+    pub(crate) fn reals(&self) -> usize {
+        if self.is_real { self.len } else { 2 * self.len }
+    }
+}
+
+fn check_shape(problem: &FftProblem) -> Result<()> {
+    let FftProblem {
+        shape,
+        batch,
+        input,
+        output,
+        ..
+    } = problem;
+    let (axes, scale) = (shape.len(), problem.scale());
+    let strides = [input, output]
+        .into_iter()
+        .flatten()
+        .find(|strides| strides.axes.len() != axes);
+    let complaint = if !(1..=3).contains(&axes) {
+        format!("a transform has one to three axes, not {axes}")
+    } else if shape.contains(&0) || *batch == 0 {
+        format!("a plan needs elements, and a batch of {batch} with the shape {shape:?} has none")
+    } else if let Some(strides) = strides {
+        format!(
+            "the shape {shape:?} needs {axes} strides, not {:?}",
+            strides.axes
+        )
+    } else if !scale.is_finite() {
+        format!("the scale must be finite, not {scale}")
+    } else {
+        return Ok(());
+    };
+    Err(Error::invalid(complaint))
+}

@@ -1,0 +1,17 @@
+#![doc = include_str!("../README.md")]
+
+mod element;
+mod error;
+mod layout;
+mod owned;
+mod plan;
+mod problem;
+pub mod result;
+
+pub use hip::{Complex, f16};
+pub use rocfft_sys as sys;
+
+pub use self::element::Float;
+pub use self::error::{Error, Result};
+pub use self::plan::{FftPlan, InPlace};
+pub use self::problem::{Direction, FftProblem};

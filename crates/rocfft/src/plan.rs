@@ -1,0 +1,377 @@
+use std::ffi::c_void;
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use hip::interop::{self, Extent, Retained};
+use hip::{Complex, DevicePtr, DevicePtrMut, HipContext, HipSlice, HipStream, HipViewMut, Pod};
+
+use crate::layout::{Layout, Placement, Transform};
+use crate::owned::OwnedPlan;
+use crate::sys::rocfft_plan;
+use crate::{Direction, Error, FftProblem, Float, Result, result};
+
+/// A transform from elements `I` to elements `O`, or [`InPlace`], ready to run on one stream.
+///
+/// Making one compiles its kernels, which can take seconds, so keep it. It owns its work buffer.
+/// Threads may share it; their calls take turns. It may be dropped while its work is queued, or while
+/// a graph holds it.
+///
+/// # Errors of every constructor
+///
+/// [`Error::Hip`] with
+///
+/// - [`InvalidInput`](hip::Error::InvalidInput): the problem has no elements, not one to three axes,
+///   another number of strides, a scale that is not finite, more data than the device can hold, or
+///   [odd strides between real rows](crate#conventions);
+/// - [`Overlapping`](hip::Error::Overlapping) or [`ExtentOverflow`](hip::Error::ExtentOverflow) for
+///   its strides;
+/// - [`OutOfMemory`](hip::Error::OutOfMemory);
+/// - [`Capture`](hip::Error::Capture): a stream [is being captured](interop::without_captures).
+///
+/// [`Error::OutOfMemory`] without room for rocFFT's own tables, and [`Error::Call`] if it finds
+/// no way to do the transform, or cannot compile it.
+#[doc(alias = "CudaFft", alias = "rocfft_plan")]
+pub struct FftPlan<I, O> {
+    handle: Retained<OwnedPlan>,
+    /// Its lock also guards all that is behind the handle, and comes before the stream's.
+    workspace: Mutex<HipSlice<u8>>,
+    workspace_size: usize,
+    stream: Mutex<Arc<HipStream>>,
+    input_len: usize,
+    output_len: usize,
+    elements: PhantomData<fn(I) -> O>,
+}
+
+/// Stands for the output of an [`FftPlan`] that replaces its input.
+#[derive(Debug)]
+pub enum InPlace {}
+
+impl<T: Float> FftPlan<Complex<T>, Complex<T>> {
+    /// Plans a transform from complex numbers to complex numbers.
+    ///
+    /// # Errors
+    ///
+    /// As [every constructor](Self#errors-of-every-constructor).
+    pub fn complex(
+        problem: &FftProblem,
+        direction: Direction,
+        stream: Arc<HipStream>,
+    ) -> Result<Self> {
+        Self::new::<T>(
+            problem,
+            Transform::Complex(direction),
+            Placement::OutOfPlace,
+            stream,
+        )
+    }
+}
+
+impl<T: Float> FftPlan<T, Complex<T>> {
+    /// Plans a forward transform from real numbers to the half of their spectrum that determines it.
+    ///
+    /// # Errors
+    ///
+    /// As [every constructor](Self#errors-of-every-constructor).
+    #[doc(alias = "r2c", alias = "rfft")]
+    pub fn real_forward(problem: &FftProblem, stream: Arc<HipStream>) -> Result<Self> {
+        Self::new::<T>(
+            problem,
+            Transform::RealForward,
+            Placement::OutOfPlace,
+            stream,
+        )
+    }
+}
+
+impl<T: Float> FftPlan<Complex<T>, T> {
+    /// Plans the inverse of [`real_forward`](FftPlan::real_forward). If the input is not the spectrum
+    /// of real numbers, the result is meaningless.
+    ///
+    /// # Errors
+    ///
+    /// As [every constructor](Self#errors-of-every-constructor).
+    #[doc(alias = "c2r", alias = "irfft")]
+    pub fn real_inverse(problem: &FftProblem, stream: Arc<HipStream>) -> Result<Self> {
+        Self::new::<T>(
+            problem,
+            Transform::RealInverse,
+            Placement::OutOfPlace,
+            stream,
+        )
+    }
+}
+
+impl<T: Float> FftPlan<Complex<T>, InPlace> {
+    /// Like [`complex`](FftPlan::complex), in one buffer. The input's strides serve the output too.
+    ///
+    /// # Errors
+    ///
+    /// As [every constructor](Self#errors-of-every-constructor), and if the output is given others.
+    pub fn complex_in_place(
+        problem: &FftProblem,
+        direction: Direction,
+        stream: Arc<HipStream>,
+    ) -> Result<Self> {
+        Self::new::<T>(
+            problem,
+            Transform::Complex(direction),
+            Placement::InPlace,
+            stream,
+        )
+    }
+}
+
+impl<T: Float> FftPlan<T, InPlace> {
+    /// Like [`real_forward`](FftPlan::real_forward), in one buffer of real numbers, where the spectrum
+    /// lies as pairs. Each row of `n` is padded to `2 * (n / 2 + 1)` to make room for that.
+    ///
+    /// ```
+    /// use rocfft::{FftPlan, FftProblem};
+    /// # let stream = hip::HipContext::new(0)?.new_stream()?;
+    /// let plan = FftPlan::real_forward_in_place(&FftProblem::new([4]), stream.clone())?;
+    /// let mut row = stream.clone_htod(&[0.0f32, 1.0, 0.0, -1.0, 0.0, 0.0])?;
+    /// plan.execute_in_place(&mut row)?;
+    /// let spectrum: Vec<f32> = stream.clone_dtoh(&row)?.iter().map(|x| x.round()).collect();
+    /// assert_eq!(spectrum, [0.0, 0.0, 0.0, -2.0, 0.0, 0.0]);
+    /// # Ok::<(), rocfft::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As [every constructor](Self#errors-of-every-constructor), and unless both sides have an
+    /// innermost stride of 1 and the real side's other strides are twice the complex side's.
+    pub fn real_forward_in_place(problem: &FftProblem, stream: Arc<HipStream>) -> Result<Self> {
+        Self::new::<T>(problem, Transform::RealForward, Placement::InPlace, stream)
+    }
+
+    /// Plans the inverse of [`real_forward_in_place`](Self::real_forward_in_place). What it leaves in
+    /// the padding is meaningless.
+    ///
+    /// # Errors
+    ///
+    /// As [`real_forward_in_place`](Self::real_forward_in_place).
+    pub fn real_inverse_in_place(problem: &FftProblem, stream: Arc<HipStream>) -> Result<Self> {
+        Self::new::<T>(problem, Transform::RealInverse, Placement::InPlace, stream)
+    }
+}
+
+impl<I: Pod, O: Pod> FftPlan<I, O> {
+    /// Queues the transform of `input` into `output`. rocFFT may use `input` as scratch space, so its
+    /// elements are meaningless afterwards.
+    ///
+    /// ```compile_fail,E0308
+    /// # use hip::HipSlice;
+    /// # fn f(plan: &rocfft::FftPlan<f32, hip::Complex32>, x: HipSlice<f32>, mut y: HipSlice<hip::Complex32>) {
+    /// plan.execute(&x, &mut y);
+    /// # }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`hip::Error::TooShort`] if a buffer is shorter than [`input_len`](Self::input_len) or
+    /// [`output_len`](Self::output_len), or whatever refuses any other work on the stream. Nothing is
+    /// then queued.
+    pub fn execute(
+        &self,
+        input: &mut impl DevicePtrMut<I>,
+        output: &mut impl DevicePtrMut<O>,
+    ) -> Result<()> {
+        self.check_lengths(input.len(), output.len())?;
+        self.run(input.as_view_mut(), Some(output.as_view_mut()))
+    }
+
+    /// Like [`execute`](Self::execute), on a copy of `input` that it allocates.
+    ///
+    /// # Errors
+    ///
+    /// As [`execute`](Self::execute), and if memory runs out.
+    pub fn execute_keeping_input(
+        &self,
+        input: &impl DevicePtr<I>,
+        output: &mut impl DevicePtrMut<O>,
+    ) -> Result<()> {
+        self.check_lengths(input.len(), output.len())?;
+        let mut copy = self
+            .stream()
+            .clone_dtod(&input.as_view().slice(..self.input_len))?;
+        self.execute(&mut copy, output)
+    }
+
+    /// The fewest elements that an output buffer may have.
+    pub fn output_len(&self) -> usize {
+        self.output_len
+    }
+
+    fn check_lengths(&self, input: usize, output: usize) -> hip::Result<()> {
+        Extent::contiguous(self.input_len).check("input", input)?;
+        Extent::contiguous(self.output_len).check("output", output)
+    }
+}
+
+impl<I: Pod> FftPlan<I, InPlace> {
+    /// Queues the transform of `buffer`.
+    ///
+    /// # Errors
+    ///
+    /// [`hip::Error::TooShort`] if it is shorter than [`input_len`](Self::input_len), or whatever
+    /// refuses any other work on the stream. Nothing is then queued.
+    pub fn execute_in_place(&self, buffer: &mut impl DevicePtrMut<I>) -> Result<()> {
+        Extent::contiguous(self.input_len).check("buffer", buffer.len())?;
+        self.run(buffer.as_view_mut(), None)
+    }
+}
+
+impl<I, O> FftPlan<I, O> {
+    /// `I` and `O` must be the types that `transform` and `placement` imply for `T`.
+    fn new<T: Float>(
+        problem: &FftProblem,
+        transform: Transform,
+        placement: Placement,
+        stream: Arc<HipStream>,
+    ) -> Result<Self> {
+        let layout = Layout::new(problem, transform, placement)?;
+        let context = stream.context();
+        let bytes = layout.input.reals().max(layout.output.reals()) * size_of::<T>();
+        check_fits(bytes, context)?;
+        make_room(&layout, context)?;
+
+        // rocFFT copies synchronously as it plans, which would spoil any capture.
+        let owned =
+            interop::without_captures(context, || OwnedPlan::new(&layout, T::PRECISION, context))?;
+        let handle = Retained::new(context, owned);
+        // SAFETY: the plan is this thread's alone. Only rocFFT sees the work buffer, and writes before it
+        // reads; every run declares it.
+        let workspace = unsafe {
+            let workspace =
+                interop::workspace(&stream, result::plan_get_work_buffer_size(handle.plan.raw)?)?;
+            if !workspace.is_empty() {
+                result::execution_info_set_work_buffer(
+                    handle.info.raw,
+                    workspace.address().as_ptr(),
+                    workspace.len(),
+                )?;
+            }
+            workspace
+        };
+        Ok(Self {
+            handle,
+            workspace_size: workspace.len(),
+            workspace: Mutex::new(workspace),
+            stream: Mutex::new(stream),
+            input_len: match placement {
+                Placement::InPlace => bytes / size_of::<I>(),
+                Placement::OutOfPlace => layout.input.len,
+            },
+            output_len: layout.output.len,
+            elements: PhantomData,
+        })
+    }
+
+    /// The buffers must be long enough.
+    fn run(&self, input: HipViewMut<'_, I>, output: Option<HipViewMut<'_, O>>) -> Result<()> {
+        interop::check_may_block()?;
+        let stream = self.stream();
+        let mut workspace = lock(&self.workspace);
+        let mut work = stream.work();
+        work.mutate(&self.handle);
+        work.write(&mut *workspace);
+        let mut from: *mut c_void = work.write_view(input).cast();
+        let mut to = output.map_or(from, |output| work.write_view(output).cast());
+        let (plan, info) = (self.handle.plan.raw, self.handle.info.raw);
+        // SAFETY: the plan is locked. The buffers hold all that its strides reach, and the work orders
+        // and retains them with the plan and its work buffer.
+        work.submit(|stream| unsafe {
+            result::execution_info_set_stream(info, stream)?;
+            result::execute(plan, &mut from, &mut to, info)
+        })
+    }
+
+    /// The fewest elements that an input buffer may have. In place, that includes room for the output.
+    pub fn input_len(&self) -> usize {
+        self.input_len
+    }
+
+    /// The size of the plan's work buffer in bytes.
+    pub fn workspace_size(&self) -> usize {
+        self.workspace_size
+    }
+
+    /// The device that the plan serves.
+    pub fn context(&self) -> &Arc<HipContext> {
+        self.handle.context()
+    }
+
+    /// The stream that work is queued on.
+    pub fn stream(&self) -> Arc<HipStream> {
+        lock(&self.stream).clone()
+    }
+
+    /// Queues later work on `stream`, after what the plan has queued so far. The host does not wait.
+    ///
+    /// # Errors
+    ///
+    /// If the stream is another device's. The plan then keeps its stream.
+    pub fn set_stream(&self, stream: Arc<HipStream>) -> Result<()> {
+        interop::check_device("a plan", self.context(), stream.context())?;
+        let _previous = std::mem::replace(&mut *lock(&self.stream), stream);
+        Ok(())
+    }
+
+    /// The raw plan, which lives as long as `self`. Raw calls need an execution record of their own,
+    /// and must not run while another thread uses `self`.
+    pub fn handle(&self) -> rocfft_plan {
+        self.handle.plan.raw
+    }
+}
+
+/// rocFFT's planner trusts its lengths, and can exhaust the host on ones that no device could hold.
+fn check_fits(bytes: usize, context: &HipContext) -> Result<()> {
+    let memory = context.properties().total_memory();
+    if bytes <= memory {
+        return Ok(());
+    }
+    Err(Error::invalid(format!(
+        "the transform needs a buffer of {bytes} bytes, and the device has {memory}"
+    )))
+}
+
+/// Makes sure that rocFFT can load the plan's kernels and tables. If it fails to, it gives no cause,
+/// and leaves threads compiling that can crash the process as it exits.
+fn make_room(layout: &Layout, context: &HipContext) -> Result<()> {
+    const KERNELS: usize = 8 << 20;
+    let tables = layout
+        .lengths
+        .iter()
+        .sum::<usize>()
+        .saturating_mul(size_of::<Complex<f64>>());
+    let is_full = || {
+        context
+            .mem_get_info()
+            .map(|(free, _)| free.saturating_sub(KERNELS) < tables)
+    };
+    if is_full()? {
+        context.trim()?;
+        if is_full()? {
+            return Err(Error::OutOfMemory {
+                call: "rocfft_plan_create",
+            });
+        }
+    }
+    Ok(())
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl<I, O> fmt::Debug for FftPlan<I, O> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("FftPlan")
+            .field("handle", &self.handle())
+            .field("device", &self.context().ordinal())
+            .field("input_len", &self.input_len)
+            .field("workspace_size", &self.workspace_size)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,23 @@
+//! AMD's rocFFT on a device.
+
+mod case;
+mod ordering;
+mod refusals;
+mod transforms;
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use hip::{HipContext, HipStream};
+
+static_assertions::assert_impl_all!(rocfft::FftPlan<f32, rocfft::InPlace>: Send, Sync);
+static_assertions::assert_impl_all!(rocfft::Error: Send, Sync);
+
+fn stream() -> Arc<HipStream> {
+    HipContext::new(0).unwrap().new_stream().unwrap()
+}
+
+/// Plans cannot be made during a capture, so a test that does either takes this first.
+fn turn() -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    TURN.lock().unwrap_or_else(PoisonError::into_inner)
+}

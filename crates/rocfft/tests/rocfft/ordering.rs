@@ -1,0 +1,136 @@
+//! Plans among other streams, threads, graphs and callbacks.
+
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
+
+use hip::{Complex32, HipSlice, HipStream};
+use rocfft::{Error, FftPlan, FftProblem};
+
+use crate::{stream, turn};
+
+/// An odd length, so that the plan needs its work buffer.
+const N: usize = 31;
+
+fn plan() -> FftPlan<f32, Complex32> {
+    let plan = FftPlan::real_forward(&FftProblem::new([N]).with_batch(2), stream()).unwrap();
+    assert!(plan.workspace_size() > 0);
+    plan
+}
+
+fn buffers(stream: &HipStream, level: f32) -> (HipSlice<f32>, HipSlice<Complex32>) {
+    (
+        stream.clone_htod(&[level; 2 * N]).unwrap(),
+        stream.alloc_zeros(2 * (N / 2 + 1)).unwrap(),
+    )
+}
+
+/// Checks the spectra of constant signals.
+#[track_caller]
+fn assert_level(spectra: &HipSlice<Complex32>, level: f32) {
+    for (at, z) in stream()
+        .clone_dtoh(spectra)
+        .unwrap()
+        .into_iter()
+        .enumerate()
+    {
+        let expected = if at % (N / 2 + 1) == 0 {
+            level * N as f32
+        } else {
+            0.0
+        };
+        assert!(
+            (z - expected).l1_norm() < 1e-3,
+            "element {at} is {z}, not {expected}"
+        );
+    }
+}
+
+#[test]
+fn work_is_ordered_across_streams_and_outlives_its_plan() {
+    let _turn = turn();
+    let (plan, producer) = (plan(), stream());
+    let ((mut first, mut early), (mut second, mut late)) =
+        (buffers(&producer, 0.0), buffers(&stream(), 2.0));
+    producer
+        .launch_host_fn(|| thread::sleep(Duration::from_millis(300)))
+        .unwrap();
+    producer.fill(&mut first, 1.0).unwrap();
+    plan.execute(&mut first, &mut early).unwrap();
+    let done = plan.stream().record_event(None).unwrap();
+
+    plan.set_stream(producer.context().default_stream())
+        .unwrap();
+    plan.execute(&mut second, &mut late).unwrap();
+    drop((plan, first, second));
+    assert_level(&late, 2.0);
+    assert!(
+        done.is_complete().unwrap(),
+        "the two runs share a work buffer"
+    );
+    assert_level(&early, 1.0);
+    producer.context().synchronize().unwrap();
+    producer.context().check_err().unwrap();
+}
+
+#[test]
+fn threads_share_a_plan_and_an_input() {
+    let _turn = turn();
+    let plan = plan();
+    let (shared, _) = buffers(&stream(), 3.0);
+    thread::scope(|scope| {
+        for level in [1.0, 2.0, 4.0] {
+            let (plan, shared) = (&plan, &shared);
+            scope.spawn(move || {
+                for _ in 0..5 {
+                    let (mut own, mut spectra) = buffers(&stream(), level);
+                    plan.set_stream(own.stream().clone()).unwrap();
+                    plan.execute(&mut own, &mut spectra).unwrap();
+                    assert_level(&spectra, level);
+                    plan.execute_keeping_input(shared, &mut spectra).unwrap();
+                    assert_level(&spectra, 3.0);
+                }
+            });
+        }
+    });
+    assert_eq!(stream().clone_dtoh(&shared).unwrap(), [3.0; 2 * N]);
+}
+
+#[test]
+fn a_graph_keeps_its_plan_and_work_buffer() {
+    let _turn = turn();
+    let plan = plan();
+    let stream = plan.stream();
+    let (mut signal, mut spectra) = buffers(&stream, 0.0);
+    let graph = stream.capture(|| {
+        let another = FftPlan::<f32, _>::real_forward(&FftProblem::new([N]), stream.clone());
+        assert!(matches!(another, Err(Error::Hip(hip::Error::Capture(_)))));
+        plan.execute_keeping_input(&signal, &mut spectra)
+    });
+    let graph = graph.unwrap();
+    drop(plan);
+    for level in [1.0, 5.0] {
+        stream.context().trim().unwrap();
+        stream.fill(&mut signal, level).unwrap();
+        graph.launch().unwrap();
+        assert_level(&spectra, level);
+    }
+}
+
+#[test]
+fn a_host_callback_cannot_enter_rocfft() {
+    let _turn = turn();
+    let (plan, (sender, outcomes)) = (plan(), mpsc::channel());
+    let stream = plan.stream();
+    let (mut signal, mut spectra) = buffers(&stream, 0.0);
+    let calls = move || {
+        let another = FftPlan::<f32, _>::real_forward(&FftProblem::new([N]), plan.stream());
+        sender
+            .send([plan.execute(&mut signal, &mut spectra), another.map(drop)])
+            .unwrap();
+    };
+    stream.launch_host_fn(calls).unwrap();
+    for outcome in outcomes.recv().unwrap() {
+        assert!(matches!(outcome, Err(Error::Hip(hip::Error::InCallback))));
+    }
+}

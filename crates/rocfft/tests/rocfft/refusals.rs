@@ -1,0 +1,168 @@
+//! Bad arguments are refused, and cost nothing.
+
+use hip::{Complex32, HipContext};
+use rocfft::{Direction::Forward, Error, FftPlan, FftProblem};
+
+use crate::{stream, turn};
+
+#[track_caller]
+fn assert_refused<T>(outcome: rocfft::Result<T>, message: &str) {
+    let error = outcome.err().expect("it was accepted").to_string();
+    assert!(error.contains(message), "{error}");
+}
+
+#[test]
+fn problems_are_checked() {
+    let complex = |problem| FftPlan::<Complex32, _>::complex(&problem, Forward, stream());
+    let matrix = || FftProblem::new([3, 4]).with_batch(2);
+    assert_refused(complex(FftProblem::new([])), "one to three axes, not 0");
+    assert_refused(complex(FftProblem::new([2; 4])), "one to three axes, not 4");
+    assert_refused(complex(FftProblem::new([4, 0]).normalized()), "has none");
+    assert_refused(complex(matrix().with_batch(0)), "has none");
+    assert_refused(complex(matrix().with_scale(f64::NAN)), "must be finite");
+    assert_refused(
+        complex(matrix().with_input_strides([1], 12)),
+        "needs 2 strides",
+    );
+    assert_refused(
+        complex(matrix().with_output_strides([4, 1, 1], 12)),
+        "needs 2 strides",
+    );
+
+    for (strides, distance) in [([3, 1], 12), ([4, 0], 12), ([4, 1], 11), ([4, 1], 0)] {
+        assert_refused(
+            complex(matrix().with_input_strides(strides, distance)),
+            "input is written",
+        );
+        assert_refused(
+            complex(matrix().with_output_strides(strides, distance)),
+            "output is written",
+        );
+    }
+    for huge in [
+        FftProblem::new([usize::MAX]),
+        FftProblem::new([1 << 22; 3]),
+        FftProblem::new([1 << 32]).with_batch(1 << 32),
+        matrix().with_input_strides([usize::MAX / 2, 1], 4),
+    ] {
+        assert_refused(
+            FftPlan::<f64, _>::real_forward_in_place(&huge, stream()),
+            "overflow",
+        );
+        assert_refused(complex(huge), "overflow");
+    }
+    assert_refused(complex(FftProblem::new([1 << 50])), "the device has");
+}
+
+#[test]
+fn both_sides_must_coincide_in_place() {
+    let rows = || FftProblem::new([3, 8]).with_batch(2);
+    let transposed = rows().with_output_strides([1, 3], 24);
+    assert_refused(
+        FftPlan::<Complex32, _>::complex_in_place(&transposed, Forward, stream()),
+        "same strides",
+    );
+    for unpadded in [
+        rows().with_input_strides([8, 1], 30),
+        rows().with_input_strides([10, 1], 31),
+        rows()
+            .with_input_strides([20, 2], 60)
+            .with_output_strides([10, 2], 30),
+    ] {
+        assert_refused(
+            FftPlan::<f32, _>::real_forward_in_place(&unpadded, stream()),
+            "twice the complex",
+        );
+    }
+}
+
+/// rocFFT alone would start the second row one element early.
+#[test]
+fn even_real_rows_must_lie_an_even_distance_apart() {
+    for (shape, strides, distance) in [([1, 4], [0, 1], 5), ([3, 4], [5, 1], 16)] {
+        let rows = FftProblem::new(shape).with_batch(2);
+        let (from, to) = (
+            rows.clone().with_input_strides(strides, distance),
+            rows.with_output_strides(strides, distance),
+        );
+        assert_refused(
+            FftPlan::<f32, _>::real_forward(&from, stream()),
+            "an even number",
+        );
+        assert_refused(
+            FftPlan::<_, f32>::real_inverse(&to, stream()),
+            "an even number",
+        );
+    }
+}
+
+#[test]
+fn buffers_are_checked() {
+    let _turn = turn();
+    let (stream, far) = (stream(), HipContext::new(1).unwrap().new_stream().unwrap());
+    let problem = FftProblem::new([8]).with_batch(3);
+    let plan = FftPlan::real_forward(&problem, stream.clone()).unwrap();
+    let (mut reals, mut spectra) = (
+        stream.clone_htod(&[1f32; 30]).unwrap(),
+        stream.alloc_zeros(15).unwrap(),
+    );
+
+    let short = "input holds 23 elements, but 24 are needed";
+    assert_refused(
+        plan.execute(&mut reals.slice_mut(..23), &mut spectra),
+        short,
+    );
+    assert_refused(
+        plan.execute_keeping_input(&reals.slice(..23), &mut spectra),
+        short,
+    );
+    assert_refused(
+        plan.execute(&mut reals, &mut spectra.slice_mut(1..)),
+        "output holds 14",
+    );
+    assert_refused(
+        plan.execute(&mut reals, &mut far.alloc_zeros(15).unwrap()),
+        "device 0 cannot use",
+    );
+    assert_refused(plan.set_stream(far), "device 1 cannot use a plan");
+    assert_eq!(plan.stream(), stream);
+
+    let plan = FftPlan::real_forward_in_place(&problem, stream.clone()).unwrap();
+    assert_refused(
+        plan.execute_in_place(&mut reals.slice_mut(1..)),
+        "holds 29 elements, but 30",
+    );
+    assert_eq!(stream.clone_dtoh(&reals).unwrap(), [1.0; 30]);
+}
+
+#[test]
+fn running_out_of_memory_is_an_error() {
+    let outcome = testkit::isolated(
+        &[("ROCM_SIM_MEMORY", "64M"), ("ROCM_RS_NO_CACHE", "1")],
+        || {
+            let stream = stream();
+            let plan = || {
+                FftPlan::<f32, _>::real_forward(
+                    &FftProblem::new([31]).with_batch(2),
+                    stream.clone(),
+                )
+            };
+            let mut ballast = Vec::new();
+            for bytes in [1 << 30, 1 << 20, 1 << 12] {
+                ballast.extend(std::iter::from_fn(|| {
+                    // SAFETY: it is never read.
+                    unsafe { stream.alloc::<u8>(bytes) }.ok()
+                }));
+            }
+            let refused = plan();
+            assert!(
+                matches!(refused, Err(Error::OutOfMemory { .. })),
+                "{refused:?}"
+            );
+            drop(ballast);
+            stream.context().synchronize().unwrap();
+            plan().unwrap();
+        },
+    );
+    outcome.assert_success();
+}
