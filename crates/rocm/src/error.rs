@@ -28,10 +28,25 @@ pub enum Error {
     #[error(transparent)]
     Miopen(#[from] miopen::Error),
 
+    /// From RCCL.
+    #[cfg(feature = "rccl")]
+    #[error(transparent)]
+    Rccl(#[from] rccl::Error),
+
     /// From rocBLAS.
     #[cfg(feature = "rocblas")]
     #[error(transparent)]
     Rocblas(#[from] rocblas::Error),
+
+    /// From rocFFT.
+    #[cfg(feature = "rocfft")]
+    #[error(transparent)]
+    Rocfft(#[from] rocfft::Error),
+
+    /// From rocRAND.
+    #[cfg(feature = "rocrand")]
+    #[error(transparent)]
+    Rocrand(#[from] rocrand::Error),
 }
 
 impl<T> From<hip::Rejected<T>> for Error {

@@ -11,7 +11,13 @@ pub use hipblaslt;
 pub use hiprtc;
 #[cfg(feature = "miopen")]
 pub use miopen;
+#[cfg(feature = "rccl")]
+pub use rccl;
 #[cfg(feature = "rocblas")]
 pub use rocblas;
+#[cfg(feature = "rocfft")]
+pub use rocfft;
+#[cfg(feature = "rocrand")]
+pub use rocrand;
 
 pub use crate::error::{Error, Result};

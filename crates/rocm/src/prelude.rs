@@ -15,6 +15,8 @@ pub use hipblaslt::{
 pub use hiprtc::CompileOptions;
 #[cfg(feature = "miopen")]
 pub use miopen::{Convolution, Miopen, Shape, TensorView, TensorViewMut};
+#[cfg(feature = "rccl")]
+pub use rccl::{Comm, ReduceOp, UniqueId};
 #[cfg(feature = "rocblas")]
 pub use rocblas::{
     AsumConfig, AxpyConfig, CopyConfig, DgmmConfig, Diagonal, DotConfig, Fill, GeamConfig,
@@ -24,3 +26,7 @@ pub use rocblas::{
     SymmConfig, SymvConfig, Syr2Config, Syr2kConfig, SyrConfig, SyrkConfig, TrmmConfig, TrmvConfig,
     TrsmConfig, TrsvConfig,
 };
+#[cfg(feature = "rocfft")]
+pub use rocfft::{FftPlan, FftProblem};
+#[cfg(feature = "rocrand")]
+pub use rocrand::RocRand;

@@ -1,0 +1,240 @@
+//! Fits a linear model on several GPUs. Each holds a share of the samples and a copy of the weights,
+//! and they average their gradients at every step.
+//!
+//! With no arguments, one process drives every device. With `--id-file`, each process is one rank; the
+//! README of the `rccl` crate shows how to start them on several machines.
+
+use std::error::Error;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+use std::{fs, io, thread};
+
+use clap::{Args, Parser};
+use rocm::prelude::*;
+use rocm::rccl;
+
+const FEATURES: usize = 16;
+const SAMPLES_PER_RANK: usize = 128;
+const STEPS: usize = 40;
+const LEARNING_RATE: f32 = 0.5;
+
+/// Fits a linear model on all devices, or as one rank of several.
+#[derive(Parser)]
+struct Arguments {
+    #[command(flatten)]
+    rank: Option<Rank>,
+}
+
+#[derive(Args)]
+#[group(requires_all = ["id_file", "world_size", "rank"])]
+struct Rank {
+    /// A new file that all ranks can reach, through which rank 0 tells them where to meet
+    #[arg(long, required = false)]
+    id_file: PathBuf,
+    /// The number of ranks
+    #[arg(long, required = false)]
+    world_size: usize,
+    /// This process's rank, from 0
+    #[arg(long, required = false)]
+    rank: usize,
+    /// Its device on this machine
+    #[arg(long, default_value_t = 0)]
+    device: usize,
+}
+
+fn main() -> ExitCode {
+    match run(Arguments::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
+    let comms = match arguments.rank {
+        Some(rank) => vec![join(&rank)?],
+        None => {
+            let streams =
+                (0..HipContext::device_count()?).map(|at| HipContext::new(at)?.new_stream());
+            Comm::from_devices(streams.collect::<Result<Vec<_>, _>>()?)?
+        }
+    };
+    let mut replicas = comms
+        .iter()
+        .map(Replica::new)
+        .collect::<rocm::Result<Vec<_>>>()?;
+
+    // Each rank has drawn other weights; all start from those of rank 0.
+    rccl::group(|group| {
+        let mut ranks = comms.iter().zip(&mut replicas);
+        ranks
+            .try_for_each(|(comm, replica)| group.broadcast_in_place(comm, &mut replica.weights, 0))
+    })?;
+    for _ in 0..STEPS {
+        replicas.iter_mut().try_for_each(Replica::find_gradient)?;
+        rccl::group(|group| {
+            comms
+                .iter()
+                .zip(&mut replicas)
+                .try_for_each(|(comm, replica)| {
+                    group.all_reduce_in_place(comm, &mut replica.gradient, ReduceOp::Avg)
+                })
+        })?;
+        replicas.iter_mut().try_for_each(Replica::descend)?;
+    }
+
+    for (comm, replica) in comms.iter().zip(&replicas) {
+        // Unlike the download, this gives up if another rank has died.
+        comm.synchronize()?;
+        let weights = comm.stream().clone_dtoh(&replica.weights)?;
+        println!(
+            "rank {} of {}: {}",
+            comm.rank(),
+            comm.world_size(),
+            comm.context().name()
+        );
+        let mut errors = weights
+            .iter()
+            .zip(true_weights(comm.world_size()))
+            .map(|(got, truth)| (got - truth).abs());
+        if !errors.all(|error| error < 1e-3) {
+            return Err(format!("training ended at the wrong weights: {weights:?}").into());
+        }
+    }
+    println!("result: the weights equal the best fit to the samples of all ranks");
+    Ok(())
+}
+
+fn join(
+    Rank {
+        id_file,
+        world_size,
+        rank,
+        device,
+    }: &Rank,
+) -> Result<Comm, Box<dyn Error>> {
+    let stream = HipContext::new(*device)?.new_stream()?;
+    let id = if *rank == 0 {
+        publish_id(id_file)
+    } else {
+        await_id(id_file)
+    };
+    let id = id.map_err(|error| format!("{}: {error}", id_file.display()))?;
+    Ok(Comm::from_rank(stream, *rank, *world_size, id)?)
+}
+
+fn publish_id(file: &Path) -> Result<UniqueId, Box<dyn Error>> {
+    use io::Write;
+    let id = UniqueId::new()?;
+    // An old file would have sent the other ranks to a meeting that is over.
+    fs::File::create_new(file)?.write_all(id.as_bytes())?;
+    Ok(id)
+}
+
+fn await_id(file: &Path) -> Result<UniqueId, Box<dyn Error>> {
+    let deadline = Instant::now() + Duration::from_secs(600);
+    while Instant::now() < deadline {
+        match fs::read(file) {
+            Ok(bytes) if bytes.len() >= UniqueId::LEN => return Ok(bytes[..].try_into()?),
+            Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error.into()),
+            _ => thread::sleep(Duration::from_millis(100)),
+        }
+    }
+    Err("rank 0 did not write it".into())
+}
+
+/// The weights that explain the samples of `rank`. They differ, so that no rank can find the best fit
+/// for all without the others.
+fn weights_of(rank: usize) -> [f32; FEATURES] {
+    std::array::from_fn(|feature| (feature as f32 - 8.0) / 4.0 + rank as f32)
+}
+
+/// All ranks have the same inputs, so the best fit for all is the mean of their weights.
+fn true_weights(world_size: usize) -> [f32; FEATURES] {
+    weights_of(0).map(|weight| weight + (world_size - 1) as f32 / 2.0)
+}
+
+/// One rank's samples and its copy of the model.
+struct Replica {
+    blas: RocBlas,
+    inputs: HipSlice<f32>,
+    targets: HipSlice<f32>,
+    residuals: HipSlice<f32>,
+    weights: HipSlice<f32>,
+    gradient: HipSlice<f32>,
+}
+
+/// The product of the inputs, one sample to a row, and a vector.
+const PREDICT: GemvConfig<f32> = GemvConfig {
+    trans: Operation::None,
+    m: SAMPLES_PER_RANK,
+    n: FEATURES,
+    alpha: 1.0,
+    lda: SAMPLES_PER_RANK,
+    incx: 1,
+    beta: 0.0,
+    incy: 1,
+};
+
+impl Replica {
+    fn new(comm: &Comm) -> rocm::Result<Self> {
+        let stream = comm.stream();
+        let mut this = Self {
+            blas: RocBlas::new(stream.clone())?,
+            inputs: stream.alloc_zeros(SAMPLES_PER_RANK * FEATURES)?,
+            targets: stream.alloc_zeros(SAMPLES_PER_RANK)?,
+            residuals: stream.alloc_zeros(SAMPLES_PER_RANK)?,
+            weights: stream.alloc_zeros(FEATURES)?,
+            gradient: stream.alloc_zeros(FEATURES)?,
+        };
+        let rng = RocRand::new(0, stream.clone())?;
+        rng.fill_with_normal(&mut this.inputs, 0.0, 1.0)?;
+        let explanation = stream.clone_htod(&weights_of(comm.rank()))?;
+        this.blas
+            .gemv(PREDICT, &this.inputs, &explanation, &mut this.targets)?;
+        rng.set_seed(1 + comm.rank() as u64)?;
+        rng.fill_with_normal(&mut this.weights, 0.0, 0.1)?;
+        Ok(this)
+    }
+
+    /// The gradient of half the mean squared error over this rank's samples.
+    fn find_gradient(&mut self) -> rocm::Result<()> {
+        let Self {
+            blas,
+            inputs,
+            targets,
+            residuals,
+            weights,
+            gradient,
+        } = self;
+        blas.stream().memcpy_dtod(targets, residuals)?;
+        blas.gemv(
+            GemvConfig {
+                beta: -1.0,
+                ..PREDICT
+            },
+            inputs,
+            weights,
+            residuals,
+        )?;
+        let mean = GemvConfig {
+            trans: Operation::Transpose,
+            alpha: 1.0 / SAMPLES_PER_RANK as f32,
+            ..PREDICT
+        };
+        Ok(blas.gemv(mean, inputs, residuals, gradient)?)
+    }
+
+    fn descend(&mut self) -> rocm::Result<()> {
+        let step = AxpyConfig {
+            n: FEATURES,
+            alpha: -LEARNING_RATE,
+            incx: 1,
+            incy: 1,
+        };
+        Ok(self.blas.axpy(step, &self.gradient, &mut self.weights)?)
+    }
+}
