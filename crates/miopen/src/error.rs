@@ -14,7 +14,7 @@ pub enum Error {
 
     /// An argument was refused, as with [`hip::Error::InvalidInput`], or HIP failed.
     #[error(transparent)]
-    Hip(#[from] hip::Error),
+    Hip(hip::Error),
 
     /// rocBLAS, which does MIOpen's matrix products, cannot run on this device.
     #[error(transparent)]
@@ -53,12 +53,14 @@ pub enum Error {
         call: &'static str,
     },
 
-    /// MIOpen could not allocate memory.
-    #[error("{call} ran out of memory")]
+    /// Memory ran out, for MIOpen or for this crate.
+    #[error("{call} ran out of memory{}", bytes.map_or_else(String::new, |n| format!(" for {n} bytes")))]
     #[non_exhaustive]
     OutOfMemory {
-        /// The C function.
+        /// What refused the request.
         call: &'static str,
+        /// The size of the request, if it is known.
+        bytes: Option<usize>,
     },
 
     /// The process has begun to exit, which destroys MIOpen and its compiler.
@@ -74,6 +76,15 @@ pub enum Error {
         /// MIOpen's status code.
         status: miopenStatus_t,
     },
+}
+
+impl From<hip::Error> for Error {
+    fn from(error: hip::Error) -> Self {
+        match error {
+            hip::Error::OutOfMemory { call, bytes, .. } => Self::OutOfMemory { call, bytes },
+            other => Self::Hip(other),
+        }
+    }
 }
 
 impl Error {

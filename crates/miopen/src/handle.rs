@@ -276,6 +276,7 @@ fn make_room(context: &HipContext) -> Result<()> {
         if context.mem_get_info()?.0 < needed {
             return Err(Error::OutOfMemory {
                 call: "miopenCreateWithStream",
+                bytes: Some(needed),
             });
         }
     }

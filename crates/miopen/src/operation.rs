@@ -122,7 +122,7 @@ impl<'a> Operation<'a> {
 impl HandleGuard<'_> {
     fn call<R>(&self, call: impl FnOnce(miopenHandle_t) -> Result<R>) -> Result<R> {
         let failure = || self.raw.allocator.take_failure();
-        before_exit(|| call(self.raw.handle)).map_err(|error| failure().map_or(error, Error::Hip))
+        before_exit(|| call(self.raw.handle)).map_err(|error| failure().map_or(error, Error::from))
     }
 }
 

@@ -103,10 +103,10 @@ pub fn check(call: &'static str, status: Result<miopenStatus_t, LoadError>) -> R
 
 #[cold]
 fn explain(call: &'static str, status: miopenStatus_t) -> Error {
-    // SAFETY: takes no arguments. It clears what MIOpen left set, which would fail other libraries.
-    let _ = unsafe { hip::sys::hipGetLastError() };
+    // What MIOpen left set would fail other libraries' checks.
+    hip::interop::take_last_error(call);
     match status {
-        miopenStatus_t::miopenStatusAllocFailed => Error::OutOfMemory { call },
+        miopenStatus_t::miopenStatusAllocFailed => Error::OutOfMemory { call, bytes: None },
         miopenStatus_t::miopenStatusNotImplemented | miopenStatus_t::miopenStatusUnsupportedOp => {
             Error::NoAlgorithm { call }
         }

@@ -290,7 +290,7 @@ fn scratch_memory_comes_from_our_allocator_or_a_raw_hook() {
             context.set_memory_limit(Some(0));
             assert!(matches!(
                 fuse(3),
-                Err(Error::Hip(hip::Error::OutOfMemory { .. }))
+                Err(Error::OutOfMemory { bytes: Some(_), .. })
             ));
             context.set_memory_limit(None);
             fuse(3).unwrap();

@@ -1,4 +1,4 @@
-//! Spoils one operand of each operation at a time.
+//! What holds for every operation: it refuses a spoiled operand, and a graph replays it.
 
 use half::bf16;
 use hip::{HipContext, HipSlice, HipStream};
@@ -340,6 +340,41 @@ fn every_mismatch_is_refused_before_miopen_is_given_any_data() {
             "{section}"
         );
     }
+}
+
+#[test]
+fn a_replay_gives_what_the_call_gives_unless_the_capture_is_refused() {
+    let outcome = testkit::isolated(&[], || {
+        let gpu = Gpu::new();
+        with_cases(&gpu, |cases| {
+            cases.iter().for_each(|case| replay(&gpu, case))
+        });
+    });
+    outcome.assert_success();
+}
+
+fn replay(gpu: &Gpu, case: &Case<'_>) {
+    let (mut called, mut replayed) = (Vec::new(), Vec::new());
+    for &(shape, _) in &case.operands {
+        let buffer = gpu.random_in::<f32>(shape, 0.25..1.0).buffer;
+        called.push(Operand {
+            shape,
+            buffer: buffer.try_clone().unwrap(),
+        });
+        replayed.push(Operand { shape, buffer });
+    }
+    let graph = gpu.stream.capture(|| (case.run)(&mut replayed));
+    if matches!(case.name, "ctc" | "rnn" | "rnn_backward") {
+        return assert_refused(graph, "being captured");
+    }
+    graph.unwrap().launch().unwrap();
+    (case.run)(&mut called).unwrap();
+    let values = |operand: &Operand| gpu.stream.clone_dtoh(&operand.buffer).unwrap();
+    assert!(
+        called.iter().map(values).eq(replayed.iter().map(values)),
+        "{}",
+        case.name
+    );
 }
 
 #[test]
