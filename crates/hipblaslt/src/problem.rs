@@ -145,7 +145,8 @@ impl<A, B, C, D> MatmulProblem<A, B, C, D> {
     }
 
     /// Also [stores](crate::Operands::aux) the activation's input, which a backward pass needs.
-    /// It has the type, shape and order of D.
+    /// It has the type, shape and order of D. Storing it can shift what the activation
+    /// sees by half a step of that type.
     #[inline]
     pub fn with_aux(mut self, layout: MatrixLayout) -> Self {
         self.spec.aux = Some(layout);

@@ -1,5 +1,5 @@
-use std::sync::Barrier;
 use std::thread;
+use std::time::Duration;
 
 use hip::CaptureError;
 use hipblaslt::{Error, HipBlasLT, Operands};
@@ -113,27 +113,26 @@ fn creating_a_handle_or_timing_is_refused_and_leaves_the_capture_intact() {
 fn handles_come_and_go_beside_the_capture_of_another_thread() {
     testkit::isolated(&[], || {
         let (lt, doomed, case) = (handle(), handle(), layer());
-        let (capturing, step) = (lt.stream(), Barrier::new(2));
+        let capturing = lt.stream();
         let mut data = case.data(&capturing, 1);
-        thread::scope(|scope| {
-            scope.spawn(|| {
-                step.wait();
+        let mut creator = None;
+        let graph = capturing.capture(|| {
+            let user = thread::spawn(move || {
                 case.check(&doomed);
                 let context = doomed.context().clone();
                 drop(doomed);
                 context.trim().unwrap();
-                step.wait();
-                // This waits for the capture to end.
-                case.check(&HipBlasLT::new(stream()).unwrap());
             });
-            let graph = capturing.capture(|| {
-                step.wait();
-                step.wait();
-                thread::sleep(std::time::Duration::from_millis(100));
-                data.with(|operands| lt.run_cached(&case.problem(), operands))
-            });
-            graph.unwrap().launch().unwrap();
+            user.join().unwrap();
+            // This one waits for the capture to end.
+            creator = Some(thread::spawn(move || {
+                case.check(&HipBlasLT::new(stream()).unwrap())
+            }));
+            thread::sleep(Duration::from_millis(100));
+            data.with(|operands| lt.run_cached(&case.problem(), operands))
         });
+        graph.unwrap().launch().unwrap();
+        creator.unwrap().join().unwrap();
         data.verify();
     })
     .assert_success();

@@ -358,7 +358,13 @@ impl Data {
         for cell in cells(case.d) {
             let (sum, error) = self.before_activation(cell);
             // No activation is steeper than this.
-            let (value, later_error) = (activate(case.activation, sum), 1.2 * error);
+            let (value, mut later_error) = (activate(case.activation, sum), 1.2 * error);
+            if case.aux.is_some() {
+                // Some kernels add half a step in place to round the auxiliary output, and give
+                // the activation that sum.
+                let nudged = sum + sum.signum() * spacing(case.types.d, sum) / 2.0;
+                later_error += (activate(case.activation, nudged) - value).abs();
+            }
             let d_scale = factor(&self.d_scale, 0);
             d.push((position(case.d, cell), value * d_scale, later_error));
             aux.extend(case.aux.map(|layout| (position(layout, cell), sum, error)));

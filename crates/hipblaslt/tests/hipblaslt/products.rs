@@ -19,7 +19,7 @@ fn every_float_type_in_every_order_with_odd_sizes_and_padding() {
         (BF16, F32),
     ] {
         for orders in all_orders() {
-            Case::new(input, output, [13, 7, 19], orders)
+            Case::new(input, output, [19, 17, 13], orders)
                 .padded()
                 .check(&lt);
         }
