@@ -43,7 +43,7 @@ macro_rules! elements {
         #[non_exhaustive]
         #[doc(alias = "hipDataType", alias = "dtype")]
         pub enum DataType {
-            $(#[doc = concat!("[`", stringify!($type), "`](type@", stringify!($type), ").")] $variant,)*
+            $(#[doc = concat!("`", stringify!($type), "`.")] $variant,)*
         }
 
         impl DataType {

@@ -54,8 +54,8 @@ impl HipBlasLT {
     ///
     /// # Errors
     ///
-    /// If hipBLASLt cannot be loaded, memory is short, or a stream
-    /// [is being captured](interop::without_captures). The library would exit in the last two cases.
+    /// If hipBLASLt cannot be loaded; or, where the library would exit, if memory is short or a
+    /// stream [is being captured](interop::without_captures).
     pub fn new(stream: Arc<HipStream>) -> Result<Self> {
         let context = stream.context();
         crate::sys::library()?;

@@ -18,7 +18,8 @@ use crate::{DataType, Error, Result, Storage};
 ///
 /// ```compile_fail,E0277
 /// # use hipblaslt::*;
-/// fn run(lt: &HipBlasLT, plan: &MatmulPlan<f64>, a: &hip::HipSlice<f64>, d: &mut hip::HipSlice<f32>) {
+/// # use hip::HipSlice;
+/// fn run(lt: &HipBlasLT, plan: &MatmulPlan<f64>, a: &HipSlice<f64>, d: &mut HipSlice<f32>) {
 ///     lt.run(plan, Operands::<f64>::new(a, a, d));
 /// }
 /// ```

@@ -73,7 +73,8 @@ impl MatmulProblem<u8> {
     /// # let stream = hip::HipContext::new(0)?.new_stream()?;
     /// # let lt = HipBlasLT::new(stream.clone())?;
     ///
-    /// let (types, one) = (DataTypes::new(DataType::F32, DataType::F32), MatrixLayout::row_major(1, 1));
+    /// let types = DataTypes::new(DataType::F32, DataType::F32);
+    /// let one = MatrixLayout::row_major(1, 1);
     /// let problem = MatmulProblem::with_types(types, one, one, one);
     /// let three = stream.clone_htod(&3f32.to_ne_bytes())?;
     /// let mut square = stream.alloc_zeros::<u8>(types.d.size())?;

@@ -47,12 +47,13 @@ fn failure(call: &'static str, code: hipblasStatus_t) -> Error {
 macro_rules! wrap {
     ($(
         $(#[$attribute:meta])*
-        [$($unsafe:ident)?] fn $name:ident($($input:ident: $type:ty),* $(,)?) $(-> $output:ident: $output_type:ty)?
-            = $c:ident $arguments:tt;
+        [$($unsafe:ident)?] fn $name:ident($($input:ident: $type:ty),* $(,)?)
+            $(-> $output:ident: $output_type:ty)? = $c:ident $arguments:tt;
     )*) => {$(
-        #[doc = concat!("`", stringify!($c), "`.\n\n# Errors\n\nIf that fails.\n")]
+        #[doc = concat!("Calls `", stringify!($c), "`.\n")]
         $(#[$attribute])*
-        $(#[doc = concat!("\n# Safety\n\nIt is as `", stringify!($unsafe), "` as the C function, whose contract holds.")])?
+        #[doc = "\n# Errors\n\nIf it cannot be loaded, or fails."]
+        $(#[doc = concat!("\n# Safety\n\nIt is as `", stringify!($unsafe), "` as that function.")])?
         #[inline]
         pub $($unsafe)? fn $name($($input: $type),*) -> Result<wrap!(@or_unit $($output_type)?)> {
             $(let mut $output: $output_type = Default::default();)?
@@ -71,34 +72,50 @@ wrap! {
     /// It waits for the device.
     [unsafe] fn destroy_handle(handle: hipblasLtHandle_t) = hipblasLtDestroy(handle);
     /// The version is major × 100000 + minor × 100 + patch.
-    [unsafe] fn get_version(handle: hipblasLtHandle_t) -> version: c_int = hipblasLtGetVersion(handle, &mut version);
+    [unsafe] fn get_version(handle: hipblasLtHandle_t) -> version: c_int
+        = hipblasLtGetVersion(handle, &mut version);
 
-    [] fn create_matrix_layout(data_type: hipDataType, rows: u64, cols: u64, ld: i64) -> layout: hipblasLtMatrixLayout_t
+    [] fn create_matrix_layout(data_type: hipDataType, rows: u64, cols: u64, ld: i64)
+        -> layout: hipblasLtMatrixLayout_t
         = hipblasLtMatrixLayoutCreate(&mut layout, data_type, rows, cols, ld);
     [unsafe] fn set_matrix_layout_attribute(
-        layout: hipblasLtMatrixLayout_t, attribute: hipblasLtMatrixLayoutAttribute_t, value: impl NoUninit,
-    ) = hipblasLtMatrixLayoutSetAttribute(layout, attribute, ptr::from_ref(&value).cast(), size_of_val(&value));
-    [unsafe] fn destroy_matrix_layout(layout: hipblasLtMatrixLayout_t) = hipblasLtMatrixLayoutDestroy(layout);
+        layout: hipblasLtMatrixLayout_t,
+        attribute: hipblasLtMatrixLayoutAttribute_t,
+        value: impl NoUninit,
+    ) = hipblasLtMatrixLayoutSetAttribute(layout, attribute, address(&value), size_of_val(&value));
+    [unsafe] fn destroy_matrix_layout(layout: hipblasLtMatrixLayout_t)
+        = hipblasLtMatrixLayoutDestroy(layout);
 
-    [] fn create_matmul_desc(compute: hipblasComputeType_t, scale: hipDataType) -> desc: hipblasLtMatmulDesc_t
-        = hipblasLtMatmulDescCreate(&mut desc, compute, scale);
+    [] fn create_matmul_desc(compute: hipblasComputeType_t, scale: hipDataType)
+        -> desc: hipblasLtMatmulDesc_t = hipblasLtMatmulDescCreate(&mut desc, compute, scale);
     /// Give an address as a `usize`.
     [unsafe] fn set_matmul_desc_attribute(
-        desc: hipblasLtMatmulDesc_t, attribute: hipblasLtMatmulDescAttributes_t, value: impl NoUninit,
-    ) = hipblasLtMatmulDescSetAttribute(desc, attribute, ptr::from_ref(&value).cast(), size_of_val(&value));
+        desc: hipblasLtMatmulDesc_t,
+        attribute: hipblasLtMatmulDescAttributes_t,
+        value: impl NoUninit,
+    ) = hipblasLtMatmulDescSetAttribute(desc, attribute, address(&value), size_of_val(&value));
     [unsafe] fn destroy_matmul_desc(desc: hipblasLtMatmulDesc_t) = hipblasLtMatmulDescDestroy(desc);
 
-    [] fn create_matmul_pref() -> pref: hipblasLtMatmulPreference_t = hipblasLtMatmulPreferenceCreate(&mut pref);
+    [] fn create_matmul_pref() -> pref: hipblasLtMatmulPreference_t
+        = hipblasLtMatmulPreferenceCreate(&mut pref);
     [unsafe] fn set_matmul_pref_attribute(
-        pref: hipblasLtMatmulPreference_t, attribute: hipblasLtMatmulPreferenceAttributes_t, value: impl NoUninit,
-    ) = hipblasLtMatmulPreferenceSetAttribute(pref, attribute, ptr::from_ref(&value).cast(), size_of_val(&value));
-    [unsafe] fn destroy_matmul_pref(pref: hipblasLtMatmulPreference_t) = hipblasLtMatmulPreferenceDestroy(pref);
+        pref: hipblasLtMatmulPreference_t,
+        attribute: hipblasLtMatmulPreferenceAttributes_t,
+        value: impl NoUninit,
+    ) = hipblasLtMatmulPreferenceSetAttribute(
+        pref, attribute, address(&value), size_of_val(&value),
+    );
+    [unsafe] fn destroy_matmul_pref(pref: hipblasLtMatmulPreference_t)
+        = hipblasLtMatmulPreferenceDestroy(pref);
 
     /// The layouts are those of A, B, C and D. It returns how many results it wrote, which may be
     /// none. Each has a state of its own.
     [unsafe] fn get_matmul_algo_heuristic(
-        handle: hipblasLtHandle_t, desc: hipblasLtMatmulDesc_t, layouts: [hipblasLtMatrixLayout_t; 4],
-        pref: hipblasLtMatmulPreference_t, results: &mut [hipblasLtMatmulHeuristicResult_t],
+        handle: hipblasLtHandle_t,
+        desc: hipblasLtMatmulDesc_t,
+        layouts: [hipblasLtMatrixLayout_t; 4],
+        pref: hipblasLtMatmulPreference_t,
+        results: &mut [hipblasLtMatmulHeuristicResult_t],
     ) -> count: c_int = hipblasLtMatmulAlgoGetHeuristic(
         handle, desc, layouts[0], layouts[1], layouts[2], layouts[3], pref,
         results.len().try_into().unwrap_or(c_int::MAX), results.as_mut_ptr(), &mut count,
@@ -106,13 +123,22 @@ wrap! {
 
     #[expect(clippy::too_many_arguments, reason = "the C function has them")]
     [unsafe] fn matmul(
-        handle: hipblasLtHandle_t, desc: hipblasLtMatmulDesc_t, alpha: *const c_void,
-        a: *const c_void, a_layout: hipblasLtMatrixLayout_t, b: *const c_void, b_layout: hipblasLtMatrixLayout_t,
+        handle: hipblasLtHandle_t, desc: hipblasLtMatmulDesc_t,
+        alpha: *const c_void,
+        a: *const c_void, a_layout: hipblasLtMatrixLayout_t,
+        b: *const c_void, b_layout: hipblasLtMatrixLayout_t,
         beta: *const c_void,
-        c: *const c_void, c_layout: hipblasLtMatrixLayout_t, d: *mut c_void, d_layout: hipblasLtMatrixLayout_t,
-        algo: &hipblasLtMatmulAlgo_t, workspace: *mut c_void, workspace_size: usize, stream: hipStream_t,
+        c: *const c_void, c_layout: hipblasLtMatrixLayout_t,
+        d: *mut c_void, d_layout: hipblasLtMatrixLayout_t,
+        algo: &hipblasLtMatmulAlgo_t,
+        workspace: *mut c_void, workspace_size: usize,
+        stream: hipStream_t,
     ) = hipblasLtMatmul(
         handle, desc, alpha, a, a_layout, b, b_layout, beta, c, c_layout, d, d_layout,
         algo, workspace, workspace_size, stream,
     );
+}
+
+fn address<T>(value: &T) -> *const c_void {
+    ptr::from_ref(value).cast()
 }

@@ -177,11 +177,12 @@ impl HipBlasLT {
                 )
             }?;
             results.truncate(count.try_into().unwrap_or(0));
+            // SAFETY: as above, and it is only given algorithms that the search has just returned.
+            let name_of = |algorithm| unsafe { kernel_name(self.handle(), algorithm) };
             let is_usable = |found: &&hipblasLtMatmulHeuristicResult_t| {
                 found.state == hipblasStatus_t::HIPBLAS_STATUS_SUCCESS
                     && found.workspaceSize <= workspace_limit
-                    // SAFETY: as above, and the search has just returned the algorithm.
-                    && !unsafe { kernel_name(self.handle(), found.algo) }.is_some_and(|name| is_flawed(&name, problem))
+                    && !name_of(found.algo).is_some_and(|name| is_flawed(&name, problem))
             };
             let usable = results.iter().filter(is_usable).take(most);
             let usable: Vec<_> = usable
@@ -211,7 +212,8 @@ impl HipBlasLT {
             shape: [spec.d.rows(), spec.d.cols(), spec.a.cols()],
             target: self.context().target().processor().to_owned(),
             details: format!(
-                "A {a}-major, B {b}-major, D {d}-major, batch of {batch}{fusion}{aux}, at most {} bytes of workspace",
+                "A {a}-major, B {b}-major, D {d}-major, batch of {batch}{fusion}{aux}, \
+                 at most {} bytes of workspace",
                 self.workspace_limit()
             ),
         }
