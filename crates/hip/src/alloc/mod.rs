@@ -274,10 +274,14 @@ impl Allocator {
             state.stats.reserved_bytes += bytes;
         }
         let pointer = call();
-        let stats = &mut lock(&self.state).stats;
-        let address = pointer.inspect_err(|_| stats.unreserve(bytes))?.into();
-        stats.driver_allocations += 1;
-        stats.hand_out(bytes);
+        let mut state = lock(&self.state);
+        let address = pointer
+            .inspect_err(|_| state.stats.unreserve(bytes))?
+            .into();
+        state.stats.driver_allocations += 1;
+        state.stats.hand_out(bytes);
+        // A subscriber may ask for the statistics.
+        drop(state);
         tracing::trace!(bytes, ?address, "allocated device memory");
         Ok(DeviceMemory {
             address,

@@ -114,6 +114,12 @@ impl HipContext {
         Ok(result::device::current()?.unsigned_abs() as usize)
     }
 
+    /// The contexts that have been asked for so far.
+    pub(crate) fn opened() -> impl Iterator<Item = Context> {
+        let contexts = CONTEXTS.get().into_iter().flatten();
+        contexts.filter_map(OnceLock::get)
+    }
+
     pub(crate) fn shared(&self) -> Context {
         let stored = CONTEXTS
             .get()

@@ -64,7 +64,8 @@ impl HipStream {
         self.set(dst.as_view_mut().region(), Pattern::ZERO)
     }
 
-    /// Queues setting every element of `dst` to `value`.
+    /// Queues setting every element of `dst` to `value`. If that is pinned or unified, HIP may wait
+    /// for the stream and set them at once.
     ///
     /// ```
     /// # let stream = hip::HipContext::new(0)?.new_stream()?;
@@ -89,11 +90,14 @@ impl HipStream {
         let written = dst.use_as(Role::Write);
         self.upload(value, dst.address, written)?;
         let slot = self.timeline.begin(once(written))?;
-        doublings(value.len(), dst.bytes()).try_for_each(|(offset, bytes)| {
-            let to = dst.address.byte_add(offset);
-            // SAFETY: the ranges are disjoint parts of `dst`, which the slot has ordered.
-            unsafe { result::memory::copy_async(to.raw(), dst.address.raw(), bytes, slot.raw()) }
-        })
+        let spread = |raw| {
+            doublings(value.len(), dst.bytes()).try_for_each(|(offset, bytes)| {
+                let to = dst.address.byte_add(offset);
+                // SAFETY: the ranges are disjoint parts of `dst`, which the slot has ordered.
+                unsafe { result::memory::copy_async(to.raw(), dst.address.raw(), bytes, raw) }
+            })
+        };
+        slot.copy(&[written], spread).map(drop)
     }
 
     #[inline]
@@ -102,8 +106,10 @@ impl HipStream {
             return Ok(());
         }
         dst.resource().check_reachable_from(self.context())?;
-        let slot = self.timeline.begin(once(dst.use_as(Role::Write)))?;
+        let written = dst.use_as(Role::Write);
+        let slot = self.timeline.begin(once(written))?;
         // SAFETY: the region holds this many bytes, and the slot has ordered and retained it.
-        unsafe { pattern.queue(dst.address, dst.bytes(), slot.raw()) }
+        let queue = |raw| unsafe { pattern.queue(dst.address, dst.bytes(), raw) };
+        slot.copy(&[written], queue).map(drop)
     }
 }

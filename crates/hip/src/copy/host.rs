@@ -10,7 +10,7 @@ use crate::interop::Extent;
 use crate::memory::{Destination, PinnedMemory, Region, Source};
 use crate::order::{Role, Use};
 use crate::sys::hipStream_t;
-use crate::thread::relaxed;
+use crate::thread::{check_unrestricted, relaxed};
 use crate::{
     DeviceAddress, DevicePtr, DevicePtrMut, Error, HipSlice, HipStream, HostSlice, HostSliceMut,
     Result, result,
@@ -128,6 +128,7 @@ impl HipStream {
         original: &[u8],
         copy: impl FnOnce(*const c_void, bool, hipStream_t) -> Result<()>,
     ) -> Result<()> {
+        check_unrestricted()?;
         let context = self.timeline.context;
         written.resource.check_reachable_from(context)?;
         let staged = match self.timeline.lane() {
@@ -156,10 +157,10 @@ impl HipStream {
             };
             room = tail;
         }
-        let slot = self
-            .timeline
-            .begin([written, staged.resource.use_as(Role::Read)].into_iter())?;
-        copy(staged.address.raw(), true, slot.raw())
+        let uses = [written, staged.resource.use_as(Role::Read)];
+        let slot = self.timeline.begin(uses.into_iter())?;
+        slot.copy(&uses, |raw| copy(staged.address.raw(), true, raw))
+            .map(drop)
     }
 
     /// # Safety
@@ -178,13 +179,16 @@ impl HipStream {
             return self.copy_blocking(DOWNLOAD, read, |raw| copy(dst, raw));
         };
         // The reserved bytes are ours alone, so this must not conflict with other uses of the chunk.
-        let slot = self.timeline.begin_uncaptured(
-            DOWNLOAD,
-            [read, staged.resource.use_as(Role::Read)].into_iter(),
-        )?;
-        copy(staged.address.raw(), slot.raw())?;
-        let copied = slot.mark();
-        slot.finish_for_host()?;
+        let uses = [read, staged.resource.use_as(Role::Read)];
+        let slot = self.timeline.begin_uncaptured(DOWNLOAD, uses.into_iter())?;
+        let copied = match slot.copy(&uses, |raw| copy(staged.address.raw(), raw))? {
+            Some(slot) => {
+                let copied = slot.mark();
+                slot.finish_for_host()?;
+                copied
+            }
+            None => self.timeline.tail(),
+        };
         self.timeline.wait(copied.number)?;
         // SAFETY: the device has filled the reserved bytes, and the caller vouches for `dst`.
         unsafe { dst.copy_from_nonoverlapping(staged.address.raw(), bytes) };

@@ -16,7 +16,8 @@ use crate::order::{Resource, Role};
 use crate::{CaptureError, DevicePtr, DevicePtrMut, Error, HipSlice, HipStream, Result, result};
 
 impl HipStream {
-    /// Queues copying `src` to the start of `dst`. One of them may be on another device.
+    /// Queues copying `src` to the start of `dst`. One of them may be on another device. If both
+    /// are pinned or unified, HIP waits for the stream and copies at once.
     ///
     /// ```
     /// # use hip::HipContext;
@@ -67,15 +68,12 @@ impl HipStream {
             );
         }
         // SAFETY: both regions hold this many bytes, and the slot has ordered and retained them.
-        unsafe {
-            result::memory::copy_async(
-                dst.address.raw(),
-                src.address.raw(),
-                src.bytes(),
-                slot.raw(),
-            )
-        }?;
-        if src.resource().is_host_visible() || dst.resource().is_host_visible() {
+        let queue = |raw| unsafe {
+            result::memory::copy_async(dst.address.raw(), src.address.raw(), src.bytes(), raw)
+        };
+        if let Some(slot) = slot.copy(&uses, queue)?
+            && (src.resource().is_host_visible() || dst.resource().is_host_visible())
+        {
             slot.finish_for_host()?;
         }
         Ok(())

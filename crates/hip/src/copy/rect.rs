@@ -189,10 +189,10 @@ impl HipStream {
         src.resource().check_reachable_from(self.context())?;
         dst.resource().check_reachable_from(self.context())?;
         self.check_route(src.resource(), dst.resource())?;
-        let slot = self
-            .timeline
-            .begin([src.use_as(Role::Read), dst.use_as(Role::Write)].into_iter())?;
+        let uses = [src.use_as(Role::Read), dst.use_as(Role::Write)];
+        let slot = self.timeline.begin(uses.into_iter())?;
         // SAFETY: both regions hold the rectangle, and the slot has ordered and retained them.
-        unsafe { rect.queue(src.address.raw(), dst.address.raw(), slot.raw()) }
+        let queue = |raw| unsafe { rect.queue(src.address.raw(), dst.address.raw(), raw) };
+        slot.copy(&uses, queue).map(drop)
     }
 }

@@ -1,17 +1,17 @@
-use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use super::contents::{Contents, ResourceId};
+use super::contents::Contents;
+use super::ledger::Ledger;
 use super::node::kernel_params;
 use super::{GraphNode, HipGraph, NodeKind, Placements, Template};
 use crate::context::Context;
 use crate::copy::{Pattern, doublings};
 use crate::interop::Extent;
 use crate::memory::PinnedMemory;
-use crate::order::{Accesses, Role, Use};
+use crate::order::{Role, Use};
 use crate::sys::{hipGraph_t, hipGraphNode_t, hipMemsetParams};
 use crate::thread::Handle;
 use crate::{
@@ -43,7 +43,7 @@ pub struct GraphBuilder {
     /// The same nodes again, divided at each child. `None` after a failure has made the two differ.
     staging: Option<Staging>,
     contents: Contents,
-    accesses: HashMap<ResourceId, Accesses<Handle<hipGraphNode_t>>>,
+    accesses: Ledger<Handle<hipGraphNode_t>>,
 }
 
 #[derive(Default)]
@@ -101,7 +101,7 @@ impl HipStream {
             template,
             staging: Some(Staging::default()),
             contents: Contents::default(),
-            accesses: HashMap::new(),
+            accesses: Ledger::default(),
         })
     }
 }
@@ -320,23 +320,15 @@ impl GraphBuilder {
             .collect::<Result<Vec<_>>>()?;
         for used in uses.clone() {
             used.resource.check_reachable_from(self.stream.context())?;
-            if let (Some(access), Some(accesses)) = (
-                used.access(),
-                self.accesses.get(&ResourceId::of(used.resource)),
-            ) {
-                edges.extend(accesses.conflicts(access).map(|(node, _)| node.0));
-            }
+            edges.extend(self.accesses.conflicts(used).iter().map(|(node, _)| node.0));
         }
         edges.sort_unstable();
         edges.dedup();
         let raw = self.template.with(|graph| add(graph, &edges))?;
         for used in uses {
             self.contents.add(used);
-            if let Some(access) = used.access() {
-                self.accesses
-                    .entry(ResourceId::of(used.resource))
-                    .or_default()
-                    .supersede(&Handle(raw), 1, access);
+            if let Some((accesses, access)) = self.accesses.note(&Handle(raw), 1, used) {
+                accesses.supersede(&Handle(raw), 1, access);
             }
         }
         Ok((raw, edges))

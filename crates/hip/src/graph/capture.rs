@@ -5,10 +5,10 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::contents::{Contents, ResourceId};
 use super::lane::{Lane, Track};
+use super::ledger::Ledger;
 use super::registry::{self, Permit};
 use super::{HipGraph, Template};
 use crate::event::PooledEvent;
-use crate::order::Accesses;
 use crate::sys::hipStreamCaptureMode;
 use crate::thread::{self, lock};
 use crate::{CaptureError, HipStream, Result, result};
@@ -24,7 +24,7 @@ pub(super) struct Recording {
     /// By lane. The capture began on the first.
     pub(super) tracks: Vec<Track>,
     /// How lanes have touched each resource, as timelines do outside a capture.
-    pub(super) accesses: HashMap<ResourceId, Accesses<usize>>,
+    pub(super) accesses: Ledger<usize>,
     pub(super) contents: Contents,
     /// The buffers allocated in the capture, by size.
     pub(super) pool: HashMap<usize, Vec<ResourceId>>,
@@ -51,12 +51,15 @@ impl Capture {
         stream.context().deferred.relieve(stream.context())?;
         let recording = Recording {
             tracks: vec![Track::new(stream.shared())],
-            accesses: HashMap::new(),
+            accesses: Ledger::default(),
             contents: Contents::default(),
             pool: HashMap::new(),
             events: Vec::new(),
             _permit: Permit::take()?,
         };
+        if mode == hipStreamCaptureMode::hipStreamCaptureModeGlobal {
+            registry::wait_for_unrelaxed_calls();
+        }
         let capture = Arc::new(Self {
             thread: thread::id(),
             state: Mutex::new(Some(recording)),

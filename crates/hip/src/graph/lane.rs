@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use super::capture::{Capture, Recording};
 use super::contents::ResourceId;
+use crate::alloc::DeviceMemory;
 use crate::event::{EventKind, PooledEvent};
 use crate::order::{Mark, Resource, Role, Timeline, Use};
 use crate::sys::{hipGraphNode_t, hipStreamUpdateCaptureDependenciesFlags as Update};
@@ -111,13 +112,7 @@ impl Recording {
         uses: impl Iterator<Item = Use<'u>> + Clone,
     ) -> Result<()> {
         for used in uses.clone() {
-            let (Some(access), Some(accesses)) = (
-                used.access(),
-                self.accesses.get(&ResourceId::of(used.resource)),
-            ) else {
-                continue;
-            };
-            for (&other, number) in accesses.conflicts(access) {
+            for (other, number) in self.accesses.conflicts(used) {
                 if other != lane && !self.tracks[lane].has_waited(other, number) {
                     let frontier = self.tracks[other].fence_for(number)?;
                     self.tracks[lane].follow(
@@ -134,14 +129,11 @@ impl Recording {
 
     fn note<'u>(&mut self, lane: usize, uses: impl Iterator<Item = Use<'u>>) {
         self.tracks[lane].issued += 1;
+        let number = self.tracks[lane].issued;
         for used in uses {
             self.contents.add(used);
-            if let Some(access) = used.access() {
-                let accesses = self
-                    .accesses
-                    .entry(ResourceId::of(used.resource))
-                    .or_default();
-                accesses.add(&lane, self.tracks[lane].issued, access);
+            if let Some((accesses, access)) = self.accesses.note(&lane, number, used) {
+                accesses.add(&lane, number, access);
             }
         }
     }
@@ -242,22 +234,19 @@ impl Lane {
                  accesses,
                  ..
              }| {
-                let is_local = |id| {
-                    accesses
-                        .get(id)
-                        .is_none_or(|accesses| accesses.parties().all(|&lane| lane == self.index))
-                };
                 let mut candidates = pool
                     .get(&size)
                     .into_iter()
                     .flatten()
                     .rev()
-                    .filter(|id| is_local(*id));
+                    .filter(|&&id| accesses.is_local_to(&self.index, id));
                 Ok(candidates.find_map(|&id| contents.abandoned(id)).cloned())
             },
         )?;
         if let Some(resource) = reused
-            && let Some(address) = resource.device_memory().map(|memory| memory.address)
+            && let Some(&DeviceMemory { address, bytes: room, .. }) = resource.device_memory()
+            // Another thread may have changed the mode between the rounding and the allocation.
+            && room >= bytes
         {
             return Ok((resource, address));
         }

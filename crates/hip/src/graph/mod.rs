@@ -4,6 +4,7 @@ mod builder;
 mod capture;
 mod contents;
 mod lane;
+mod ledger;
 mod node;
 mod registry;
 mod stage;
@@ -18,13 +19,13 @@ pub use self::builder::GraphBuilder;
 use self::contents::Contents;
 pub(crate) use self::lane::{CapturedPoint, Lane, note_raw_use};
 pub use self::node::{GraphNode, NodeKind};
-pub(crate) use self::registry::{NoCaptures, is_anyone_capturing, is_this_thread_capturing};
+pub(crate) use self::registry::{NoCaptures, is_this_thread_capturing, relax_if_anyone_captures};
 use self::stage::Stage;
 pub use self::stream::{CaptureMode, CaptureStatus};
 use self::template::Template;
 use crate::order::{Reach, Resource, Role};
 use crate::sys::{hipGraph_t, hipGraphExec_t, hipGraphNode_t};
-use crate::thread::{Handle, Relaxed};
+use crate::thread::Handle;
 use crate::{Error, HipFunction, HipStream, LaunchArgs, LaunchConfig, Result, result};
 
 /// Work that can be launched many times with one call each.
@@ -128,7 +129,7 @@ impl HipGraph {
         if self.contents.stalls {
             slot.will_stall()?;
         }
-        let _relaxed = is_anyone_capturing().then(Relaxed::enter).transpose()?;
+        let _relaxed = relax_if_anyone_captures()?;
         for stage in &self.stages {
             // SAFETY: the slot has ordered all that the nodes use, which is retained until they have run.
             unsafe { stage.launch(slot.raw()) }?;

@@ -7,8 +7,8 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use super::capture::Capture;
-use crate::thread::{check_unrestricted, lock, wait_until};
-use crate::{CaptureError, Result};
+use crate::thread::{Relaxed, check_unrestricted, lock, wait_until};
+use crate::{CaptureError, HipContext, Result, result};
 
 /// How long to wait for other threads' captures, which may in turn be waiting for this thread.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -70,8 +70,22 @@ pub(super) fn close(capture: &Capture) {
 }
 
 #[inline]
-pub(crate) fn is_anyone_capturing() -> bool {
+fn is_anyone_capturing() -> bool {
     CAPTURES.load(SeqCst) > 0
+}
+
+/// Keeps a call from invalidating a capture, at no cost while there is none. The caller holds a
+/// stream's lock throughout, for [`wait_for_unrelaxed_calls`].
+#[inline]
+pub(crate) fn relax_if_anyone_captures() -> Result<Option<Relaxed>> {
+    is_anyone_capturing().then(Relaxed::enter).transpose()
+}
+
+/// Waits for the calls that began before a [`Permit`] was taken.
+pub(super) fn wait_for_unrelaxed_calls() {
+    for timeline in HipContext::opened().flat_map(|context| context.streams.timelines()) {
+        timeline.settled_tail();
+    }
 }
 
 /// It first ends those of this thread's captures whose stream the program has dropped.
@@ -101,6 +115,8 @@ impl NoCaptures {
 
     pub(crate) fn enter() -> Result<Self> {
         check_unrestricted()?;
+        // Thread-locals are destroyed in reverse order, and dropping `OPEN` needs HIP's.
+        result::device::current()?;
         let (start, mut entered) = (Instant::now(), None);
         if !is_this_thread_capturing() {
             wait_until(|| {

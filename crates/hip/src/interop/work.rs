@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::Retained;
 use crate::order::{Access, Role, Slot, Use};
 use crate::sys::hipStream_t;
-use crate::thread::{Relaxed, Restriction, restricted};
+use crate::thread::{Relaxed, Restriction, check_unrestricted, restricted};
 use crate::{DevicePtr, DevicePtrMut, Error, HipStream, HipView, HipViewMut, Result, graph};
 
 /// One operation on a stream, and everything that it touches.
@@ -103,7 +103,9 @@ impl<'a> Work<'a> {
         queue: impl FnOnce(hipStream_t) -> Result<R, E>,
     ) -> Result<R, E> {
         let slot = self.open()?;
-        call(|| queue(slot.raw()))
+        // A library's call may allocate or load a module on first use.
+        let _relaxed = graph::relax_if_anyone_captures()?;
+        restricted(Restriction::Submit, || queue(slot.raw()))
     }
 
     /// Like [`submit`](Self::submit), for a call that may wait for the device or for other threads.
@@ -131,6 +133,7 @@ impl<'a> Work<'a> {
         works: impl IntoIterator<Item = Self>,
         queue: impl FnOnce() -> Result<R, E>,
     ) -> Result<R, E> {
+        check_unrestricted()?;
         let works = Self::merge_by_stream(works);
         for (index, work) in works.iter().enumerate() {
             if works[..index]
@@ -146,7 +149,9 @@ impl<'a> Work<'a> {
             .iter()
             .map(|work| Ok(work.open()?.unlock(&work.uses, work.stalls)));
         let _unlocked = unlocked.collect::<Result<SmallVec<[_; 1]>>>()?;
-        call(queue)
+        // With no stream locked, a capture can begin at any time.
+        let _relaxed = Relaxed::enter()?;
+        restricted(Restriction::Submit, queue)
     }
 
     fn merge_by_stream(works: impl IntoIterator<Item = Self>) -> SmallVec<[Self; 1]> {
@@ -190,15 +195,6 @@ impl<'a> Work<'a> {
         }
         Ok(slot)
     }
-}
-
-/// Runs a library's call, which may allocate or load a module on first use.
-#[inline]
-fn call<R, E: From<Error>>(queue: impl FnOnce() -> Result<R, E>) -> Result<R, E> {
-    let _relaxed = graph::is_anyone_capturing()
-        .then(Relaxed::enter)
-        .transpose()?;
-    restricted(Restriction::Submit, queue)
 }
 
 impl fmt::Debug for Work<'_> {

@@ -179,7 +179,7 @@ macro_rules! exclusive_methods {
 /// Implements the buffer traits, and `Debug`, through those methods.
 macro_rules! buffer_traits {
     ($name:ident $(<$life:lifetime>)?) => {
-        impl<T> super::traits::Sealed for $name<$($life,)? T> {}
+        impl<T> super::traits::Sealed<T> for $name<$($life,)? T> {}
 
         impl<T> $crate::DeviceSlice<T> for $name<$($life,)? T> {
             #[inline]

@@ -4,11 +4,21 @@ use super::{DeviceAddress, HipView, HipViewMut, SyncOnDrop};
 use crate::order::Access;
 use crate::{HipStream, Result};
 
-/// Keeps the traits below to our own types, whose lengths and addresses can be trusted.
-pub trait Sealed {}
+/// Keeps the traits below to our own types, whose lengths and addresses can be trusted. It names
+/// the element, or another crate could implement them for one of our buffers and a type of its own:
+///
+/// ```compile_fail,E0277
+/// struct Mine;
+///
+/// impl hip::DeviceSlice<Mine> for hip::HipSlice<u8> {
+///     fn len(&self) -> usize { usize::MAX }
+///     fn stream(&self) -> &std::sync::Arc<hip::HipStream> { hip::HipSlice::stream(self) }
+/// }
+/// ```
+pub trait Sealed<T> {}
 
 /// A buffer or view whose elements a device can reach. Sealed.
-pub trait DeviceSlice<T>: Sealed {
+pub trait DeviceSlice<T>: Sealed<T> {
     /// The number of elements.
     fn len(&self) -> usize;
 

@@ -6,9 +6,9 @@ use bytemuck::Pod;
 use super::{DeviceAddress, HipSlice, HipView, HipViewMut, HostMut, HostRef, Region};
 use crate::context::Context;
 use crate::order::{Reach, Resource, Role};
-use crate::sys::{self, hipMemoryAdvise};
+use crate::sys::{self, hipError_t, hipMemoryAdvise};
 use crate::thread::relaxed;
-use crate::{HipContext, HipStream, Result, result};
+use crate::{CaptureError, HipContext, HipStream, Result, result};
 
 /// A buffer in managed memory, which the host and every device can use.
 ///
@@ -109,13 +109,19 @@ impl HipContext {
     ///
     /// # Errors
     ///
-    /// [`Error::OutOfMemory`](crate::Error::OutOfMemory), or if the size overflows.
+    /// [`Error::OutOfMemory`](crate::Error::OutOfMemory), or if the size overflows. HIP 7 also
+    /// refuses during a capture: that is [`CaptureError::InProgress`].
     pub fn alloc_unified<T: Pod>(&self, len: usize) -> Result<HipUnifiedSlice<T>> {
         let (context, attachment) = (self.shared(), MemAttachFlags::Global);
         let memory = self.default_stream().allocate_with(len, |bytes| {
             self.deferred.relieve(self)?;
             let pointer = relaxed(|| result::memory::malloc_managed(bytes, attachment.raw()));
-            let address = DeviceAddress::from(pointer.map_err(|error| error.requesting(bytes))?);
+            let address = DeviceAddress::from(pointer.map_err(|error| match error.code() {
+                Some(hipError_t::hipErrorStreamCaptureUnsupported) => {
+                    CaptureError::InProgress.into()
+                }
+                _ => error.requesting(bytes),
+            })?);
             // SAFETY: the allocation is this large, and nothing else knows of it.
             unsafe { address.as_ptr::<u8>().write_bytes(0, bytes) };
             Ok((

@@ -1,7 +1,7 @@
 use std::sync::{Arc, MutexGuard};
 
 use super::resource::Obstacle;
-use super::timeline::{Lease, State};
+use super::timeline::{Fence, Lease, State};
 use super::{Access, Mark, Resource, Timeline, Use};
 use crate::event::{EventKind, PooledEvent};
 use crate::graph::Lane;
@@ -89,25 +89,35 @@ impl Timeline {
     /// Makes later work on this stream, which this thread is not capturing, wait for `mark`.
     #[inline(never)]
     pub(crate) fn order_after(self: &Arc<Self>, mark: &Mark) -> Result<()> {
-        let Some((fence, _lease)) = mark.timeline.lease_fence(mark.number)? else {
-            return Ok(());
-        };
+        while let Some((fence, _lease)) = mark.timeline.lease_fence(mark.number)? {
+            if self.wait_for_fence(&mark.timeline, &fence)? {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Queues a wait for a leased fence of `other`, and returns whether the fence held.
+    fn wait_for_fence(self: &Arc<Self>, other: &Arc<Self>, fence: &Fence) -> Result<bool> {
         self.context.bind_to_thread()?;
         let mut state = self.lock();
         if state.lane.is_some() {
             return Err(Error::Capture(CaptureError::OtherThread));
         }
-        if mark.timeline == *self || state.has_waited(&mark.timeline, fence.number) {
-            return Ok(());
+        if other == self || state.has_waited(other, fence.number) {
+            return Ok(true);
         }
         let number = self.next_number();
-        if mark.timeline.may_stall() {
+        if other.may_stall() {
             self.fence_before_stall(&mut state, number)?;
         }
         // SAFETY: the caller keeps this stream alive, and the lease the event's.
         unsafe { result::stream::wait_event(self.raw(), fence.event.raw()) }?;
-        state.note_wait(&mark.timeline, fence.number);
-        Ok(())
+        let held = fence.holds();
+        if held {
+            state.note_wait(other, fence.number);
+        }
+        Ok(held)
     }
 }
 
@@ -157,9 +167,28 @@ impl<'a> Slot<'a> {
         Ok(())
     }
 
+    /// Makes the call that queues a copy or a fill, and returns the slot unless it was given up.
+    ///
+    /// If all the memory is the host's, HIP may wait for the stream and then do the work itself.
+    /// Other threads can meanwhile still wait for what came before.
+    #[inline]
+    pub(crate) fn copy(
+        mut self,
+        uses: &[Use<'_>],
+        queue: impl FnOnce(hipStream_t) -> Result<()>,
+    ) -> Result<Option<Self>> {
+        let raw = self.raw();
+        if self.lane().is_some() || !uses.iter().all(|used| used.resource.is_host_visible()) {
+            return queue(raw).map(|()| Some(self));
+        }
+        self.will_stall()?;
+        let _unlocked = self.unlock(uses, false);
+        queue(raw).map(|()| None)
+    }
+
     /// Unlocks the stream for a call that may block before it has queued the operation.
     pub(crate) fn unlock<'u>(self, uses: &'u [Use<'u>], stalls: bool) -> Unlocked<'a, 'u> {
-        let lease = self.timeline.lease(&self.state);
+        let lease = self.timeline.lease_to_queue(&self.state);
         // Only this thread can use a stream that it is capturing, and nothing runs yet.
         let uses = if lease.is_some() { uses } else { &[] };
         accesses(uses).for_each(|(resource, access)| resource.begin_unlocked(access));

@@ -26,8 +26,10 @@ pub(crate) struct Timeline {
     finished: AtomicU64,
     /// The last work that waits on another party, such as a host callback or a peer.
     last_stall: AtomicU64,
-    /// How many [`Lease`]s are out.
+    /// How many [`Lease`]s are out for waiting.
     leases: AtomicUsize,
+    /// How many are out for queueing work.
+    queueing: AtomicUsize,
     /// Mirrors `state.lane`, for allocation, which takes no lock otherwise.
     capturing: AtomicBool,
     state: Mutex<State>,
@@ -52,6 +54,14 @@ pub(super) struct Fence {
     pub(super) event: Arc<PooledEvent>,
 }
 
+impl Fence {
+    /// False once the event may have been recorded elsewhere. Another thread can bring that about
+    /// at any time, so ask after using the event too.
+    pub(super) fn holds(&self) -> bool {
+        !self.event.is_exposed()
+    }
+}
+
 /// A point on a timeline.
 #[derive(Clone)]
 pub(crate) struct Mark {
@@ -61,6 +71,13 @@ pub(crate) struct Mark {
 
 /// Permission to use a raw stream, or its events, without the timeline's lock.
 pub(crate) struct Lease<'a>(&'a AtomicUsize);
+
+impl<'a> Lease<'a> {
+    fn count(leases: &'a AtomicUsize) -> Self {
+        leases.fetch_add(1, Relaxed);
+        Self(leases)
+    }
+}
 
 impl Drop for Lease<'_> {
     fn drop(&mut self) {
@@ -104,6 +121,7 @@ impl Timeline {
             finished: AtomicU64::new(0),
             last_stall: AtomicU64::new(0),
             leases: AtomicUsize::new(0),
+            queueing: AtomicUsize::new(0),
             capturing: AtomicBool::new(false),
             state: Mutex::default(),
         })
@@ -153,6 +171,15 @@ impl Timeline {
         self.finished.fetch_max(number, AcqRel);
     }
 
+    /// Notes that the event of `fence` has completed, and returns whether that proves anything.
+    fn note_passed(&self, fence: &Fence) -> bool {
+        let holds = fence.holds();
+        if holds {
+            self.note_finished(fence.number);
+        }
+        holds
+    }
+
     pub(crate) fn may_stall(&self) -> bool {
         !self.has_finished(self.last_stall.load(Acquire))
     }
@@ -188,11 +215,11 @@ impl Timeline {
     /// Drops finished fences, and asks HIP about the oldest while more than `keep` remain.
     fn recycle_fences(&self, state: &mut State, keep: usize) -> Result<()> {
         while let Some(oldest) = state.fences.front() {
-            if !self.has_finished(oldest.number) && !oldest.event.is_exposed() {
+            if !self.has_finished(oldest.number) && oldest.holds() {
                 if state.fences.len() <= keep || !oldest.event.query()? {
                     break;
                 }
-                self.note_finished(oldest.number);
+                self.note_passed(oldest);
             }
             state.fences.pop_front();
         }
@@ -212,11 +239,7 @@ impl Timeline {
             return Ok(None);
         }
         let first = state.fences.partition_point(|fence| fence.number < number);
-        if let Some(fence) = state
-            .fences
-            .range(first..)
-            .find(|fence| !fence.event.is_exposed())
-        {
+        if let Some(fence) = state.fences.range(first..).find(|fence| fence.holds()) {
             return Ok(Some(fence.clone()));
         }
         if state.detached {
@@ -244,11 +267,25 @@ impl Timeline {
     }
 
     /// `None` if the timeline is detached.
-    pub(super) fn lease(&self, state: &State) -> Option<Lease<'_>> {
-        (!state.detached).then(|| {
-            self.leases.fetch_add(1, Relaxed);
-            Lease(&self.leases)
-        })
+    fn lease(&self, state: &State) -> Option<Lease<'_>> {
+        (!state.detached).then(|| Lease::count(&self.leases))
+    }
+
+    /// Like [`Self::lease`], for a call that queues work. The timeline stays attached meanwhile.
+    pub(super) fn lease_to_queue(&self, state: &State) -> Option<Lease<'_>> {
+        (!state.detached).then(|| Lease::count(&self.queueing))
+    }
+
+    /// Locks the state at a moment when nobody is queueing work without the lock.
+    fn lock_when_all_is_queued(&self) -> MutexGuard<'_, State> {
+        let is_all_queued = || self.queueing.load(Acquire) == 0;
+        loop {
+            wait_until(is_all_queued);
+            let state = self.lock();
+            if is_all_queued() {
+                return state;
+            }
+        }
     }
 
     /// Whether work `number` has finished, asking HIP if need be.
@@ -256,18 +293,14 @@ impl Timeline {
         let Some((fence, _lease)) = self.lease_fence(number)? else {
             return Ok(true);
         };
-        let finished = fence.event.query()?;
-        if finished {
-            self.note_finished(fence.number);
-        }
-        Ok(finished)
+        Ok(fence.event.query()? && self.note_passed(&fence))
     }
 
     /// Blocks until work `number` has finished.
     pub(crate) fn wait(&self, number: u64) -> Result<()> {
-        if let Some((fence, _lease)) = self.lease_fence(number)? {
+        while let Some((fence, _lease)) = self.lease_fence(number)? {
             fence.event.synchronize()?;
-            self.note_finished(fence.number);
+            self.note_passed(&fence);
         }
         Ok(())
     }
@@ -317,15 +350,15 @@ impl Timeline {
         let relay = known.map_or_else(|| self.context.streams.take_helper(self.context), Ok)?;
         self.context.bind_to_thread()?;
         {
-            let mut state = self.lock();
+            // The last fence must cover all work, as none can be recorded later.
+            let mut state = self.lock_when_all_is_queued();
             if state.lane.is_some() {
                 return Err(crate::CaptureError::AlreadyCapturing.into());
             }
             let relay = state.relay.get_or_insert(relay).hip_stream();
             self.recycle_fences(&mut state, 0)?;
             self.record_fence(&mut state, self.next_number(), EventKind::Ordering)?;
-            state.fences.retain(|fence| !fence.event.is_exposed());
-            for fence in &mut state.fences {
+            for fence in state.fences.iter_mut().filter(|fence| fence.holds()) {
                 let stand_in = self
                     .context
                     .events
@@ -335,8 +368,11 @@ impl Timeline {
                     result::stream::wait_event(relay, fence.event.raw())?;
                     result::event::record(stand_in.raw(), relay)?;
                 }
-                fence.event = Arc::new(stand_in);
+                if fence.holds() {
+                    fence.event = Arc::new(stand_in);
+                }
             }
+            state.fences.retain(Fence::holds);
             state.detached = true;
             self.capturing.store(lane.is_some(), Release);
             state.lane = lane;

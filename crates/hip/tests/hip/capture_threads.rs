@@ -166,3 +166,32 @@ fn captures_race_with_waits_and_allocations_on_other_threads() {
         context.check_err().unwrap();
     });
 }
+
+#[test]
+fn an_exiting_thread_ends_its_capture_whatever_it_called_first() {
+    // Freed memory is overwritten, in case HIP's thread-locals go before ours.
+    alone_with(&[("MALLOC_PERTURB_", "165")], || {
+        let stream = new_stream();
+        elsewhere(|| {
+            // The outcome depends on the device.
+            let _ = stream.context().set_cache_config(Default::default());
+            stream.begin_capture(CaptureMode::ThreadLocal).unwrap();
+        });
+        assert_works(&stream);
+    });
+}
+
+#[test]
+fn unified_memory_is_allocated_or_refused_and_the_capture_goes_on() {
+    alone(|| {
+        let stream = new_stream();
+        let allocate = || match stream.context().alloc_unified::<u8>(1) {
+            Ok(buffer) => assert_eq!(*buffer.as_slice().unwrap(), [0]),
+            refused => assert_err!(refused, Error::Capture(CaptureError::InProgress)),
+        };
+        stream.begin_capture(CaptureMode::Global).unwrap();
+        allocate();
+        elsewhere(allocate);
+        stream.end_capture().unwrap();
+    });
+}

@@ -335,3 +335,38 @@ fn a_long_chain_does_not_overflow_the_stack() {
         device(0).synchronize().unwrap();
     });
 }
+
+#[test]
+fn a_node_on_a_global_follows_kernels_that_were_added_before_anyone_held_it() {
+    let (stream, one) = (new_stream(), LaunchConfig::new(1, 1));
+    for (captured, reads_first) in [(false, false), (false, true), (true, false), (true, true)] {
+        let module = module(&device(0));
+        let count = module.load_function("count").unwrap();
+        let launch = stream.launch_builder(&count);
+        let mut seen = stream.alloc_zeros::<u8>(4).unwrap();
+        if reads_first {
+            module.get_global("step", &stream).unwrap();
+        }
+        let total = || module.get_global("total", &stream).unwrap();
+        let graph = if captured {
+            stream.capture(|| {
+                let side = stream.fork()?;
+                // SAFETY: the kernel touches only its globals.
+                unsafe { launch.launch(one) }?;
+                side.memcpy_dtod(&total(), &mut seen)
+            })
+        } else {
+            let mut builder = stream.graph_builder().unwrap();
+            // SAFETY: as above.
+            unsafe { builder.kernel(&launch, one, &[]) }.unwrap();
+            builder.copy(&total(), &mut seen, &[]).unwrap();
+            builder.build()
+        };
+        let graph = graph.unwrap();
+        // SAFETY: the graph is alive.
+        let edges = unsafe { hip::result::graph::edges(graph.hip_graph()) }.unwrap();
+        assert_eq!(edges.len(), 1, "one chain: {captured}, {reads_first}");
+        graph.launch().unwrap();
+        assert_eq!(stream.clone_dtoh(&seen).unwrap(), 6u32.to_ne_bytes());
+    }
+}

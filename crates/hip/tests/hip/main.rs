@@ -9,6 +9,7 @@ mod copies;
 mod graphs;
 mod heap;
 mod host_memory;
+mod interleavings;
 mod launch;
 mod lifetimes;
 mod model;
