@@ -14,6 +14,9 @@ use hipblaslt_sys::{
 
 use super::{INVALID, Result, UNSUPPORTED, check, tables};
 
+/// Allowed far more than this, cuBLASLt offers only algorithms that need none.
+const MOST_WORKSPACE: u64 = 1 << 30;
+
 /// Turns one of HIP's constants into CUDA's.
 type Translate = fn(u32) -> Option<u32>;
 
@@ -123,7 +126,13 @@ with_cublas! {
         value: *const c_void, size: usize,
     ) {
         let cuda = tables::PREFERENCE_ATTRIBUTES.to_cuda(attribute).ok_or(UNSUPPORTED)?;
-        check(lt::cublasLtMatmulPreferenceSetAttribute(preference.cast(), cuda, value, size))
+        let set = |value| check(lt::cublasLtMatmulPreferenceSetAttribute(preference.cast(), cuda, value, size));
+        let is_workspace = attribute == hipblasLtMatmulPreferenceAttributes_t::HIPBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES;
+        if is_workspace && size == size_of::<u64>() && !value.is_null() {
+            let bytes = value.cast::<u64>().read_unaligned().min(MOST_WORKSPACE);
+            return set((&raw const bytes).cast());
+        }
+        set(value)
     }
 }
 

@@ -114,7 +114,7 @@ with_cublas! {
         let found = Problem { handle, matmul, layouts: [a, b, c, d] }.search(preference.cast(), most)?;
         for (index, cuda) in found.iter().enumerate() {
             results.add(index).write(hipblasLtMatmulHeuristicResult_t {
-                algo: algorithms::to_hip(cuda.algo, cuda.workspaceSize),
+                algo: algorithms::to_hip(cuda.algo, algorithms::number(&cuda.algo)?, cuda.workspaceSize),
                 workspaceSize: cuda.workspaceSize,
                 state: hipblasStatus_t::HIPBLAS_STATUS_SUCCESS,
                 wavesCount: cuda.wavesCount,

@@ -15,8 +15,10 @@ mod descriptors;
 mod matmul;
 mod tables;
 
+use std::collections::BTreeMap;
 use std::ffi::c_int;
-use std::sync::LazyLock;
+use std::sync::atomic::AtomicPtr;
+use std::sync::{LazyLock, Mutex, PoisonError};
 
 use cudarc::cublaslt::sys::{self as lt, cublasStatus_t};
 use hipblaslt_sys::{hipblasLtHandle_t, hipblasStatus_t};
@@ -54,8 +56,24 @@ fn ready() -> Result {
         .ok_or(hipblasStatus_t::HIPBLAS_STATUS_NOT_INITIALIZED)
 }
 
+/// The one handle of the current context, which cuBLASLt lets threads and streams share.
+///
+/// It is never destroyed: that would invalidate any thread's capture, which hipBLASLt's does not.
+fn shared_handle() -> Result<lt::cublasLtHandle_t> {
+    static HANDLES: Mutex<BTreeMap<u64, AtomicPtr<lt::cublasLtContext>>> =
+        Mutex::new(BTreeMap::new());
+    let context = runtime::context_id().or(Err(hipblasStatus_t::HIPBLAS_STATUS_NOT_INITIALIZED))?;
+    let mut handles = HANDLES.lock().unwrap_or_else(PoisonError::into_inner);
+    let handle = handles.entry(context).or_default().get_mut();
+    if handle.is_null() {
+        // SAFETY: cuBLASLt is installed, and the output outlives the call.
+        check(unsafe { lt::cublasLtCreate(handle) })?;
+    }
+    Ok(*handle)
+}
+
 with_cublas! {
-    fn hipblasLtCreate(handle: *mut hipblasLtHandle_t) { check(lt::cublasLtCreate(handle.cast())) }
-    fn hipblasLtDestroy(handle: hipblasLtHandle_t) { check(lt::cublasLtDestroy(handle.cast())) }
+    fn hipblasLtCreate(handle: *mut hipblasLtHandle_t) { put(handle, shared_handle()?.cast()) }
+    fn hipblasLtDestroy(_handle: hipblasLtHandle_t) { Ok(()) }
     fn hipblasLtGetVersion(_handle: hipblasLtHandle_t, version: *mut c_int) { put(version, VERSION) }
 }

@@ -59,8 +59,15 @@ pub(super) fn primary(device: c_int) -> Result<CUcontext> {
 
 pub(super) fn select(device: c_int) -> Result {
     let context = primary(device)?;
-    // SAFETY: a primary context is never released.
-    unsafe { cu::cuCtxSetCurrent(context) }.check()?;
+    let mut current = ptr::null_mut();
+    // SAFETY: the output outlives the call, and a primary context is never released.
+    unsafe {
+        // Unlike HIP, CUDA takes twice as long to set as to tell.
+        cu::cuCtxGetCurrent(&mut current).check()?;
+        if current != context {
+            cu::cuCtxSetCurrent(context).check()?;
+        }
+    }
     CURRENT.set(Some(device));
     Ok(())
 }
@@ -73,6 +80,14 @@ pub(super) fn current() -> c_int {
 #[inline]
 pub(crate) fn bind() -> Result {
     CURRENT.get().map_or_else(|| select(0), |_| Ok(()))
+}
+
+/// Tells the current context from every other, and from itself before a reset.
+pub(crate) fn id() -> Result<u64> {
+    let (context, mut id) = (primary(current())?, 0);
+    // SAFETY: the context is live, and the output outlives the call.
+    unsafe { cu::cuCtxGetId(context, &mut id) }.check()?;
+    Ok(id)
 }
 
 /// Destroys all that the current device holds.

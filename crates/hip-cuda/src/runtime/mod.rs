@@ -20,4 +20,4 @@ mod properties;
 mod stream;
 mod tables;
 
-pub(crate) use context::bind;
+pub(crate) use context::{bind, id as context_id};
