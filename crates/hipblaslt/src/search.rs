@@ -133,7 +133,18 @@ impl HipBlasLT {
         if problem.is_empty() || most == 0 {
             return Ok(Vec::new());
         }
-        let found = beside_captures(self.context(), || self.ask(problem, workspace_limit, most));
+        let found = beside_captures(self.context(), || {
+            let found = self.ask(problem, workspace_limit, most)?;
+            if !found.is_empty() || workspace_limit == 0 {
+                return Ok(found);
+            }
+            // The question rounds the limit up, so every answer may have needed a little too much.
+            self.ask(
+                problem,
+                workspace_limit.saturating_sub(2 * Fusion::TAGS),
+                most,
+            )
+        });
         // The problem is valid, so a refusal means that the library lacks something: an option, or
         // every kernel for this target.
         let refusals = [
