@@ -1,4 +1,4 @@
-//! The bf16 product `C = Aᵀ B` of square, column-major matrices.
+//! The bf16 product `C = A B` of square, column-major matrices.
 
 use anyhow::{Result, ensure};
 use half::bf16;
@@ -81,9 +81,9 @@ impl Problem {
         let mut random = StdRng::seed_from_u64(3);
         (0..CHECKED_ELEMENTS).all(|_| {
             let [row, column] = [(); 2].map(|()| random.random_range(0..self.size));
-            let a = &self.a[row * self.size..][..self.size];
+            let a = self.a[row..].iter().step_by(self.size);
             let b = &self.b[column * self.size..][..self.size];
-            let exact: f64 = a.iter().zip(b).map(|(a, b)| a.to_f64() * b.to_f64()).sum();
+            let exact: f64 = a.zip(b).map(|(a, b)| a.to_f64() * b.to_f64()).sum();
             // One unit in the last of bf16's eight bits, and room for the order of the sum.
             (product[column * self.size + row].to_f64() - exact).abs() <= exact.abs() / 128.0 + 0.01
         })

@@ -138,7 +138,7 @@ impl Matmul {
         let layout = MatrixLayout::column_major(problem.size, problem.size);
         let plan = unplanned
             .blas
-            .plan(&MatmulProblem::new(layout.transposed(), layout, layout))?;
+            .plan(&MatmulProblem::new(layout, layout, layout))?;
         Ok(Self {
             plan: Some(plan),
             ..unplanned
@@ -149,7 +149,7 @@ impl Matmul {
     pub fn unplanned(problem: &Problem) -> Result<Self> {
         let (stream, size) = (new_stream()?, problem.size);
         let config = MatmulConfig {
-            transa: Operation::Transpose,
+            transa: Operation::None,
             transb: Operation::None,
             m: size,
             n: size,

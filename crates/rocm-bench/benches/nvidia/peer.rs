@@ -125,7 +125,7 @@ impl Matmul {
     pub(crate) fn new(problem: &Problem) -> Result<Self> {
         let (stream, size, ld) = (new_stream()?, problem.size as u64, problem.size as i64);
         let config = MatmulConfig {
-            transa: true,
+            transa: false,
             transb: false,
             transc: false,
             m: size,

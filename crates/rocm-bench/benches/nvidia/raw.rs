@@ -210,13 +210,6 @@ impl Matmul {
         let preference = blas::create_matmul_pref()?;
         // SAFETY: the descriptors are live, and each value has the size given.
         let found = unsafe {
-            let attribute = lt::cublasLtMatmulDescAttributes_t::CUBLASLT_MATMUL_DESC_TRANSA;
-            blas::set_matmul_desc_attribute(
-                description,
-                attribute,
-                ptr::from_ref(&1i32).cast(),
-                4,
-            )?;
             let attribute =
                 lt::cublasLtMatmulPreferenceAttributes_t::CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES;
             blas::set_matmul_pref_attribute(

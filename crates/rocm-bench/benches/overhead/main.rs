@@ -15,7 +15,9 @@ const TARGET: Target = TimeAtMost(1.15);
 /// A hundred times the buffers may cost this much, in cache misses.
 const FLAT: Target = TimeAtMost(1.25);
 
-fn repeats(rounds: usize, batch: u32) -> Repeats {
+const LAUNCHES: Repeats = repeats(120, 1000);
+
+const fn repeats(rounds: usize, batch: u32) -> Repeats {
     Repeats {
         clock: Clock::CallingThread,
         rounds,
@@ -43,17 +45,22 @@ fn main() -> Result<ExitCode> {
         kernel::verify(&mut **launcher)?;
     }
     report.add("Launch, 3 buffers and a scalar", || {
-        against_raw(repeats(300, 200).compare(&mut launchers, Launcher::launch))
+        against_raw(LAUNCHES.compare(&mut launchers, Launcher::launch))
     })?;
     report.add("Allocate and free 1 MiB", || {
         against_raw(repeats(60, 200).compare(&mut launchers, Launcher::allocate_and_free))
     })?;
     report.add("Planned bf16 matmul 16³", multiply)?;
-    report.add("Replace one of many live buffers", || {
-        among_live_buffers(false)
+    // From here on the allocator keeps, and HIP knows of, as many blocks as were ever alive.
+    report.add("Replace one of 1,000 buffers and launch on it", || {
+        let kernel = ours::Inputs::new()?;
+        Comparison::new(Unit::Microseconds, 30)
+            .with("ours", || replace_among(&kernel, 1_000, true))
+            .run()
     })?;
-    report.add("Replace one of many live buffers, and launch on it", || {
-        among_live_buffers(true)
+    report.add("Replace one of many buffers", || compare_populations(false))?;
+    report.add("Replace one of many buffers and launch on it", || {
+        compare_populations(true)
     })?;
     Ok(report.finish())
 }
@@ -73,35 +80,37 @@ fn multiply() -> Result<bool> {
     against_raw(all.ratio("ours, no plan", "raw", Target::None))
 }
 
-fn among_live_buffers(launch: bool) -> Result<bool> {
-    const REPLACED: usize = 200;
+fn compare_populations(launch: bool) -> Result<bool> {
     let kernel = ours::Inputs::new()?;
-    let stream = &kernel.stream;
-    // SAFETY: the buffers are never read.
-    let allocate = || unsafe { stream.alloc::<f32>(LEN as usize) };
-    let time = |live: usize| {
-        // Only the buffers that are alive now may count, and not the last batch's in the cache.
-        stream.context().trim()?;
-        let mut buffers = (0..live)
-            .map(|_| allocate())
-            .collect::<Result<Vec<_>, _>>()?;
-        let mut turns = (0..live).step_by(live / REPLACED).cycle();
-        let replace = |buffers: &mut Vec<_>| {
-            let buffer = &mut buffers[turns.next().unwrap_or(0)];
-            *buffer = allocate()?;
-            if launch {
-                kernel.add_into(buffer)
-            } else {
-                Ok(())
-            }
-        };
-        Clock::CallingThread.time(&mut buffers, 10 * REPLACED as u32, replace, |_| {
-            Ok(stream.synchronize()?)
-        })
-    };
-    Comparison::new(Unit::Microseconds, 20)
-        .with("1,000", || time(1_000))
-        .with("100,000", || time(100_000))
-        .ratio("100,000", "1,000", FLAT)
+    Comparison::new(Unit::Microseconds, 30)
+        .with("1,000 alive", || replace_among(&kernel, 1_000, launch))
+        .with("100,000 alive", || replace_among(&kernel, 100_000, launch))
+        .ratio("100,000 alive", "1,000 alive", FLAT)
         .run()
+}
+
+/// The time to allocate one buffer and free another, while `alive` others exist.
+fn replace_among(kernel: &ours::Inputs, alive: usize, launch: bool) -> Result<f64> {
+    /// The same number take turns in each case, so the working set is the same.
+    const REPLACED: usize = 200;
+    // SAFETY: the buffers are never read.
+    let allocate = || unsafe { kernel.stream.alloc::<f32>(LEN as usize) };
+    let mut buffers = (0..alive)
+        .map(|_| allocate())
+        .collect::<Result<Vec<_>, _>>()?;
+    let mut turns = (0..alive).step_by(alive / REPLACED).cycle();
+    let mut replace = |buffers: &mut Vec<_>| {
+        let buffer = &mut buffers[turns.next().unwrap_or(0)];
+        *buffer = allocate()?;
+        if launch {
+            kernel.add_into(buffer)
+        } else {
+            Ok(())
+        }
+    };
+    // Making the buffers has emptied the processor's caches.
+    (0..2 * REPLACED).try_for_each(|_| replace(&mut buffers))?;
+    Clock::CallingThread.time(&mut buffers, 1000, replace, |_| {
+        Ok(kernel.stream.synchronize()?)
+    })
 }

@@ -195,14 +195,6 @@ impl Matmul {
                 compute,
                 hipDataType::HIP_R_32F,
             ))?;
-            let attribute = lt::hipblasLtMatmulDescAttributes_t::HIPBLASLT_MATMUL_DESC_TRANSA;
-            let value = ptr::from_ref(&lt::hipblasOperation_t::HIPBLAS_OP_T).cast();
-            check(lt::hipblasLtMatmulDescSetAttribute(
-                description,
-                attribute,
-                value,
-                4,
-            ))?;
             check(lt::hipblasLtMatmulPreferenceCreate(&mut preference))?;
             let attribute = lt::hipblasLtMatmulPreferenceAttributes_t::HIPBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES;
             let value = ptr::from_ref(&WORKSPACE_BYTES).cast();
