@@ -7,6 +7,7 @@ mod comparison;
 pub mod kernel;
 pub mod matmul;
 pub mod ours;
+pub mod raw_hip;
 mod statistics;
 
 pub use crate::clock::Clock;

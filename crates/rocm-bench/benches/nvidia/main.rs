@@ -13,7 +13,7 @@ use anyhow::Result;
 use rocm_bench::Target::{SpeedAtLeast, TimeAtMost};
 use rocm_bench::kernel::{self, Launcher, Repeats};
 use rocm_bench::matmul::{self, Problem};
-use rocm_bench::{Clock, Comparison, Report, Target, Unit, ours};
+use rocm_bench::{Clock, Comparison, Report, Target, Unit, ours, raw_hip};
 
 const THREADS: usize = 8;
 const GRAPH_KERNELS: usize = 200;
@@ -31,8 +31,15 @@ fn main() -> Result<ExitCode> {
     let mut report = Report::from_arguments();
     let mut launchers = launchers()?;
     report.add("Launch, 3 buffers and a scalar", || {
-        let all = repeats(120, 2000).compare(&mut launchers, Launcher::launch);
-        all.ratio("ours", "raw", TimeAtMost(1.05)).run()
+        let (repeats, mut adapter) = (repeats(120, 2000), raw_hip::Kernel::new()?);
+        repeats
+            .compare(&mut launchers, Launcher::launch)
+            .with("adapter alone", move || {
+                adapter.time_with_set_device(repeats)
+            })
+            .ratio("ours", "raw", TimeAtMost(1.05))
+            .ratio("adapter alone", "raw", Target::None)
+            .run()
     })?;
     report.add("Allocate and free 1 MiB", || {
         let all = repeats(60, 2000).compare(&mut launchers, Launcher::allocate_and_free);

@@ -1,15 +1,14 @@
 //! What the calling thread pays for safety, against raw HIP and rocmrc.
 
 mod peer;
-mod raw;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
 use rocm_bench::Target::{self, TimeAtMost};
 use rocm_bench::kernel::{self, LEN, Launcher, Repeats};
-use rocm_bench::matmul::{self, Problem};
-use rocm_bench::{Clock, Comparison, Report, Unit, ours};
+use rocm_bench::matmul::{self, Multiplier, Problem};
+use rocm_bench::{Clock, Comparison, Report, Unit, ours, raw_hip};
 
 const TARGET: Target = TimeAtMost(1.15);
 /// A hundred times the buffers may cost this much, in cache misses.
@@ -36,7 +35,7 @@ fn main() -> Result<ExitCode> {
     println!("Times are the CPU time of the calling thread.");
     let mut report = Report::from_arguments();
     let mut launchers: [kernel::Named; 3] = [
-        ("raw", Box::new(raw::Kernel::new()?)),
+        ("raw", Box::new(raw_hip::Kernel::new()?)),
         ("rocmrc", Box::new(peer::Kernel::new()?)),
         ("ours", Box::new(ours::Kernel::new()?)),
     ];
@@ -45,7 +44,14 @@ fn main() -> Result<ExitCode> {
         kernel::verify(&mut **launcher)?;
     }
     report.add("Launch, 3 buffers and a scalar", || {
-        against_raw(LAUNCHES.compare(&mut launchers, Launcher::launch))
+        let mut bare = raw_hip::Kernel::new()?;
+        let time = move || bare.time_with_set_device(LAUNCHES);
+        let all = LAUNCHES.compare(&mut launchers, Launcher::launch);
+        against_raw(all.with("hipSetDevice and raw", time).ratio(
+            "hipSetDevice and raw",
+            "raw",
+            Target::None,
+        ))
     })?;
     report.add("Allocate and free 1 MiB", || {
         against_raw(repeats(60, 200).compare(&mut launchers, Launcher::allocate_and_free))
@@ -67,17 +73,24 @@ fn main() -> Result<ExitCode> {
 
 fn multiply() -> Result<bool> {
     let problem = Problem::new(16);
-    let mut multipliers: [matmul::Named; 4] = [
-        ("raw", Box::new(raw::Matmul::new(&problem)?)),
-        ("rocmrc", Box::new(peer::Matmul::new(&problem)?)),
+    let mut multipliers: Vec<matmul::Named> = vec![
+        ("raw", Box::new(raw_hip::Matmul::new(&problem)?)),
         ("ours", Box::new(ours::Matmul::planned(&problem)?)),
         (
             "ours, no plan",
             Box::new(ours::Matmul::unplanned(&problem)?),
         ),
     ];
-    let all = problem.compare(&mut multipliers, Unit::Microseconds, repeats(60, 50))?;
-    against_raw(all.ratio("ours, no plan", "raw", Target::None))
+    // rocmrc 0.5.1 passes cuBLAS's numbers for the transposes, which ROCm 7.2 refuses.
+    let mut peer = peer::Matmul::new(&problem)?;
+    match peer.multiply() {
+        Ok(()) => multipliers.push(("rocmrc", Box::new(peer))),
+        Err(error) => println!("  {:<28} fails: {error}", "rocmrc"),
+    }
+    let all = problem.compare(&mut multipliers, Unit::Microseconds, repeats(60, 100))?;
+    all.ratio("ours", "raw", TARGET)
+        .ratio("ours, no plan", "raw", Target::None)
+        .run()
 }
 
 fn compare_populations(launch: bool) -> Result<bool> {

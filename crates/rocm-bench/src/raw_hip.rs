@@ -9,10 +9,12 @@ use hip::LaunchConfig;
 use hip::result::{memory, module, stream};
 use hip::sys::{self, hipDataType};
 use hipblaslt::sys as lt;
-use rocm_bench::kernel::{self, LEN, Launcher, TEMPORARY_LEN};
-use rocm_bench::matmul::{Multiplier, Problem, WORKSPACE_BYTES};
-use rocm_bench::ours;
 
+use crate::kernel::{self, LEN, Launcher, Repeats, TEMPORARY_LEN};
+use crate::matmul::{Multiplier, Problem, WORKSPACE_BYTES};
+use crate::ours;
+
+#[derive(Debug)]
 struct Stream(sys::hipStream_t);
 
 impl Stream {
@@ -56,7 +58,9 @@ impl Stream {
     }
 }
 
-pub(crate) struct Kernel {
+/// A [`Launcher`].
+#[derive(Debug)]
+pub struct Kernel {
     stream: Stream,
     function: sys::hipFunction_t,
     a: *mut c_void,
@@ -68,7 +72,8 @@ pub(crate) struct Kernel {
 unsafe impl Send for Kernel {}
 
 impl Kernel {
-    pub(crate) fn new() -> Result<Self> {
+    /// On a new stream.
+    pub fn new() -> Result<Self> {
         let stream = Stream::new()?;
         let image = ours::compile()?.as_bytes().to_vec().leak();
         // SAFETY: the image is whole and never freed, and its module is never unloaded.
@@ -82,6 +87,17 @@ impl Kernel {
             b: b?,
             sum,
         })
+    }
+
+    /// Times the two calls that a safe launch must make, as other code may change the device.
+    pub fn time_with_set_device(&mut self, repeats: Repeats) -> Result<f64> {
+        let launch = |kernel: &mut Self| {
+            hip::result::device::set_current(0)?;
+            kernel.launch()
+        };
+        repeats
+            .clock
+            .time(self, repeats.batch, launch, Self::synchronize)
     }
 
     /// # Safety
@@ -155,8 +171,9 @@ fn check(status: Result<lt::hipblasStatus_t, lt::LoadError>) -> Result<()> {
     Ok(())
 }
 
-/// Its descriptors and its algorithm are found once.
-pub(crate) struct Matmul {
+/// A [`Multiplier`] whose descriptors and algorithm are found once.
+#[derive(Debug)]
+pub struct Matmul {
     stream: Stream,
     handle: lt::hipblasLtHandle_t,
     description: lt::hipblasLtMatmulDesc_t,
@@ -168,7 +185,8 @@ pub(crate) struct Matmul {
 }
 
 impl Matmul {
-    pub(crate) fn new(problem: &Problem) -> Result<Self> {
+    /// On a new stream.
+    pub fn new(problem: &Problem) -> Result<Self> {
         let (stream, size, len) = (Stream::new()?, problem.size as u64, problem.a.len());
         let buffers = [
             stream.upload(&problem.a)?,
