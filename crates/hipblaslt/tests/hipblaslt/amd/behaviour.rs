@@ -118,8 +118,8 @@ fn after_a_device_fault_every_call_is_an_error() {
         let mut nowhere = unsafe {
             hip::HipSlice::from_foreign(&stream, word.address().byte_add(1 << 40), 1, ())
         };
-        lt.run_cached(&square(1), Operands::new(&x, &x, &mut nowhere))
-            .unwrap();
+        // The fault may arrive before this returns.
+        let _ = lt.run_cached(&square(1), Operands::new(&x, &x, &mut nowhere));
         assert!(stream.synchronize().is_err());
 
         assert_refused(data.with(|operands| lt.run(&plan, operands)), "faulted");
