@@ -102,11 +102,11 @@ impl Contents {
             .map(|((_, role), entry)| entry.resource.use_as(*role))
     }
 
-    /// The graph's own buffer `id`, if nothing else refers to it any more.
+    /// The graph's own buffer `id`, if nothing else refers to it any more and it was not leaked.
     pub(super) fn abandoned(&self, id: ResourceId) -> Option<&Arc<Resource>> {
         self.uses
             .get(&(id, Role::Fill))
             .map(|entry| &entry.resource)
-            .filter(|resource| Arc::strong_count(resource) == 1)
+            .filter(|resource| Arc::strong_count(resource) == 1 && !resource.is_disowned())
     }
 }

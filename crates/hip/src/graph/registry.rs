@@ -39,6 +39,10 @@ impl Permit {
         if OWN_EXCLUSIONS.get() > 0 {
             return Err(CaptureError::NotCapturable("a library's set-up").into());
         }
+        // Nothing would end the capture, and HIP's own list of them may be gone too.
+        if OPEN.try_with(|_| ()).is_err() {
+            return Err(CaptureError::NotCapturable("the work of an exiting thread").into());
+        }
         wait_until(|| {
             let exclusions = lock(&EXCLUSIONS);
             if *exclusions == 0 {
@@ -57,8 +61,8 @@ impl Drop for Permit {
 }
 
 pub(super) fn open(capture: &Arc<Capture>) {
-    // A thread that is exiting has nowhere to list it.
-    let _ = OPEN.try_with(|open| open.0.borrow_mut().push(capture.clone()));
+    // Its permit shows that the list still exists.
+    OPEN.with(|open| open.0.borrow_mut().push(capture.clone()));
 }
 
 pub(super) fn close(capture: &Capture) {

@@ -297,6 +297,10 @@ impl Resource {
         self.disowned.store(true, Release);
     }
 
+    pub(crate) fn is_disowned(&self) -> bool {
+        self.disowned.load(Acquire)
+    }
+
     /// Shuts out conflicting work until [`Self::end_host_access`], and waits for what is queued.
     /// The caller of a write holds the only reference, so any guard still counted was leaked.
     pub(crate) fn begin_host_access(&self, access: Access) -> Result<()> {

@@ -331,3 +331,12 @@ fn misuse_of_begin_and_end_is_an_error() {
         .iter()
         .for_each(|stream| assert_works(stream));
 }
+
+#[test]
+fn a_buffer_leaked_in_a_capture_is_not_handed_out_again() {
+    let stream = new_stream();
+    let allocate = || stream.alloc_zeros::<u32>(4);
+    let addresses = || Ok::<_, Error>((allocate()?.leak(), allocate()?.address()));
+    let (_graph, (leaked, next)) = stream.capture_with(addresses).unwrap();
+    assert_ne!(leaked, next);
+}

@@ -1,9 +1,12 @@
 //! What other threads can do during a capture.
 
+use std::cell::OnceCell;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{Sender, channel};
 use std::thread;
 
-use hip::{CaptureError, CaptureMode, CaptureStatus, Error};
+use hip::{CaptureError, CaptureMode, CaptureStatus, Error, HipStream};
 
 use crate::capture::assert_works;
 use crate::support::*;
@@ -193,5 +196,30 @@ fn unified_memory_is_allocated_or_refused_and_the_capture_goes_on() {
         allocate();
         elsewhere(allocate);
         stream.end_capture().unwrap();
+    });
+}
+
+#[test]
+fn a_capture_cannot_begin_once_the_thread_has_ended_its_last() {
+    struct CaptureOnDrop(Arc<HipStream>, Sender<hip::Result<()>>);
+    impl Drop for CaptureOnDrop {
+        fn drop(&mut self) {
+            let outcome = self.0.begin_capture(CaptureMode::ThreadLocal);
+            self.1.send(outcome).unwrap();
+        }
+    }
+    thread_local!(static LAST: OnceCell<CaptureOnDrop> = const { OnceCell::new() });
+
+    alone(|| {
+        let (stream, (sender, outcome)) = (new_stream(), channel());
+        elsewhere(|| {
+            LAST.with(|last| drop(last.set(CaptureOnDrop(stream.clone(), sender))));
+            assert_works(&stream);
+        });
+        assert_err!(
+            outcome.recv().unwrap(),
+            Error::Capture(CaptureError::NotCapturable(_))
+        );
+        assert_works(&stream);
     });
 }
