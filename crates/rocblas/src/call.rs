@@ -87,8 +87,9 @@ impl Call<'_> {
             .kernels
             .require(self.kernels, self.blas.context())?;
         loop {
+            self.blas.room.require(self.blas.context())?;
             let attempt = {
-                let mut guard = self.blas.lock()?;
+                let guard = self.blas.lock()?;
                 let (handle, workspace) = (guard.handle(), guard.workspace_size());
                 let mut work = guard.work();
                 let args = operands.declare(&mut work);

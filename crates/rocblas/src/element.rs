@@ -41,7 +41,7 @@ mod sealed {
 /// A type that rocBLAS knows. Sealed.
 pub trait Element: Pod + Debug + PartialEq + Send + Sync + sealed::Sealed {
     /// What rocBLAS calls it.
-    const DATATYPE: rocblas_datatype;
+    const DATA_TYPE: rocblas_datatype;
 }
 
 /// A type that has every operation: `f32`, `f64`, `Complex<f32>` or `Complex<f64>`. Sealed.
@@ -101,7 +101,7 @@ macro_rules! elements {
         impl sealed::Sealed for $type {}
 
         impl Element for $type {
-            const DATATYPE: rocblas_datatype = rocblas_datatype::$datatype;
+            const DATA_TYPE: rocblas_datatype = rocblas_datatype::$datatype;
         }
     )*};
 }

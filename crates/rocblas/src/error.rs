@@ -10,9 +10,10 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[non_exhaustive]
 #[doc(alias = "RocblasError", alias = "CublasError")]
 pub enum Error {
-    /// An argument was refused, as with [`hip::Error::TooShort`], or HIP failed.
+    /// An argument was refused, as with [`hip::Error::TooShort`], or HIP failed for any
+    /// reason but [want of memory](Self::OutOfMemory).
     #[error(transparent)]
-    Hip(#[from] hip::Error),
+    Hip(hip::Error),
 
     /// rocBLAS, or one of its functions, could not be loaded.
     #[error(transparent)]
@@ -32,17 +33,21 @@ pub enum Error {
         folder: PathBuf,
     },
 
-    /// rocBLAS could not allocate. Memory that this crate asks for is reported as
-    /// [`hip::Error::OutOfMemory`].
-    #[error("{call} ran out of memory")]
+    /// Memory ran out, in rocBLAS or in HIP. [`hip::Error::OutOfMemory`] converts to this.
+    #[error("{call} ran out of memory{}", bytes.map_or_else(String::new, |n| format!(" for {n} bytes")))]
     #[non_exhaustive]
     OutOfMemory {
-        /// The C function.
+        /// What refused the request.
         call: &'static str,
+        /// The size of the request, if it is known.
+        bytes: Option<usize>,
     },
 
     /// rocBLAS has no kernel for these types and sizes on this device, or none that is right.
-    #[error("{call} does not support these types, sizes and strides on this device")]
+    #[error(
+        "{call} does not support these types, sizes and strides on this device; try other types, \
+         or matrices that are smaller or have less padding"
+    )]
     #[non_exhaustive]
     NotSupported {
         /// The routine.
@@ -75,5 +80,14 @@ impl Error {
     #[cold]
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
         hip::Error::InvalidInput(message.into()).into()
+    }
+}
+
+impl From<hip::Error> for Error {
+    fn from(error: hip::Error) -> Self {
+        match error {
+            hip::Error::OutOfMemory { call, bytes, .. } => Self::OutOfMemory { call, bytes },
+            other => Self::Hip(other),
+        }
     }
 }

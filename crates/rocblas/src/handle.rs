@@ -5,6 +5,7 @@ use hip::interop::{self, Retained, Work};
 use hip::{CaptureError, HipContext, HipSlice, HipStream};
 
 use crate::options::Raw;
+use crate::room::{Room, make_room};
 use crate::sys::{self, rocblas_handle};
 use crate::{AtomicsMode, Error, PointerMode, Result, kernels, result};
 
@@ -12,6 +13,9 @@ use crate::{AtomicsMode, Error, PointerMode, Result, kernels, result};
 const LEAST_WORKSPACE: usize = 32 << 20;
 /// Holds the largest workspace that rocBLAS chooses, 128 MiB, and a hipBLASLt handle.
 const ROOM_WITH_HIPBLASLT: usize = 192 << 20;
+
+/// Threads that created handles together would all count on the same free memory.
+static CREATING: Mutex<()> = Mutex::new(());
 
 /// A rocBLAS handle: the BLAS operations, queued on one stream.
 ///
@@ -29,7 +33,9 @@ const ROOM_WITH_HIPBLASLT: usize = 192 << 20;
 ///   1), or an increment or option is not one that the operation has;
 /// - whatever refuses any other work on the stream, such as a buffer of another device.
 ///
-/// Nor is anything queued with [`Error::NoKernels`], if this rocBLAS does not support the device.
+/// Nor is anything queued with [`Error::NoKernels`], if this rocBLAS does not support the device,
+/// or with [`Error::OutOfMemory`], if the workspace cannot grow as the operation needs, or less
+/// than 32 MiB can be freed for loading its kernels.
 #[doc(alias = "CudaBlas", alias = "rocblas_handle")]
 pub struct RocBlas {
     handle: Retained<OwnedHandle>,
@@ -38,6 +44,7 @@ pub struct RocBlas {
     /// The same as the binding's, where reading it never waits for a call.
     stream: Mutex<Arc<HipStream>>,
     pub(crate) kernels: kernels::Found,
+    pub(crate) room: Room,
 }
 
 /// What the handle currently points to.
@@ -80,8 +87,9 @@ impl RocBlas {
     pub fn new(stream: Arc<HipStream>) -> Result<Self> {
         let context = stream.context();
         let (raw, workspace) = interop::without_captures(context, || {
+            let _creating = lock(&CREATING);
             let mut workspace = allocate_workspace(&stream, LEAST_WORKSPACE)?;
-            make_room(context)?;
+            make_room(context, "rocblas_create_handle", room_for_handle()?)?;
             // Until it has our workspace, a failure leaks the handle: destroying it would free
             // rocBLAS's own, and abort if that failed too.
             // SAFETY: nothing is being captured, and the handle is this thread's alone. The
@@ -110,6 +118,7 @@ impl RocBlas {
             }),
             stream: Mutex::new(stream.clone()),
             kernels: kernels::Found::default(),
+            room: Room::default(),
         };
         blas.lock()?.bind(stream)?;
         Ok(blas)
@@ -239,7 +248,7 @@ impl RocBlas {
     /// let blas = RocBlas::new(stream.clone())?;
     /// let mut x = stream.clone_htod(&[1.0f32, 2.0])?;
     /// {
-    ///     let mut guard = blas.lock()?;
+    ///     let guard = blas.lock()?;
     ///     let handle = guard.handle();
     ///     let mut work = guard.work();
     ///     let x = work.write(&mut x);
@@ -292,23 +301,14 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Makes sure that rocBLAS's own allocations for a new handle can succeed.
-fn make_room(context: &HipContext) -> Result<()> {
+/// How much rocBLAS may allocate for a new handle.
+fn room_for_handle() -> Result<usize> {
     // AMD's builds also create a hipBLASLt handle, which exits if memory runs out.
-    let needed = if sys::library()?.has_symbol("hipblasLtCreate") {
+    Ok(if sys::library()?.has_symbol("hipblasLtCreate") {
         ROOM_WITH_HIPBLASLT
     } else {
         LEAST_WORKSPACE
-    };
-    if context.mem_get_info()?.0 < needed {
-        context.trim()?;
-        if context.mem_get_info()?.0 < needed {
-            return Err(Error::OutOfMemory {
-                call: "rocblas_create_handle",
-            });
-        }
-    }
-    Ok(())
+    })
 }
 
 fn allocate_workspace(stream: &HipStream, bytes: usize) -> Result<HipSlice<u8>> {
@@ -347,11 +347,10 @@ impl HandleGuard<'_> {
 
     /// Begins describing a raw call. The handle and its workspace are already declared.
     #[inline]
-    pub fn work(&mut self) -> Work<'_> {
-        let Binding { stream, workspace } = &mut *self.binding;
-        let mut work = stream.work();
+    pub fn work(&self) -> Work<'_> {
+        let mut work = self.binding.stream.work();
         work.mutate(self.handle);
-        work.write(workspace);
+        work.write_workspace(&self.binding.workspace);
         work
     }
 

@@ -11,9 +11,11 @@ mod level3;
 mod operand;
 mod options;
 pub mod result;
+mod room;
+mod version;
 
 pub use half::{bf16, f16};
-pub use hip::matrix::{MatrixLayout, MatrixView, MatrixViewMut, Operation};
+pub use hip::matrix::{MatrixLayout, MatrixView, MatrixViewMut, Operation, Order};
 pub use num_complex::Complex;
 pub use rocblas_sys as sys;
 
@@ -34,3 +36,4 @@ pub use self::level3::{
     SymmConfig, Syr2kConfig, SyrkConfig, TrmmConfig, TrsmConfig,
 };
 pub use self::options::{AtomicsMode, Diagonal, Fill, PointerMode, Side};
+pub use self::version::{Version, version};

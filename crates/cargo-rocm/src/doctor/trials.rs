@@ -130,9 +130,7 @@ fn is_out_of_memory(error: &anyhow::Error) -> bool {
         error.downcast_ref(),
         error.downcast_ref(),
     ) {
-        (Some(cause), ..)
-        | (_, Some(rocblas::Error::Hip(cause)), _)
-        | (.., Some(hipblaslt::Error::Hip(cause))) => {
+        (Some(cause), ..) | (.., Some(hipblaslt::Error::Hip(cause))) => {
             matches!(cause, hip::Error::OutOfMemory { .. })
         }
         (_, blas, _) => matches!(blas, Some(rocblas::Error::OutOfMemory { .. })),

@@ -6,7 +6,9 @@ use super::Retained;
 use crate::order::{Access, Role, Slot, Use};
 use crate::sys::hipStream_t;
 use crate::thread::{Relaxed, Restriction, check_unrestricted, restricted};
-use crate::{DevicePtr, DevicePtrMut, Error, HipStream, HipView, HipViewMut, Result, graph};
+use crate::{
+    DevicePtr, DevicePtrMut, Error, HipSlice, HipStream, HipView, HipViewMut, Result, graph,
+};
 
 /// One operation on a stream, and everything that it touches.
 ///
@@ -57,6 +59,15 @@ impl<'a> Work<'a> {
     /// Like [`write`](Self::write), for a view that does not outlive the work itself.
     #[inline]
     pub fn write_view<T>(&mut self, view: HipViewMut<'a, T>) -> *mut T {
+        self.uses.push(view.region().use_as(Role::Write));
+        view.address().as_ptr()
+    }
+
+    /// Like [`write`](Self::write), for a [`workspace`](super::workspace) that its handle shares
+    /// between calls. Such work takes turns.
+    #[inline]
+    pub fn write_workspace(&mut self, workspace: &'a HipSlice<u8>) -> *mut u8 {
+        let view = workspace.as_view();
         self.uses.push(view.region().use_as(Role::Write));
         view.address().as_ptr()
     }

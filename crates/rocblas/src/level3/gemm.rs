@@ -123,6 +123,7 @@ impl RocBlas {
     ///
     /// Those of [every operation](Self#errors-of-every-operation).
     /// Also if the shapes do not agree.
+    #[doc(alias = "matmul_views")]
     pub fn matmul<I: GemmInput<O>, O: Element>(
         &self,
         alpha: I::Compute,

@@ -41,7 +41,7 @@ fn explain(call: &'static str, status: rocblas_status) -> Error {
         return fault.into();
     }
     match status {
-        rocblas_status::rocblas_status_memory_error => Error::OutOfMemory { call },
+        rocblas_status::rocblas_status_memory_error => Error::OutOfMemory { call, bytes: None },
         rocblas_status::rocblas_status_not_implemented
         | rocblas_status::rocblas_status_excluded_from_build
         | rocblas_status::rocblas_status_arch_mismatch => Error::NotSupported { call, status },

@@ -246,12 +246,12 @@ pub unsafe fn gemm_strided_batched_ex<I: GemmInput<O>, O: Element>(
         sys::rocblas_gemm_strided_batched_ex_64(
             handle, transa, transb, m, n, k,
             alpha.cast(),
-            a.cast(), I::DATATYPE, lda, stride_a,
-            b.cast(), I::DATATYPE, ldb, stride_b,
+            a.cast(), I::DATA_TYPE, lda, stride_a,
+            b.cast(), I::DATA_TYPE, ldb, stride_b,
             beta.cast(),
-            c.cast(), O::DATATYPE, ldc, stride_c,
-            c.cast(), O::DATATYPE, ldc, stride_c,
-            batch_count, I::Compute::DATATYPE, rocblas_gemm_algo::rocblas_gemm_algo_standard, 0, 0,
+            c.cast(), O::DATA_TYPE, ldc, stride_c,
+            c.cast(), O::DATA_TYPE, ldc, stride_c,
+            batch_count, I::Compute::DATA_TYPE, rocblas_gemm_algo::rocblas_gemm_algo_standard, 0, 0,
         )
     };
     check("rocblas_gemm_strided_batched_ex_64", status)
@@ -291,12 +291,12 @@ pub unsafe fn gemm_batched_ex<I: GemmInput<O>, O: Element>(
         sys::rocblas_gemm_batched_ex_64(
             handle, transa, transb, m, n, k,
             alpha.cast(),
-            a.cast(), I::DATATYPE, lda,
-            b.cast(), I::DATATYPE, ldb,
+            a.cast(), I::DATA_TYPE, lda,
+            b.cast(), I::DATA_TYPE, ldb,
             beta.cast(),
-            c.cast(), O::DATATYPE, ldc,
-            c.cast_mut().cast(), O::DATATYPE, ldc,
-            batch_count, I::Compute::DATATYPE, rocblas_gemm_algo::rocblas_gemm_algo_standard, 0, 0,
+            c.cast(), O::DATA_TYPE, ldc,
+            c.cast_mut().cast(), O::DATA_TYPE, ldc,
+            batch_count, I::Compute::DATA_TYPE, rocblas_gemm_algo::rocblas_gemm_algo_standard, 0, 0,
         )
     };
     check("rocblas_gemm_batched_ex_64", status)

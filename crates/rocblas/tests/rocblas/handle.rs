@@ -53,7 +53,7 @@ fn raw_calls_follow_the_pointer_mode() {
     .unwrap();
     blas.scal(scale(3.0, 1), &mut x).unwrap();
     {
-        let mut guard = blas.lock().unwrap();
+        let guard = blas.lock().unwrap();
         let handle = guard.handle();
         let mut work = guard.work();
         let (alpha, x) = (work.read(&alpha), work.write(&mut x));
@@ -109,7 +109,7 @@ fn the_workspace_grows_for_safe_calls_only() {
         stream.alloc_zeros::<f32>(1).unwrap(),
     );
     {
-        let mut guard = blas.lock().unwrap();
+        let guard = blas.lock().unwrap();
         let handle = guard.handle();
         let mut work = guard.work();
         let (x, mut sum) = (work.read(&x), 0.0);

@@ -207,12 +207,7 @@ fn running_out_of_memory_is_an_error_and_loses_nothing() {
     testkit::isolated(&[("ROCM_SIM_MEMORY", "200M")], || {
         let (stream, blas) = setup();
         let context = stream.context();
-        let is_out = |error: &Error| {
-            matches!(
-                error,
-                Error::OutOfMemory { .. } | Error::Hip(hip::Error::OutOfMemory { .. })
-            )
-        };
+        let is_out = |error: &Error| matches!(error, Error::OutOfMemory { .. });
         let mut handles = Vec::new();
         let error = loop {
             match RocBlas::new(stream.clone()) {
@@ -262,6 +257,68 @@ fn running_out_of_memory_is_an_error_and_loses_nothing() {
         context.set_memory_limit(None);
         blas.trsm(cfg, &a, &mut b).unwrap();
         assert!(stream.clone_dtoh(&b).unwrap() == vec![4.0; m * n]);
+    })
+    .assert_success();
+}
+
+#[test]
+fn the_version_is_that_of_the_loaded_file() {
+    let version = version().unwrap();
+    let file = sys::library().unwrap().path().canonicalize().unwrap();
+    let suffix = format!(".so.{}.{}", version.major, version.minor);
+    assert!(
+        file.to_str().unwrap().contains(&suffix),
+        "{version} {file:?}"
+    );
+}
+
+/// HIP loads a kernel into the device's memory on first use, and crashes if it cannot.
+#[test]
+fn a_full_device_does_not_end_the_process() {
+    testkit::isolated(&[("ROCM_SIM_MEMORY", "1G")], || {
+        let (stream, blas) = setup();
+        let context = stream.context();
+        let a = stream.clone_htod(&[3.0f32; 64]).unwrap();
+        let [mut c, mut y] = [0; 2].map(|_| stream.alloc_zeros(64).unwrap());
+        let (n, incx, incy) = (64, 1, -1);
+        blas.scal(
+            ScalConfig {
+                n,
+                alpha: 2.0,
+                incx,
+            },
+            &mut y,
+        )
+        .unwrap();
+
+        context
+            .set_allocation_mode(hip::AllocationMode::default())
+            .unwrap();
+        let fill = || {
+            // SAFETY: nothing reads them.
+            let take = |size| unsafe { stream.alloc::<u8>(size) }.ok();
+            let sizes = [64 << 20, 1 << 20, 4 << 10].into_iter();
+            Vec::from_iter(sizes.flat_map(|size| std::iter::from_fn(move || take(size))))
+        };
+        let mut both = || {
+            [
+                blas.copy(CopyConfig { n, incx, incy }, &a, &mut y),
+                blas.gemm(square(8), &a, &a, &mut c),
+            ]
+        };
+        let ballast = fill();
+        for outcome in both() {
+            assert!(
+                matches!(outcome, Err(Error::OutOfMemory { .. })),
+                "{outcome:?}"
+            );
+        }
+        // Now it is the cache that fills the device.
+        drop(ballast);
+        assert!(context.mem_get_info().unwrap().0 < 32 << 20);
+        both().into_iter().for_each(Result::unwrap);
+        assert_eq!(stream.clone_dtoh(&y).unwrap(), [3.0; 64]);
+        assert_eq!(stream.clone_dtoh(&c).unwrap(), [72.0; 64]);
     })
     .assert_success();
 }

@@ -40,6 +40,7 @@ macro_rules! suite {
             #[test]
             fn replays_from_a_graph() {
                 run(&[CASES], Style::Captured, 1);
+                run(&[CASES], Style::CapturedEdges, 4);
             }
         }
     };

@@ -25,6 +25,8 @@ pub(crate) enum Style {
     Edges,
     /// Like `Odd`, but captured, and run only once the call's stack is gone.
     Captured,
+    /// Like `Edges`, but captured: shortcuts are other code in rocBLAS.
+    CapturedEdges,
     /// Sizes of 2, and most strides beyond this.
     Far(usize),
     /// Sizes of 2, and only strides between batches beyond this.
@@ -87,7 +89,9 @@ impl<'a> Trial<'a> {
     pub(crate) fn size(&mut self) -> usize {
         match self.style {
             Style::Odd => self.pick(&[3, 5, 7, 11, 19, 35, 67]),
-            Style::Edges => self.pick(&[0, 1, 1, 1, 2, 2, 3, 4, 8, 15, 16, 17, 32, 33]),
+            Style::Edges | Style::CapturedEdges => {
+                self.pick(&[0, 1, 1, 1, 2, 2, 3, 4, 8, 15, 16, 17, 32, 33])
+            }
             Style::Captured => self.pick(&[5, 19, 35]),
             Style::Large => self.pick(&[1, 6, 64, 65, 128, 131, 260]),
             Style::Far(_) | Style::FarBatches(_) => 2,
@@ -119,7 +123,9 @@ impl<'a> Trial<'a> {
     pub(crate) fn scalar<T: Number>(&mut self) -> T {
         let random = T::round(self.value::<T>().exact() / T::RANGE.sqrt());
         match self.style {
-            Style::Edges => self.pick(&[T::zeroed(), T::round(Exact::ONE), random, random]),
+            Style::Edges | Style::CapturedEdges => {
+                self.pick(&[T::zeroed(), T::round(Exact::ONE), random, random])
+            }
             _ => random,
         }
     }
@@ -296,7 +302,7 @@ impl<'a> Trial<'a> {
             assert_eq!(needed, len + 1);
             is_short.set(false);
         }
-        if self.style == Style::Captured {
+        if matches!(self.style, Style::Captured | Style::CapturedEdges) {
             let graph = self.stream.capture(|| call(self.blas, cfg)).unwrap();
             overwrite_stack();
             graph.launch().unwrap();
