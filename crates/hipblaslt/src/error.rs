@@ -9,14 +9,28 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[non_exhaustive]
 #[doc(alias = "HipblasError", alias = "CublasError")]
 pub enum Error {
-    /// A failure that all libraries share: loading, a buffer that is too short, an invalid
-    /// argument, no memory, or a conflict with a capture.
+    /// An argument was refused, as with [`hip::Error::TooShort`], or HIP failed for any reason but
+    /// [want of memory](Self::OutOfMemory).
     #[error(transparent)]
-    Hip(#[from] hip::Error),
+    Hip(hip::Error),
+
+    /// hipBLASLt, or one of its functions, could not be loaded.
+    #[error(transparent)]
+    Load(#[from] LoadError),
+
+    /// Memory ran out, in hipBLASLt or in HIP. [`hip::Error::OutOfMemory`] converts to this.
+    #[error("{call} ran out of memory{}", bytes.map_or_else(String::new, |n| format!(" for {n} bytes")))]
+    #[non_exhaustive]
+    OutOfMemory {
+        /// What refused the request.
+        call: &'static str,
+        /// The size of the request, if it is known.
+        bytes: Option<usize>,
+    },
 
     /// The problem is valid, and this hipBLASLt has no kernel for it on this device.
     #[error(
-        "hipBLASLt has no algorithm on {target} for {types} with m = {}, n = {}, k = {} \
+        "hipBLASLt has no algorithm on {processor} for {types} with m = {}, n = {}, k = {} \
          ({details}); try other types, fuse less, or use rocBLAS",
         shape[0], shape[1], shape[2]
     )]
@@ -27,7 +41,7 @@ pub enum Error {
         /// `[m, n, k]`.
         shape: [usize; 3],
         /// The device's processor, such as `gfx1201`.
-        target: String,
+        processor: String,
         /// The rest of the problem, in words.
         details: String,
     },
@@ -40,21 +54,22 @@ pub enum Error {
     AlgorithmUnavailable(AlgorithmId),
 
     /// Any other failure of a C function.
-    #[error("{call} failed: {} ({})", describe(*code), code.0)]
+    #[error("{call} failed: {} ({})", describe(*status), status.0)]
     #[non_exhaustive]
     Call {
         /// The C function.
         call: &'static str,
         /// hipBLASLt's status code.
-        code: hipblasStatus_t,
+        status: hipblasStatus_t,
     },
 }
 
 impl Error {
     /// hipBLASLt's status code, if the error has one.
-    pub fn code(&self) -> Option<hipblasStatus_t> {
+    pub fn status(&self) -> Option<hipblasStatus_t> {
         match self {
-            Self::Call { code, .. } => Some(*code),
+            Self::Call { status, .. } => Some(*status),
+            Self::OutOfMemory { .. } => Some(hipblasStatus_t::HIPBLAS_STATUS_ALLOC_FAILED),
             _ => None,
         }
     }
@@ -64,14 +79,17 @@ impl Error {
     }
 }
 
-impl From<LoadError> for Error {
-    fn from(error: LoadError) -> Self {
-        Self::Hip(error.into())
+impl From<hip::Error> for Error {
+    fn from(error: hip::Error) -> Self {
+        match error {
+            hip::Error::OutOfMemory { call, bytes, .. } => Self::OutOfMemory { call, bytes },
+            other => Self::Hip(other),
+        }
     }
 }
 
-fn describe(code: hipblasStatus_t) -> &'static str {
-    match code {
+fn describe(status: hipblasStatus_t) -> &'static str {
+    match status {
         hipblasStatus_t::HIPBLAS_STATUS_NOT_INITIALIZED => "the library is not initialised",
         hipblasStatus_t::HIPBLAS_STATUS_INVALID_VALUE => "an argument is invalid",
         hipblasStatus_t::HIPBLAS_STATUS_EXECUTION_FAILED => "the kernel could not be run",

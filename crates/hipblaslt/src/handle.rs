@@ -2,14 +2,14 @@ use std::fmt;
 use std::num::NonZeroUsize;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use hip::interop::{self, Retained};
+use hip::interop::{self, Retained, Work};
 use hip::{CaptureError, HipContext, HipSlice, HipStream};
 use lru::LruCache;
 
 use crate::plan::Plan;
 use crate::problem::Spec;
-use crate::sys::{hipblasLtHandle_t, hipblasStatus_t};
-use crate::{Error, Result, result};
+use crate::sys::hipblasLtHandle_t;
+use crate::{Error, Result, Version, result};
 
 const DEFAULT_WORKSPACE_LIMIT: usize = 64 << 20;
 const DEFAULT_CACHE_CAPACITY: NonZeroUsize = NonZeroUsize::new(256).unwrap();
@@ -17,6 +17,9 @@ const DEFAULT_CACHE_CAPACITY: NonZeroUsize = NonZeroUsize::new(256).unwrap();
 const HANDLE_BYTES: usize = 25 << 20;
 /// How much must be free to create one. The margin is for other versions.
 const ROOM_FOR_HANDLE: usize = 64 << 20;
+
+/// Threads that created handles together would all count on the same free memory.
+static CREATING: Mutex<()> = Mutex::new(());
 
 /// A hipBLASLt handle, with its stream, its workspace and a cache of plans.
 ///
@@ -31,8 +34,11 @@ const ROOM_FOR_HANDLE: usize = 64 << 20;
 )]
 pub struct HipBlasLT {
     handle: Retained<Handle>,
-    version: u32,
+    /// Major × 100000 + minor × 100 + patch.
+    pub(crate) version: u32,
     state: Mutex<State>,
+    /// The same as the state's, where reading it never waits for a call.
+    stream: Mutex<Arc<HipStream>>,
 }
 
 pub(crate) struct State {
@@ -60,6 +66,7 @@ impl HipBlasLT {
         let context = stream.context();
         crate::sys::library()?;
         let raw = interop::without_captures(context, || {
+            let _creating = lock(&CREATING);
             check_free_memory(context)?;
             // SAFETY: nothing is being captured, and there is memory.
             unsafe { result::create_handle() }
@@ -81,7 +88,7 @@ impl HipBlasLT {
         let state = State {
             queue: Queue {
                 handle: handle.clone(),
-                stream,
+                stream: stream.clone(),
                 workspace: None,
             },
             workspace_limit: DEFAULT_WORKSPACE_LIMIT,
@@ -91,6 +98,7 @@ impl HipBlasLT {
             handle,
             version,
             state: Mutex::new(state),
+            stream: Mutex::new(stream),
         })
     }
 
@@ -101,7 +109,7 @@ impl HipBlasLT {
 
     /// The stream that gets the handle's work.
     pub fn stream(&self) -> Arc<HipStream> {
-        self.settings().queue.stream.clone()
+        lock(&self.stream).clone()
     }
 
     /// Sends later work to `stream`. It runs after what the old stream has been given so far.
@@ -110,70 +118,111 @@ impl HipBlasLT {
     ///
     /// If the stream belongs to another device.
     pub fn set_stream(&self, stream: Arc<HipStream>) -> Result<()> {
-        let mut state = self.lock()?;
+        let mut state = self.state()?;
         state.queue.check_device("a stream", stream.context())?;
         // Raw calls have left no trace, so the whole of the old stream stands in for them.
         match note_use(&state.queue.stream, &self.handle) {
             Ok(()) | Err(hip::Error::Capture(CaptureError::OtherThread)) => {}
             Err(error) => return Err(error.into()),
         }
+        *lock(&self.stream) = stream.clone();
         let previous = std::mem::replace(&mut state.queue.stream, stream);
         drop((state, previous));
         Ok(())
     }
 
-    /// The raw handle, valid while `self` lives. Raw calls must not overlap this handle's own, on
-    /// the host or on the device.
+    /// The raw handle, which lives as long as `self`.
+    ///
+    /// Raw calls must not overlap this handle's own, on the host or on the device.
+    /// [`lock`](Self::lock) sees to that, and lets graphs retain the handle.
     pub fn handle(&self) -> hipblasLtHandle_t {
         self.handle.raw()
     }
 
-    /// The library's version, as major × 100000 + minor × 100 + patch.
-    pub fn version(&self) -> u32 {
-        self.version
+    /// Reserves the handle for raw calls. Other calls on `self` block until the guard is dropped,
+    /// so the thread that holds it must make none.
+    ///
+    /// # Errors
+    ///
+    /// Inside a host callback or [`Work::submit`], where waiting for the lock could deadlock.
+    pub fn lock(&self) -> Result<HandleGuard<'_>> {
+        self.state().map(HandleGuard)
+    }
+
+    /// The library's version. Unlike its siblings, hipBLASLt tells it only to a handle.
+    pub fn version(&self) -> Version {
+        Version::from_number(self.version)
     }
 
     /// The most workspace, in bytes, that a new plan may need. It starts as 64 MiB.
-    pub fn workspace_limit(&self) -> usize {
-        self.settings().workspace_limit
+    ///
+    /// # Errors
+    ///
+    /// As [`lock`](Self::lock).
+    pub fn workspace_limit(&self) -> Result<usize> {
+        Ok(self.state()?.workspace_limit)
     }
 
     /// Sets the [limit](Self::workspace_limit), and forgets the cached plans and the workspace.
     /// Plans that the caller holds keep their algorithms.
-    pub fn set_workspace_limit(&self, bytes: usize) {
-        let mut state = self.settings();
+    ///
+    /// # Errors
+    ///
+    /// As [`lock`](Self::lock).
+    pub fn set_workspace_limit(&self, bytes: usize) -> Result<()> {
+        let mut state = self.state()?;
         state.workspace_limit = bytes;
         state.plans.clear();
         state.queue.workspace = None;
+        Ok(())
     }
 
     /// The bytes of workspace that the handle holds: the most that any of its plans has needed.
+    ///
+    /// # Errors
+    ///
+    /// As [`lock`](Self::lock).
     #[doc(alias = "workspace")]
-    pub fn workspace_size(&self) -> usize {
-        self.settings().queue.workspace_size()
+    pub fn workspace_size(&self) -> Result<usize> {
+        Ok(self.state()?.queue.workspace_size())
     }
 
     /// Sets how many plans [`matmul`](Self::matmul) and its like may cache. It starts as 256, and
     /// the plan used longest ago goes first.
-    pub fn set_cache_capacity(&self, plans: NonZeroUsize) {
-        self.settings().plans.resize(plans);
+    ///
+    /// # Errors
+    ///
+    /// As [`lock`](Self::lock).
+    pub fn set_cache_capacity(&self, plans: NonZeroUsize) -> Result<()> {
+        self.state()?.plans.resize(plans);
+        Ok(())
     }
 
     /// The number of cached plans.
-    pub fn cached_plans(&self) -> usize {
-        self.settings().plans.len()
+    ///
+    /// # Errors
+    ///
+    /// As [`lock`](Self::lock).
+    pub fn cached_plans(&self) -> Result<usize> {
+        Ok(self.state()?.plans.len())
     }
 
     #[inline]
-    pub(crate) fn lock(&self) -> Result<MutexGuard<'_, State>> {
+    pub(crate) fn state(&self) -> Result<MutexGuard<'_, State>> {
         interop::check_may_block()?;
         Ok(self.settings())
     }
 
     #[inline]
-    fn settings(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    pub(crate) fn settings(&self) -> MutexGuard<'_, State> {
+        lock(&self.state)
     }
+}
+
+/// Locks through poison: a panic under a [`HandleGuard`] leaves nothing of ours half done.
+#[inline]
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl fmt::Debug for HipBlasLT {
@@ -181,8 +230,40 @@ impl fmt::Debug for HipBlasLT {
         f.debug_struct("HipBlasLT")
             .field("device", &self.context().ordinal())
             .field("raw", &self.handle())
-            .field("version", &self.version)
+            .field("version", &self.version())
             .finish_non_exhaustive()
+    }
+}
+
+/// Sole use of a handle, from [`HipBlasLT::lock`].
+#[must_use = "the handle is unlocked when the guard is dropped"]
+pub struct HandleGuard<'a>(MutexGuard<'a, State>);
+
+impl HandleGuard<'_> {
+    /// The raw handle.
+    pub fn handle(&self) -> hipblasLtHandle_t {
+        self.0.queue.handle.raw()
+    }
+
+    /// The stream that the handle queues work on.
+    pub fn stream(&self) -> &Arc<HipStream> {
+        &self.0.queue.stream
+    }
+
+    /// Begins describing a raw call. The handle is already declared; the workspace is the caller's.
+    pub fn work(&self) -> Work<'_> {
+        let mut work = self.stream().work();
+        work.mutate(&self.0.queue.handle);
+        work
+    }
+}
+
+impl fmt::Debug for HandleGuard<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("HandleGuard")
+            .field("handle", &self.handle())
+            .field("stream", self.stream())
+            .finish()
     }
 }
 
@@ -219,10 +300,10 @@ fn check_free_memory(context: &HipContext) -> Result<()> {
     if is_short()? {
         context.trim()?;
         if is_short()? {
-            return result::check(
-                "hipblasLtCreate",
-                Ok(hipblasStatus_t::HIPBLAS_STATUS_ALLOC_FAILED),
-            );
+            return Err(Error::OutOfMemory {
+                call: "hipblasLtCreate",
+                bytes: Some(ROOM_FOR_HANDLE),
+            });
         }
     }
     Ok(())

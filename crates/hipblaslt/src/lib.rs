@@ -16,15 +16,19 @@ mod problem;
 pub mod result;
 mod search;
 mod timing;
+mod version;
 
+pub use half::{bf16, f16};
+pub use hip::matrix::{MatrixLayout, MatrixView, MatrixViewMut, Operation, Order};
 pub use hipblaslt_sys as sys;
 
 pub use self::algorithm::{Algorithm, AlgorithmId};
 pub use self::element::{DataType, DataTypes, Element, Storage};
 pub use self::error::{Error, Result};
 pub use self::fusion::{Activation, Bias, Precision, Scaling};
-pub use self::handle::HipBlasLT;
+pub use self::handle::{HandleGuard, HipBlasLT};
 pub use self::matmul::MatmulConfig;
 pub use self::operands::Operands;
 pub use self::plan::MatmulPlan;
 pub use self::problem::MatmulProblem;
+pub use self::version::Version;

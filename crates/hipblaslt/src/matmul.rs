@@ -165,7 +165,7 @@ impl HipBlasLT {
     }
 
     fn run_spec(&self, spec: &Spec, operands: &mut Untyped<'_>) -> Result<()> {
-        let mut guard = self.lock()?;
+        let mut guard = self.state()?;
         let state = &mut *guard;
         let is_known = match state.plans.get(spec) {
             Some(Some(plan)) => return plan.run(&mut state.queue, operands),
@@ -183,9 +183,9 @@ impl HipBlasLT {
     fn plan_and_run(&self, spec: &Spec, operands: &mut Untyped<'_>) -> Result<()> {
         let problem = Lowered::new(*spec)?;
         operands.check(&problem.needs)?;
-        let workspace_limit = self.workspace_limit();
+        let workspace_limit = self.workspace_limit()?;
         let planned = self.first_plan(&problem, workspace_limit);
-        let mut state = self.lock()?;
+        let mut state = self.state()?;
         let (outcome, plan) = match planned {
             Ok(plan) => (plan.run(&mut state.queue, operands), Some(plan)),
             Err(error @ Error::NoAlgorithm { .. }) => (Err(error), None),

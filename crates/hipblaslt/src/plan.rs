@@ -74,7 +74,7 @@ impl HipBlasLT {
         mut operands: Operands<'_, A, B, C, D>,
     ) -> Result<()> {
         plan.plan
-            .run(&mut self.lock()?.queue, &mut operands.untyped)
+            .run(&mut self.state()?.queue, &mut operands.untyped)
     }
 }
 

@@ -27,19 +27,19 @@ use crate::{Error, Result};
 pub fn check(call: &'static str, status: Result<hipblasStatus_t, LoadError>) -> Result<()> {
     match status? {
         hipblasStatus_t::HIPBLAS_STATUS_SUCCESS => Ok(()),
-        code => Err(failure(call, code)),
+        status => Err(failure(call, status)),
     }
 }
 
 #[cold]
-fn failure(call: &'static str, code: hipblasStatus_t) -> Error {
-    // SAFETY: it takes no argument. What it returns is of no use: reading clears the error.
-    let _ = unsafe { hip::sys::hipGetLastError() };
-    let out_of_memory = (code == hipblasStatus_t::HIPBLAS_STATUS_ALLOC_FAILED)
-        .then(|| hip::result::check(call, Ok(hip::sys::hipError_t::hipErrorOutOfMemory)));
-    match out_of_memory {
-        Some(Err(error)) => error.into(),
-        _ => Error::Call { call, code },
+fn failure(call: &'static str, status: hipblasStatus_t) -> Error {
+    let last = hip::interop::take_last_error(call);
+    match (last, status) {
+        (Some(fault @ hip::Error::DeviceFault { .. }), _) => fault.into(),
+        (_, hipblasStatus_t::HIPBLAS_STATUS_ALLOC_FAILED) => {
+            Error::OutOfMemory { call, bytes: None }
+        }
+        _ => Error::Call { call, status },
     }
 }
 

@@ -30,7 +30,7 @@ impl HipBlasLT {
         &self,
         problem: &MatmulProblem<A, B, C, D>,
     ) -> Result<MatmulPlan<A, B, C, D>> {
-        let plan = self.first_plan(&Lowered::new(problem.spec)?, self.workspace_limit())?;
+        let plan = self.first_plan(&Lowered::new(problem.spec)?, self.workspace_limit()?)?;
         self.finish(plan)
     }
 
@@ -61,8 +61,8 @@ impl HipBlasLT {
     ) -> Result<MatmulPlan<A, B, C, D>> {
         let problem = Lowered::new(problem.spec)?;
         let mut found = Vec::new();
-        if id.library_version == self.version() {
-            found = self.search(&problem, self.workspace_limit(), usize::MAX)?;
+        if id.library_version == self.version {
+            found = self.search(&problem, self.workspace_limit()?, usize::MAX)?;
         }
         let algorithm = found.into_iter().find(|algorithm| algorithm.id() == id);
         self.finish(self.plan_for(
@@ -83,11 +83,11 @@ impl HipBlasLT {
         problem: &MatmulProblem<A, B, C, D>,
         most: usize,
     ) -> Result<Vec<Algorithm>> {
-        self.search(&Lowered::new(problem.spec)?, self.workspace_limit(), most)
+        self.search(&Lowered::new(problem.spec)?, self.workspace_limit()?, most)
     }
 
     pub(crate) fn finish<A, B, C, D>(&self, plan: Plan) -> Result<MatmulPlan<A, B, C, D>> {
-        self.lock()?.queue.reserve(plan.workspace_size())?;
+        self.state()?.queue.reserve(plan.workspace_size())?;
         Ok(MatmulPlan::new(plan))
     }
 
@@ -115,7 +115,7 @@ impl HipBlasLT {
             .iter()
             .all(|other| other.accumulator() == types.a.accumulator());
         match fusion
-            .epilogue(aux.is_some(), self.version())
+            .epilogue(aux.is_some(), self.version)
             .filter(|_| agree)
         {
             Some(epilogue) => Descriptors::new(problem, epilogue),
@@ -153,7 +153,13 @@ impl HipBlasLT {
         ];
         match found {
             Ok(found) if !found.is_empty() => Ok(found),
-            Err(error) if !error.code().is_some_and(|code| refusals.contains(&code)) => Err(error),
+            Err(error)
+                if !error
+                    .status()
+                    .is_some_and(|status| refusals.contains(&status)) =>
+            {
+                Err(error)
+            }
             _ => Err(self.no_algorithm(&problem.spec)),
         }
     }
@@ -172,7 +178,7 @@ impl HipBlasLT {
             .next_multiple_of(Fusion::TAGS);
         let preference = preference(rounded + problem.spec.fusion.tag())?;
         let descriptors = self.describe(problem)?;
-        let _exclusive = self.lock()?;
+        let _exclusive = self.state()?;
         let mut room = most.min(FIRST_QUESTION);
         loop {
             let mut results = vec![hipblasLtMatmulHeuristicResult_t::default(); room];
@@ -197,7 +203,7 @@ impl HipBlasLT {
             };
             let usable = results.iter().filter(is_usable).take(most);
             let usable: Vec<_> = usable
-                .map(|found| Algorithm::new(found, self.version()))
+                .map(|found| Algorithm::new(found, self.version))
                 .collect();
             if results.len() < room || usable.len() == most {
                 return Ok(usable);
@@ -221,11 +227,11 @@ impl HipBlasLT {
         Error::NoAlgorithm {
             types: spec.types,
             shape: [spec.d.rows(), spec.d.cols(), spec.a.cols()],
-            target: self.context().target().processor().to_owned(),
+            processor: self.context().target().processor().to_owned(),
             details: format!(
                 "A {a}-major, B {b}-major, D {d}-major, batch of {batch}{fusion}{aux}, \
                  at most {} bytes of workspace",
-                self.workspace_limit()
+                self.settings().workspace_limit
             ),
         }
     }

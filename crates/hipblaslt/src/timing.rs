@@ -45,7 +45,7 @@ impl HipBlasLT {
         if problem.is_empty() {
             return self.finish(self.plan_for(&problem, None)?);
         }
-        let algorithms = self.search(&problem, self.workspace_limit(), candidates)?;
+        let algorithms = self.search(&problem, self.workspace_limit()?, candidates)?;
         let mut bench = Bench::new(self, &problem)?;
         let mut timed = Vec::new();
         let mut refusal = Error::invalid("there must be at least one candidate to time");
@@ -89,7 +89,7 @@ struct Bench<'a> {
 
 impl<'a> Bench<'a> {
     fn new(lt: &'a HipBlasLT, problem: &Lowered) -> Result<Self> {
-        let stream = lt.lock()?.queue.stream.clone();
+        let stream = lt.state()?.queue.stream.clone();
         // This refuses a capture before anything is added to it.
         stream.synchronize()?;
         let mut buffers = Vec::new();
@@ -125,7 +125,7 @@ impl<'a> Bench<'a> {
         operands.beta = plan.problem.spec.c.is_some().into();
         let start = self.stream.record_event(EventKind::Timing)?;
         for _ in 0..repeats {
-            plan.run(&mut self.lt.lock()?.queue, &mut operands)?;
+            plan.run(&mut self.lt.state()?.queue, &mut operands)?;
         }
         let end = self.stream.record_event(EventKind::Timing)?;
         end.synchronize()?;

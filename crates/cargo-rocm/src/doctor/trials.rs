@@ -99,7 +99,9 @@ pub(super) fn hipblaslt(ordinal: usize) -> Answer<String> {
         let lt = HipBlasLT::new(stream.clone())?;
         product(&stream, |a, b, c| {
             match lt.matmul_views(1.0, a, b, 0.0, c) {
-                Err(hipblaslt::Error::NoAlgorithm { target, .. }) => {
+                Err(hipblaslt::Error::NoAlgorithm {
+                    processor: target, ..
+                }) => {
                     bail!("there are no kernels for {target}, even for a plain product")
                 }
                 other => Ok(other?),
@@ -125,16 +127,15 @@ fn on_device(
 }
 
 fn is_out_of_memory(error: &anyhow::Error) -> bool {
-    match (
-        error.downcast_ref(),
-        error.downcast_ref(),
-        error.downcast_ref(),
-    ) {
-        (Some(cause), ..) | (.., Some(hipblaslt::Error::Hip(cause))) => {
-            matches!(cause, hip::Error::OutOfMemory { .. })
-        }
-        (_, blas, _) => matches!(blas, Some(rocblas::Error::OutOfMemory { .. })),
-    }
+    matches!(error.downcast_ref(), Some(hip::Error::OutOfMemory { .. }))
+        || matches!(
+            error.downcast_ref(),
+            Some(rocblas::Error::OutOfMemory { .. })
+        )
+        || matches!(
+            error.downcast_ref(),
+            Some(hipblaslt::Error::OutOfMemory { .. })
+        )
 }
 
 /// Multiplies in half precision, which both libraries offer on every GPU that they support. The

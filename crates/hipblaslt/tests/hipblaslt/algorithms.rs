@@ -58,11 +58,9 @@ fn an_id_of_another_version_or_problem_is_refused() {
         .unwrap()
         .id()
         .to_string();
-    let stale = own
-        .replacen(&lt.version().to_string(), "1200", 1)
-        .parse()
-        .unwrap();
-    let made_up = format!("{}-{}", lt.version(), u32::MAX).parse().unwrap();
+    let (version, index) = own.split_once('-').unwrap();
+    let stale = format!("1200-{index}").parse().unwrap();
+    let made_up = format!("{version}-{}", u32::MAX).parse().unwrap();
     let halves = Case::new(F16, F16, [256, 256, 256], FAVOURED).problem();
     let foreign = lt.plan(&halves).unwrap().algorithm().unwrap().id();
     for id in [stale, made_up, foreign] {
@@ -118,15 +116,15 @@ fn the_workspace_limit_bounds_what_is_offered_and_held() {
                 .max()
                 .unwrap()
         };
-        lt.set_workspace_limit(usize::MAX);
+        lt.set_workspace_limit(usize::MAX).unwrap();
         let most = needs();
         assert_ne!(most, 0);
         for limit in [most - 1, 0] {
-            lt.set_workspace_limit(limit);
-            assert_eq!(lt.workspace_limit(), limit);
+            lt.set_workspace_limit(limit).unwrap();
+            assert_eq!(lt.workspace_limit().unwrap(), limit);
             assert!(needs() <= limit);
             case.check(&lt);
-            assert!(lt.workspace_size() <= limit);
+            assert!(lt.workspace_size().unwrap() <= limit);
         }
     })
     .assert_success();

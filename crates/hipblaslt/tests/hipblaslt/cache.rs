@@ -8,16 +8,17 @@ use crate::handle;
 #[test]
 fn the_cache_is_bounded_and_an_evicted_problem_still_runs() {
     let lt = handle();
-    lt.set_cache_capacity(NonZeroUsize::new(3).unwrap());
+    lt.set_cache_capacity(NonZeroUsize::new(3).unwrap())
+        .unwrap();
     for (m, cached) in [(1, 1), (2, 2), (1, 2), (3, 3), (4, 3), (5, 3), (1, 3)] {
         Case::new(F32, F32, [m, 4, 4], FAVOURED).check(&lt);
-        assert_eq!(lt.cached_plans(), cached);
+        assert_eq!(lt.cached_plans().unwrap(), cached);
     }
-    lt.set_cache_capacity(NonZeroUsize::MIN);
-    assert_eq!(lt.cached_plans(), 1);
-    lt.set_cache_capacity(NonZeroUsize::MAX);
-    lt.set_workspace_limit(0);
-    assert_eq!(lt.cached_plans(), 0);
+    lt.set_cache_capacity(NonZeroUsize::MIN).unwrap();
+    assert_eq!(lt.cached_plans().unwrap(), 1);
+    lt.set_cache_capacity(NonZeroUsize::MAX).unwrap();
+    lt.set_workspace_limit(0).unwrap();
+    assert_eq!(lt.cached_plans().unwrap(), 0);
 }
 
 #[test]
@@ -46,6 +47,6 @@ fn problems_that_differ_in_anything_but_alpha_and_beta_have_their_own_plans() {
     ];
     for (index, variant) in variants.iter().enumerate() {
         variant.check(&lt);
-        assert_eq!(lt.cached_plans(), index + 1);
+        assert_eq!(lt.cached_plans().unwrap(), index + 1);
     }
 }

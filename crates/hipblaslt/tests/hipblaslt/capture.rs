@@ -62,11 +62,11 @@ fn a_graph_keeps_a_workspace_that_was_allocated_in_its_capture() {
             .unwrap();
         direct.with(|operands| lt.run(&plan, operands)).unwrap();
         assert_eq!(
-            lt.workspace_size(),
+            lt.workspace_size().unwrap(),
             plan.algorithm().unwrap().workspace_size()
         );
 
-        lt.set_workspace_limit(0);
+        lt.set_workspace_limit(0).unwrap();
         stream.context().trim().unwrap();
         graph.launch().unwrap();
         captured.verify();

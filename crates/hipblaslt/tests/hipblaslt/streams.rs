@@ -107,3 +107,32 @@ fn a_host_callback_gets_errors_and_may_drop_everything() {
     }
     stream.synchronize().unwrap();
 }
+
+#[test]
+fn a_host_callback_never_waits_for_a_locked_handle() {
+    let lt = Arc::new(handle());
+    let (guard, shared) = (lt.lock().unwrap(), lt.clone());
+    let (send, outcomes) = mpsc::channel();
+    let callback = move || {
+        let outcomes = [
+            shared.lock().map(drop),
+            shared.workspace_limit().map(drop),
+            shared.workspace_size().map(drop),
+            shared.cached_plans().map(drop),
+            shared.set_workspace_limit(0),
+            shared.set_cache_capacity(std::num::NonZeroUsize::MIN),
+        ];
+        send.send((shared.stream(), outcomes)).unwrap();
+    };
+    guard.stream().launch_host_fn(callback).unwrap();
+    let (stream, outcomes) = outcomes.recv().unwrap();
+    assert_eq!((&stream, guard.handle()), (guard.stream(), lt.handle()));
+    for outcome in outcomes {
+        assert!(
+            matches!(outcome, Err(Error::Hip(hip::Error::InCallback))),
+            "{outcome:?}"
+        );
+    }
+    let raw = guard.work().submit(Ok::<_, Error>).unwrap();
+    assert_eq!(raw, stream.hip_stream());
+}

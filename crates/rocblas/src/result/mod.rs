@@ -35,9 +35,8 @@ pub fn check(call: &'static str, status: Result<rocblas_status, LoadError>) -> R
 
 #[cold]
 fn explain(call: &'static str, status: rocblas_status) -> Error {
-    // SAFETY: takes no arguments.
-    let last = hip::result::check(call, unsafe { hip::sys::hipGetLastError() });
-    if let Err(fault @ hip::Error::DeviceFault { .. }) = last {
+    let last = hip::interop::take_last_error(call);
+    if let Some(fault @ hip::Error::DeviceFault { .. }) = last {
         return fault.into();
     }
     match status {

@@ -25,7 +25,7 @@ fn an_earlier_search_does_not_lend_its_kernel_to_another_bias_type_or_activation
     ];
     for (supported, lacking) in pairs {
         for limit in [0, 1, usize::MAX] {
-            lt.set_workspace_limit(limit);
+            lt.set_workspace_limit(limit).unwrap();
             supported.check(&lt);
             check_if(false, lacking, &lt);
         }
@@ -80,10 +80,7 @@ fn too_little_memory_for_a_handle_is_an_error_and_dropped_handles_make_room() {
                 Err(error) => break error,
             }
         };
-        assert!(
-            matches!(error, Error::Hip(hip::Error::OutOfMemory { .. })),
-            "{error}"
-        );
+        assert!(matches!(error, Error::OutOfMemory { .. }), "{error}");
         assert!((1..=5).contains(&handles.len()));
         handles.clear();
         layer().check(&HipBlasLT::new(stream).unwrap());
@@ -165,7 +162,17 @@ fn the_raw_handle_works_with_the_result_layer() {
             result::destroy_matmul_desc(std::ptr::null_mut()),
         )
     };
-    assert_eq!(version.unwrap().unsigned_abs(), lt.version());
+    let hipblaslt::Version {
+        major,
+        minor,
+        patch,
+        ..
+    } = lt.version();
+    assert_eq!(
+        version.unwrap() as usize,
+        major * 100_000 + minor * 100 + patch
+    );
+    assert!(major > 0 && minor < 100, "{}", lt.version());
     assert_refused(
         refused,
         "hipblasLtMatmulDescDestroy failed: an argument is invalid (3)",
@@ -215,4 +222,25 @@ fn a_full_device_does_not_end_the_process() {
     )
     .assert_success()
     .assert_stdout("survived");
+}
+
+#[test]
+fn threads_that_create_handles_together_do_not_share_the_last_memory() {
+    testkit::isolated(&[("ROCM_SIM_MEMORY", "100M")], || {
+        let (stream, start) = (stream(), std::sync::Barrier::new(8));
+        let create = || {
+            start.wait();
+            HipBlasLT::new(stream.clone())
+        };
+        let outcomes = std::thread::scope(|scope| {
+            [0; 8]
+                .map(|_| scope.spawn(create))
+                .map(|thread| thread.join().unwrap())
+        });
+        assert!(outcomes.iter().any(Result::is_ok));
+        for error in outcomes.iter().filter_map(|outcome| outcome.as_ref().err()) {
+            assert!(matches!(error, Error::OutOfMemory { .. }), "{error}");
+        }
+    })
+    .assert_success();
 }

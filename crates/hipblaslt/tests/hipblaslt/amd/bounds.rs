@@ -155,7 +155,7 @@ fn an_algorithm_stays_inside_the_workspace_that_it_asks_for() {
         let lt = handle();
         let (case, plan) = plan_with_workspace(&lt);
         assert_eq!(
-            lt.workspace_size(),
+            lt.workspace_size().unwrap(),
             plan.algorithm().unwrap().workspace_size()
         );
         for (alpha, beta) in [(0.75, -0.5), (0.0, 2.0), (1.0, 0.0)] {
