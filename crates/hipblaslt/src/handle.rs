@@ -67,7 +67,7 @@ impl HipBlasLT {
         crate::sys::library()?;
         let raw = interop::without_captures(context, || {
             let _creating = lock(&CREATING);
-            check_free_memory(context)?;
+            make_room(context, "hipblasLtCreate", ROOM_FOR_HANDLE)?;
             // SAFETY: nothing is being captured, and there is memory.
             unsafe { result::create_handle() }
         })?;
@@ -295,14 +295,15 @@ fn note_use(stream: &HipStream, handle: &Retained<Handle>) -> hip::Result<()> {
     work.submit(|_| Ok(()))
 }
 
-fn check_free_memory(context: &HipContext) -> Result<()> {
-    let is_short = || Ok::<_, Error>(hip::result::memory::info()?.0 < ROOM_FOR_HANDLE);
+/// Makes sure that `needed` bytes are free for `call`, if need be by emptying the allocator's cache.
+pub(crate) fn make_room(context: &HipContext, call: &'static str, needed: usize) -> Result<()> {
+    let is_short = || context.mem_get_info().map(|(free, _)| free < needed);
     if is_short()? {
         context.trim()?;
         if is_short()? {
             return Err(Error::OutOfMemory {
-                call: "hipblasLtCreate",
-                bytes: Some(ROOM_FOR_HANDLE),
+                call,
+                bytes: Some(needed),
             });
         }
     }

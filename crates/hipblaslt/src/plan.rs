@@ -1,5 +1,6 @@
 use std::ffi::c_void;
 use std::marker::PhantomData;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::{fmt, ptr};
 
@@ -7,11 +8,14 @@ use hip::HipContext;
 
 use crate::descriptors::Descriptors;
 use crate::element::Accumulator;
-use crate::handle::Queue;
+use crate::handle::{Queue, make_room};
 use crate::lowering::Lowered;
 use crate::operands::{Role, Untyped};
 use crate::problem::Elements;
 use crate::{Algorithm, Error, HipBlasLT, MatmulProblem, Operands, Result, result};
+
+/// What a first run may need to load its kernel. Without it the library reports an internal error.
+const ROOM_FOR_KERNELS: usize = 32 << 20;
 
 /// A checked problem and its algorithm, from [`HipBlasLT::plan`].
 ///
@@ -65,7 +69,8 @@ impl HipBlasLT {
     /// # Errors
     ///
     /// If an operand is missing, unexpected, too short or of another type, or it or the plan
-    /// belongs to another device. Nothing is queued then.
+    /// belongs to another device. Nothing is queued then. The first run loads the kernel, and
+    /// fails with [`Error::OutOfMemory`] unless 32 MiB can be freed for that.
     #[inline]
     #[doc(alias = "hipblasLtMatmul", alias = "execute")]
     pub fn run<A, B, C, D>(
@@ -84,6 +89,7 @@ pub(crate) struct Plan {
     pub(crate) problem: Lowered,
     /// `None` if there is nothing to compute. The lock is taken after the handle's.
     kernel: Option<(Algorithm, Mutex<Descriptors>)>,
+    has_run: AtomicBool,
 }
 
 impl Plan {
@@ -96,6 +102,7 @@ impl Plan {
             context,
             problem,
             kernel: kernel.map(|(algorithm, descriptors)| (algorithm, Mutex::new(descriptors))),
+            has_run: AtomicBool::new(false),
         }
     }
 
@@ -117,6 +124,13 @@ impl Plan {
 
         let workspace_size = algorithm.workspace_size();
         queue.reserve(workspace_size)?;
+        if !self.has_run.load(Ordering::Relaxed) {
+            make_room(
+                &self.context,
+                "the loader of hipBLASLt's kernels",
+                ROOM_FOR_KERNELS,
+            )?;
+        }
         let mut descriptors = descriptors.lock().unwrap_or_else(PoisonError::into_inner);
         let mut work = queue.stream.work();
         // A handle has counters on the device that its kernels share.
@@ -166,7 +180,9 @@ impl Plan {
                     stream,
                 )
             }
-        })
+        })?;
+        self.has_run.store(true, Ordering::Relaxed);
+        Ok(())
     }
 }
 

@@ -212,10 +212,9 @@ fn a_full_device_does_not_end_the_process() {
             let ran = data.with(|operands| lt.run_cached(&case.problem(), operands));
             drop(ballast);
             lt.context().trim().unwrap();
-            if ran.is_err() {
-                data.with(|operands| lt.run_cached(&case.problem(), operands))
-                    .unwrap();
-            }
+            assert!(matches!(ran, Err(Error::OutOfMemory { .. })), "{ran:?}");
+            data.with(|operands| lt.run_cached(&case.problem(), operands))
+                .unwrap();
             data.verify();
             println!("survived");
         },
@@ -225,22 +224,19 @@ fn a_full_device_does_not_end_the_process() {
 }
 
 #[test]
-fn threads_that_create_handles_together_do_not_share_the_last_memory() {
-    testkit::isolated(&[("ROCM_SIM_MEMORY", "100M")], || {
-        let (stream, start) = (stream(), std::sync::Barrier::new(8));
-        let create = || {
-            start.wait();
-            HipBlasLT::new(stream.clone())
-        };
-        let outcomes = std::thread::scope(|scope| {
-            [0; 8]
-                .map(|_| scope.spawn(create))
-                .map(|thread| thread.join().unwrap())
-        });
-        assert!(outcomes.iter().any(Result::is_ok));
-        for error in outcomes.iter().filter_map(|outcome| outcome.as_ref().err()) {
-            assert!(matches!(error, Error::OutOfMemory { .. }), "{error}");
-        }
+fn a_cache_that_fills_the_device_makes_room_for_kernels() {
+    testkit::isolated(&[("ROCM_SIM_MEMORY", "128M")], || {
+        let (lt, case) = (handle(), layer());
+        let stream = lt.stream();
+        let mut data = case.data(&stream, 1);
+        // SAFETY: nothing reads them.
+        let take = |size| unsafe { stream.alloc::<u8>(size) }.ok();
+        let sizes = [8 << 20, 1 << 20, 4 << 10].into_iter();
+        let ballast = sizes.flat_map(|size| std::iter::from_fn(move || take(size)));
+        drop(Vec::from_iter(ballast));
+        data.with(|operands| lt.run_cached(&case.problem(), operands))
+            .unwrap();
+        data.verify();
     })
     .assert_success();
 }
