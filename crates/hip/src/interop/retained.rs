@@ -46,6 +46,19 @@ impl<T> Retained<T> {
     pub fn revoke(&self, reason: &'static str) {
         self.resource.revoke(reason);
     }
+
+    /// Makes later work on `stream`, which may be any device's, wait for the work queued so far that
+    /// mutates the value, revoked or not.
+    ///
+    /// # Errors
+    ///
+    /// Inside a host callback, or if the stream is being captured.
+    pub fn order_before(&self, stream: &crate::HipStream) -> crate::Result<()> {
+        let pending = self.resource.pending(crate::order::Access::Write);
+        pending
+            .iter()
+            .try_for_each(|mark| stream.timeline.order_after(mark))
+    }
 }
 
 impl<T> Clone for Retained<T> {
