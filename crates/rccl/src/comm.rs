@@ -1,13 +1,12 @@
 use std::fmt;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::{Acquire, Release};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, TryLockError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use hip::interop::{self, Retained};
 use hip::{HipContext, HipStream};
 
-use crate::guard::{HandleGuard, Usage, poll};
+use crate::family::{Family, Member};
+use crate::guard::{HandleGuard, poll};
 use crate::owned::OwnedComm;
 use crate::sys::ncclComm_t;
 use crate::{Error, Result};
@@ -32,14 +31,11 @@ use crate::{Error, Result};
 /// [`Error::Call`], and [`Error::Aborted`] from then on.
 #[doc(alias = "Communicator", alias = "ncclComm_t")]
 pub struct Comm {
-    pub(crate) handle: Retained<OwnedComm>,
+    pub(crate) member: Arc<Member>,
+    pub(crate) family: Arc<Family>,
     pub(crate) place: Place,
-    /// Its lock also guards all that is behind the handle, and comes before the stream's.
-    usage: Mutex<Usage>,
-    /// Apart from the usage, so that reading them never waits for a call.
+    /// Apart from the member's lock, so that reading them never waits for a call.
     settings: Mutex<Settings>,
-    /// Tells the holder of the lock to stop waiting.
-    is_aborting: AtomicBool,
 }
 
 /// Where a rank stands.
@@ -59,12 +55,13 @@ pub(crate) struct Settings {
 
 impl Comm {
     pub(crate) fn new(raw: OwnedComm, place: Place, settings: Settings) -> Self {
+        let handle = Retained::new(settings.stream.context(), raw);
+        let (family, member) = Family::join(place.world, handle);
         Self {
-            handle: Retained::new(settings.stream.context(), raw),
+            member,
+            family,
             place,
-            usage: Mutex::new(Usage::new()),
             settings: Mutex::new(settings),
-            is_aborting: AtomicBool::new(false),
         }
     }
 
@@ -80,7 +77,7 @@ impl Comm {
 
     /// This rank's device.
     pub fn context(&self) -> &Arc<HipContext> {
-        self.handle.context()
+        self.member.handle.context()
     }
 
     /// The stream that work is queued on.
@@ -123,7 +120,7 @@ impl Comm {
         let Settings { stream, timeout } = self.enter()?.settings().clone();
         // Draws in what was queued on earlier streams, or by a graph's replay.
         let mut work = stream.work();
-        work.mutate(&self.handle);
+        work.mutate(&self.member.handle);
         work.not_capturable("waiting for a communicator");
         work.submit(|_| Ok::<_, Error>(()))?;
 
@@ -151,11 +148,12 @@ impl Comm {
         self.enter()?.wait()
     }
 
-    /// Stops this rank's unfinished operations, and fails all later ones. Any thread may call it; a
-    /// call that is waiting for the other ranks then returns [`Error::Aborted`].
+    /// Stops the unfinished operations of this rank and of all others in this process, which share
+    /// memory, and fails all later ones. Any thread may call it; a call that is waiting for other ranks
+    /// then returns [`Error::Aborted`].
     ///
     /// The outputs of unfinished operations are meaningless, and a graph that holds an operation can
-    /// no longer be launched. The other ranks are not told. This waits up to ten seconds for RCCL to
+    /// no longer be launched. Other processes are not told. This waits up to ten seconds for RCCL to
     /// release its memory, which RCCL does not finish while such a graph exists.
     ///
     /// # Errors
@@ -163,43 +161,13 @@ impl Comm {
     /// Inside a host callback.
     pub fn abort(&self) -> Result<()> {
         interop::check_may_block()?;
-        self.is_aborting.store(true, Release);
-        poll(Duration::MAX, || {
-            let usage = self.usage.try_lock();
-            if let Err(TryLockError::WouldBlock) = usage {
-                self.interrupt();
-            } else {
-                // SAFETY: the communicator is locked, poisoned or not.
-                unsafe { self.abort_locked() };
-            }
-            Ok(self.handle.raw().is_none())
-        })
-    }
-
-    /// # Safety
-    ///
-    /// This thread must hold the communicator's lock.
-    pub(crate) unsafe fn abort_locked(&self) {
-        self.refuse_replays();
-        // SAFETY: the caller's promise, and no graph can be replayed any more.
-        unsafe { self.handle.abort() };
-    }
-
-    /// Aborts, if the holder of the lock is stuck in a call.
-    pub(crate) fn interrupt(&self) {
-        self.refuse_replays();
-        // SAFETY: no graph can be replayed any more, and `enter` refuses an aborted communicator.
-        unsafe { self.handle.interrupt() };
-    }
-
-    /// Aborting frees the buffers between ranks, even while a graph still points to them.
-    fn refuse_replays(&self) {
-        self.handle.revoke("its RCCL communicator has been aborted");
+        self.family.abort_unlocked(Duration::MAX);
+        Ok(())
     }
 
     /// Whether the communicator has been aborted, on request or after a failure.
     pub fn is_aborted(&self) -> bool {
-        self.is_aborting.load(Acquire) || self.handle.raw().is_none()
+        self.family.is_aborting()
     }
 
     /// Reserves the communicator for raw calls. Other calls on `self` block until the guard is
@@ -239,17 +207,19 @@ impl Comm {
     /// Any call on `self` may abort it, so it must not be used while another thread uses `self`.
     /// [`lock`](Self::lock) sees to that.
     pub fn handle(&self) -> Option<ncclComm_t> {
-        self.handle.raw()
+        self.member.handle.raw()
     }
 
     pub(crate) fn enter(&self) -> Result<HandleGuard<'_>> {
         interop::check_may_block()?;
-        let usage = lock(&self.usage);
+        let usage = lock(&self.member.usage);
+        let guard = HandleGuard::new(self, usage, lock(&self.settings).clone());
+        // Only now, as an abort that begins later will wait for the guard.
         if self.is_aborted() {
-            return Err(Error::Aborted);
+            Err(Error::Aborted)
+        } else {
+            Ok(guard)
         }
-        let settings = lock(&self.settings).clone();
-        Ok(HandleGuard::new(self, usage, settings))
     }
 }
 

@@ -83,7 +83,9 @@ impl CommOptions {
             let guards = enter_all(comms.iter())?;
             complete(&guards, called.and(group.end_in_time(&guards)))?;
             drop(guards);
-            comms.iter().for_each(|comm| comm.handle.note_created());
+            comms
+                .iter()
+                .for_each(|comm| comm.member.handle.note_created());
             Ok(comms)
         })
     }

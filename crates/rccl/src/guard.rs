@@ -6,7 +6,7 @@
 
 use std::marker::PhantomData;
 use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::Ordering::{Acquire, Release, SeqCst};
 use std::sync::{Arc, MutexGuard};
 use std::time::{Duration, Instant};
 use std::{fmt, mem, ptr, slice, thread};
@@ -15,6 +15,7 @@ use hip::HipStream;
 use hip::interop::Work;
 
 use crate::comm::Settings;
+use crate::owned::PATIENCE;
 use crate::sys::ncclComm_t;
 use crate::{Comm, Error, Result, result};
 
@@ -53,6 +54,7 @@ impl<'a> HandleGuard<'a> {
         mut usage: MutexGuard<'a, Usage>,
         settings: Settings,
     ) -> Self {
+        comm.member.is_busy.store(true, SeqCst);
         if !usage.streams.contains(&settings.stream) {
             usage.streams.push(settings.stream.clone());
         }
@@ -69,7 +71,10 @@ impl<'a> HandleGuard<'a> {
     ///
     /// [`Error::Aborted`] after that.
     pub fn handle(&self) -> Result<ncclComm_t> {
-        self.comm.handle().ok_or(Error::Aborted)
+        self.comm
+            .handle()
+            .filter(|_| !self.comm.is_aborted())
+            .ok_or(Error::Aborted)
     }
 
     /// The stream that the communicator queues work on.
@@ -81,7 +86,7 @@ impl<'a> HandleGuard<'a> {
     /// waits on other ranks. Submit it with [`Work::submit_blocking`].
     pub fn work(&self) -> Work<'_> {
         let mut work = self.stream().work();
-        work.mutate(&self.comm.handle);
+        work.mutate(&self.comm.member.handle);
         work.waits_on_others();
         work
     }
@@ -101,11 +106,14 @@ impl<'a> HandleGuard<'a> {
     }
 
     fn is_ready(&self) -> Result<bool> {
-        if self.comm.is_aborted() {
-            return Err(Error::Aborted);
-        }
         // SAFETY: the communicator is alive and locked.
         unsafe { result::comm_is_ready(self.handle()?) }
+    }
+}
+
+impl Drop for HandleGuard<'_> {
+    fn drop(&mut self) {
+        self.comm.member.is_busy.store(false, SeqCst);
     }
 }
 
@@ -145,7 +153,9 @@ impl OpenGroup {
         let watch = || {
             let verdict = poll(timeout, || Ok(has_ended.load(Acquire)));
             while !has_ended.load(Acquire) {
-                guards.iter().for_each(|guard| guard.comm.interrupt());
+                guards
+                    .iter()
+                    .for_each(|guard| guard.comm.family.interrupt());
                 thread::sleep(LONGEST_NAP);
             }
             verdict
@@ -181,14 +191,16 @@ impl<'a> Interruptible<'a> {
     pub(crate) fn begin(guards: &'a [HandleGuard<'a>]) -> Self {
         guards
             .iter()
-            .for_each(|guard| guard.comm.handle.begin_call());
+            .for_each(|guard| guard.comm.member.handle.begin_call());
         Self(guards)
     }
 }
 
 impl Drop for Interruptible<'_> {
     fn drop(&mut self) {
-        self.0.iter().for_each(|guard| guard.comm.handle.end_call());
+        self.0
+            .iter()
+            .for_each(|guard| guard.comm.member.handle.end_call());
     }
 }
 
@@ -216,10 +228,15 @@ pub(crate) fn complete(guards: &[HandleGuard<'_>], started: Result<()>) -> Resul
         started => started.and_then(|()| poll(timeout(guards), are_ready)),
     };
     if outcome.is_err() {
-        for guard in guards {
-            // SAFETY: the communicator is locked.
-            unsafe { guard.comm.abort_locked() };
-        }
+        let comms = guards.iter().map(|guard| guard.comm);
+        comms
+            .clone()
+            .for_each(|comm| comm.member.is_busy.store(false, SeqCst));
+        // SAFETY: the communicators are locked.
+        comms
+            .clone()
+            .for_each(|comm| unsafe { comm.family.abort_locked(&comm.member) });
+        comms.for_each(|comm| comm.family.abort_unlocked(PATIENCE));
     }
     outcome
 }

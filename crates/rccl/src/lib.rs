@@ -6,6 +6,7 @@ mod comm;
 mod connect;
 mod element;
 mod error;
+mod family;
 mod group;
 mod guard;
 mod id;

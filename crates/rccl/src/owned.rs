@@ -1,22 +1,23 @@
 //! The end of a raw communicator's life.
 
+use std::ffi::c_int;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
-use std::sync::atomic::{AtomicBool, AtomicPtr};
-use std::sync::{Arc, Condvar, Mutex, mpsc};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
+use std::sync::{Arc, Condvar, Mutex, OnceLock, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use hip::HipContext;
 
 use crate::comm::lock;
-use crate::guard::OpenGroup;
+use crate::guard::{OpenGroup, poll};
 use crate::sys::{NCCL_COMM_NULL, ncclComm, ncclComm_t};
 use crate::{Result, result};
 
 /// How long RCCL gets to release a communicator before it is left to finish alone.
-const PATIENCE: Duration = Duration::from_secs(10);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(10);
 /// After this long, a call is waiting, and not about to hand over to one of RCCL's threads.
-const STUCK: Duration = Duration::from_secs(1);
+pub(crate) const STUCK: Duration = Duration::from_secs(1);
 
 /// A raw communicator, which is destroyed when this is dropped unless it was aborted before.
 pub(crate) struct OwnedComm(Arc<Shared>);
@@ -98,7 +99,7 @@ impl OwnedComm {
     ///
     /// # Safety
     ///
-    /// No other thread may be using the raw communicator, and no more of its work may be queued.
+    /// No other thread may be using the raw communicator, and its family must have begun to abort.
     pub(crate) unsafe fn abort(&self) {
         // SAFETY: the caller's promise.
         self.release(|shared, raw| unsafe { shared.abort(raw, || ()) });
@@ -108,12 +109,12 @@ impl OwnedComm {
     ///
     /// # Safety
     ///
-    /// No more of its work may be queued, beyond that call's.
-    pub(crate) unsafe fn interrupt(&self) {
+    /// Its family must have begun to abort.
+    pub(crate) unsafe fn interrupt(&self) -> Option<Releasing<'_>> {
         if self.raw().is_none() || !is_stuck(*lock(&self.0.call_began)) {
-            return;
+            return None;
         }
-        self.run_aside(|shared| {
+        Some(self.run_aside(|shared| {
             let call_began = lock(&shared.call_began);
             let Some(raw) = is_stuck(*call_began).then(|| shared.take()).flatten() else {
                 return Ok(());
@@ -128,49 +129,87 @@ impl OwnedComm {
             // SAFETY: the other thread cannot leave its call while the lock is held, and afterwards finds the
             // handle gone.
             unsafe { shared.abort(raw, until_it_leaves) }
-        });
+        }))
     }
 
     /// Gives `call` the only copy of the handle, unless that is gone.
     fn release(&self, call: fn(&Shared, ncclComm_t) -> Result<()>) {
         if let Some(raw) = self.0.take().map(AtomicPtr::new) {
-            self.run_aside(move |shared| call(shared, raw.into_inner()));
+            drop(self.run_aside(move |shared| call(shared, raw.into_inner())));
         }
     }
 
     /// Runs `release` on a thread of its own, because RCCL stops its kernels at once but then waits,
     /// perhaps for ever: for the device's other work, for peers, and for the graphs of every rank in
     /// the process to be destroyed.
-    fn run_aside(&self, release: impl FnOnce(&Shared) -> Result<()> + Send + 'static) {
+    fn run_aside(
+        &self,
+        release: impl FnOnce(&Shared) -> Result<()> + Send + 'static,
+    ) -> Releasing<'_> {
         let (done, outcome) = mpsc::channel();
         let shared = self.0.clone();
-        let body = move || drop(done.send(release(&shared)));
-        let error = match thread::Builder::new()
-            .name("rccl-release".into())
-            .spawn(body)
-        {
-            Err(error) => error.into(),
-            Ok(_) => match outcome.recv_timeout(PATIENCE) {
-                Ok(Ok(())) => return,
-                Ok(Err(error)) => error.into(),
-                Err(_) => return tracing::warn!("RCCL is still releasing a communicator"),
-            },
+        let running = Running::begin();
+        let body = move || {
+            let _running = running;
+            drop(done.send(release(&shared)));
         };
-        self.0
-            .context
-            .record_err::<()>(Err(hip::Error::Library(error)));
+        let thread = thread::Builder::new()
+            .name("rccl-release".into())
+            .spawn(body);
+        let context = &self.0.context;
+        context.record_err(thread.map_err(|error| hip::Error::Library(error.into())));
+        Releasing { outcome, context }
     }
 }
 
 impl Drop for OwnedComm {
     fn drop(&mut self) {
-        let Some(raw) = self.raw() else { return };
-        // SAFETY: this is the last use. RCCL destroys only a communicator that is in good order.
-        unsafe {
-            match result::comm_is_ready(raw) {
-                Ok(true) => self.release(|_, raw| result::comm_destroy(raw)),
-                _ => self.abort(),
-            }
+        // SAFETY: this is the last use. RCCL frees nothing until all ranks of the process are destroyed.
+        self.release(|_, raw| unsafe { result::comm_destroy(raw) });
+    }
+}
+
+/// A release on its own thread. Dropping this waits for it, but not for ever.
+pub(crate) struct Releasing<'a> {
+    outcome: mpsc::Receiver<Result<()>>,
+    context: &'a HipContext,
+}
+
+impl Drop for Releasing<'_> {
+    fn drop(&mut self) {
+        match self.outcome.recv_timeout(PATIENCE) {
+            Ok(outcome) => self
+                .context
+                .record_err(outcome.map_err(|error| hip::Error::Library(error.into()))),
+            Err(_) => tracing::warn!("RCCL has not finished releasing a communicator"),
         }
+    }
+}
+
+/// Counts a release as running. The process gives those a last chance to finish as it exits, since RCCL
+/// crashes if it is torn down beneath one.
+struct Running(());
+
+static RUNNING: AtomicUsize = AtomicUsize::new(0);
+
+impl Running {
+    fn begin() -> Self {
+        unsafe extern "C" {
+            safe fn atexit(handler: extern "C" fn()) -> c_int;
+        }
+        extern "C" fn wait() {
+            let _ = poll(PATIENCE, || Ok(RUNNING.load(Acquire) == 0));
+        }
+        // Handlers run last first, so this one comes before RCCL's and HIP's.
+        static REGISTERED: OnceLock<c_int> = OnceLock::new();
+        REGISTERED.get_or_init(|| atexit(wait));
+        RUNNING.fetch_add(1, AcqRel);
+        Self(())
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        RUNNING.fetch_sub(1, AcqRel);
     }
 }

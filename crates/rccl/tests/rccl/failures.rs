@@ -46,7 +46,6 @@ fn a_rank_that_stays_away_is_a_timeout() {
     let world = World::new();
     let mut buffers = world.zeros::<f32>(100);
 
-    // The kernel waits.
     world.0[0]
         .all_reduce_in_place(&mut buffers[0], Sum)
         .unwrap();
@@ -57,17 +56,20 @@ fn a_rank_that_stays_away_is_a_timeout() {
         Err(Error::TimedOut { .. })
     ));
     assert_aborted(&world, 0);
+    assert_aborted(&world, 1);
+}
 
-    // The host waits.
+#[test]
+fn a_rank_that_stays_out_of_a_split_is_a_timeout() {
+    let _turn = turn();
+    let world = World::new();
     world.0[1].set_timeout(SHORT);
     let outcome = world.0[1].split(Split::color(0));
     assert!(
-        matches!(
-            outcome,
-            Err(Error::TimedOut { .. } | Error::PeerLost { .. })
-        ),
+        matches!(outcome, Err(Error::TimedOut { .. })),
         "{outcome:?}"
     );
+    assert_aborted(&world, 0);
     assert_aborted(&world, 1);
 }
 
@@ -86,9 +88,9 @@ fn another_thread_can_abort_a_call_that_waits() {
     thread::scope(|scope| {
         let waiters = [scope.spawn(connecting), scope.spawn(running)];
         thread::sleep(SHORT);
-        for (comm, waiter) in world.0.iter().zip(waiters) {
-            assert!(!waiter.is_finished());
-            comm.abort().unwrap();
+        assert!(!waiters.iter().any(|waiter| waiter.is_finished()));
+        world.0[0].abort().unwrap();
+        for waiter in waiters {
             assert!(matches!(waiter.join().unwrap(), Err(Error::Aborted)));
         }
     });
@@ -132,6 +134,22 @@ fn a_timeout_may_fall_in_the_middle_of_starting() {
     );
 }
 
+/// Ranks of one process write straight into each other's RCCL buffers, which aborting frees.
+#[test]
+fn aborting_a_rank_aborts_the_others_of_its_process() {
+    let _turn = turn();
+    let world = World::new();
+    let (comm, [_, mut buffer]) = (&world.0[1], world.zeros::<f32>(100));
+    // It starts only after RCCL would have freed the first rank's buffers.
+    comm.stream()
+        .launch_host_fn(|| thread::sleep(6 * SHORT))
+        .unwrap();
+    comm.all_reduce_in_place(&mut buffer, Sum).unwrap();
+    world.0[0].abort().unwrap();
+    assert_aborted(&world, 1);
+    assert_aborted(&world, 0);
+}
+
 #[test]
 fn a_graph_is_refused_once_its_communicator_is_aborted() {
     let _turn = turn();
@@ -143,7 +161,7 @@ fn a_graph_is_refused_once_its_communicator_is_aborted() {
         .capture(|| comm.all_reduce_in_place(&mut buffers[0], Sum))
         .unwrap();
     graph.launch().unwrap();
-    world.0.iter().for_each(|comm| comm.abort().unwrap());
+    world.0[1].abort().unwrap();
     assert!(matches!(graph.launch(), Err(hip::Error::Revoked(_))));
     assert_aborted(&world, 0);
     drop(graph);
@@ -171,7 +189,7 @@ fn ranks_that_disagree_stay_inside_their_own_buffers() {
                     comm.set_timeout(10 * SHORT);
                     assert!(matches!(
                         comm.synchronize(),
-                        Ok(()) | Err(Error::TimedOut { .. })
+                        Ok(()) | Err(Error::TimedOut { .. } | Error::Aborted)
                     ));
                 });
             }
