@@ -108,6 +108,14 @@ pub struct Profiler(());
 impl Profiler {
     /// Starts collecting.
     ///
+    /// ```
+    /// let _collecting = match hip::profile::Profiler::new() {
+    ///     Err(hip::Error::NotSupported { .. }) => None,
+    ///     started => Some(started?),
+    /// };
+    /// # Ok::<(), hip::Error>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// As [`profiler_start`].

@@ -125,6 +125,14 @@ impl HipContext {
 
     /// Sets the device's cache preference.
     ///
+    /// ```standalone_crate
+    /// # use hip::CacheConfig;
+    /// # let ctx = hip::HipContext::new(0)?;
+    /// ctx.set_cache_config(CacheConfig::PreferNone)?;
+    /// assert_eq!(ctx.get_cache_config()?, CacheConfig::PreferNone);
+    /// # Ok::<(), hip::Error>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// While any stream is being captured, which the call would invalidate.

@@ -142,6 +142,16 @@ impl HipGraph {
 
     /// Does the set-up that the first launch otherwise would.
     ///
+    /// ```
+    /// # let ctx = hip::HipContext::new(0)?;
+    /// # let stream = ctx.new_stream()?;
+    /// # let mut x = stream.clone_htod(&[1])?;
+    /// let graph = stream.capture(|| stream.memset_zeros(&mut x))?;
+    /// graph.upload()?;
+    /// assert_eq!(stream.clone_dtoh(&x)?, [1], "nothing has run");
+    /// # Ok::<(), hip::Error>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// If the graph's stream is being captured.

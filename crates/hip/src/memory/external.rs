@@ -51,13 +51,17 @@ impl HipContext {
     /// an opaque NT handle.
     ///
     /// ```
-    /// use hip::{HipContext, MappedBuffer};
-    ///
-    /// /// # Safety
-    /// /// `exported` is `size` bytes of this device's memory, which its exporter leaves alone.
-    /// unsafe fn adopt(ctx: &HipContext, exported: std::fs::File, size: usize) -> hip::Result<MappedBuffer> {
-    ///     Ok(unsafe { ctx.import_external_memory(exported, size) }?.map_all()?)
-    /// }
+    /// # let ctx = hip::HipContext::new(0)?;
+    /// # let stream = ctx.new_stream()?;
+    /// # // The simulator takes any file for exported memory.
+    /// # let exported = tempfile::tempfile()?;
+    /// # exported.set_len(4096)?;
+    /// // SAFETY: the descriptor stands for 4096 bytes, which their exporter leaves alone.
+    /// let memory = unsafe { ctx.import_external_memory(exported, 4096) }?;
+    /// let mut buffer = memory.map_all()?;
+    /// stream.fill(&mut buffer, 1)?;
+    /// assert_eq!(stream.clone_dtoh(&buffer)?, [1; 4096]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     ///
     /// # Errors

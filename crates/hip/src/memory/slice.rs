@@ -280,6 +280,42 @@ impl<T: Pod> HipSlice<T> {
         Self::from_parts(stream, resource, address, len)
     }
 
+    /// The start of the buffer as `len` elements of another type. It keeps all of the memory.
+    ///
+    /// ```
+    /// # let stream = hip::HipContext::new(0)?.new_stream()?;
+    /// let bytes = stream.clone_htod(&1.5f32.to_ne_bytes())?;
+    /// let bytes = bytes.into_transmuted::<f64>(1).unwrap_err().into_inner();
+    /// assert_eq!(stream.clone_dtoh(&bytes.into_transmuted::<f32>(1)?)?, [1.5]);
+    /// # Ok::<(), hip::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If they do not fit or would be misaligned. The error holds the buffer.
+    pub fn into_transmuted<U: Pod>(self, len: usize) -> Result<HipSlice<U>, Rejected<Self>> {
+        if self.transmute::<U>(len).is_none() {
+            let (bytes, address, element) =
+                (self.num_bytes(), self.address, std::any::type_name::<U>());
+            let message =
+                format!("the {bytes} bytes at {address:?} do not hold {len} aligned `{element}`");
+            return Err(Rejected::new(Error::invalid(message), self));
+        }
+        let Self {
+            owner,
+            address,
+            claim,
+            ..
+        } = self;
+        Ok(HipSlice {
+            owner,
+            address,
+            len,
+            claim,
+            element: PhantomData,
+        })
+    }
+
     /// A copy, made on the buffer's own stream.
     ///
     /// # Errors

@@ -149,6 +149,16 @@ impl<T> HipUnifiedSlice<T> {
 
     /// Says who uses the buffer from this point of `stream` on.
     ///
+    /// ```
+    /// # use hip::MemAttachFlags;
+    /// # let ctx = hip::HipContext::new(0)?;
+    /// # let stream = ctx.new_stream()?;
+    /// let mut shared = ctx.alloc_unified::<u8>(64)?;
+    /// shared.attach(&stream, MemAttachFlags::Single)?;
+    /// assert_eq!(shared.attach_mode(), MemAttachFlags::Single);
+    /// # Ok::<(), hip::Error>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// If the stream is being captured, or is the default stream and `flags` is `Single`.
@@ -185,6 +195,13 @@ impl<T> HipUnifiedSlice<T> {
     }
 
     /// Gives the driver a hint.
+    ///
+    /// ```
+    /// # let ctx = hip::HipContext::new(0)?;
+    /// let weights = ctx.alloc_unified::<f32>(1024)?;
+    /// weights.advise(hip::Advice::ReadMostly)?;
+    /// # Ok::<(), hip::Error>(())
+    /// ```
     ///
     /// # Errors
     ///

@@ -164,6 +164,16 @@ impl HipContext {
 
     /// Takes over a stream, and destroys it after its last use.
     ///
+    /// ```
+    /// # let ctx = hip::HipContext::new(0)?;
+    /// ctx.bind_to_thread()?;
+    /// let raw = hip::result::stream::create(hip::sys::hipStreamNonBlocking, 0)?;
+    /// // SAFETY: the stream is new, and nothing else destroys it.
+    /// let stream = unsafe { ctx.wrap_owned_stream(raw) }?;
+    /// assert_eq!(stream.hip_stream(), raw);
+    /// # Ok::<(), hip::Error>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// If the stream belongs to another device, or is `hipStreamPerThread`. It is then still
