@@ -28,11 +28,13 @@
 
 mod extent;
 mod retained;
+mod room;
 mod scratch;
 mod work;
 
 pub use self::extent::Extent;
 pub use self::retained::Retained;
+pub use self::room::make_room;
 pub use self::scratch::{Scratch, workspace};
 pub use self::work::Work;
 use crate::graph::NoCaptures;

@@ -1,0 +1,23 @@
+use crate::{Error, HipContext, Result};
+
+/// Makes sure that the driver has `bytes` free for `call`, if need be by [trimming](HipContext::trim),
+/// and returns how many it has.
+///
+/// A library allocates past our cache, and HIP crashes if it has no room to load one of a library's
+/// built-in kernels on its first launch. Nothing is reserved, so another thread may take the memory.
+///
+/// # Errors
+///
+/// [`Error::OutOfMemory`], and as [`trim`](HipContext::trim).
+pub fn make_room(context: &HipContext, call: &'static str, bytes: usize) -> Result<usize> {
+    let (mut free, _) = context.mem_get_info()?;
+    if free < bytes {
+        context.trim()?;
+        (free, _) = context.mem_get_info()?;
+    }
+    if free < bytes {
+        let bytes = Some(bytes);
+        return Err(Error::OutOfMemory { call, bytes });
+    }
+    Ok(free)
+}
