@@ -5,7 +5,7 @@ use crate::{Error, Result};
 
 /// What a tensor may hold: `f32`, and with the `f16` feature `half::f16` and `half::bf16`. Sealed.
 ///
-/// An operation that MIOpen lacks for a type returns [`Error::UnsupportedElement`].
+/// An operation that MIOpen lacks for a type returns [`Error::NotSupported`].
 pub trait Element: Pod + Send + Sync + sealed::Sealed {
     /// MIOpen's name for the type.
     const DATA_TYPE: miopenDataType_t;
@@ -64,7 +64,7 @@ half_element!(bf16, miopenBFloat16);
 /// Refuses bf16. Most of MIOpen fails on it obscurely, and dropout would take it for f32.
 pub(crate) fn refuse_bf16<T: Element>(operation: &'static str) -> Result<()> {
     match T::DATA_TYPE {
-        miopenDataType_t::miopenBFloat16 => Err(Error::UnsupportedElement {
+        miopenDataType_t::miopenBFloat16 => Err(Error::NotSupported {
             operation,
             element: T::NAME,
         }),

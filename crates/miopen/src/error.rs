@@ -35,7 +35,7 @@ pub enum Error {
     /// MIOpen has no kernel of this operation for this element type.
     #[error("MIOpen has no {operation} for {element}")]
     #[non_exhaustive]
-    UnsupportedElement {
+    NotSupported {
         /// The operation.
         operation: &'static str,
         /// The element type.
@@ -88,6 +88,15 @@ impl From<hip::Error> for Error {
 }
 
 impl Error {
+    /// MIOpen's status code, if the error has one.
+    pub fn status(&self) -> Option<miopenStatus_t> {
+        match self {
+            Self::Call { status, .. } => Some(*status),
+            Self::OutOfMemory { .. } => Some(miopenStatus_t::miopenStatusAllocFailed),
+            _ => None,
+        }
+    }
+
     #[cold]
     pub(crate) fn invalid(message: String) -> Self {
         hip::Error::InvalidInput(message).into()

@@ -256,7 +256,7 @@ impl<T: Element> ConvolutionBiasActivationPlan<T> {
         let mut workspace = lock(&fusion.workspace);
         let mut operation = guard.operation();
         let (w, bias) = (
-            operation.work.read_view(w.buffer()),
+            operation.work.read_view(w.data()),
             operation.work.read(bias),
         );
         // SAFETY: these are the two steps, and both buffers are declared and of the planned size.

@@ -1,9 +1,10 @@
 use std::ffi::c_void;
 use std::fmt;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
-use hip::interop::{Retained, Work, beside_captures, check_may_block, without_captures};
+use hip::interop::{self, Retained, Work, beside_captures, check_may_block, without_captures};
 use hip::{HipContext, HipStream};
 use rocm_loader::__private::Hold;
 
@@ -16,6 +17,10 @@ use crate::{Error, Result, result, sys};
 const OWN_MEMORY: usize = 32 << 20;
 /// Holds the largest workspace that rocBLAS chooses, and two hipBLASLt handles.
 const ROOM_WITH_HIPBLASLT: usize = 256 << 20;
+/// Holds the kernels that one operation may load, rocBLAS's included.
+const ROOM_FOR_KERNELS: usize = 32 << 20;
+/// With this much free, the driver is not asked again until our allocator has taken more.
+const PLENTY: usize = 512 << 20;
 
 /// A MIOpen handle: the stream that operations run on, and the kernels compiled for them.
 ///
@@ -59,6 +64,8 @@ pub(crate) struct RawHandle {
     pub(crate) allocator: Box<Allocator>,
     context: Arc<HipContext>,
     has_blas_kernels: OnceLock<()>,
+    /// The allocator's count of driver allocations when there last was plenty of memory.
+    plenty_at: AtomicU64,
 }
 
 // SAFETY: a handle may move between threads.
@@ -85,6 +92,7 @@ impl Miopen {
             allocator: Box::default(),
             context: context.clone(),
             has_blas_kernels: OnceLock::new(),
+            plenty_at: AtomicU64::new(u64::MAX),
         };
         let raw = Retained::holding(context, raw, OWN_MEMORY);
         raw.allocator.set_stream(&stream);
@@ -243,8 +251,23 @@ impl HandleGuard<'_> {
         Ok(())
     }
 
+    /// Makes sure that kernels can be loaded. They are not in our cache's memory, and MIOpen would
+    /// fail without saying why.
+    pub(crate) fn make_room_for_kernels(&self) -> Result<()> {
+        let (context, plenty_at) = (self.raw.context(), &self.raw.plenty_at);
+        let allocations = context.memory_stats().driver_allocations;
+        if plenty_at.load(Relaxed) != allocations
+            && interop::make_room(context, "the loader of MIOpen's kernels", ROOM_FOR_KERNELS)?
+                >= PLENTY
+        {
+            plenty_at.store(allocations, Relaxed);
+        }
+        Ok(())
+    }
+
     /// Makes calls that queue no work, but may compile and load kernels.
     pub(crate) fn set_up<R>(&self, call: impl FnOnce(miopenHandle_t) -> Result<R>) -> Result<R> {
+        self.make_room_for_kernels()?;
         beside_captures(self.raw.context(), || before_exit(|| call(self.raw.handle)))
     }
 }
@@ -271,15 +294,7 @@ fn make_room(context: &HipContext) -> Result<()> {
         true => ROOM_WITH_HIPBLASLT,
         false => OWN_MEMORY,
     };
-    if context.mem_get_info()?.0 < needed {
-        context.trim()?;
-        if context.mem_get_info()?.0 < needed {
-            return Err(Error::OutOfMemory {
-                call: "miopenCreateWithStream",
-                bytes: Some(needed),
-            });
-        }
-    }
+    interop::make_room(context, "miopenCreateWithStream", needed)?;
     Ok(())
 }
 

@@ -58,14 +58,14 @@ impl<'a> Operation<'a> {
     pub(crate) fn read<T: Element>(&mut self, tensor: TensorView<'a, T>) -> Result<Input> {
         Ok((
             self.describe::<T>(&tensor.shape())?,
-            self.work.read_view(tensor.buffer()).cast(),
+            self.work.read_view(tensor.data()).cast(),
         ))
     }
 
     pub(crate) fn write<T: Element>(&mut self, tensor: TensorViewMut<'a, T>) -> Result<Output> {
         Ok((
             self.describe::<T>(&tensor.shape())?,
-            self.work.write_view(tensor.into_buffer()).cast(),
+            self.work.write_view(tensor.into_data()).cast(),
         ))
     }
 
@@ -86,6 +86,7 @@ impl<'a> Operation<'a> {
     /// Runs `call`, which only queues kernels.
     pub(crate) fn submit<R>(mut self, call: impl FnOnce(miopenHandle_t) -> Result<R>) -> Result<R> {
         let guard = self.guard;
+        guard.make_room_for_kernels()?;
         if guard.state.is_profiling {
             self.work
                 .not_capturable("an operation that MIOpen is timing");
@@ -102,6 +103,7 @@ impl<'a> Operation<'a> {
         call: impl FnOnce(miopenHandle_t) -> Result<R>,
     ) -> Result<R> {
         let guard = self.guard;
+        guard.make_room_for_kernels()?;
         self.work.not_capturable(name);
         without_captures(guard.raw.context(), || {
             self.work.submit_blocking(|stream| {
@@ -122,6 +124,8 @@ impl<'a> Operation<'a> {
 impl HandleGuard<'_> {
     fn call<R>(&self, call: impl FnOnce(miopenHandle_t) -> Result<R>) -> Result<R> {
         let failure = || self.raw.allocator.take_failure();
+        // One that an earlier call survived is not the cause of this call's error.
+        failure();
         before_exit(|| call(self.raw.handle)).map_err(|error| failure().map_or(error, Error::from))
     }
 }
@@ -132,7 +136,7 @@ impl Miopen {
         let guard = self.lock()?;
         let mut work = guard.work();
         for tensor in tensors {
-            work.read_view(tensor.buffer());
+            work.read_view(tensor.data());
         }
         work.submit(|_| Ok(()))
     }

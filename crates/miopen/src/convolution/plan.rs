@@ -193,8 +193,8 @@ impl<T: Element> ConvolutionPlan<T> {
         let mut operation = guard.operation();
         let inputs = self
             .ordered(inputs)
-            .map(|input| operation.work.read_view(input.buffer()).cast());
-        let output = operation.work.write_view(output.into_buffer()).cast();
+            .map(|input| operation.work.read_view(input.data()).cast());
+        let output = operation.work.write_view(output.into_data()).cast();
         let workspace =
             operation.write_bytes(prepared.workspace.slice_mut(..solution.workspace_bytes));
         let task = self.task(pass);

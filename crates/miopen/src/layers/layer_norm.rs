@@ -164,7 +164,7 @@ impl<T: Element> LayerNormState<T> {
             let rect = CopyRect::new(rest, rows).src_pitch(len);
             guard
                 .stream()
-                .memcpy_2d_dtod(&tensor.buffer().slice(start..), &mut copy, rect)?;
+                .memcpy_2d_dtod(&tensor.data().slice(start..), &mut copy, rect)?;
             Ok(copy)
         };
         let (x, dy, mut unused) = (columns(x)?, columns(dy)?, guard.scratch(narrow.span())?);
@@ -201,7 +201,7 @@ impl<T: Element> LayerNormState<T> {
             operation.read(dy)?,
             operation.write(dx)?,
         );
-        let scale = operation.read(TensorView::new(scale, row)?)?;
+        let scale = operation.read(TensorView::from_view(scale, row)?)?;
         let gradients = gradients
             .write(&mut operation, row.span())?
             .map(|address| (scale.0, address.cast()));

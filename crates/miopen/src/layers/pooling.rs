@@ -14,7 +14,7 @@ use crate::{Element, Layout, Miopen, Result, Shape, TensorView, TensorViewMut};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum PoolingMode {
-    /// The largest element.
+    /// The largest element. NaN and minus infinity count as the lowest finite number.
     Max,
     /// The mean of the elements, leaving out padding.
     Average,

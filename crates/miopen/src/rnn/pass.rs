@@ -50,7 +50,7 @@ impl<'a, T: Element> Operands<'a, T> {
         tensor: TensorView<'a, T>,
     ) -> Result<*const c_void> {
         tensor.shape().check_is(name, shape)?;
-        Ok(self.operation.work.read_view(tensor.buffer()).cast())
+        Ok(self.operation.work.read_view(tensor.data()).cast())
     }
 
     pub(super) fn write(
@@ -60,7 +60,7 @@ impl<'a, T: Element> Operands<'a, T> {
         tensor: TensorViewMut<'a, T>,
     ) -> Result<*mut c_void> {
         tensor.shape().check_is(name, shape)?;
-        Ok(self.operation.work.write_view(tensor.into_buffer()).cast())
+        Ok(self.operation.work.write_view(tensor.into_data()).cast())
     }
 
     pub(super) fn read_sequence(

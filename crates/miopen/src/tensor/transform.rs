@@ -68,13 +68,13 @@ impl Miopen {
         let mut operation = guard.operation();
         let x = (
             operation.describe::<T::Carrier>(&x_shape)?,
-            operation.work.read_view(x.recast(x_shape)?.buffer()).cast(),
+            operation.work.read_view(x.recast(x_shape)?.data()).cast(),
         );
         let y = (
             operation.describe::<T::Carrier>(&y_shape)?,
             operation
                 .work
-                .write_view(y.recast(y_shape)?.into_buffer())
+                .write_view(y.recast(y_shape)?.into_data())
                 .cast(),
         );
         // MIOpen knows these two by their `f32`, and then only copies.

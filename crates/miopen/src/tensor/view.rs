@@ -49,7 +49,7 @@ impl Shape {
     ///
     /// If the buffer is shorter than the [span](Self::span).
     pub fn view<'a, T: Element>(&self, buffer: &'a impl DevicePtr<T>) -> Result<TensorView<'a, T>> {
-        TensorView::new(buffer.as_view(), *self)
+        TensorView::from_view(buffer.as_view(), *self)
     }
 
     /// Like [`view`](Self::view), for writing.
@@ -61,7 +61,7 @@ impl Shape {
         &self,
         buffer: &'a mut impl DevicePtrMut<T>,
     ) -> Result<TensorViewMut<'a, T>> {
-        TensorViewMut::new(buffer.as_view_mut(), *self)
+        TensorViewMut::from_view(buffer.as_view_mut(), *self)
     }
 
     fn check_fits(&self, len: usize) -> Result<()> {
@@ -75,7 +75,7 @@ impl<'a, T: Element> TensorView<'a, T> {
     /// # Errors
     ///
     /// If the buffer is shorter than the shape's [span](Shape::span).
-    pub fn new(buffer: HipView<'a, T>, shape: Shape) -> Result<Self> {
+    pub fn from_view(buffer: HipView<'a, T>, shape: Shape) -> Result<Self> {
         shape.check_fits(buffer.len())?;
         Ok(Self { buffer, shape })
     }
@@ -86,13 +86,13 @@ impl<'a, T: Element> TensorView<'a, T> {
     }
 
     /// The memory that holds the elements.
-    pub fn buffer(&self) -> HipView<'a, T> {
+    pub fn data(&self) -> HipView<'a, T> {
         self.buffer
     }
 
     /// The same memory under another shape.
     pub(crate) fn recast(self, shape: Shape) -> Result<Self> {
-        Self::new(self.buffer, shape)
+        Self::from_view(self.buffer, shape)
     }
 
     /// Checks that the shape is `expected`, and gives the memory the shape that MIOpen is to see.
@@ -108,7 +108,7 @@ impl<'a, T: Element> TensorViewMut<'a, T> {
     /// # Errors
     ///
     /// If the buffer is shorter than the shape's [span](Shape::span).
-    pub fn new(buffer: HipViewMut<'a, T>, shape: Shape) -> Result<Self> {
+    pub fn from_view(buffer: HipViewMut<'a, T>, shape: Shape) -> Result<Self> {
         shape.check_fits(buffer.len())?;
         Ok(Self { buffer, shape })
     }
@@ -119,7 +119,7 @@ impl<'a, T: Element> TensorViewMut<'a, T> {
     }
 
     /// The memory that holds the elements.
-    pub fn into_buffer(self) -> HipViewMut<'a, T> {
+    pub fn into_data(self) -> HipViewMut<'a, T> {
         self.buffer
     }
 
@@ -132,7 +132,7 @@ impl<'a, T: Element> TensorViewMut<'a, T> {
     }
 
     /// Lends the tensor to one operation, so that it can be used again.
-    pub fn as_view_mut(&mut self) -> TensorViewMut<'_, T> {
+    pub fn reborrow(&mut self) -> TensorViewMut<'_, T> {
         TensorViewMut {
             buffer: self.buffer.as_view_mut(),
             shape: self.shape,
@@ -141,7 +141,7 @@ impl<'a, T: Element> TensorViewMut<'a, T> {
 
     /// The same memory under another shape.
     pub(crate) fn recast(self, shape: Shape) -> Result<Self> {
-        Self::new(self.buffer, shape)
+        Self::from_view(self.buffer, shape)
     }
 
     /// As [`TensorView::expect`].

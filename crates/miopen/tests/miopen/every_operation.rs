@@ -407,7 +407,7 @@ fn bf16_is_refused_where_miopen_lacks_it() {
         assert!(
             matches!(
                 outcome,
-                Err(Error::UnsupportedElement {
+                Err(Error::NotSupported {
                     element: "bf16",
                     ..
                 })

@@ -318,6 +318,25 @@ fn a_handle_that_does_not_fit_in_memory_is_an_error() {
 }
 
 #[test]
+fn kernels_take_their_room_from_the_cache() {
+    let outcome = testkit::isolated(&[("ROCM_SIM_MEMORY", "128M")], || {
+        let stream = HipContext::new(0).unwrap().new_stream().unwrap();
+        let miopen = Miopen::new(stream.clone()).unwrap();
+        let mut y = stream.alloc_zeros::<f32>(8).unwrap();
+        let mut set = || miopen.set(shape(&[8]).view_mut(&mut y)?, 1.0);
+        let stream = &stream;
+        // SAFETY: it is never read.
+        let take = |bytes| std::iter::from_fn(move || unsafe { stream.alloc::<u8>(bytes) }.ok());
+        let ballast = Vec::from_iter([1 << 20, 1 << 12].into_iter().flat_map(take));
+        assert!(matches!(set(), Err(Error::OutOfMemory { .. })));
+        drop(ballast);
+        set().unwrap();
+        assert_eq!(stream.clone_dtoh(&y).unwrap(), [1.0; 8]);
+    });
+    outcome.assert_success();
+}
+
+#[test]
 fn without_rocblas_kernels_nothing_aborts() {
     let empty = tempfile::tempdir().unwrap();
     let path = empty.path().to_str().unwrap();
