@@ -11,7 +11,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     /// An argument was refused, as with [`hip::Error::InvalidInput`], or HIP failed.
     #[error(transparent)]
-    Hip(#[from] hip::Error),
+    Hip(hip::Error),
 
     /// rocRAND, or one of its functions, could not be loaded.
     #[error(transparent)]
@@ -27,12 +27,14 @@ pub enum Error {
         what: &'static str,
     },
 
-    /// rocRAND could not allocate.
-    #[error("{call} ran out of memory")]
+    /// Memory ran out, in rocRAND or in HIP.
+    #[error("{call} ran out of memory{}", bytes.map_or_else(String::new, |n| format!(" for {n} bytes")))]
     #[non_exhaustive]
     OutOfMemory {
-        /// The C function.
+        /// What refused the request.
         call: &'static str,
+        /// The size of the request, if it is known.
+        bytes: Option<usize>,
     },
 
     /// Any other failure of a C function.
@@ -44,6 +46,15 @@ pub enum Error {
         /// Its status code.
         status: rocrand_status,
     },
+}
+
+impl From<hip::Error> for Error {
+    fn from(error: hip::Error) -> Self {
+        match error {
+            hip::Error::OutOfMemory { call, bytes, .. } => Self::OutOfMemory { call, bytes },
+            other => Self::Hip(other),
+        }
+    }
 }
 
 impl Error {

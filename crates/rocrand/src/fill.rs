@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use hip::DevicePtrMut;
+use hip::{DevicePtrMut, interop};
 
 use crate::engine::Position;
 use crate::sys::rocrand_generator;
@@ -13,6 +13,8 @@ const MAX_LAMBDA: f64 = 4e9;
 /// rocRAND sizes its Poisson table for a mean of 4000. Some means in this range need one entry more,
 /// and overrun it; the whole numbers do not.
 const OVERRUNNING_LAMBDAS: Range<f64> = 3994.0..4000.0;
+/// An engine's kernels, which HIP loads all at once, take about 1 MiB.
+const ROOM_FOR_KERNELS: usize = 8 << 20;
 
 /// The fills. Each takes a buffer of any length and alignment, and goes on with the sequence.
 impl RocRand {
@@ -128,6 +130,10 @@ impl HandleGuard<'_> {
         if len == 0 {
             return Ok(());
         }
+        if !self.state.has_kernels {
+            let context = self.stream().context();
+            interop::make_room(context, "the loader of rocRAND's kernels", ROOM_FOR_KERNELS)?;
+        }
         let mut work = self.work();
         if options.engine.position() != Position::Device {
             work.not_capturable(
@@ -141,6 +147,7 @@ impl HandleGuard<'_> {
         let out = work.write(buffer);
         work.submit(|_| generate(self.handle(), out, len))?;
         self.state.next_point = next_point;
+        self.state.has_kernels = true;
         Ok(())
     }
 }

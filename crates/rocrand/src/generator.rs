@@ -22,6 +22,9 @@ use crate::{Engine, GeneratorOptions, Result, result};
 ///   or their sequence has run out;
 /// - [`Capture`](hip::Error::Capture): a replay [would repeat the numbers](crate#graphs);
 /// - whatever refuses any other work on the stream, such as a buffer of another device.
+///
+/// The first fill loads kernels, and returns [`OutOfMemory`](crate::Error::OutOfMemory) unless 8 MiB
+/// are free for them.
 #[doc(alias = "CudaRng", alias = "rocrand_generator")]
 pub struct RocRand {
     engine: Engine,
@@ -40,6 +43,8 @@ pub(crate) struct State {
     pub(crate) next_point: u64,
     /// The mean of the last Poisson fill.
     pub(crate) lambda: Option<f64>,
+    /// Whether a fill has made HIP load the engine's kernels.
+    pub(crate) has_kernels: bool,
 }
 
 impl RocRand {
@@ -71,6 +76,7 @@ impl RocRand {
             options,
             next_point: options.offset,
             lambda: None,
+            has_kernels: false,
         };
         Ok(Self {
             engine: options.engine,

@@ -11,6 +11,8 @@ use crate::{Engine, Error, GeneratorOptions, Result, result};
 
 /// Roughly what an engine keeps on the device, if it keeps its place there.
 const STATE_BYTES: usize = 8 << 20;
+/// Holds the state or the tables of any engine, and the kernels that start it.
+const ROOM_TO_START: usize = 32 << 20;
 
 /// For each Sobol engine, the device on which rocRAND has put the process's only table.
 static TABLES: Mutex<Vec<(Engine, Arc<HipContext>)>> = Mutex::new(Vec::new());
@@ -32,6 +34,7 @@ impl OwnedGenerator {
         let context = stream.context();
         // Some engines copy synchronously as they start, which would spoil any capture.
         interop::without_captures(context, || {
+            interop::make_room(context, "rocrand_create_generator", ROOM_TO_START)?;
             let owned = Self {
                 raw: create(options.engine, context)?,
                 context: context.clone(),

@@ -94,7 +94,9 @@ fn explain(call: &'static str, status: rocrand_status) -> Error {
         return fault.into();
     }
     match status {
-        rocrand_status::ROCRAND_STATUS_ALLOCATION_FAILED => Error::OutOfMemory { call },
+        rocrand_status::ROCRAND_STATUS_ALLOCATION_FAILED => {
+            Error::OutOfMemory { call, bytes: None }
+        }
         _ => Error::Call { call, status },
     }
 }

@@ -112,13 +112,7 @@ fn running_out_of_memory_loses_nothing() {
         || {
             let (rng, twin) = (generator(Engine::Mtgp32), generator(Engine::Mtgp32));
             let (stream, expected) = (rng.stream(), draw::<u32>(&twin, 4));
-            let mut ballast = Vec::new();
-            for bytes in [1 << 30, 1 << 20, 1 << 12] {
-                ballast.extend(std::iter::from_fn(|| {
-                    // SAFETY: it is never read.
-                    unsafe { stream.alloc::<u8>(bytes) }.ok()
-                }));
-            }
+            let ballast = ballast(&stream);
             assert!(matches!(rng.set_seed(2), Err(Error::OutOfMemory { .. })));
             for engine in [
                 Engine::Xorwow,
@@ -139,4 +133,44 @@ fn running_out_of_memory_loses_nothing() {
         },
     );
     outcome.assert_success();
+}
+
+/// HIP alone would crash as it loads the kernels.
+#[test]
+fn a_first_fill_needs_room_and_takes_it_from_the_cache() {
+    let outcome = testkit::isolated(&[("ROCM_SIM_MEMORY", "64M")], || {
+        let rng = generator(Engine::Philox4x32);
+        let stream = rng.stream();
+        let mut floats = stream.alloc_zeros::<f32>(4).unwrap();
+        let mut counts = stream.alloc_zeros(4).unwrap();
+        let held = ballast(&stream);
+        let refused = rng.fill_with_uniform(&mut floats);
+        assert!(
+            matches!(refused, Err(Error::OutOfMemory { .. })),
+            "{refused:?}"
+        );
+        drop(held);
+        rng.fill_with_uniform(&mut floats).unwrap();
+
+        // The other distributions came with that one.
+        let held = ballast(&stream);
+        rng.fill_with_log_normal(&mut floats, 0.0, 1.0).unwrap();
+        rng.fill_with_poisson(&mut counts, 3.0).unwrap();
+        drop(held);
+        generator(Engine::Mtgp32);
+        assert!(stream.clone_dtoh(&floats).unwrap().iter().all(|&x| x > 0.0));
+    });
+    outcome.assert_success();
+}
+
+/// All the memory that the device has left.
+fn ballast(stream: &hip::HipStream) -> Vec<hip::HipSlice<u8>> {
+    let take = |bytes| {
+        // SAFETY: it is never read.
+        std::iter::from_fn(move || unsafe { stream.alloc::<u8>(bytes) }.ok())
+    };
+    [1 << 30, 1 << 20, 1 << 12]
+        .into_iter()
+        .flat_map(take)
+        .collect()
 }
