@@ -10,20 +10,25 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     /// An argument was refused, as with [`hip::Error::TooShort`], or HIP failed.
     #[error(transparent)]
-    Hip(#[from] hip::Error),
+    Hip(hip::Error),
 
     /// rocFFT, or one of its functions, could not be loaded.
     #[error(transparent)]
     Load(#[from] LoadError),
 
-    /// rocFFT could not allocate. Memory that this crate asks for is reported as
-    /// [`hip::Error::OutOfMemory`].
-    #[error("{call} ran out of memory")]
+    /// Memory ran out, in rocFFT or in HIP.
+    #[error("{call} ran out of memory{}", bytes.map_or_else(String::new, |n| format!(" for {n} bytes")))]
     #[non_exhaustive]
     OutOfMemory {
-        /// The C function.
+        /// What refused the request.
         call: &'static str,
+        /// The size of the request, if it is known.
+        bytes: Option<usize>,
     },
+
+    /// The process has begun to exit, which destroys rocFFT's compiler.
+    #[error("rocFFT cannot make a plan, as the process is exiting")]
+    Exiting,
 
     /// Any other failure of a C function.
     #[error("{call} failed with {status:?}; set ROCFFT_LAYER=1 to have rocFFT print the cause")]
@@ -34,6 +39,15 @@ pub enum Error {
         /// Its status code.
         status: rocfft_status,
     },
+}
+
+impl From<hip::Error> for Error {
+    fn from(error: hip::Error) -> Self {
+        match error {
+            hip::Error::OutOfMemory { call, bytes, .. } => Self::OutOfMemory { call, bytes },
+            other => Self::Hip(other),
+        }
+    }
 }
 
 impl Error {

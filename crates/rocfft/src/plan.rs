@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use hip::interop::{self, Extent, Retained};
 use hip::{Complex, DevicePtr, DevicePtrMut, HipContext, HipSlice, HipStream, HipViewMut, Pod};
+use rocm_loader::__private::Hold;
 
 use crate::layout::{Layout, Placement, Transform};
 use crate::owned::OwnedPlan;
@@ -26,11 +27,11 @@ use crate::{Direction, Error, FftProblem, Float, Result, result};
 ///   [odd strides between real rows](crate#conventions);
 /// - [`Overlapping`](hip::Error::Overlapping) or [`ExtentOverflow`](hip::Error::ExtentOverflow) for
 ///   its strides;
-/// - [`OutOfMemory`](hip::Error::OutOfMemory);
 /// - [`Capture`](hip::Error::Capture): a stream [is being captured](interop::without_captures).
 ///
-/// [`Error::OutOfMemory`] without room for rocFFT's own tables, and [`Error::Call`] if it finds
-/// no way to do the transform, or cannot compile it.
+/// [`Error::OutOfMemory`] without room for the work buffer or rocFFT's own tables; [`Error::Call`]
+/// if it finds no way to do the transform, or cannot compile it; and [`Error::Exiting`]. A plan that
+/// is being made when `main` returns is finished first.
 #[doc(alias = "CudaFft", alias = "rocfft_plan")]
 pub struct FftPlan<I, O> {
     handle: Retained<OwnedPlan>,
@@ -236,9 +237,10 @@ impl<I, O> FftPlan<I, O> {
         check_fits(bytes, context)?;
         make_room(&layout, context)?;
 
+        // Exiting would destroy the compiler under rocFFT.
+        let plan = || Hold::during(|| OwnedPlan::new(&layout, T::PRECISION, context));
         // rocFFT copies synchronously as it plans, which would spoil any capture.
-        let owned =
-            interop::without_captures(context, || OwnedPlan::new(&layout, T::PRECISION, context))?;
+        let owned = interop::without_captures(context, || plan().unwrap_or(Err(Error::Exiting)))?;
         let handle = Retained::new(context, owned);
         // SAFETY: the plan is this thread's alone. Only rocFFT sees the work buffer, and writes before it
         // reads; every run declares it.
@@ -345,19 +347,11 @@ fn make_room(layout: &Layout, context: &HipContext) -> Result<()> {
         .iter()
         .sum::<usize>()
         .saturating_mul(size_of::<Complex<f64>>());
-    let is_full = || {
-        context
-            .mem_get_info()
-            .map(|(free, _)| free.saturating_sub(KERNELS) < tables)
-    };
-    if is_full()? {
-        context.trim()?;
-        if is_full()? {
-            return Err(Error::OutOfMemory {
-                call: "rocfft_plan_create",
-            });
-        }
-    }
+    interop::make_room(
+        context,
+        "rocfft_plan_create",
+        tables.saturating_add(KERNELS),
+    )?;
     Ok(())
 }
 

@@ -120,7 +120,7 @@ fn explain(call: &'static str, status: rocfft_status) -> Error {
     // rocFFT has no status of its own for either.
     match hip::interop::take_last_error(call) {
         Some(fault @ hip::Error::DeviceFault { .. }) => fault.into(),
-        Some(hip::Error::OutOfMemory { .. }) => Error::OutOfMemory { call },
+        Some(hip::Error::OutOfMemory { .. }) => Error::OutOfMemory { call, bytes: None },
         _ => Error::Call { call, status },
     }
 }

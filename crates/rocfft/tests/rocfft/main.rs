@@ -1,6 +1,8 @@
 //! AMD's rocFFT on a device.
 
 mod case;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod exit;
 mod ordering;
 mod refusals;
 mod transforms;
