@@ -5,7 +5,7 @@ use hip::interop::{self, Retained, Work};
 use hip::{CaptureError, HipContext, HipSlice, HipStream};
 
 use crate::options::Raw;
-use crate::room::{Room, make_room};
+use crate::room::Room;
 use crate::sys::{self, rocblas_handle};
 use crate::{AtomicsMode, Error, PointerMode, Result, kernels, result};
 
@@ -89,7 +89,7 @@ impl RocBlas {
         let (raw, workspace) = interop::without_captures(context, || {
             let _creating = lock(&CREATING);
             let mut workspace = allocate_workspace(&stream, LEAST_WORKSPACE)?;
-            make_room(context, "rocblas_create_handle", room_for_handle()?)?;
+            interop::make_room(context, "rocblas_create_handle", room_for_handle()?)?;
             // Until it has our workspace, a failure leaks the handle: destroying it would free
             // rocBLAS's own, and abort if that failed too.
             // SAFETY: nothing is being captured, and the handle is this thread's alone. The

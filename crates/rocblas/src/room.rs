@@ -3,8 +3,9 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use hip::HipContext;
+use hip::interop::make_room;
 
-use crate::{Error, Result};
+use crate::Result;
 
 /// Holds the kernels that one operation may load. rocBLAS 7.2's largest set is about 11 MiB.
 const FOR_KERNELS: usize = 32 << 20;
@@ -32,21 +33,4 @@ impl Room {
         }
         Ok(())
     }
-}
-
-/// Makes sure that `needed` bytes are free for `call`, if need be by emptying the allocator's
-/// cache, and returns how many are.
-pub(crate) fn make_room(context: &HipContext, call: &'static str, needed: usize) -> Result<usize> {
-    let (mut free, _) = context.mem_get_info()?;
-    if free < needed {
-        context.trim()?;
-        (free, _) = context.mem_get_info()?;
-    }
-    if free < needed {
-        return Err(Error::OutOfMemory {
-            call,
-            bytes: Some(needed),
-        });
-    }
-    Ok(free)
 }
