@@ -2,14 +2,14 @@
 
 use std::ffi::c_int;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::Acquire;
 use std::time::Duration;
+use std::{env, ptr};
 
 use hip::HipStream;
-use hip::interop::without_captures;
+use hip::interop::{make_room, without_captures};
 
 use crate::comm::{Place, Settings};
 use crate::guard::{HandleGuard, OpenGroup, complete, enter_all, position};
@@ -19,6 +19,10 @@ use crate::{Comm, Error, Result, UniqueId, result};
 
 /// RCCL fills tables for all ranks before it hears from any, so a wild count would exhaust the host.
 const MAX_WORLD_SIZE: usize = 1 << 20;
+/// Holds RCCL's kernels, which HIP crashes on if it has no room to load them.
+const ROOM_FOR_KERNELS: usize = 256 << 20;
+/// With these RCCL lets ranks write to each other's buffers, so that a wrong count would overrun one.
+const UNSOUND_VARIABLES: [&str; 2] = ["NCCL_GRAPH_REGISTER", "RCCL_MSCCLPP_ENABLE"];
 
 /// How to create communicators, where [`Comm::from_rank`] and [`Comm::from_devices`] do not serve.
 #[derive(Debug, Clone)]
@@ -57,7 +61,8 @@ impl CommOptions {
     /// If a rank is out of range, two have the same number or device, there are none or more than
     /// 2²⁰, or a stream [is being captured](without_captures). [`Error::TimedOut`] if the others do
     /// not come, and [`Error::Call`] if RCCL cannot reach them; what RCCL had allocated by then is
-    /// leaked, as it cannot free half a communicator.
+    /// leaked, as it cannot free half a communicator. Also if a device has less than 256 MiB free, or
+    /// the environment [lets ranks write to each other](crate#what-the-ranks-must-agree-on).
     pub fn connect(
         &self,
         id: UniqueId,
@@ -66,6 +71,10 @@ impl CommOptions {
     ) -> Result<Vec<Comm>> {
         let ranks: Vec<_> = ranks.into_iter().collect();
         check_ranks(world_size, &ranks)?;
+        check_variables()?;
+        for (_, stream) in &ranks {
+            make_room(stream.context(), "ncclCommInitRankConfig", ROOM_FOR_KERNELS)?;
+        }
         let world = digest(id);
         // RCCL copies synchronously as it starts, which would spoil any capture.
         without_captures(ranks[0].1.context(), || {
@@ -117,6 +126,19 @@ impl CommOptions {
             },
         ))
     }
+}
+
+fn check_variables() -> Result<()> {
+    let is_on =
+        |name: &&str| env::var_os(name).is_some_and(|value| !value.is_empty() && value != "0");
+    UNSOUND_VARIABLES
+        .into_iter()
+        .find(is_on)
+        .map_or(Ok(()), |name| {
+            Err(Error::invalid(format!(
+                "{name} would let one rank overrun another's buffers; unset it"
+            )))
+        })
 }
 
 fn check_ranks(world_size: usize, ranks: &[(usize, Arc<HipStream>)]) -> Result<()> {

@@ -12,11 +12,21 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     /// An argument was refused, as with [`hip::Error::InvalidInput`], or HIP failed.
     #[error(transparent)]
-    Hip(#[from] hip::Error),
+    Hip(hip::Error),
 
     /// RCCL, or one of its functions, could not be loaded.
     #[error(transparent)]
     Load(#[from] LoadError),
+
+    /// Memory ran out, for RCCL or for this crate.
+    #[error("{call} ran out of memory{}", bytes.map_or_else(String::new, |n| format!(" for {n} bytes")))]
+    #[non_exhaustive]
+    OutOfMemory {
+        /// What refused the request.
+        call: &'static str,
+        /// The size of the request, if it is known.
+        bytes: Option<usize>,
+    },
 
     /// The communicator has no such rank.
     #[error("there is no rank {rank} in a communicator of {world_size}")]
@@ -91,6 +101,15 @@ pub enum Error {
         /// RCCL's words for the code, and its latest warning.
         description: String,
     },
+}
+
+impl From<hip::Error> for Error {
+    fn from(error: hip::Error) -> Self {
+        match error {
+            hip::Error::OutOfMemory { call, bytes, .. } => Self::OutOfMemory { call, bytes },
+            other => Self::Hip(other),
+        }
+    }
 }
 
 impl Error {

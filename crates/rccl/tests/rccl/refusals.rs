@@ -132,3 +132,29 @@ fn ids_survive_as_bytes_and_as_text() {
         assert_refused(bad.parse::<UniqueId>(), "256 hexadecimal digits");
     }
 }
+
+#[test]
+fn a_variable_that_lets_ranks_write_to_each_other_is_refused() {
+    let _turn = turn();
+    let outcome = testkit::isolated(&[("NCCL_GRAPH_REGISTER", "1")], || {
+        let nowhere = UniqueId::from_bytes([0; UniqueId::LEN]);
+        assert_refused(
+            Comm::from_rank(stream(0), 0, 1, nowhere),
+            "NCCL_GRAPH_REGISTER",
+        );
+    });
+    outcome.assert_success();
+}
+
+#[test]
+fn a_device_with_no_room_is_refused() {
+    let _turn = turn();
+    let outcome = testkit::isolated(&[("ROCM_SIM_MEMORY", "64M")], || {
+        let outcome = Comm::from_rank(stream(0), 0, 1, UniqueId::from_bytes([0; UniqueId::LEN]));
+        assert!(
+            matches!(outcome, Err(Error::OutOfMemory { .. })),
+            "{outcome:?}"
+        );
+    });
+    outcome.assert_success();
+}
