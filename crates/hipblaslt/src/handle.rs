@@ -9,7 +9,7 @@ use lru::LruCache;
 use crate::plan::Plan;
 use crate::problem::Spec;
 use crate::sys::hipblasLtHandle_t;
-use crate::{Error, Result, Version, result};
+use crate::{Result, Version, result};
 
 const DEFAULT_WORKSPACE_LIMIT: usize = 64 << 20;
 const DEFAULT_CACHE_CAPACITY: NonZeroUsize = NonZeroUsize::new(256).unwrap();
@@ -67,7 +67,7 @@ impl HipBlasLT {
         crate::sys::library()?;
         let raw = interop::without_captures(context, || {
             let _creating = lock(&CREATING);
-            make_room(context, "hipblasLtCreate", ROOM_FOR_HANDLE)?;
+            interop::make_room(context, "hipblasLtCreate", ROOM_FOR_HANDLE)?;
             // SAFETY: nothing is being captured, and there is memory.
             unsafe { result::create_handle() }
         })?;
@@ -293,21 +293,6 @@ fn note_use(stream: &HipStream, handle: &Retained<Handle>) -> hip::Result<()> {
     let mut work = stream.work();
     work.mutate(handle);
     work.submit(|_| Ok(()))
-}
-
-/// Makes sure that `needed` bytes are free for `call`, if need be by emptying the allocator's cache.
-pub(crate) fn make_room(context: &HipContext, call: &'static str, needed: usize) -> Result<()> {
-    let is_short = || context.mem_get_info().map(|(free, _)| free < needed);
-    if is_short()? {
-        context.trim()?;
-        if is_short()? {
-            return Err(Error::OutOfMemory {
-                call,
-                bytes: Some(needed),
-            });
-        }
-    }
-    Ok(())
 }
 
 pub(crate) struct Handle {

@@ -5,10 +5,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::{fmt, ptr};
 
 use hip::HipContext;
+use hip::interop::make_room;
 
 use crate::descriptors::Descriptors;
 use crate::element::Accumulator;
-use crate::handle::{Queue, make_room};
+use crate::handle::Queue;
 use crate::lowering::Lowered;
 use crate::operands::{Role, Untyped};
 use crate::problem::Elements;
