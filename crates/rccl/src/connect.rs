@@ -47,7 +47,7 @@ impl CommOptions {
 
     /// Sets how long to wait for the other ranks to join, which is also the communicators'
     /// [`timeout`](Comm::timeout). It is ten minutes unless set.
-    pub fn with_timeout(mut self, timeout: Duration) -> Self {
+    pub fn timeout(mut self, timeout: Duration) -> Self {
         self.timeout = timeout;
         self
     }
@@ -194,7 +194,7 @@ impl Split {
     /// The new ranks are numbered in the order of their keys, and then of their old ranks. The key is
     /// 0 unless set.
     #[must_use]
-    pub const fn with_key(self, key: i32) -> Self {
+    pub const fn key(self, key: i32) -> Self {
         Self { key, ..self }
     }
 

@@ -111,7 +111,7 @@ impl Engine {
 /// ```
 /// use rocrand::{Engine, GeneratorOptions, RocRand};
 /// # let stream = hip::HipContext::new(0)?.new_stream()?;
-/// let options = GeneratorOptions::new(Engine::Sobol32).with_dimensions(2).with_offset(1);
+/// let options = GeneratorOptions::new(Engine::Sobol32).dimensions(2).offset(1);
 /// let mut points = stream.alloc_zeros::<f32>(6)?;
 /// RocRand::with_options(options, stream.clone())?.fill_with_uniform(&mut points)?;
 /// // Three points: their x, and then their y.
@@ -139,7 +139,7 @@ impl GeneratorOptions {
     }
 
     /// Chooses the sequence of a pseudo-random engine.
-    pub const fn with_seed(self, seed: u64) -> Self {
+    pub const fn seed(self, seed: u64) -> Self {
         Self {
             seed: Some(seed),
             ..self
@@ -148,13 +148,13 @@ impl GeneratorOptions {
 
     /// Skips `offset` of the engine's own words, or points if it is quasi-random. The Mersenne
     /// Twisters cannot.
-    pub const fn with_offset(self, offset: u64) -> Self {
+    pub const fn offset(self, offset: u64) -> Self {
         Self { offset, ..self }
     }
 
     /// Gives the points of a quasi-random engine from 1 to 20,000 coordinates. A buffer is then
     /// filled with the first coordinate of every point, followed by the second, and so on.
-    pub const fn with_dimensions(self, dimensions: usize) -> Self {
+    pub const fn dimensions(self, dimensions: usize) -> Self {
         Self { dimensions, ..self }
     }
 

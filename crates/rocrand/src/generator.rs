@@ -54,10 +54,7 @@ impl RocRand {
     ///
     /// As [`with_options`](Self::with_options).
     pub fn new(seed: u64, stream: Arc<HipStream>) -> Result<Self> {
-        Self::with_options(
-            GeneratorOptions::new(Engine::default()).with_seed(seed),
-            stream,
-        )
+        Self::with_options(GeneratorOptions::new(Engine::default()).seed(seed), stream)
     }
 
     /// Creates a generator that queues its work on `stream`.
@@ -130,17 +127,17 @@ impl RocRand {
     ///
     /// As [`with_options`](Self::with_options). The generator then goes on as before.
     pub fn set_seed(&self, seed: u64) -> Result<()> {
-        self.restart(|options| options.with_seed(seed))
+        self.restart(|options| options.seed(seed))
     }
 
-    /// Goes to [`offset`](GeneratorOptions::with_offset), counted from the start of the sequence. It
+    /// Goes to [`offset`](GeneratorOptions::offset), counted from the start of the sequence. It
     /// costs what [`set_seed`](Self::set_seed) does.
     ///
     /// # Errors
     ///
     /// As [`set_seed`](Self::set_seed).
     pub fn set_offset(&self, offset: u64) -> Result<()> {
-        self.restart(|options| options.with_offset(offset))
+        self.restart(|options| options.offset(offset))
     }
 
     fn restart(&self, change: impl FnOnce(GeneratorOptions) -> GeneratorOptions) -> Result<()> {

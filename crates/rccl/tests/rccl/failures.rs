@@ -32,7 +32,7 @@ fn assert_aborted(world: &World, rank: usize) {
 #[test]
 fn a_rank_that_never_joins_is_a_timeout() {
     let _turn = turn();
-    let options = CommOptions::new().with_timeout(SHORT);
+    let options = CommOptions::new().timeout(SHORT);
     let outcome = options.connect(UniqueId::new().unwrap(), 2, [(0, stream(0))]);
     assert!(
         matches!(outcome, Err(Error::TimedOut { timeout: SHORT, .. })),
@@ -122,7 +122,7 @@ fn another_thread_can_abort_a_call_that_finds_the_queue_full() {
 #[test]
 fn a_timeout_may_fall_in_the_middle_of_starting() {
     let _turn = turn();
-    let options = CommOptions::new().with_timeout(Duration::ZERO);
+    let options = CommOptions::new().timeout(Duration::ZERO);
     let outcome = options.connect(
         UniqueId::new().unwrap(),
         2,

@@ -12,7 +12,7 @@ fn keys_order_the_new_ranks() {
     let parts = world
         .0
         .iter()
-        .map(|comm| (comm, Split::color(5).with_key(-(comm.rank() as i32))));
+        .map(|comm| (comm, Split::color(5).key(-(comm.rank() as i32))));
     let children = Comm::split_all(parts)
         .unwrap()
         .into_iter()

@@ -40,7 +40,7 @@ fn the_seed_and_the_offset_select_words_of_philox() {
 
 #[test]
 fn an_engine_with_state_on_the_device_starts_again() {
-    let options = GeneratorOptions::new(Engine::Mrg31k3p).with_seed(1);
+    let options = GeneratorOptions::new(Engine::Mrg31k3p).seed(1);
     let rng = RocRand::with_options(options, stream()).unwrap();
     let first = draw::<u32>(&rng, 20);
     rng.set_offset(13).unwrap();
@@ -59,7 +59,7 @@ fn first_coordinates(points: std::ops::Range<u64>) -> Vec<u64> {
 #[test]
 fn sobol_sequences_run_to_their_last_point_and_no_further() {
     const END: u64 = 1 << 32;
-    let options = GeneratorOptions::new(Engine::Sobol64).with_dimensions(20_000);
+    let options = GeneratorOptions::new(Engine::Sobol64).dimensions(20_000);
     let widest = RocRand::with_options(options, stream()).unwrap();
     assert_eq!(draw::<u64>(&widest, 20_000), [0; 20_000]);
 

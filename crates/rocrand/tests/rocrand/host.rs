@@ -20,7 +20,7 @@ impl Twins {
         const SEED: u64 = 0x1234_5678_9abc_def1;
         const OFFSET: u64 = 1001;
         let dimensions = if engine.is_quasi_random() { 3 } else { 1 };
-        let mut options = GeneratorOptions::new(engine).with_dimensions(dimensions);
+        let mut options = GeneratorOptions::new(engine).dimensions(dimensions);
         let mut host = std::ptr::null_mut();
         // SAFETY: the generator is created first, and is this thread's alone.
         unsafe {
@@ -33,11 +33,11 @@ impl Twins {
                 result::set_dimensions(host, 3).unwrap();
             } else {
                 result::set_seed(host, SEED).unwrap();
-                options = options.with_seed(SEED);
+                options = options.seed(SEED);
             }
             if engine != Engine::Mtgp32 {
                 result::set_offset(host, OFFSET).unwrap();
-                options = options.with_offset(OFFSET);
+                options = options.offset(OFFSET);
             }
         }
         Self {

@@ -17,20 +17,20 @@ fn options_must_suit_the_engine() {
         RocRand::with_options(options, stream())
     });
     assert_refused(
-        create(options(Engine::Sobol32).with_seed(1)),
+        create(options(Engine::Sobol32).seed(1)),
         "Sobol32 does not support a seed",
     );
     assert_refused(
-        create(options(Engine::Xorwow).with_dimensions(2)),
+        create(options(Engine::Xorwow).dimensions(2)),
         "does not support dimensions",
     );
     assert_refused(
-        create(options(Engine::Mt19937).with_offset(1)),
+        create(options(Engine::Mt19937).offset(1)),
         "does not support an offset",
     );
     for dimensions in [0, 20_001, 1 << 32 | 1] {
         assert_refused(
-            create(options(Engine::Sobol64).with_dimensions(dimensions)),
+            create(options(Engine::Sobol64).dimensions(dimensions)),
             "from 1 to 20000",
         );
     }
@@ -47,8 +47,8 @@ fn options_must_suit_the_engine() {
 #[test]
 fn a_refused_fill_uses_up_no_numbers() {
     let options = GeneratorOptions::new(Engine::Sobol32)
-        .with_dimensions(2)
-        .with_offset(5);
+        .dimensions(2)
+        .offset(5);
     let [rng, twin] = [(); 2].map(|()| RocRand::with_options(options, stream()).unwrap());
     let stream = rng.stream();
     let (mut floats, mut counts) = (
