@@ -279,6 +279,8 @@ impl HipContext {
     /// No other thread may be using the device, and no other library may hold anything on it.
     pub unsafe fn reset(&self) -> Result<()> {
         self.streams.wait_idle()?;
+        // Destroying a graph takes a helper.
+        self.trim()?;
         self.streams.drop_helpers();
         self.trim()?;
         self.streams

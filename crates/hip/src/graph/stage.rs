@@ -12,6 +12,8 @@
 //! Child nodes lose their edges or crash, so a graph with children is a sequence of stages.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::mpsc;
+use std::time::Duration;
 
 use super::Template;
 use crate::context::Context;
@@ -27,6 +29,7 @@ const LARGE: usize = 12;
 /// From this many nodes, an ordinary thread's stack may be too small for HIP.
 const DEEP: usize = 1024;
 const STACK_PER_NODE: usize = 2048;
+const FLUSH_PATIENCE: Duration = Duration::from_secs(1);
 
 /// A graph without child nodes, instantiated.
 pub(super) struct Stage {
@@ -40,10 +43,26 @@ struct Executable(Context, Handle<hipGraphExec_t>);
 
 impl Drop for Executable {
     fn drop(&mut self) {
+        // Each launch holds a reference until HIP's callback thread has seen it end. If that thread
+        // lets go last, it destroys the graph's streams, and crashes should the process be exiting.
+        self.0.record_err(flush_callbacks(self.0));
         // SAFETY: it is ours, and a retained value is dropped only once the device is idle.
         self.0
             .record_err(unsafe { result::graph::destroy_exec(self.1.0) });
     }
+}
+
+/// Waits until HIP's callback thread has dealt with all that has finished, unless a callback is
+/// holding it up. Leaves the device current.
+fn flush_callbacks(context: Context) -> Result<()> {
+    let (helper, (sender, receiver)) = (context.streams.take_helper(context)?, mpsc::channel());
+    let idle = helper.clone();
+    helper.launch_host_fn(move || {
+        context.streams.return_helper(idle);
+        let _ = sender.send(());
+    })?;
+    let _ = receiver.recv_timeout(FLUSH_PATIENCE);
+    context.bind_to_thread()
 }
 
 impl Stage {

@@ -192,3 +192,20 @@ fn a_program_that_never_synchronises_does_not_pile_up_dropped_objects() {
         assert!(dropped.load(Ordering::SeqCst));
     });
 }
+
+#[test]
+fn the_process_can_exit_right_after_a_graph_is_destroyed() {
+    alone(|| {
+        let stream = new_stream();
+        let mut buffers = [(); 5].map(|()| stream.alloc_zeros::<u32>(8).unwrap());
+        let mut builder = stream.graph_builder().unwrap();
+        for buffer in &mut buffers {
+            builder.fill(buffer, 1, &[]).unwrap();
+        }
+        let graph = builder.build().unwrap();
+        (0..3).for_each(|_| graph.launch().unwrap());
+        drop(graph);
+        assert_eq!(stream.clone_dtoh(&buffers[4]).unwrap(), [1; 8]);
+        stream.synchronize().unwrap();
+    });
+}

@@ -49,7 +49,7 @@ fn branches_fork_and_join_in_order_under_random_delays() {
             let expected = Vec::from_iter((0..BRANCHES as u32).flat_map(branch));
             assert!(download(output, BRANCHES * LEN) == expected, "{round}");
         }
-        hip!(hipGraphExecDestroy(graph));
+        // Not destroyed: HIP may do that on its callback thread, and crash as the process exits.
     })
     .assert_success();
 }
