@@ -323,7 +323,7 @@ fn a_long_chain_does_not_overflow_the_stack() {
         let [mut x, mut y] = [(); 2].map(|()| stream.alloc_zeros::<u32>(1).unwrap());
         // Short branches, so that HIP also recurses to launch it.
         let mut last = builder.fill(&mut y, 2, &[]).unwrap();
-        for step in 0..20_000 {
+        for step in 0..30_000 {
             if step < 20 {
                 builder.empty(&[last]).unwrap();
             }
