@@ -1,5 +1,7 @@
 //! Links MIOpen under the feature `link`.
 
+use rocm_build::__private::{components, configure};
+
 fn main() {
-    rocm_build::configure(&rocm_build::components::MIOPEN);
+    configure(&components::MIOPEN);
 }

@@ -1,5 +1,7 @@
 //! Links ROCTX under the feature `link`.
 
+use rocm_build::__private::{components, configure};
+
 fn main() {
-    rocm_build::configure(&rocm_build::components::ROCTX);
+    configure(&components::ROCTX);
 }

@@ -5,4 +5,6 @@
 mod generated;
 
 pub use generated::*;
-pub use rocm_loader::{HipVersion, Install, Library, LoadError, LoadErrorKind, Release};
+pub use rocm_loader::{
+    Component, HipVersion, Install, Library, LoadError, LoadErrorKind, Origin, Release,
+};

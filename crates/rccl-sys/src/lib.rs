@@ -5,7 +5,9 @@
 mod generated;
 
 pub use generated::*;
-pub use rocm_loader::{HipVersion, Install, Library, LoadError, LoadErrorKind, Release};
+pub use rocm_loader::{
+    Component, HipVersion, Install, Library, LoadError, LoadErrorKind, Origin, Release,
+};
 
 use std::ffi::{c_char, c_int, c_uint};
 

@@ -4,9 +4,8 @@ use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use rocm_loader::__private::{Platform, find_for_linking};
-use rocm_loader::Install;
-pub use rocm_loader::{Component, components};
+use rocm_loader::__private::{Platform, find_for_linking, link_name};
+use rocm_loader::{Component, Install, components};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
 
@@ -19,14 +18,20 @@ const VARIABLES: [&str; 5] = [
     "ROCM_RS_ALLOW_UNKNOWN_MAJOR",
 ];
 
-/// Links `component` if the calling crate's feature `link` is on. For a sys crate's build script.
-///
-/// The build fails, and says why, if no install holds the library and satisfies the `rocm-X-Y`
-/// features and `ROCM_VERSION`.
-pub fn configure(component: &Component) {
-    println!("cargo::rerun-if-changed=build.rs");
-    if env::var_os("CARGO_FEATURE_LINK").is_some() {
-        report(|| link(component));
+/// For the sys crates, which depend on this exact version. No part of the public API.
+#[doc(hidden)]
+pub mod __private {
+    pub use rocm_loader::components;
+
+    /// Links `component` if the calling crate's feature `link` is on.
+    ///
+    /// The build fails, and says why, if no install holds the library and satisfies the `rocm-X-Y`
+    /// features and `ROCM_VERSION`.
+    pub fn configure(component: &rocm_loader::Component) {
+        println!("cargo::rerun-if-changed=build.rs");
+        if std::env::var_os("CARGO_FEATURE_LINK").is_some() {
+            super::report(|| super::link(component));
+        }
     }
 }
 
@@ -62,7 +67,7 @@ fn report(step: impl FnOnce() -> Result) {
 fn link(component: &Component) -> Result {
     let (install, file) = find(component)
         .map_err(|error| format!("the feature `link` needs {component} at build time: {error}"))?;
-    let name = component.link_name();
+    let name = link_name(component);
     match target() {
         Platform::Unix => {
             let dir = PathBuf::from(env::var_os("OUT_DIR").ok_or("OUT_DIR is not set")?);

@@ -1,4 +1,5 @@
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::path::PathBuf;
 
 use once_cell::sync::OnceCell;
@@ -45,11 +46,6 @@ impl Component {
     /// The name as AMD writes it, such as `"rocBLAS"`.
     pub fn name(&self) -> &'static str {
         self.name
-    }
-
-    /// The name by which a linker knows it, such as `"amdhip64"`.
-    pub fn link_name(&self) -> &'static str {
-        self.stem
     }
 
     /// Loads the library from the install of this process, which the first load chooses.
@@ -119,6 +115,12 @@ impl PartialEq for Component {
 }
 
 impl Eq for Component {}
+
+impl Hash for Component {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.name.hash(state);
+    }
+}
 
 impl fmt::Debug for Component {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -9,7 +9,7 @@ use crate::policy::unknown_major;
 use crate::{Component, HipVersion, LoadError, LoadErrorKind, Release};
 
 /// One install of ROCm: a HIP or a hipRTC, and the libraries that lie with it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct Install {
     site: Site,
     hip_version: HipVersion,
@@ -143,7 +143,7 @@ impl fmt::Display for Origin {
 }
 
 /// A HIP or hipRTC on disk: an [`Install`] whose version is still to be established.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub(crate) struct Site {
     platform: Platform,
     origin: Origin,

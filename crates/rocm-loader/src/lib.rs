@@ -26,7 +26,8 @@ pub use install::{Install, Origin};
 pub use library::Library;
 pub use version::{HipVersion, Release};
 
-/// What the generated code and the sibling crates use. No part of the public API.
+/// For the generated code and the sibling crates, which depend on this exact version. Like the
+/// macros, it is no part of the public API, and may change in any release.
 #[doc(hidden)]
 pub mod __private {
     use std::marker::{PhantomData, PhantomPinned};
@@ -37,8 +38,22 @@ pub mod __private {
     pub use crate::platform::Platform;
     pub use crate::symbol::{Symbol, load_linked};
 
+    /// The name by which a linker knows `component`, such as `"amdhip64"`.
+    pub fn link_name(component: &crate::Component) -> &'static str {
+        component.stem
+    }
+
     /// The only field of a C struct whose members are hidden.
     #[repr(C)]
     #[derive(Debug)]
     pub struct Opaque([u8; 0], PhantomData<(*mut u8, PhantomPinned)>);
+}
+
+#[cfg(test)]
+mod assertions {
+    use static_assertions::assert_impl_all;
+
+    assert_impl_all!(crate::Component: Send, Sync);
+    assert_impl_all!(crate::Install: Send, Sync);
+    assert_impl_all!(crate::Library: Send, Sync);
 }

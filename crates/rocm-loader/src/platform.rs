@@ -18,7 +18,7 @@ pub enum Platform {
 }
 
 /// A file that holds some version of a component.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub(crate) struct LibraryFile {
     pub(crate) path: PathBuf,
     /// The version in the name of the file, or of the one that it links to. May be empty.

@@ -83,7 +83,7 @@ impl Release {
     }
 
     /// The Cargo feature that asks for this release or a later one, such as `"rocm-7-2"`.
-    pub fn feature(self) -> String {
+    pub(crate) fn feature(self) -> String {
         format!("rocm-{}", self.name.replace('.', "-"))
     }
 }

@@ -9,4 +9,6 @@ pub use generated::*;
 pub use generated::{
     roctxMarkA as roctxMark, roctxRangePushA as roctxRangePush, roctxRangeStartA as roctxRangeStart,
 };
-pub use rocm_loader::{HipVersion, Install, Library, LoadError, LoadErrorKind, Release};
+pub use rocm_loader::{
+    Component, HipVersion, Install, Library, LoadError, LoadErrorKind, Origin, Release,
+};
