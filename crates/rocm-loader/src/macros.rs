@@ -1,6 +1,7 @@
 //! What the generated declarations of the sys crates expand to.
 //!
-//! `feature = "link"` is evaluated in the crate that invokes a macro.
+//! `feature = "link"` is evaluated in the crate that invokes a macro. Any crate can, so what a
+//! macro cannot check, its caller must vouch for with the word `unsafe`.
 
 /// Defines `library()`, given the component and a function that every release of it exports.
 #[doc(hidden)]
@@ -45,12 +46,34 @@ macro_rules! functions {
         #[inline]
         pub unsafe fn $name($($arg: $type),*) -> Result<$output, $crate::LoadError> {
             $(let _guard = $crate::__private::$guard(library);)?
-            $crate::call!($mode $name($($arg: $type),*) -> $output $(, $symbol in $versions)?)
+            // SAFETY: the signature is the one in the headers of the loaded release, the library is
+            // never closed, and the caller keeps the C function's contract.
+            unsafe { $crate::call!($mode $name($($arg: $type),*) -> $output $(, $symbol in $versions)?) }
         }
     )*};
 }
 
-/// The body of one of [`functions!`].
+/// The body of one of [`functions!`]. It is an unsafe operation:
+///
+/// ```
+/// fn library() -> Result<&'static rocm_loader::Library, rocm_loader::LoadError> {
+///     rocm_loader::components::HIP.load()
+/// }
+/// fn init() -> Result<u32, rocm_loader::LoadError> {
+///     let flags = 0;
+///     unsafe { rocm_loader::call!(lazy hipInit(flags: u32) -> u32) }
+/// }
+/// ```
+///
+/// ```compile_fail,E0133
+/// # fn library() -> Result<&'static rocm_loader::Library, rocm_loader::LoadError> {
+/// #     rocm_loader::components::HIP.load()
+/// # }
+/// fn init() -> Result<u32, rocm_loader::LoadError> {
+///     let flags = 0;
+///     rocm_loader::call!(lazy hipInit(flags: u32) -> u32)
+/// }
+/// ```
 #[doc(hidden)]
 #[macro_export]
 macro_rules! call {
@@ -60,8 +83,7 @@ macro_rules! call {
             unsafe extern "C" {
                 fn $name($($arg: $type),*) -> $output;
             }
-            // SAFETY: the caller keeps the C function's contract.
-            Ok(unsafe { $name($($arg),*) })
+            Ok($name($($arg),*))
         }
         #[cfg(not(feature = "link"))]
         $crate::call!(lazy $name($($arg: $type),*) -> $output)
@@ -73,9 +95,7 @@ macro_rules! call {
         static SYMBOL: $crate::__private::Symbol = $crate::__private::Symbol::unresolved();
         let address = SYMBOL.get(library, stringify!($symbol), $versions)?;
         type Function = unsafe extern "C" fn($($type),*) -> $output;
-        // SAFETY: the signature is the one in the headers of the loaded release, the library is
-        // never closed, and the caller keeps the C function's contract.
-        Ok(unsafe { ::core::mem::transmute::<*mut _, Function>(address)($($arg),*) })
+        Ok(::core::mem::transmute::<*mut _, Function>(address)($($arg),*))
     }};
 }
 
@@ -109,10 +129,22 @@ macro_rules! enums {
 }
 
 /// Implements `Default` as all zero bytes for C structs and unions, and `Debug` for the unions.
+///
+/// With `unsafe` the caller promises that zero is valid for the type.
+///
+/// ```
+/// struct Plain(*const u8);
+/// rocm_loader::plain_data!(unsafe struct Plain);
+/// ```
+///
+/// ```compile_fail
+/// struct Reference(&'static u8);
+/// rocm_loader::plain_data!(struct Reference);
+/// ```
 #[doc(hidden)]
 #[macro_export]
 macro_rules! plain_data {
-    (struct $name:ident) => {
+    (unsafe struct $name:ident) => {
         impl Default for $name {
             #[inline]
             fn default() -> Self {
@@ -122,8 +154,8 @@ macro_rules! plain_data {
             }
         }
     };
-    (union $name:ident) => {
-        $crate::plain_data!(struct $name);
+    (unsafe union $name:ident) => {
+        $crate::plain_data!(unsafe struct $name);
 
         impl ::core::fmt::Debug for $name {
             fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {

@@ -17,7 +17,7 @@ pub struct HIP_ARRAY3D_DESCRIPTOR {
     pub NumChannels: c_uint,
     pub Flags: c_uint,
 }
-rocm_loader::plain_data!(struct HIP_ARRAY3D_DESCRIPTOR);
+rocm_loader::plain_data!(unsafe struct HIP_ARRAY3D_DESCRIPTOR);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -27,7 +27,7 @@ pub struct HIP_ARRAY_DESCRIPTOR {
     pub Format: hipArray_Format,
     pub NumChannels: c_uint,
 }
-rocm_loader::plain_data!(struct HIP_ARRAY_DESCRIPTOR);
+rocm_loader::plain_data!(unsafe struct HIP_ARRAY_DESCRIPTOR);
 
 /// Since ROCm 7.2.
 pub type HIP_LAUNCH_CONFIG = HIP_LAUNCH_CONFIG_st;
@@ -47,7 +47,7 @@ pub struct HIP_LAUNCH_CONFIG_st {
     pub attrs: *mut hipLaunchAttribute,
     pub numAttrs: c_uint,
 }
-rocm_loader::plain_data!(struct HIP_LAUNCH_CONFIG_st);
+rocm_loader::plain_data!(unsafe struct HIP_LAUNCH_CONFIG_st);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -76,7 +76,7 @@ pub struct HIP_MEMCPY3D {
     pub Height: usize,
     pub Depth: usize,
 }
-rocm_loader::plain_data!(struct HIP_MEMCPY3D);
+rocm_loader::plain_data!(unsafe struct HIP_MEMCPY3D);
 
 /// Not after ROCm 6.4.
 #[repr(C)]
@@ -89,7 +89,7 @@ pub struct HIP_MEMSET_NODE_PARAMS {
     pub width: usize,
     pub height: usize,
 }
-rocm_loader::plain_data!(struct HIP_MEMSET_NODE_PARAMS);
+rocm_loader::plain_data!(unsafe struct HIP_MEMSET_NODE_PARAMS);
 
 pub type HIP_RESOURCE_DESC = HIP_RESOURCE_DESC_st;
 
@@ -100,7 +100,7 @@ pub struct HIP_RESOURCE_DESC_st {
     pub res: HIP_RESOURCE_DESC_st_res,
     pub flags: c_uint,
 }
-rocm_loader::plain_data!(struct HIP_RESOURCE_DESC_st);
+rocm_loader::plain_data!(unsafe struct HIP_RESOURCE_DESC_st);
 
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -111,14 +111,14 @@ pub union HIP_RESOURCE_DESC_st_res {
     pub pitch2D: HIP_RESOURCE_DESC_st_res_pitch2D,
     pub reserved: HIP_RESOURCE_DESC_st_res_reserved,
 }
-rocm_loader::plain_data!(union HIP_RESOURCE_DESC_st_res);
+rocm_loader::plain_data!(unsafe union HIP_RESOURCE_DESC_st_res);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct HIP_RESOURCE_DESC_st_res_array {
     pub hArray: hipArray_t,
 }
-rocm_loader::plain_data!(struct HIP_RESOURCE_DESC_st_res_array);
+rocm_loader::plain_data!(unsafe struct HIP_RESOURCE_DESC_st_res_array);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -128,14 +128,14 @@ pub struct HIP_RESOURCE_DESC_st_res_linear {
     pub numChannels: c_uint,
     pub sizeInBytes: usize,
 }
-rocm_loader::plain_data!(struct HIP_RESOURCE_DESC_st_res_linear);
+rocm_loader::plain_data!(unsafe struct HIP_RESOURCE_DESC_st_res_linear);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct HIP_RESOURCE_DESC_st_res_mipmap {
     pub hMipmappedArray: hipMipmappedArray_t,
 }
-rocm_loader::plain_data!(struct HIP_RESOURCE_DESC_st_res_mipmap);
+rocm_loader::plain_data!(unsafe struct HIP_RESOURCE_DESC_st_res_mipmap);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -147,14 +147,14 @@ pub struct HIP_RESOURCE_DESC_st_res_pitch2D {
     pub height: usize,
     pub pitchInBytes: usize,
 }
-rocm_loader::plain_data!(struct HIP_RESOURCE_DESC_st_res_pitch2D);
+rocm_loader::plain_data!(unsafe struct HIP_RESOURCE_DESC_st_res_pitch2D);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct HIP_RESOURCE_DESC_st_res_reserved {
     pub reserved: [c_int; 32],
 }
-rocm_loader::plain_data!(struct HIP_RESOURCE_DESC_st_res_reserved);
+rocm_loader::plain_data!(unsafe struct HIP_RESOURCE_DESC_st_res_reserved);
 
 pub type HIP_RESOURCE_VIEW_DESC = HIP_RESOURCE_VIEW_DESC_st;
 
@@ -171,7 +171,7 @@ pub struct HIP_RESOURCE_VIEW_DESC_st {
     pub lastLayer: c_uint,
     pub reserved: [c_uint; 16],
 }
-rocm_loader::plain_data!(struct HIP_RESOURCE_VIEW_DESC_st);
+rocm_loader::plain_data!(unsafe struct HIP_RESOURCE_VIEW_DESC_st);
 
 pub type HIP_TEXTURE_DESC = HIP_TEXTURE_DESC_st;
 
@@ -189,7 +189,7 @@ pub struct HIP_TEXTURE_DESC_st {
     pub borderColor: [f32; 4],
     pub reserved: [c_int; 12],
 }
-rocm_loader::plain_data!(struct HIP_TEXTURE_DESC_st);
+rocm_loader::plain_data!(unsafe struct HIP_TEXTURE_DESC_st);
 
 pub use super::enums::HIPaddress_mode_enum as HIPaddress_mode;
 
@@ -224,7 +224,7 @@ pub struct dim3 {
     pub y: u32,
     pub z: u32,
 }
-rocm_loader::plain_data!(struct dim3);
+rocm_loader::plain_data!(unsafe struct dim3);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -235,7 +235,7 @@ pub struct hipAccessPolicyWindow {
     pub missProp: hipAccessProperty,
     pub num_bytes: usize,
 }
-rocm_loader::plain_data!(struct hipAccessPolicyWindow);
+rocm_loader::plain_data!(unsafe struct hipAccessPolicyWindow);
 
 #[repr(C)]
 #[derive(Debug)]
@@ -258,14 +258,14 @@ pub struct hipArrayMapInfo {
     pub flags: c_uint,
     pub reserved: [c_uint; 2],
 }
-rocm_loader::plain_data!(struct hipArrayMapInfo);
+rocm_loader::plain_data!(unsafe struct hipArrayMapInfo);
 
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub union hipArrayMapInfo_memHandle {
     pub memHandle: hipMemGenericAllocationHandle_t,
 }
-rocm_loader::plain_data!(union hipArrayMapInfo_memHandle);
+rocm_loader::plain_data!(unsafe union hipArrayMapInfo_memHandle);
 
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -273,7 +273,7 @@ pub union hipArrayMapInfo_resource {
     pub mipmap: hipMipmappedArray,
     pub array: hipArray_t,
 }
-rocm_loader::plain_data!(union hipArrayMapInfo_resource);
+rocm_loader::plain_data!(unsafe union hipArrayMapInfo_resource);
 
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -281,7 +281,7 @@ pub union hipArrayMapInfo_subresource {
     pub sparseLevel: hipArrayMapInfo_subresource_sparseLevel,
     pub miptail: hipArrayMapInfo_subresource_miptail,
 }
-rocm_loader::plain_data!(union hipArrayMapInfo_subresource);
+rocm_loader::plain_data!(unsafe union hipArrayMapInfo_subresource);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -290,7 +290,7 @@ pub struct hipArrayMapInfo_subresource_miptail {
     pub offset: c_ulonglong,
     pub size: c_ulonglong,
 }
-rocm_loader::plain_data!(struct hipArrayMapInfo_subresource_miptail);
+rocm_loader::plain_data!(unsafe struct hipArrayMapInfo_subresource_miptail);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -304,7 +304,7 @@ pub struct hipArrayMapInfo_subresource_sparseLevel {
     pub extentHeight: c_uint,
     pub extentDepth: c_uint,
 }
-rocm_loader::plain_data!(struct hipArrayMapInfo_subresource_sparseLevel);
+rocm_loader::plain_data!(unsafe struct hipArrayMapInfo_subresource_sparseLevel);
 
 pub type hipArray_const_t = *const hipArray;
 
@@ -318,7 +318,7 @@ pub struct hipBatchMemOpNodeParams {
     pub paramArray: *mut hipStreamBatchMemOpParams,
     pub flags: c_uint,
 }
-rocm_loader::plain_data!(struct hipBatchMemOpNodeParams);
+rocm_loader::plain_data!(unsafe struct hipBatchMemOpNodeParams);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -329,14 +329,14 @@ pub struct hipChannelFormatDesc {
     pub w: c_int,
     pub f: hipChannelFormatKind,
 }
-rocm_loader::plain_data!(struct hipChannelFormatDesc);
+rocm_loader::plain_data!(unsafe struct hipChannelFormatDesc);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct hipChildGraphNodeParams {
     pub graph: hipGraph_t,
 }
-rocm_loader::plain_data!(struct hipChildGraphNodeParams);
+rocm_loader::plain_data!(unsafe struct hipChildGraphNodeParams);
 
 pub type hipCtx_t = *mut ihipCtx_t;
 
@@ -347,7 +347,7 @@ pub struct hipDeviceArch_t {
     pub bitfield_1: [u8; 3],
     pub padding_0: u8,
 }
-rocm_loader::plain_data!(struct hipDeviceArch_t);
+rocm_loader::plain_data!(unsafe struct hipDeviceArch_t);
 rocm_loader::bit_fields!(hipDeviceArch_t {
     hasGlobalInt32Atomics, set_hasGlobalInt32Atomics = bitfield_1[0; 1],
     hasGlobalFloatAtomicExch, set_hasGlobalFloatAtomicExch = bitfield_1[1; 1],
@@ -429,7 +429,7 @@ pub struct hipDeviceProp_tR0000 {
     pub pageableMemoryAccess: c_int,
     pub pageableMemoryAccessUsesHostPageTables: c_int,
 }
-rocm_loader::plain_data!(struct hipDeviceProp_tR0000);
+rocm_loader::plain_data!(unsafe struct hipDeviceProp_tR0000);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -542,7 +542,7 @@ pub struct hipDeviceProp_tR0600 {
     pub isLargeBar: c_int,
     pub asicRevision: c_int,
 }
-rocm_loader::plain_data!(struct hipDeviceProp_tR0600);
+rocm_loader::plain_data!(unsafe struct hipDeviceProp_tR0600);
 
 pub type hipDevice_t = c_int;
 
@@ -562,14 +562,14 @@ pub type hipDrvLaunchAttributeValue = hipLaunchAttributeValue;
 pub struct hipEventRecordNodeParams {
     pub event: hipEvent_t,
 }
-rocm_loader::plain_data!(struct hipEventRecordNodeParams);
+rocm_loader::plain_data!(unsafe struct hipEventRecordNodeParams);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct hipEventWaitNodeParams {
     pub event: hipEvent_t,
 }
-rocm_loader::plain_data!(struct hipEventWaitNodeParams);
+rocm_loader::plain_data!(unsafe struct hipEventWaitNodeParams);
 
 pub type hipEvent_t = *mut ihipEvent_t;
 
@@ -580,7 +580,7 @@ pub struct hipExtent {
     pub height: usize,
     pub depth: usize,
 }
-rocm_loader::plain_data!(struct hipExtent);
+rocm_loader::plain_data!(unsafe struct hipExtent);
 
 pub type hipExternalMemoryBufferDesc = hipExternalMemoryBufferDesc_st;
 
@@ -592,7 +592,7 @@ pub struct hipExternalMemoryBufferDesc_st {
     pub flags: c_uint,
     pub reserved: [c_uint; 16],
 }
-rocm_loader::plain_data!(struct hipExternalMemoryBufferDesc_st);
+rocm_loader::plain_data!(unsafe struct hipExternalMemoryBufferDesc_st);
 
 pub type hipExternalMemoryHandleDesc = hipExternalMemoryHandleDesc_st;
 
@@ -605,7 +605,7 @@ pub struct hipExternalMemoryHandleDesc_st {
     pub flags: c_uint,
     pub reserved: [c_uint; 16],
 }
-rocm_loader::plain_data!(struct hipExternalMemoryHandleDesc_st);
+rocm_loader::plain_data!(unsafe struct hipExternalMemoryHandleDesc_st);
 
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -614,7 +614,7 @@ pub union hipExternalMemoryHandleDesc_st_handle {
     pub win32: hipExternalMemoryHandleDesc_st_handle_win32,
     pub nvSciBufObject: *const c_void,
 }
-rocm_loader::plain_data!(union hipExternalMemoryHandleDesc_st_handle);
+rocm_loader::plain_data!(unsafe union hipExternalMemoryHandleDesc_st_handle);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -622,7 +622,7 @@ pub struct hipExternalMemoryHandleDesc_st_handle_win32 {
     pub handle: *mut c_void,
     pub name: *const c_void,
 }
-rocm_loader::plain_data!(struct hipExternalMemoryHandleDesc_st_handle_win32);
+rocm_loader::plain_data!(unsafe struct hipExternalMemoryHandleDesc_st_handle_win32);
 
 pub use super::enums::hipExternalMemoryHandleType_enum as hipExternalMemoryHandleType;
 
@@ -637,7 +637,7 @@ pub struct hipExternalMemoryMipmappedArrayDesc_st {
     pub flags: c_uint,
     pub numLevels: c_uint,
 }
-rocm_loader::plain_data!(struct hipExternalMemoryMipmappedArrayDesc_st);
+rocm_loader::plain_data!(unsafe struct hipExternalMemoryMipmappedArrayDesc_st);
 
 pub type hipExternalMemory_t = *mut c_void;
 
@@ -651,7 +651,7 @@ pub struct hipExternalSemaphoreHandleDesc_st {
     pub flags: c_uint,
     pub reserved: [c_uint; 16],
 }
-rocm_loader::plain_data!(struct hipExternalSemaphoreHandleDesc_st);
+rocm_loader::plain_data!(unsafe struct hipExternalSemaphoreHandleDesc_st);
 
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -660,7 +660,7 @@ pub union hipExternalSemaphoreHandleDesc_st_handle {
     pub win32: hipExternalSemaphoreHandleDesc_st_handle_win32,
     pub NvSciSyncObj: *const c_void,
 }
-rocm_loader::plain_data!(union hipExternalSemaphoreHandleDesc_st_handle);
+rocm_loader::plain_data!(unsafe union hipExternalSemaphoreHandleDesc_st_handle);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -668,7 +668,7 @@ pub struct hipExternalSemaphoreHandleDesc_st_handle_win32 {
     pub handle: *mut c_void,
     pub name: *const c_void,
 }
-rocm_loader::plain_data!(struct hipExternalSemaphoreHandleDesc_st_handle_win32);
+rocm_loader::plain_data!(unsafe struct hipExternalSemaphoreHandleDesc_st_handle_win32);
 
 pub use super::enums::hipExternalSemaphoreHandleType_enum as hipExternalSemaphoreHandleType;
 
@@ -679,7 +679,7 @@ pub struct hipExternalSemaphoreSignalNodeParams {
     pub paramsArray: *const hipExternalSemaphoreSignalParams,
     pub numExtSems: c_uint,
 }
-rocm_loader::plain_data!(struct hipExternalSemaphoreSignalNodeParams);
+rocm_loader::plain_data!(unsafe struct hipExternalSemaphoreSignalNodeParams);
 
 pub type hipExternalSemaphoreSignalParams = hipExternalSemaphoreSignalParams_st;
 
@@ -690,7 +690,7 @@ pub struct hipExternalSemaphoreSignalParams_st {
     pub flags: c_uint,
     pub reserved: [c_uint; 16],
 }
-rocm_loader::plain_data!(struct hipExternalSemaphoreSignalParams_st);
+rocm_loader::plain_data!(unsafe struct hipExternalSemaphoreSignalParams_st);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -700,21 +700,21 @@ pub struct hipExternalSemaphoreSignalParams_st_params {
     pub keyedMutex: hipExternalSemaphoreSignalParams_st_params_keyedMutex,
     pub reserved: [c_uint; 12],
 }
-rocm_loader::plain_data!(struct hipExternalSemaphoreSignalParams_st_params);
+rocm_loader::plain_data!(unsafe struct hipExternalSemaphoreSignalParams_st_params);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct hipExternalSemaphoreSignalParams_st_params_fence {
     pub value: c_ulonglong,
 }
-rocm_loader::plain_data!(struct hipExternalSemaphoreSignalParams_st_params_fence);
+rocm_loader::plain_data!(unsafe struct hipExternalSemaphoreSignalParams_st_params_fence);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct hipExternalSemaphoreSignalParams_st_params_keyedMutex {
     pub key: c_ulonglong,
 }
-rocm_loader::plain_data!(struct hipExternalSemaphoreSignalParams_st_params_keyedMutex);
+rocm_loader::plain_data!(unsafe struct hipExternalSemaphoreSignalParams_st_params_keyedMutex);
 
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -722,7 +722,7 @@ pub union hipExternalSemaphoreSignalParams_st_params_nvSciSync {
     pub fence: *mut c_void,
     pub reserved: c_ulonglong,
 }
-rocm_loader::plain_data!(union hipExternalSemaphoreSignalParams_st_params_nvSciSync);
+rocm_loader::plain_data!(unsafe union hipExternalSemaphoreSignalParams_st_params_nvSciSync);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -731,7 +731,7 @@ pub struct hipExternalSemaphoreWaitNodeParams {
     pub paramsArray: *const hipExternalSemaphoreWaitParams,
     pub numExtSems: c_uint,
 }
-rocm_loader::plain_data!(struct hipExternalSemaphoreWaitNodeParams);
+rocm_loader::plain_data!(unsafe struct hipExternalSemaphoreWaitNodeParams);
 
 pub type hipExternalSemaphoreWaitParams = hipExternalSemaphoreWaitParams_st;
 
@@ -742,7 +742,7 @@ pub struct hipExternalSemaphoreWaitParams_st {
     pub flags: c_uint,
     pub reserved: [c_uint; 16],
 }
-rocm_loader::plain_data!(struct hipExternalSemaphoreWaitParams_st);
+rocm_loader::plain_data!(unsafe struct hipExternalSemaphoreWaitParams_st);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -752,14 +752,14 @@ pub struct hipExternalSemaphoreWaitParams_st_params {
     pub keyedMutex: hipExternalSemaphoreWaitParams_st_params_keyedMutex,
     pub reserved: [c_uint; 10],
 }
-rocm_loader::plain_data!(struct hipExternalSemaphoreWaitParams_st_params);
+rocm_loader::plain_data!(unsafe struct hipExternalSemaphoreWaitParams_st_params);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct hipExternalSemaphoreWaitParams_st_params_fence {
     pub value: c_ulonglong,
 }
-rocm_loader::plain_data!(struct hipExternalSemaphoreWaitParams_st_params_fence);
+rocm_loader::plain_data!(unsafe struct hipExternalSemaphoreWaitParams_st_params_fence);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -767,7 +767,7 @@ pub struct hipExternalSemaphoreWaitParams_st_params_keyedMutex {
     pub key: c_ulonglong,
     pub timeoutMs: c_uint,
 }
-rocm_loader::plain_data!(struct hipExternalSemaphoreWaitParams_st_params_keyedMutex);
+rocm_loader::plain_data!(unsafe struct hipExternalSemaphoreWaitParams_st_params_keyedMutex);
 
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -775,7 +775,7 @@ pub union hipExternalSemaphoreWaitParams_st_params_nvSciSync {
     pub fence: *mut c_void,
     pub reserved: c_ulonglong,
 }
-rocm_loader::plain_data!(union hipExternalSemaphoreWaitParams_st_params_nvSciSync);
+rocm_loader::plain_data!(unsafe union hipExternalSemaphoreWaitParams_st_params_nvSciSync);
 
 pub type hipExternalSemaphore_t = *mut c_void;
 
@@ -793,7 +793,7 @@ pub struct hipFuncAttributes {
     pub ptxVersion: c_int,
     pub sharedSizeBytes: usize,
 }
-rocm_loader::plain_data!(struct hipFuncAttributes);
+rocm_loader::plain_data!(unsafe struct hipFuncAttributes);
 
 pub type hipFunctionLaunchParams = hipFunctionLaunchParams_t;
 
@@ -811,7 +811,7 @@ pub struct hipFunctionLaunchParams_t {
     pub hStream: hipStream_t,
     pub kernelParams: *mut *mut c_void,
 }
-rocm_loader::plain_data!(struct hipFunctionLaunchParams_t);
+rocm_loader::plain_data!(unsafe struct hipFunctionLaunchParams_t);
 
 pub type hipFunction_t = *mut ihipModuleSymbol_t;
 
@@ -823,7 +823,7 @@ pub struct hipGraphEdgeData {
     pub to_port: c_uchar,
     pub type_: c_uchar,
 }
-rocm_loader::plain_data!(struct hipGraphEdgeData);
+rocm_loader::plain_data!(unsafe struct hipGraphEdgeData);
 
 #[repr(C)]
 #[derive(Debug)]
@@ -841,7 +841,7 @@ pub struct hipGraphInstantiateParams {
     pub result_out: hipGraphInstantiateResult,
     pub uploadStream: hipStream_t,
 }
-rocm_loader::plain_data!(struct hipGraphInstantiateParams);
+rocm_loader::plain_data!(unsafe struct hipGraphInstantiateParams);
 
 #[repr(C)]
 #[derive(Debug)]
@@ -857,7 +857,7 @@ pub struct hipGraphNodeParams {
     pub anon_1: hipGraphNodeParams_anon_1,
     pub reserved2: c_longlong,
 }
-rocm_loader::plain_data!(struct hipGraphNodeParams);
+rocm_loader::plain_data!(unsafe struct hipGraphNodeParams);
 
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -875,7 +875,7 @@ pub union hipGraphNodeParams_anon_1 {
     pub alloc: hipMemAllocNodeParams,
     pub free: hipMemFreeNodeParams,
 }
-rocm_loader::plain_data!(union hipGraphNodeParams_anon_1);
+rocm_loader::plain_data!(unsafe union hipGraphNodeParams_anon_1);
 
 pub type hipGraphNode_t = *mut hipGraphNode;
 
@@ -893,14 +893,14 @@ pub struct hipHostNodeParams {
     pub fn_: hipHostFn_t,
     pub userData: *mut c_void,
 }
-rocm_loader::plain_data!(struct hipHostNodeParams);
+rocm_loader::plain_data!(unsafe struct hipHostNodeParams);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct hipIpcEventHandle_st {
     pub reserved: [c_char; 64],
 }
-rocm_loader::plain_data!(struct hipIpcEventHandle_st);
+rocm_loader::plain_data!(unsafe struct hipIpcEventHandle_st);
 
 pub type hipIpcEventHandle_t = hipIpcEventHandle_st;
 
@@ -909,7 +909,7 @@ pub type hipIpcEventHandle_t = hipIpcEventHandle_st;
 pub struct hipIpcMemHandle_st {
     pub reserved: [c_char; 64],
 }
-rocm_loader::plain_data!(struct hipIpcMemHandle_st);
+rocm_loader::plain_data!(unsafe struct hipIpcMemHandle_st);
 
 pub type hipIpcMemHandle_t = hipIpcMemHandle_st;
 
@@ -927,7 +927,7 @@ pub struct hipKernelNodeParams {
     pub kernelParams: *mut *mut c_void,
     pub sharedMemBytes: c_uint,
 }
-rocm_loader::plain_data!(struct hipKernelNodeParams);
+rocm_loader::plain_data!(unsafe struct hipKernelNodeParams);
 
 /// Since ROCm 7.2.
 pub type hipKernel_t = *mut ihipKernel_t;
@@ -946,7 +946,7 @@ pub union hipLaunchAttributeValue {
     pub memSyncDomainMap: hipLaunchMemSyncDomainMap,
     pub memSyncDomain: hipLaunchMemSyncDomain,
 }
-rocm_loader::plain_data!(union hipLaunchAttributeValue);
+rocm_loader::plain_data!(unsafe union hipLaunchAttributeValue);
 
 /// Since ROCm 7.2.
 #[repr(C)]
@@ -956,7 +956,7 @@ pub struct hipLaunchAttribute_st {
     pub pad: [c_char; 4],
     pub anon_1: hipLaunchAttribute_st_anon_1,
 }
-rocm_loader::plain_data!(struct hipLaunchAttribute_st);
+rocm_loader::plain_data!(unsafe struct hipLaunchAttribute_st);
 
 /// Since ROCm 7.2.
 #[repr(C)]
@@ -965,7 +965,7 @@ pub union hipLaunchAttribute_st_anon_1 {
     pub val: hipLaunchAttributeValue,
     pub value: hipLaunchAttributeValue,
 }
-rocm_loader::plain_data!(union hipLaunchAttribute_st_anon_1);
+rocm_loader::plain_data!(unsafe union hipLaunchAttribute_st_anon_1);
 
 /// Since ROCm 7.2.
 #[repr(C)]
@@ -978,7 +978,7 @@ pub struct hipLaunchConfig_st {
     pub attrs: *mut hipLaunchAttribute,
     pub numAttrs: c_uint,
 }
-rocm_loader::plain_data!(struct hipLaunchConfig_st);
+rocm_loader::plain_data!(unsafe struct hipLaunchConfig_st);
 
 /// Since ROCm 7.2.
 pub type hipLaunchConfig_t = hipLaunchConfig_st;
@@ -990,7 +990,7 @@ pub struct hipLaunchMemSyncDomainMap {
     pub default_: c_uchar,
     pub remote: c_uchar,
 }
-rocm_loader::plain_data!(struct hipLaunchMemSyncDomainMap);
+rocm_loader::plain_data!(unsafe struct hipLaunchMemSyncDomainMap);
 
 pub type hipLaunchParams = hipLaunchParams_t;
 
@@ -1004,7 +1004,7 @@ pub struct hipLaunchParams_t {
     pub sharedMem: usize,
     pub stream: hipStream_t,
 }
-rocm_loader::plain_data!(struct hipLaunchParams_t);
+rocm_loader::plain_data!(unsafe struct hipLaunchParams_t);
 
 /// Since ROCm 7.2.
 pub use super::enums::hipLibraryOption_e as hipLibraryOption;
@@ -1020,7 +1020,7 @@ pub struct hipMemAccessDesc {
     pub location: hipMemLocation,
     pub flags: hipMemAccessFlags,
 }
-rocm_loader::plain_data!(struct hipMemAccessDesc);
+rocm_loader::plain_data!(unsafe struct hipMemAccessDesc);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -1031,7 +1031,7 @@ pub struct hipMemAllocNodeParams {
     pub bytesize: usize,
     pub dptr: *mut c_void,
 }
-rocm_loader::plain_data!(struct hipMemAllocNodeParams);
+rocm_loader::plain_data!(unsafe struct hipMemAllocNodeParams);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -1042,7 +1042,7 @@ pub struct hipMemAllocationProp {
     pub win32HandleMetaData: *mut c_void,
     pub allocFlags: hipMemAllocationProp_allocFlags,
 }
-rocm_loader::plain_data!(struct hipMemAllocationProp);
+rocm_loader::plain_data!(unsafe struct hipMemAllocationProp);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -1051,7 +1051,7 @@ pub struct hipMemAllocationProp_allocFlags {
     pub gpuDirectRDMACapable: c_uchar,
     pub usage: c_ushort,
 }
-rocm_loader::plain_data!(struct hipMemAllocationProp_allocFlags);
+rocm_loader::plain_data!(unsafe struct hipMemAllocationProp_allocFlags);
 
 /// Since ROCm 7.2.
 #[repr(C)]
@@ -1060,14 +1060,14 @@ pub union hipMemAllocationProp_anon_1 {
     pub requestedHandleType: hipMemAllocationHandleType,
     pub requestedHandleTypes: hipMemAllocationHandleType,
 }
-rocm_loader::plain_data!(union hipMemAllocationProp_anon_1);
+rocm_loader::plain_data!(unsafe union hipMemAllocationProp_anon_1);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct hipMemFreeNodeParams {
     pub dptr: *mut c_void,
 }
-rocm_loader::plain_data!(struct hipMemFreeNodeParams);
+rocm_loader::plain_data!(unsafe struct hipMemFreeNodeParams);
 
 pub type hipMemGenericAllocationHandle_t = *mut ihipMemGenericAllocationHandle;
 
@@ -1077,7 +1077,7 @@ pub struct hipMemLocation {
     pub type_: hipMemLocationType,
     pub id: c_int,
 }
-rocm_loader::plain_data!(struct hipMemLocation);
+rocm_loader::plain_data!(unsafe struct hipMemLocation);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -1089,14 +1089,14 @@ pub struct hipMemPoolProps {
     pub maxSize: usize,
     pub reserved: [c_uchar; 56],
 }
-rocm_loader::plain_data!(struct hipMemPoolProps);
+rocm_loader::plain_data!(unsafe struct hipMemPoolProps);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct hipMemPoolPtrExportData {
     pub reserved: [c_uchar; 64],
 }
-rocm_loader::plain_data!(struct hipMemPoolPtrExportData);
+rocm_loader::plain_data!(unsafe struct hipMemPoolPtrExportData);
 
 pub type hipMemPool_t = *mut ihipMemPoolHandle_t;
 
@@ -1110,7 +1110,7 @@ pub struct hipMemcpy3DBatchOp {
     pub srcAccessOrder: hipMemcpySrcAccessOrder,
     pub flags: c_uint,
 }
-rocm_loader::plain_data!(struct hipMemcpy3DBatchOp);
+rocm_loader::plain_data!(unsafe struct hipMemcpy3DBatchOp);
 
 /// Since ROCm 7.2.
 #[repr(C)]
@@ -1119,7 +1119,7 @@ pub struct hipMemcpy3DOperand {
     pub type_: hipMemcpy3DOperandType,
     pub op: hipMemcpy3DOperand_op,
 }
-rocm_loader::plain_data!(struct hipMemcpy3DOperand);
+rocm_loader::plain_data!(unsafe struct hipMemcpy3DOperand);
 
 /// Since ROCm 7.2.
 #[repr(C)]
@@ -1128,7 +1128,7 @@ pub union hipMemcpy3DOperand_op {
     pub ptr: hipMemcpy3DOperand_op_ptr,
     pub array: hipMemcpy3DOperand_op_array,
 }
-rocm_loader::plain_data!(union hipMemcpy3DOperand_op);
+rocm_loader::plain_data!(unsafe union hipMemcpy3DOperand_op);
 
 /// Since ROCm 7.2.
 #[repr(C)]
@@ -1137,7 +1137,7 @@ pub struct hipMemcpy3DOperand_op_array {
     pub array: hipArray_t,
     pub offset: hipOffset3D,
 }
-rocm_loader::plain_data!(struct hipMemcpy3DOperand_op_array);
+rocm_loader::plain_data!(unsafe struct hipMemcpy3DOperand_op_array);
 
 /// Since ROCm 7.2.
 #[repr(C)]
@@ -1148,7 +1148,7 @@ pub struct hipMemcpy3DOperand_op_ptr {
     pub layerHeight: usize,
     pub locHint: hipMemLocation,
 }
-rocm_loader::plain_data!(struct hipMemcpy3DOperand_op_ptr);
+rocm_loader::plain_data!(unsafe struct hipMemcpy3DOperand_op_ptr);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -1162,7 +1162,7 @@ pub struct hipMemcpy3DParms {
     pub extent: hipExtent,
     pub kind: hipMemcpyKind,
 }
-rocm_loader::plain_data!(struct hipMemcpy3DParms);
+rocm_loader::plain_data!(unsafe struct hipMemcpy3DParms);
 
 /// Since ROCm 7.2.
 #[repr(C)]
@@ -1178,7 +1178,7 @@ pub struct hipMemcpy3DPeerParms {
     pub dstDevice: c_int,
     pub extent: hipExtent,
 }
-rocm_loader::plain_data!(struct hipMemcpy3DPeerParms);
+rocm_loader::plain_data!(unsafe struct hipMemcpy3DPeerParms);
 
 /// Since ROCm 7.2.
 #[repr(C)]
@@ -1189,7 +1189,7 @@ pub struct hipMemcpyAttributes {
     pub dstLocHint: hipMemLocation,
     pub flags: c_uint,
 }
-rocm_loader::plain_data!(struct hipMemcpyAttributes);
+rocm_loader::plain_data!(unsafe struct hipMemcpyAttributes);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -1198,7 +1198,7 @@ pub struct hipMemcpyNodeParams {
     pub reserved: [c_int; 3],
     pub copyParams: hipMemcpy3DParms,
 }
-rocm_loader::plain_data!(struct hipMemcpyNodeParams);
+rocm_loader::plain_data!(unsafe struct hipMemcpyNodeParams);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -1210,7 +1210,7 @@ pub struct hipMemsetParams {
     pub value: c_uint,
     pub width: usize,
 }
-rocm_loader::plain_data!(struct hipMemsetParams);
+rocm_loader::plain_data!(unsafe struct hipMemsetParams);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -1227,7 +1227,7 @@ pub struct hipMipmappedArray {
     pub format: hipArray_Format,
     pub num_channels: c_uint,
 }
-rocm_loader::plain_data!(struct hipMipmappedArray);
+rocm_loader::plain_data!(unsafe struct hipMipmappedArray);
 
 pub type hipMipmappedArray_const_t = *const hipMipmappedArray;
 
@@ -1243,7 +1243,7 @@ pub struct hipOffset3D {
     pub y: usize,
     pub z: usize,
 }
-rocm_loader::plain_data!(struct hipOffset3D);
+rocm_loader::plain_data!(unsafe struct hipOffset3D);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -1253,7 +1253,7 @@ pub struct hipPitchedPtr {
     pub xsize: usize,
     pub ysize: usize,
 }
-rocm_loader::plain_data!(struct hipPitchedPtr);
+rocm_loader::plain_data!(unsafe struct hipPitchedPtr);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -1265,7 +1265,7 @@ pub struct hipPointerAttribute_t {
     pub isManaged: c_int,
     pub allocationFlags: c_uint,
 }
-rocm_loader::plain_data!(struct hipPointerAttribute_t);
+rocm_loader::plain_data!(unsafe struct hipPointerAttribute_t);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -1274,7 +1274,7 @@ pub struct hipPos {
     pub y: usize,
     pub z: usize,
 }
-rocm_loader::plain_data!(struct hipPos);
+rocm_loader::plain_data!(unsafe struct hipPos);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -1282,7 +1282,7 @@ pub struct hipResourceDesc {
     pub resType: hipResourceType,
     pub res: hipResourceDesc_res,
 }
-rocm_loader::plain_data!(struct hipResourceDesc);
+rocm_loader::plain_data!(unsafe struct hipResourceDesc);
 
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -1292,14 +1292,14 @@ pub union hipResourceDesc_res {
     pub linear: hipResourceDesc_res_linear,
     pub pitch2D: hipResourceDesc_res_pitch2D,
 }
-rocm_loader::plain_data!(union hipResourceDesc_res);
+rocm_loader::plain_data!(unsafe union hipResourceDesc_res);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct hipResourceDesc_res_array {
     pub array: hipArray_t,
 }
-rocm_loader::plain_data!(struct hipResourceDesc_res_array);
+rocm_loader::plain_data!(unsafe struct hipResourceDesc_res_array);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -1308,14 +1308,14 @@ pub struct hipResourceDesc_res_linear {
     pub desc: hipChannelFormatDesc,
     pub sizeInBytes: usize,
 }
-rocm_loader::plain_data!(struct hipResourceDesc_res_linear);
+rocm_loader::plain_data!(unsafe struct hipResourceDesc_res_linear);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct hipResourceDesc_res_mipmap {
     pub mipmap: hipMipmappedArray_t,
 }
-rocm_loader::plain_data!(struct hipResourceDesc_res_mipmap);
+rocm_loader::plain_data!(unsafe struct hipResourceDesc_res_mipmap);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -1326,7 +1326,7 @@ pub struct hipResourceDesc_res_pitch2D {
     pub height: usize,
     pub pitchInBytes: usize,
 }
-rocm_loader::plain_data!(struct hipResourceDesc_res_pitch2D);
+rocm_loader::plain_data!(unsafe struct hipResourceDesc_res_pitch2D);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -1340,7 +1340,7 @@ pub struct hipResourceViewDesc {
     pub firstLayer: c_uint,
     pub lastLayer: c_uint,
 }
-rocm_loader::plain_data!(struct hipResourceViewDesc);
+rocm_loader::plain_data!(unsafe struct hipResourceViewDesc);
 
 pub use super::enums::HIPresourcetype_enum as hipResourcetype;
 
@@ -1362,7 +1362,7 @@ pub union hipStreamBatchMemOpParams_union {
     pub memoryBarrier: hipStreamBatchMemOpParams_union_hipStreamMemOpMemoryBarrierParams_t,
     pub pad: [u64; 6],
 }
-rocm_loader::plain_data!(union hipStreamBatchMemOpParams_union);
+rocm_loader::plain_data!(unsafe union hipStreamBatchMemOpParams_union);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -1370,7 +1370,7 @@ pub struct hipStreamBatchMemOpParams_union_hipStreamMemOpFlushRemoteWritesParams
     pub operation: hipStreamBatchMemOpType,
     pub flags: c_uint,
 }
-rocm_loader::plain_data!(struct hipStreamBatchMemOpParams_union_hipStreamMemOpFlushRemoteWritesParams_t);
+rocm_loader::plain_data!(unsafe struct hipStreamBatchMemOpParams_union_hipStreamMemOpFlushRemoteWritesParams_t);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -1378,7 +1378,7 @@ pub struct hipStreamBatchMemOpParams_union_hipStreamMemOpMemoryBarrierParams_t {
     pub operation: hipStreamBatchMemOpType,
     pub flags: c_uint,
 }
-rocm_loader::plain_data!(struct hipStreamBatchMemOpParams_union_hipStreamMemOpMemoryBarrierParams_t);
+rocm_loader::plain_data!(unsafe struct hipStreamBatchMemOpParams_union_hipStreamMemOpMemoryBarrierParams_t);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -1389,7 +1389,7 @@ pub struct hipStreamBatchMemOpParams_union_hipStreamMemOpWaitValueParams_t {
     pub flags: c_uint,
     pub alias: hipDeviceptr_t,
 }
-rocm_loader::plain_data!(struct hipStreamBatchMemOpParams_union_hipStreamMemOpWaitValueParams_t);
+rocm_loader::plain_data!(unsafe struct hipStreamBatchMemOpParams_union_hipStreamMemOpWaitValueParams_t);
 
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -1397,7 +1397,7 @@ pub union hipStreamBatchMemOpParams_union_hipStreamMemOpWaitValueParams_t_anon_1
     pub value: u32,
     pub value64: u64,
 }
-rocm_loader::plain_data!(union hipStreamBatchMemOpParams_union_hipStreamMemOpWaitValueParams_t_anon_1);
+rocm_loader::plain_data!(unsafe union hipStreamBatchMemOpParams_union_hipStreamMemOpWaitValueParams_t_anon_1);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -1408,7 +1408,7 @@ pub struct hipStreamBatchMemOpParams_union_hipStreamMemOpWriteValueParams_t {
     pub flags: c_uint,
     pub alias: hipDeviceptr_t,
 }
-rocm_loader::plain_data!(struct hipStreamBatchMemOpParams_union_hipStreamMemOpWriteValueParams_t);
+rocm_loader::plain_data!(unsafe struct hipStreamBatchMemOpParams_union_hipStreamMemOpWriteValueParams_t);
 
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -1416,7 +1416,7 @@ pub union hipStreamBatchMemOpParams_union_hipStreamMemOpWriteValueParams_t_anon_
     pub value: u32,
     pub value64: u64,
 }
-rocm_loader::plain_data!(union hipStreamBatchMemOpParams_union_hipStreamMemOpWriteValueParams_t_anon_1);
+rocm_loader::plain_data!(unsafe union hipStreamBatchMemOpParams_union_hipStreamMemOpWriteValueParams_t_anon_1);
 
 pub type hipStreamCallback_t = Option<unsafe extern "C" fn(hipStream_t, hipError_t, *mut c_void)>;
 
@@ -1439,7 +1439,7 @@ pub struct hipTextureDesc {
     pub minMipmapLevelClamp: f32,
     pub maxMipmapLevelClamp: f32,
 }
-rocm_loader::plain_data!(struct hipTextureDesc);
+rocm_loader::plain_data!(unsafe struct hipTextureDesc);
 
 pub type hipTextureObject_t = *mut __hip_texture;
 
@@ -1450,7 +1450,7 @@ pub type hipUUID = hipUUID_t;
 pub struct hipUUID_t {
     pub bytes: [c_char; 16],
 }
-rocm_loader::plain_data!(struct hipUUID_t);
+rocm_loader::plain_data!(unsafe struct hipUUID_t);
 
 #[repr(C)]
 #[derive(Debug)]
@@ -1480,7 +1480,7 @@ pub struct hip_Memcpy2D {
     pub WidthInBytes: usize,
     pub Height: usize,
 }
-rocm_loader::plain_data!(struct hip_Memcpy2D);
+rocm_loader::plain_data!(unsafe struct hip_Memcpy2D);
 
 pub type hipmipmappedArray = hipMipmappedArray_t;
 
@@ -1557,7 +1557,7 @@ pub struct ihipStream_t {
 pub struct surfaceReference {
     pub surfaceObject: hipSurfaceObject_t,
 }
-rocm_loader::plain_data!(struct surfaceReference);
+rocm_loader::plain_data!(unsafe struct surfaceReference);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -1577,4 +1577,4 @@ pub struct textureReference {
     pub numChannels: c_int,
     pub format: hipArray_Format,
 }
-rocm_loader::plain_data!(struct textureReference);
+rocm_loader::plain_data!(unsafe struct textureReference);

@@ -8,7 +8,7 @@ use super::*;
 pub struct _hipblasLtHalf {
     pub data: u16,
 }
-rocm_loader::plain_data!(struct _hipblasLtHalf);
+rocm_loader::plain_data!(unsafe struct _hipblasLtHalf);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -16,7 +16,7 @@ pub struct _hipblasLtMatmulAlgo_t {
     pub data: [u8; 16],
     pub max_workspace_bytes: usize,
 }
-rocm_loader::plain_data!(struct _hipblasLtMatmulAlgo_t);
+rocm_loader::plain_data!(unsafe struct _hipblasLtMatmulAlgo_t);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -27,14 +27,14 @@ pub struct _hipblasLtMatmulHeuristicResult_t {
     pub wavesCount: f32,
     pub reserved: [c_int; 4],
 }
-rocm_loader::plain_data!(struct _hipblasLtMatmulHeuristicResult_t);
+rocm_loader::plain_data!(unsafe struct _hipblasLtMatmulHeuristicResult_t);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct hip_bfloat16 {
     pub data: u16,
 }
-rocm_loader::plain_data!(struct hip_bfloat16);
+rocm_loader::plain_data!(unsafe struct hip_bfloat16);
 
 pub type hipblasLtBfloat16 = hip_bfloat16;
 
@@ -55,7 +55,7 @@ pub type hipblasLtMatmulAlgo_t = _hipblasLtMatmulAlgo_t;
 pub struct hipblasLtMatmulDescOpaque_t {
     pub data: [u64; 4],
 }
-rocm_loader::plain_data!(struct hipblasLtMatmulDescOpaque_t);
+rocm_loader::plain_data!(unsafe struct hipblasLtMatmulDescOpaque_t);
 
 pub type hipblasLtMatmulDesc_t = *mut hipblasLtMatmulDescOpaque_t;
 
@@ -66,7 +66,7 @@ pub type hipblasLtMatmulHeuristicResult_t = _hipblasLtMatmulHeuristicResult_t;
 pub struct hipblasLtMatmulPreferenceOpaque_t {
     pub data: [u64; 5],
 }
-rocm_loader::plain_data!(struct hipblasLtMatmulPreferenceOpaque_t);
+rocm_loader::plain_data!(unsafe struct hipblasLtMatmulPreferenceOpaque_t);
 
 pub type hipblasLtMatmulPreference_t = *mut hipblasLtMatmulPreferenceOpaque_t;
 
@@ -75,7 +75,7 @@ pub type hipblasLtMatmulPreference_t = *mut hipblasLtMatmulPreferenceOpaque_t;
 pub struct hipblasLtMatrixLayoutOpaque_t {
     pub data: [u64; 4],
 }
-rocm_loader::plain_data!(struct hipblasLtMatrixLayoutOpaque_t);
+rocm_loader::plain_data!(unsafe struct hipblasLtMatrixLayoutOpaque_t);
 
 pub type hipblasLtMatrixLayout_t = *mut hipblasLtMatrixLayoutOpaque_t;
 
@@ -84,7 +84,7 @@ pub type hipblasLtMatrixLayout_t = *mut hipblasLtMatrixLayoutOpaque_t;
 pub struct hipblasLtMatrixTransformDescOpaque_t {
     pub data: [u64; 8],
 }
-rocm_loader::plain_data!(struct hipblasLtMatrixTransformDescOpaque_t);
+rocm_loader::plain_data!(unsafe struct hipblasLtMatrixTransformDescOpaque_t);
 
 pub type hipblasLtMatrixTransformDesc_t = *mut hipblasLtMatrixTransformDescOpaque_t;
 
@@ -93,25 +93,25 @@ pub type hipblasLtMatrixTransformDesc_t = *mut hipblasLtMatrixTransformDescOpaqu
 pub struct hipblaslt_bf8 {
     pub __x: u8,
 }
-rocm_loader::plain_data!(struct hipblaslt_bf8);
+rocm_loader::plain_data!(unsafe struct hipblaslt_bf8);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct hipblaslt_bf8_fnuz {
     pub __x: u8,
 }
-rocm_loader::plain_data!(struct hipblaslt_bf8_fnuz);
+rocm_loader::plain_data!(unsafe struct hipblaslt_bf8_fnuz);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct hipblaslt_f8 {
     pub __x: u8,
 }
-rocm_loader::plain_data!(struct hipblaslt_f8);
+rocm_loader::plain_data!(unsafe struct hipblaslt_f8);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct hipblaslt_f8_fnuz {
     pub __x: u8,
 }
-rocm_loader::plain_data!(struct hipblaslt_f8_fnuz);
+rocm_loader::plain_data!(unsafe struct hipblaslt_f8_fnuz);

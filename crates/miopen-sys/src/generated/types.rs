@@ -10,7 +10,7 @@ pub type miopenAcceleratorQueue_t = hipStream_t;
 pub struct miopenActivationDescriptor {
     pub _address: u8,
 }
-rocm_loader::plain_data!(struct miopenActivationDescriptor);
+rocm_loader::plain_data!(unsafe struct miopenActivationDescriptor);
 
 pub type miopenActivationDescriptor_t = *mut miopenActivationDescriptor;
 
@@ -21,7 +21,7 @@ pub type miopenAllocatorFunction = Option<unsafe extern "C" fn(*mut c_void, usiz
 pub struct miopenBackendDescriptor {
     pub _address: u8,
 }
-rocm_loader::plain_data!(struct miopenBackendDescriptor);
+rocm_loader::plain_data!(unsafe struct miopenBackendDescriptor);
 
 pub type miopenBackendDescriptor_t = *mut miopenBackendDescriptor;
 
@@ -30,7 +30,7 @@ pub type miopenBackendDescriptor_t = *mut miopenBackendDescriptor;
 pub struct miopenCTCLossDescriptor {
     pub _address: u8,
 }
-rocm_loader::plain_data!(struct miopenCTCLossDescriptor);
+rocm_loader::plain_data!(unsafe struct miopenCTCLossDescriptor);
 
 pub type miopenCTCLossDescriptor_t = *mut miopenCTCLossDescriptor;
 
@@ -41,7 +41,7 @@ pub struct miopenConvAlgoPerf_t {
     pub time: f32,
     pub memory: usize,
 }
-rocm_loader::plain_data!(struct miopenConvAlgoPerf_t);
+rocm_loader::plain_data!(unsafe struct miopenConvAlgoPerf_t);
 
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -50,7 +50,7 @@ pub union miopenConvAlgoPerf_t_anon_1 {
     pub bwd_weights_algo: miopenConvBwdWeightsAlgorithm_t,
     pub bwd_data_algo: miopenConvBwdDataAlgorithm_t,
 }
-rocm_loader::plain_data!(union miopenConvAlgoPerf_t_anon_1);
+rocm_loader::plain_data!(unsafe union miopenConvAlgoPerf_t_anon_1);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -60,14 +60,14 @@ pub struct miopenConvSolution_t {
     pub solution_id: u64,
     pub algorithm: miopenConvAlgorithm_t,
 }
-rocm_loader::plain_data!(struct miopenConvSolution_t);
+rocm_loader::plain_data!(unsafe struct miopenConvSolution_t);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct miopenConvolutionDescriptor {
     pub _address: u8,
 }
-rocm_loader::plain_data!(struct miopenConvolutionDescriptor);
+rocm_loader::plain_data!(unsafe struct miopenConvolutionDescriptor);
 
 pub type miopenConvolutionDescriptor_t = *mut miopenConvolutionDescriptor;
 
@@ -78,7 +78,7 @@ pub type miopenDeallocatorFunction = Option<unsafe extern "C" fn(*mut c_void, *m
 pub struct miopenDropoutDescriptor {
     pub _address: u8,
 }
-rocm_loader::plain_data!(struct miopenDropoutDescriptor);
+rocm_loader::plain_data!(unsafe struct miopenDropoutDescriptor);
 
 pub type miopenDropoutDescriptor_t = *mut miopenDropoutDescriptor;
 
@@ -87,7 +87,7 @@ pub type miopenDropoutDescriptor_t = *mut miopenDropoutDescriptor;
 pub struct miopenFindOptions {
     pub _address: u8,
 }
-rocm_loader::plain_data!(struct miopenFindOptions);
+rocm_loader::plain_data!(unsafe struct miopenFindOptions);
 
 pub type miopenFindOptions_t = *mut miopenFindOptions;
 
@@ -96,7 +96,7 @@ pub type miopenFindOptions_t = *mut miopenFindOptions;
 pub struct miopenFusionOpDescriptor {
     pub _address: u8,
 }
-rocm_loader::plain_data!(struct miopenFusionOpDescriptor);
+rocm_loader::plain_data!(unsafe struct miopenFusionOpDescriptor);
 
 pub type miopenFusionOpDescriptor_t = *mut miopenFusionOpDescriptor;
 
@@ -105,7 +105,7 @@ pub type miopenFusionOpDescriptor_t = *mut miopenFusionOpDescriptor;
 pub struct miopenFusionPlanDescriptor {
     pub _address: u8,
 }
-rocm_loader::plain_data!(struct miopenFusionPlanDescriptor);
+rocm_loader::plain_data!(unsafe struct miopenFusionPlanDescriptor);
 
 pub type miopenFusionPlanDescriptor_t = *mut miopenFusionPlanDescriptor;
 
@@ -114,7 +114,7 @@ pub type miopenFusionPlanDescriptor_t = *mut miopenFusionPlanDescriptor;
 pub struct miopenHandle {
     pub _address: u8,
 }
-rocm_loader::plain_data!(struct miopenHandle);
+rocm_loader::plain_data!(unsafe struct miopenHandle);
 
 pub type miopenHandle_t = *mut miopenHandle;
 
@@ -123,7 +123,7 @@ pub type miopenHandle_t = *mut miopenHandle;
 pub struct miopenLRNDescriptor {
     pub _address: u8,
 }
-rocm_loader::plain_data!(struct miopenLRNDescriptor);
+rocm_loader::plain_data!(unsafe struct miopenLRNDescriptor);
 
 pub type miopenLRNDescriptor_t = *mut miopenLRNDescriptor;
 
@@ -132,7 +132,7 @@ pub type miopenLRNDescriptor_t = *mut miopenLRNDescriptor;
 pub struct miopenMhaDescriptor {
     pub _address: u8,
 }
-rocm_loader::plain_data!(struct miopenMhaDescriptor);
+rocm_loader::plain_data!(unsafe struct miopenMhaDescriptor);
 
 pub type miopenMhaDescriptor_t = *mut miopenMhaDescriptor;
 
@@ -141,7 +141,7 @@ pub type miopenMhaDescriptor_t = *mut miopenMhaDescriptor;
 pub struct miopenOperatorArgs {
     pub _address: u8,
 }
-rocm_loader::plain_data!(struct miopenOperatorArgs);
+rocm_loader::plain_data!(unsafe struct miopenOperatorArgs);
 
 pub type miopenOperatorArgs_t = *mut miopenOperatorArgs;
 
@@ -150,7 +150,7 @@ pub type miopenOperatorArgs_t = *mut miopenOperatorArgs;
 pub struct miopenOperatorDescriptor {
     pub _address: u8,
 }
-rocm_loader::plain_data!(struct miopenOperatorDescriptor);
+rocm_loader::plain_data!(unsafe struct miopenOperatorDescriptor);
 
 pub type miopenOperatorDescriptor_t = *mut miopenOperatorDescriptor;
 
@@ -159,7 +159,7 @@ pub type miopenOperatorDescriptor_t = *mut miopenOperatorDescriptor;
 pub struct miopenPoolingDescriptor {
     pub _address: u8,
 }
-rocm_loader::plain_data!(struct miopenPoolingDescriptor);
+rocm_loader::plain_data!(unsafe struct miopenPoolingDescriptor);
 
 pub type miopenPoolingDescriptor_t = *mut miopenPoolingDescriptor;
 
@@ -168,7 +168,7 @@ pub type miopenPoolingDescriptor_t = *mut miopenPoolingDescriptor;
 pub struct miopenProblem {
     pub _address: u8,
 }
-rocm_loader::plain_data!(struct miopenProblem);
+rocm_loader::plain_data!(unsafe struct miopenProblem);
 
 pub type miopenProblem_t = *mut miopenProblem;
 
@@ -177,7 +177,7 @@ pub type miopenProblem_t = *mut miopenProblem;
 pub struct miopenRNNDescriptor {
     pub _address: u8,
 }
-rocm_loader::plain_data!(struct miopenRNNDescriptor);
+rocm_loader::plain_data!(unsafe struct miopenRNNDescriptor);
 
 pub type miopenRNNDescriptor_t = *mut miopenRNNDescriptor;
 
@@ -186,7 +186,7 @@ pub type miopenRNNDescriptor_t = *mut miopenRNNDescriptor;
 pub struct miopenReduceTensorDescriptor {
     pub _address: u8,
 }
-rocm_loader::plain_data!(struct miopenReduceTensorDescriptor);
+rocm_loader::plain_data!(unsafe struct miopenReduceTensorDescriptor);
 
 pub type miopenReduceTensorDescriptor_t = *mut miopenReduceTensorDescriptor;
 
@@ -195,7 +195,7 @@ pub type miopenReduceTensorDescriptor_t = *mut miopenReduceTensorDescriptor;
 pub struct miopenSeqTensorDescriptor {
     pub _address: u8,
 }
-rocm_loader::plain_data!(struct miopenSeqTensorDescriptor);
+rocm_loader::plain_data!(unsafe struct miopenSeqTensorDescriptor);
 
 pub type miopenSeqTensorDescriptor_t = *mut miopenSeqTensorDescriptor;
 
@@ -204,7 +204,7 @@ pub type miopenSeqTensorDescriptor_t = *mut miopenSeqTensorDescriptor;
 pub struct miopenSoftmaxDescriptor {
     pub _address: u8,
 }
-rocm_loader::plain_data!(struct miopenSoftmaxDescriptor);
+rocm_loader::plain_data!(unsafe struct miopenSoftmaxDescriptor);
 
 pub type miopenSoftmaxDescriptor_t = *mut miopenSoftmaxDescriptor;
 
@@ -213,7 +213,7 @@ pub type miopenSoftmaxDescriptor_t = *mut miopenSoftmaxDescriptor;
 pub struct miopenSolution {
     pub _address: u8,
 }
-rocm_loader::plain_data!(struct miopenSolution);
+rocm_loader::plain_data!(unsafe struct miopenSolution);
 
 pub type miopenSolution_t = *mut miopenSolution;
 
@@ -224,13 +224,13 @@ pub struct miopenTensorArgument_t {
     pub descriptor: *mut miopenTensorDescriptor_t,
     pub buffer: *mut c_void,
 }
-rocm_loader::plain_data!(struct miopenTensorArgument_t);
+rocm_loader::plain_data!(unsafe struct miopenTensorArgument_t);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct miopenTensorDescriptor {
     pub _address: u8,
 }
-rocm_loader::plain_data!(struct miopenTensorDescriptor);
+rocm_loader::plain_data!(unsafe struct miopenTensorDescriptor);
 
 pub type miopenTensorDescriptor_t = *mut miopenTensorDescriptor;

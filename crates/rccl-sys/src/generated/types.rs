@@ -34,7 +34,7 @@ pub struct ncclConfig_v22700 {
     pub shrinkShare: c_int,
     pub nvlsCTAs: c_int,
 }
-rocm_loader::plain_data!(struct ncclConfig_v22700);
+rocm_loader::plain_data!(unsafe struct ncclConfig_v22700);
 
 pub type ncclSimInfo_t = ncclSimInfo_v22200;
 
@@ -46,14 +46,14 @@ pub struct ncclSimInfo_v22200 {
     pub version: c_uint,
     pub estimatedTime: f32,
 }
-rocm_loader::plain_data!(struct ncclSimInfo_v22200);
+rocm_loader::plain_data!(unsafe struct ncclSimInfo_v22200);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct ncclUniqueId {
     pub internal: [c_char; 128],
 }
-rocm_loader::plain_data!(struct ncclUniqueId);
+rocm_loader::plain_data!(unsafe struct ncclUniqueId);
 
 #[repr(C)]
 #[derive(Debug)]

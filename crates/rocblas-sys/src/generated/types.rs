@@ -17,14 +17,14 @@ pub use super::enums::rocblas_atomics_mode_ as rocblas_atomics_mode;
 pub struct rocblas_bf8 {
     pub data: u8,
 }
-rocm_loader::plain_data!(struct rocblas_bf8);
+rocm_loader::plain_data!(unsafe struct rocblas_bf8);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct rocblas_bfloat16 {
     pub data: u16,
 }
-rocm_loader::plain_data!(struct rocblas_bfloat16);
+rocm_loader::plain_data!(unsafe struct rocblas_bfloat16);
 
 pub use super::enums::rocblas_check_numerics_mode_ as rocblas_check_numerics_mode;
 
@@ -49,7 +49,7 @@ pub struct rocblas_double_complex {
     pub x: f64,
     pub y: f64,
 }
-rocm_loader::plain_data!(struct rocblas_double_complex);
+rocm_loader::plain_data!(unsafe struct rocblas_double_complex);
 
 /// Not after ROCm 6.4.
 #[repr(C)]
@@ -57,7 +57,7 @@ rocm_loader::plain_data!(struct rocblas_double_complex);
 pub struct rocblas_f8 {
     pub data: u8,
 }
-rocm_loader::plain_data!(struct rocblas_f8);
+rocm_loader::plain_data!(unsafe struct rocblas_f8);
 
 pub use super::enums::rocblas_fill_ as rocblas_fill;
 
@@ -69,7 +69,7 @@ pub struct rocblas_float_complex {
     pub x: f32,
     pub y: f32,
 }
-rocm_loader::plain_data!(struct rocblas_float_complex);
+rocm_loader::plain_data!(unsafe struct rocblas_float_complex);
 
 pub use super::enums::rocblas_geam_ex_operation_ as rocblas_geam_ex_operation;
 
@@ -82,7 +82,7 @@ pub use super::enums::rocblas_gemm_flags_ as rocblas_gemm_flags;
 pub struct rocblas_half {
     pub data: u16,
 }
-rocm_loader::plain_data!(struct rocblas_half);
+rocm_loader::plain_data!(unsafe struct rocblas_half);
 
 pub type rocblas_handle = *mut _rocblas_handle;
 
@@ -116,4 +116,4 @@ pub union rocblas_union_u {
     pub c: rocblas_float_complex,
     pub z: rocblas_double_complex,
 }
-rocm_loader::plain_data!(union rocblas_union_u);
+rocm_loader::plain_data!(unsafe union rocblas_union_u);

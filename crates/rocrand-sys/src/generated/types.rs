@@ -8,7 +8,7 @@ use super::*;
 pub struct __half {
     pub bits: c_ushort,
 }
-rocm_loader::plain_data!(struct __half);
+rocm_loader::plain_data!(unsafe struct __half);
 
 pub type half = __half;
 
@@ -23,7 +23,7 @@ pub struct rocrand_discrete_distribution_st {
     pub probability: *mut f64,
     pub cdf: *mut f64,
 }
-rocm_loader::plain_data!(struct rocrand_discrete_distribution_st);
+rocm_loader::plain_data!(unsafe struct rocrand_discrete_distribution_st);
 
 pub type rocrand_generator = *mut rocrand_generator_base_type;
 
@@ -41,4 +41,4 @@ pub struct uint4 {
     pub z: c_uint,
     pub w: c_uint,
 }
-rocm_loader::plain_data!(struct uint4);
+rocm_loader::plain_data!(unsafe struct uint4);
