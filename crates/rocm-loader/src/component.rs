@@ -6,6 +6,7 @@ use once_cell::sync::OnceCell;
 
 use crate::components::HIP;
 use crate::discovery::process_install;
+use crate::exit::Hold;
 use crate::{Install, Library, LoadError, LoadErrorKind, gate, os};
 
 /// One of ROCm's libraries, loaded or not. They are listed in [`components`](crate::components).
@@ -64,14 +65,29 @@ impl Component {
         &'static self,
         linked: impl FnOnce() -> Option<PathBuf>,
     ) -> Result<&'static Library, LoadError> {
+        // `exit` would destroy the library's static objects while its initialisers make them.
         let library = self.library.get_or_init(|| {
-            let (install, policy) = process_install(self)?;
-            match linked() {
-                Some(path) => Library::open(self, path, install),
-                None => self.open(install.locate(self, policy.allow_unknown_major)?, install),
-            }
+            Hold::during(|| self.first_load(linked)).unwrap_or_else(|| {
+                let message = format!("cannot load {self}: the process is exiting");
+                Err(LoadError::new(LoadErrorKind::OpenFailed, message))
+            })
         });
         library.as_ref().map_err(Clone::clone)
+    }
+
+    fn first_load(
+        &'static self,
+        linked: impl FnOnce() -> Option<PathBuf>,
+    ) -> Result<Library, LoadError> {
+        let (install, policy) = process_install(self)?;
+        let library = match linked() {
+            Some(path) => Library::open(self, path, install)?,
+            None => self.open(install.locate(self, policy.allow_unknown_major)?, install)?,
+        };
+        if self.has_gpu_code() {
+            self.check_hip_of(&library)?;
+        }
+        Ok(library)
     }
 
     fn open(&'static self, path: PathBuf, install: &'static Install) -> Result<Library, LoadError> {
@@ -84,27 +100,30 @@ impl Component {
                 return Err(error);
             }
         }
-        let has_gpu_code = self.needs.contains(&&HIP);
-        let library = {
-            let _alone = has_gpu_code.then(gate::loads);
-            Library::open(self, path, install)?
-        };
-        if has_gpu_code {
-            let hip = HIP.load()?;
-            // A lookup goes on into a library's dependencies, so it shows which HIP that one got.
-            let bound = library.address(os::HIP_MARKER);
-            if bound.is_some() && bound != hip.address(os::HIP_MARKER) {
-                let message = format!(
-                    "{} is linked to another HIP than {}, which is in use. Install the {self} that \
-                     goes with HIP {}",
-                    library.path().display(),
-                    hip.path().display(),
-                    hip.hip_version(),
-                );
-                return Err(LoadError::new(LoadErrorKind::MixedInstalls, message));
-            }
+        let _alone = self.has_gpu_code().then(gate::loads);
+        Library::open(self, path, install)
+    }
+
+    fn has_gpu_code(&self) -> bool {
+        self.needs.contains(&&HIP)
+    }
+
+    /// Linking does not rule out another HIP: some libraries keep their soname across releases.
+    fn check_hip_of(&self, library: &Library) -> Result<(), LoadError> {
+        let hip = HIP.load()?;
+        // A lookup goes on into a library's dependencies, so it shows which HIP that one got.
+        let bound = library.address(os::HIP_MARKER);
+        if bound.is_none() || bound == hip.address(os::HIP_MARKER) {
+            return Ok(());
         }
-        Ok(library)
+        let message = format!(
+            "{} is linked to another HIP than {}, which is in use. Install the {self} that goes \
+             with HIP {}",
+            library.path().display(),
+            hip.path().display(),
+            hip.hip_version(),
+        );
+        Err(LoadError::new(LoadErrorKind::MixedInstalls, message))
     }
 }
 

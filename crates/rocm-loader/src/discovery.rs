@@ -152,9 +152,17 @@ impl<'a> Search<'a> {
 
     /// Settles on `component` if it is in the process: a second copy could share nothing with it.
     fn loaded(&mut self, component: &'static Component, origin: Origin) -> Step {
-        let path = os::loaded_file(component);
-        let Some(site) = path.and_then(|path| Site::of_loaded(component, &path, origin)) else {
+        let Some(path) = os::loaded_file(component) else {
             return Continue(());
+        };
+        let Some(site) = Site::of_loaded(component, &path, origin) else {
+            self.note(origin, path.display());
+            let message = format!(
+                "{component} was loaded into the process as {}, and there is no such file now. \
+                 Keep the file in place, and have it loaded by an absolute path",
+                path.display()
+            );
+            return Break(Err(LoadError::new(LoadErrorKind::NotFound, message)));
         };
         self.note(origin, site.file.path.display());
         self.site(site)?;

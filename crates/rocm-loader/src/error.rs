@@ -19,7 +19,7 @@ struct Details {
 pub enum LoadErrorKind {
     /// There is no ROCm, or the install in use lacks this library.
     NotFound,
-    /// The file is there, but the system's loader refused it. Usually a dependency is missing.
+    /// The file is there, but does not load. Usually a dependency is missing.
     OpenFailed,
     /// The library lacks this function, or has it with another signature. Other functions work.
     MissingSymbol,

@@ -1,4 +1,4 @@
-//! Keeps the process from exiting while the compiler runs.
+//! Keeps the process from exiting while the compiler runs or a library loads.
 //!
 //! `exit` destroys LLVM's static objects while other threads go on using them, so a program whose
 //! `main` returns during a compilation in the background would crash. Windows stops the other
@@ -39,7 +39,7 @@ impl Hold {
         (!IS_EXITING.load(SeqCst)).then_some(hold)
     }
 
-    /// Holds for a frequent `call` that now and then compiles on this thread.
+    /// Holds for a `call` that may compile, or run a library's initialisers, on this thread.
     pub fn during<R>(call: impl FnOnce() -> R) -> Option<R> {
         let (mut hold, start) = (Self::new()?, Instant::now());
         let was_compiler = IS_COMPILER.replace(true);

@@ -105,9 +105,11 @@ impl Platform {
     pub(crate) fn file(self, component: &Component, path: PathBuf) -> Option<LibraryFile> {
         let own = self.numbers_in_name(component, &path)?;
         let target = path.canonicalize().ok().filter(|target| target.is_file())?;
+        // A link that was made to satisfy some program may claim another ABI than its target has.
+        let contradicts = |real: &[u32]| real.first().is_some_and(|real| own.first() != Some(real));
         let numbers = self
             .numbers_in_name(component, &target)
-            .filter(|numbers| numbers.len() > own.len())
+            .filter(|real| real.len() > own.len() || contradicts(real))
             .unwrap_or(own);
         Some(LibraryFile { path, numbers })
     }

@@ -70,7 +70,7 @@ impl Symbol {
 ///
 /// # Errors
 ///
-/// If the library that the system's loader brought breaks a pin.
+/// If the library that the system's loader brought breaks a pin, or runs on another HIP.
 pub fn load_linked(
     component: &'static Component,
     anchor: *const (),

@@ -31,6 +31,16 @@ fn take(step: &str) -> Result<String, LoadError> {
             }
             call("rocfft_cleanup").map(|overlapped| (overlapped != 0).to_string())
         }
+        "leave-folder" => Ok(format!("{:?}", std::env::set_current_dir("/"))),
+        "exit-while-loading" => {
+            // Resolving would wait for the load.
+            call("hipGetLastError")?;
+            let loader = std::thread::spawn(rocfft_sys::library);
+            while call("hipGetLastError")? == 0 && !loader.is_finished() {
+                std::thread::yield_now();
+            }
+            Ok(loader.is_finished().to_string())
+        }
         function => call(function).map(|number| number.to_string()),
     }
 }
@@ -47,6 +57,7 @@ fn call(function: &str) -> Result<u32, LoadError> {
         match function {
             "hipInit" => hip_sys::hipInit(0)?.0,
             "hipDeviceSynchronize" => hip_sys::hipDeviceSynchronize()?.0,
+            "hipGetLastError" => hip_sys::hipGetLastError()?.0,
             "hipStreamCreate" => hip_sys::hipStreamCreate(null_mut())?.0,
             "hipStreamGetId" => hip_sys::hipStreamGetId(null_mut(), null_mut())?.0,
             "memset-6.4" => {

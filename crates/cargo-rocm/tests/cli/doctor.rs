@@ -282,7 +282,7 @@ fn damaged_libraries_are_told_apart() {
         &report,
         "rocRAND",
         "failed",
-        &["ROCm ended the process", "install rocRAND again"],
+        &["cut short", "install rocRAND again"],
     );
     assert_check(&report, "hipRTC", "failed", &["has no hipRTC"]);
     assert_check(&report, "devices", "ok", &[]);

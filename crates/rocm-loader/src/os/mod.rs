@@ -2,6 +2,8 @@
 
 use std::error::Error;
 use std::ffi::c_void;
+use std::fs::File;
+use std::io::Read;
 use std::mem::ManuallyDrop;
 use std::path::Path;
 use std::ptr::NonNull;
@@ -31,7 +33,11 @@ impl Handle {
     }
 
     pub(crate) fn open_component(component: &Component, path: &Path) -> Result<Self, LoadError> {
-        Self::open(path).map_err(|cause| {
+        let opened = match is_cut_short(path) {
+            Some(true) => Err("the file is cut short. Install it again".to_owned()),
+            _ => Self::open(path),
+        };
+        opened.map_err(|cause| {
             let message = format!("cannot load {component} from {}: {cause}", path.display());
             LoadError::new(LoadErrorKind::OpenFailed, message)
         })
@@ -42,4 +48,20 @@ impl Handle {
         let symbol = unsafe { self.0.get::<*mut c_void>(name) };
         NonNull::new(*symbol.ok()?)
     }
+}
+
+/// Whether an ELF file ends before its table of sections, which linkers put last. The system's
+/// loader would map what is not there, and die of `SIGBUS`. `None` if the header does not tell.
+fn is_cut_short(path: &Path) -> Option<bool> {
+    const ELF64_LITTLE_ENDIAN: &[u8] = b"\x7fELF\x02\x01";
+    const SECTION_HEADER_SIZE: u64 = 64;
+    let (mut file, mut header) = (File::open(path).ok()?, [0; 64]);
+    file.read_exact(&mut header).ok()?;
+    let start = u64::from_le_bytes(*header[40..].first_chunk()?);
+    let count = u16::from_le_bytes(*header[60..].first_chunk()?);
+    let end = start.saturating_add(u64::from(count) * SECTION_HEADER_SIZE);
+    let length = file.metadata().ok()?.len();
+    header
+        .starts_with(ELF64_LITTLE_ENDIAN)
+        .then_some(length < end)
 }

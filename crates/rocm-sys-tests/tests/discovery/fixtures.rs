@@ -53,7 +53,14 @@ impl StandIn {
     pub(crate) fn with_rocfft_on(self, other: Option<&Self>) -> Self {
         let hip = other.unwrap_or(&self);
         let hip = hip.lib.join(format!("libamdhip64.so.{}", hip.version.0));
-        self.compile("librocfft.so.0", &[&hip]);
+        self.compile("librocfft.so.0", &[hip.as_ref()]);
+        self
+    }
+
+    /// Adds a rocFFT that takes a second to load, and crashes if the process exits meanwhile.
+    pub(crate) fn with_slow_rocfft(self) -> Self {
+        let hip = self.lib.join(format!("libamdhip64.so.{}", self.version.0));
+        self.compile("librocfft.so.0", &[hip.as_ref(), "-DSLOW".as_ref()]);
         self
     }
 
@@ -71,7 +78,7 @@ impl StandIn {
         self
     }
 
-    fn compile(&self, file: &str, dependencies: &[&Path]) {
+    fn compile(&self, file: &str, arguments: &[&OsStr]) {
         let parts: Vec<_> = file.split('.').take(3).collect();
         let version = self.version.0 * 10_000_000 + self.version.1 * 100_000 + 42;
         let mut cc = Command::new("cc");
@@ -86,7 +93,7 @@ impl StandIn {
                 env!("CARGO_MANIFEST_DIR"),
                 "/tests/discovery/stand_in.c"
             ))
-            .args(dependencies)
+            .args(arguments)
             .arg("-o")
             .arg(self.lib.join(file));
         testkit::run(&mut cc).assert_success();
@@ -149,8 +156,19 @@ impl Probe {
         variables: Variables,
         steps: [&str; N],
     ) -> [String; N] {
+        self.run_in(Path::new("."), variables, steps)
+    }
+
+    #[track_caller]
+    pub(crate) fn run_in<const N: usize>(
+        &self,
+        folder: &Path,
+        variables: Variables,
+        steps: [&str; N],
+    ) -> [String; N] {
         let mut probe = Command::new(&self.0);
         probe
+            .current_dir(folder)
             .env_clear()
             .envs(variables.iter().copied())
             .args(steps);

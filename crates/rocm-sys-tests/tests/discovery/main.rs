@@ -221,3 +221,43 @@ fn a_damaged_file_is_an_error_that_names_it_and_the_places_tried() {
     let words = [file.to_str().unwrap(), "too short", "ROCM_PATH: /nowhere"];
     assert_error(&error, "OpenFailed", &words);
 }
+
+/// The system's loader would die of `SIGBUS`.
+#[test]
+fn a_file_that_is_cut_short_is_an_error() {
+    for (file, step) in [("libamdhip64.so.7", "hip"), ("librocfft.so.0", "rocfft")] {
+        let rocm = StandIn::new(1, (7, 2));
+        let whole = fs::read(rocm.lib.join(file)).unwrap();
+        fs::write(rocm.lib.join(file), &whole[..1024]).unwrap();
+        let [error] = PLAIN.run(&[("ROCM_PATH", &rocm)], [step]);
+        assert_error(&error, "OpenFailed", &[file, "cut short"]);
+    }
+}
+
+#[test]
+fn main_may_return_while_another_thread_loads() {
+    let rocm = StandIn::new(1, (7, 2)).with_slow_rocfft();
+    let had_finished = PLAIN.run(&[("ROCM_PATH", &rocm)], ["exit-while-loading"]);
+    assert_eq!(had_finished, ["false"]);
+}
+
+#[test]
+fn a_link_cannot_pass_one_major_version_off_as_another() {
+    let rocm = StandIn::new(1, (6, 4));
+    let header = "HIP_VERSION_MAJOR=7\nHIP_VERSION_MINOR=2\n";
+    fs::create_dir_all(rocm.lib.join("../share/hip")).unwrap();
+    fs::write(rocm.lib.join("../share/hip/version"), header).unwrap();
+    std::os::unix::fs::symlink("libamdhip64.so.6", rocm.lib.join("libamdhip64.so.7")).unwrap();
+    let [wrong, right] = PLAIN.run(&[("ROCM_PATH", &rocm)], ["memset-7.2", "memset-6.4"]);
+    assert_error(&wrong, "MissingSymbol", &["another signature"]);
+    assert_eq!(right, "1");
+}
+
+#[test]
+fn a_hip_in_the_process_whose_file_is_lost_does_not_bring_in_a_second() {
+    let (first, second) = (StandIn::new(1, (7, 2)), StandIn::new(2, (6, 4)));
+    let relative = "./libamdhip64.so.7";
+    let variables: fixtures::Variables = &[("LD_PRELOAD", &relative), ("ROCM_PATH", &second)];
+    let [_, error] = PLAIN.run_in(&first.lib, variables, ["leave-folder", "hipInit"]);
+    assert_error(&error, "NotFound", &["absolute path"]);
+}

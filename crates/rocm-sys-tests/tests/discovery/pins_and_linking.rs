@@ -55,6 +55,10 @@ fn a_linked_program_uses_what_it_is_linked_to() {
     let hiprtc = rocm.report("libhiprtc.so.6", "Process");
     assert_eq!(printed, ["true", "11", "1", &hiprtc]);
     assert_error(&missing, "MissingSymbol", &["hipStreamGetId"]);
+
+    // rocFFT has one soname in both releases, so the system's loader may take the other's.
+    let [mixed] = probe.run(&[("LD_LIBRARY_PATH", &other.lib)], ["rocfft"]);
+    assert_error(&mixed, "MixedInstalls", &[other.lib.to_str().unwrap()]);
 }
 
 #[test]

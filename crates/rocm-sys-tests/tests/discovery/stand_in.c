@@ -10,6 +10,10 @@ static _Atomic int compiling;
 int hipStreamCreate(void) { compiling = 1; usleep(300000); compiling = 0; return TAG; }
 int hipDeviceSynchronize(void) { return compiling; }
 
+/* hipGetLastError tells whether another library's initialiser is running. */
+_Atomic int initialising;
+int hipGetLastError(void) { return initialising; }
+
 int hipDrvGraphExecMemsetNodeSetParams(void) { return TAG; }
 #endif
 
@@ -27,4 +31,17 @@ int hipDeviceSynchronize(void);
 static int overlapped;
 __attribute__((constructor)) static void start(void) { overlapped = hipDeviceSynchronize(); }
 int rocfft_cleanup(void) { return overlapped; }
+#endif
+
+#ifdef SLOW
+/* An initialiser that takes a while, and whose objects must not be destroyed meanwhile. */
+int usleep(unsigned), __cxa_atexit(void (*)(void *), void *, void *);
+extern _Atomic int initialising;
+static void destroy(void *unused) { if (initialising) __builtin_trap(); }
+__attribute__((constructor)) static void start_slowly(void) {
+    __cxa_atexit(destroy, 0, 0);
+    initialising = 1;
+    usleep(1000000);
+    initialising = 0;
+}
 #endif
