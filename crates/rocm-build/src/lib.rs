@@ -38,18 +38,41 @@ pub mod __private {
 /// Makes the calling crate's programs look for ROCm where the build found it. For their build
 /// script, as Cargo lets no dependency do this.
 ///
-/// The build fails if there is no install. On Windows, which has no such path, this does nothing.
+/// The build fails if there is no install, or if its path holds a colon or is not UTF-8. On Windows,
+/// which records no such path, this does nothing.
+///
+/// It tells Cargo when to run the script again, so the script must name its own inputs too.
 pub fn embed_rpath() {
     if target() == Platform::Unix {
         report(|| {
             let (install, _) = find(&components::HIP)?;
-            let dir = install.library_dir().display();
-            // `-Wl` would split the path at a comma.
-            println!("cargo::rustc-link-arg=-Xlinker");
-            println!("cargo::rustc-link-arg=-rpath={dir}");
+            // pip keeps HIP and the other libraries in folders of their own.
+            let files = components::ALL.iter().flat_map(|c| install.library_path(c));
+            let mut dirs = vec![install.library_dir().to_owned()];
+            for dir in files.flat_map(|file| file.parent().map(Path::to_owned)) {
+                if !dirs.contains(&dir) {
+                    dirs.push(dir);
+                }
+            }
+            for dir in dirs {
+                // `-Wl` would split the path at a comma.
+                println!("cargo::rustc-link-arg=-Xlinker");
+                println!("cargo::rustc-link-arg=-rpath={}", rpath_entry(&dir)?);
+            }
             Ok(())
         });
     }
+}
+
+/// The system's loader would split the path at a colon, and Cargo at the end of a line.
+fn rpath_entry(dir: &Path) -> Result<&str> {
+    let entry = dir.to_str().filter(|dir| !dir.contains([':', '\n']));
+    Ok(entry.ok_or_else(|| {
+        format!(
+            "cannot record {dir:?} in a program: the path must be UTF-8, on one line, and hold no \
+             colon. Set ROCM_PATH to a link that leads there"
+        )
+    })?)
 }
 
 /// Runs a step that needs ROCm, except on docs.rs, which has none and links nothing.
@@ -167,6 +190,12 @@ mod tests {
         let mut program = Command::new(lib.join("program"));
         let status = program.env("LD_LIBRARY_PATH", &lib).status().unwrap();
         assert_eq!(status.code(), Some(42));
+    }
+
+    #[test]
+    fn a_path_that_the_loader_would_split_is_an_error() {
+        let error = rpath_entry(Path::new("/rocm:7.2/lib")).unwrap_err();
+        assert!(error.to_string().contains("colon"), "{error}");
     }
 
     #[test]

@@ -80,6 +80,22 @@ fn a_pin_on_one_crate_decides_what_all_link_or_fails_the_build() {
     assert!(output.contains("has no rocFFT"), "{output}");
 }
 
+#[test]
+fn a_linked_program_finds_each_package_of_pip() {
+    let rocm = StandIn::empty(1, (7, 2), "_rocm_sdk_core/lib")
+        .with("libamdhip64.so.7")
+        .with("libhiprtc.so.7")
+        .with_rocfft_on(None);
+    let core = rocm.lib.parent().unwrap();
+    let beside = core.with_file_name("_rocm_sdk_libraries").join("lib");
+    fs::create_dir_all(&beside).unwrap();
+    let file = "librocfft.so.0";
+    fs::rename(rocm.lib.join(file), beside.join(file)).unwrap();
+
+    let probe = Probe::build("pip", "link", &[("ROCM_PATH", &core)]).unwrap();
+    assert_eq!(probe.run(&[], ["rocfft_setup"]), ["11"]);
+}
+
 /// Writes a `hip.pc` that names all of `installs` into the first one's `lib`.
 fn describe_to_pkg_config(installs: &[&StandIn]) {
     let flag = |rocm: &&StandIn| format!(" -L'{}'", rocm.lib.display());
