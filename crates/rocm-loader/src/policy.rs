@@ -33,7 +33,7 @@ impl Policy {
     ) -> Result<Self, LoadError> {
         let exact = match exact.map(str::trim) {
             None | Some("") => None,
-            Some(name) => Some((name, hip_of_release(name)?)),
+            Some(name) => Some((name, hip_of_release(name).ok_or_else(|| unknown_release(name))?)),
         };
         if let (Some(floor), Some((name, hip))) = (floor, exact)
             && hip < floor.hip
@@ -105,24 +105,22 @@ fn is_known_major(major: u32) -> bool {
     RELEASES.iter().any(|release| release.hip.major() == major)
 }
 
-/// The HIP in the release that `ROCM_VERSION` names. A patch level is ignored.
-fn hip_of_release(name: &str) -> Result<HipVersion, LoadError> {
-    let mut numbers = name.split('.').map(str::parse);
-    if let (Some(Ok(major)), Some(Ok(minor))) = (numbers.next(), numbers.next()) {
-        let number = HipVersion::new(major, minor);
-        if let Some(release) = RELEASES.iter().find(|r| r.name == number.to_string()) {
-            return Ok(release.hip);
-        }
-        // While ROCm and HIP share a major version, they share the minor too.
-        if is_known_major(major) {
-            return Ok(number);
-        }
-    }
-    Err(mismatch(format!(
+/// The HIP in the release that a pin names, if it is known. A patch level is ignored.
+pub fn hip_of_release(name: &str) -> Option<HipVersion> {
+    let mut numbers = name.trim().split('.').map(|number| number.parse().ok());
+    let number = HipVersion::new(numbers.next()??, numbers.next()??);
+    let release = RELEASES.iter().find(|r| r.name == number.to_string());
+    // While ROCm and HIP share a major version, they share the minor too.
+    let shared = is_known_major(number.major()).then_some(number);
+    release.map(|release| release.hip).or(shared)
+}
+
+fn unknown_release(name: &str) -> LoadError {
+    mismatch(format!(
         "ROCM_VERSION={name} at build time names no release whose HIP version is known. Give a \
          major and a minor version, such as {}",
         release_names()
-    )))
+    ))
 }
 
 fn release_names() -> String {

@@ -1,28 +1,38 @@
 //! Whether a program that is built with the user's pins would accept the install.
 
 use clap::Args;
-use rocm_loader::{HipVersion, Origin, Release};
+use rocm_loader::__private::hip_of_release;
+use rocm_loader::{HipVersion, Release};
 
-use super::report::{Finding, Install};
+use super::report::{Finding, Install, Origin};
+
+const UNKNOWN: &str = "names no release whose HIP version is known";
 
 #[derive(Debug, Default, Args)]
 pub(super) struct Pins {
-    /// Fail unless ROCm is exactly this release, as a program built with this variable does
-    #[arg(long, env = "ROCM_VERSION", value_name = "RELEASE")]
-    exactly: Option<String>,
+    /// Fail unless ROCm is exactly this release, as a program built with ROCM_VERSION does
+    /// [default: that variable]
+    #[arg(long, value_name = "RELEASE", value_parser = parse)]
+    exactly: Option<HipVersion>,
     /// Fail if ROCm is older, as a program with a feature such as rocm-7-2 does
-    #[arg(long, value_name = "RELEASE")]
-    at_least: Option<String>,
+    #[arg(long, value_name = "RELEASE", value_parser = parse)]
+    at_least: Option<HipVersion>,
 }
 
 impl Pins {
-    /// `None` if there is no pin, or nothing to hold it against.
-    pub(super) fn check(&self, installs: &[Install]) -> Option<Finding> {
-        let (exactly, at_least) = match (parse(&self.exactly), parse(&self.at_least)) {
-            (Ok(None), Ok(None)) => return None,
-            (Ok(exactly), Ok(at_least)) => (exactly, at_least),
-            (Err(finding), _) | (_, Err(finding)) => return Some(finding),
-        };
+    /// `None` if there is no pin, or nothing to hold it against. `variable` is `ROCM_VERSION`.
+    pub(super) fn check(&self, variable: Option<&str>, installs: &[Install]) -> Option<Finding> {
+        let (mut exactly, at_least) = (self.exactly, self.at_least);
+        if let Some(pin) = variable.filter(|pin| exactly.is_none() && !pin.trim().is_empty()) {
+            exactly = hip_of_release(pin);
+            if exactly.is_none() {
+                let detail = format!("ROCM_VERSION={pin} {UNKNOWN}");
+                return Some(Finding::failed(detail, how_to_pin()));
+            }
+        }
+        if exactly.is_none() && at_least.is_none() {
+            return None;
+        }
         let fits = |install: &&Install| {
             let hip = install.hip_version();
             exactly.is_none_or(|pin| hip == pin) && at_least.is_none_or(|pin| hip >= pin)
@@ -39,9 +49,10 @@ impl Pins {
             in_use.hip_version()
         );
         // A program passes over an install that breaks its pin, unless the user has named that one.
-        let is_named = [Origin::RocmPath, Origin::HipPath, Origin::Process]
-            .iter()
-            .any(|origin| origin.to_string() == in_use.origin);
+        let is_named = matches!(
+            in_use.origin,
+            Origin::RocmPath | Origin::HipPath | Origin::Process
+        );
         Some(match installs.iter().find(fits) {
             Some(install) if install.in_use => Finding::ok(detail),
             Some(other) if !is_named => Finding::warning(
@@ -60,33 +71,14 @@ impl Pins {
     }
 }
 
-/// The HIP of a release such as `7.2` or `7.2.4`.
-fn parse(pin: &Option<String>) -> Result<Option<HipVersion>, Finding> {
-    let Some(pin) = pin.as_deref().map(str::trim).filter(|pin| !pin.is_empty()) else {
-        return Ok(None);
-    };
-    let mut numbers = pin.split('.').map(str::parse);
-    if let (Some(Ok(major)), Some(Ok(minor))) = (numbers.next(), numbers.next()) {
-        let (number, mut known) = (HipVersion::new(major, minor), Release::all().iter());
-        if let Some(release) = known
-            .clone()
-            .find(|release| release.name() == number.to_string())
-        {
-            return Ok(Some(release.hip_version()));
-        }
-        // While ROCm and HIP share a major version, they share the minor too.
-        if known.any(|release| release.hip_version().major() == major) {
-            return Ok(Some(number));
-        }
-    }
+fn parse(pin: &str) -> Result<HipVersion, String> {
+    hip_of_release(pin).ok_or_else(|| format!("it {UNKNOWN}; {}", how_to_pin()))
+}
+
+fn how_to_pin() -> String {
     let names = Vec::from_iter(Release::all().iter().map(|release| release.name()));
-    Err(Finding::failed(
-        format!("the pin `{pin}` names no release whose HIP version is known"),
-        format!(
-            "give a major and a minor version, such as {}",
-            names.join(" or ")
-        ),
-    ))
+    let names = names.join(" or ");
+    format!("give a major and a minor version, such as {names}")
 }
 
 #[cfg(test)]
@@ -102,7 +94,7 @@ mod tests {
             hip_major,
             hip_minor: 2,
             release: None,
-            origin: origin.to_string(),
+            origin,
             in_use,
         }
     }
@@ -110,7 +102,7 @@ mod tests {
     #[test]
     fn another_install_that_fits_is_named() {
         let pins = Pins {
-            at_least: Some("7.2".into()),
+            at_least: Some(HipVersion::new(7, 2)),
             ..Pins::default()
         };
         for (origin, status) in [
@@ -121,7 +113,7 @@ mod tests {
                 install(6, origin, true),
                 install(7, Origin::UsualPlace, false),
             ];
-            let finding = pins.check(&installs).unwrap();
+            let finding = pins.check(None, &installs).unwrap();
             assert_eq!(finding.status(), status);
             assert!(finding.remedy().unwrap().contains("ROCM_PATH=/opt/rocm-7"));
         }

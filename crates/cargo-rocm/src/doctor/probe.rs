@@ -1,5 +1,7 @@
 //! The questions that need ROCm, and the child process's side of answering them.
 
+use std::ffi::CStr;
+
 use anyhow::Context;
 use hip::HipContext;
 use rocm_loader::components::HIP;
@@ -94,19 +96,27 @@ fn install() -> Answer<Install> {
 fn devices() -> hip::Result<Vec<Device>> {
     let describe = |ordinal| {
         let context = HipContext::new(ordinal)?;
-        let (device, raw) = (context.properties(), context.properties().raw());
+        let device = context.properties();
         Ok(Device {
             ordinal,
             name: device.name().to_owned(),
             target: device.target().to_string(),
-            pci_address: format!(
-                "{:04x}:{:02x}:{:02x}",
-                raw.pciDomainID, raw.pciBusID, raw.pciDeviceID
-            ),
+            pci_address: pci_address(ordinal),
             total_memory: device.total_memory(),
             multiprocessor_count: device.multiprocessor_count(),
             wave_size: device.warp_size(),
         })
     };
     (0..HipContext::device_count()?).map(describe).collect()
+}
+
+/// As `lspci -D` writes it. The properties lack the function, which tells a GPU's partitions apart.
+fn pci_address(ordinal: usize) -> Option<String> {
+    const LENGTH: u8 = 32;
+    let (mut text, device) = ([0u8; LENGTH as usize], ordinal.try_into().ok()?);
+    // SAFETY: it writes no more than the length that it is given.
+    let status =
+        unsafe { hip::sys::hipDeviceGetPCIBusId(text.as_mut_ptr().cast(), LENGTH.into(), device) };
+    let text = CStr::from_bytes_until_nul(&text).ok()?;
+    (status.ok()?.0 == 0).then(|| text.to_string_lossy().into())
 }

@@ -1,7 +1,7 @@
 //! What the doctor finds. The fields are the keys of the JSON.
 
 use std::collections::BTreeMap;
-use std::fmt::Display;
+use std::fmt::{self, Display, Formatter};
 
 use serde::{Deserialize, Serialize};
 
@@ -23,8 +23,44 @@ pub(super) struct Install {
     pub(super) hip_major: u32,
     pub(super) hip_minor: u32,
     pub(super) release: Option<String>,
-    pub(super) origin: String,
+    pub(super) origin: Origin,
     pub(super) in_use: bool,
+}
+
+/// How an install was found, by names that do not change with the loader's wording.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Origin {
+    Process,
+    RocmPath,
+    HipPath,
+    SystemLoader,
+    UsualPlace,
+    Other,
+}
+
+impl Origin {
+    const ALL: [(Self, rocm_loader::Origin); 5] = [
+        (Self::Process, rocm_loader::Origin::Process),
+        (Self::RocmPath, rocm_loader::Origin::RocmPath),
+        (Self::HipPath, rocm_loader::Origin::HipPath),
+        (Self::SystemLoader, rocm_loader::Origin::SystemLoader),
+        (Self::UsualPlace, rocm_loader::Origin::UsualPlace),
+    ];
+
+    fn of(origin: rocm_loader::Origin) -> Self {
+        let known = Self::ALL.into_iter().find(|&(_, theirs)| theirs == origin);
+        known.map_or(Self::Other, |(ours, _)| ours)
+    }
+}
+
+impl Display for Origin {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match Self::ALL.iter().find(|(ours, _)| ours == self) {
+            Some((_, theirs)) => theirs.fmt(f),
+            None => f.write_str("elsewhere"),
+        }
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -39,7 +75,7 @@ pub(super) struct Device {
     pub(super) ordinal: usize,
     pub(super) name: String,
     pub(super) target: String,
-    pub(super) pci_address: String,
+    pub(super) pci_address: Option<String>,
     pub(super) total_memory: usize,
     pub(super) multiprocessor_count: u32,
     pub(super) wave_size: u32,
@@ -80,7 +116,7 @@ impl Install {
             hip_major: install.hip_version().major(),
             hip_minor: install.hip_version().minor(),
             release: install.release().map(|release| release.name().to_owned()),
-            origin: install.origin().to_string(),
+            origin: Origin::of(install.origin()),
             in_use: false,
         }
     }

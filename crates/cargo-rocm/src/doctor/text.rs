@@ -83,6 +83,7 @@ impl Display for Device {
             wave_size,
             ..
         } = self;
+        let pci_address = pci_address.as_deref().unwrap_or("unknown");
         let gibibytes = self.total_memory as f64 / f64::from(1 << 30);
         write!(
             f,

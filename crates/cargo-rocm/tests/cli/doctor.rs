@@ -86,6 +86,9 @@ fn a_working_install_is_described_and_tried() {
     let count = HipContext::device_count().unwrap();
     assert_eq!(report["devices"].as_array().unwrap().len(), count);
     for ordinal in 0..count {
+        let address = report["devices"][ordinal]["pci_address"].as_str().unwrap();
+        let digits = Vec::from_iter(address.split([':', '.']).map(str::len));
+        assert_eq!(digits, [4, 2, 2, 1], "{address}");
         assert_eq!(
             report["devices"][ordinal]["target"],
             HipContext::new(ordinal).unwrap().target().as_str()
@@ -227,7 +230,7 @@ fn a_wrong_pin_exits_with_3() {
             "latest",
             3,
             "failed",
-            "`latest` names no release".into(),
+            "ROCM_VERSION=latest names no release".into(),
         ),
     ] {
         let report = report(
@@ -298,4 +301,5 @@ fn a_variable_that_leads_nowhere_is_a_warning() {
     let report = report("--only hip", &variables, 4);
     assert_check(&report, "variables", "warning", &["ROCM_PATH is nowhere"]);
     assert_check(&report, "install", "ok", &["from HIP_PATH"]);
+    assert_eq!(report["installs"][0]["origin"], "hip_path");
 }

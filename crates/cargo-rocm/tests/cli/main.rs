@@ -110,6 +110,8 @@ fn a_wrong_command_line_exits_with_2() {
         ("doctor --only cublas", "rocblas"),
         ("doctor --timeout 0", "positive"),
         ("doctor --timeout nan", "positive"),
+        ("doctor --at-least 7", "such as 6.4 or 7.2"),
+        ("doctor --exactly latest", "such as 6.4 or 7.2"),
         ("compile a.hip", "--target"),
         ("compile a.hip -t gfx90a:xnack", "not a GPU target"),
         ("compile a.hip -t gfx1201 -O9", "possible values"),
