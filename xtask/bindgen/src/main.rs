@@ -5,6 +5,7 @@
 
 mod config;
 mod emit;
+mod growth;
 mod item;
 mod ledger;
 mod merge;

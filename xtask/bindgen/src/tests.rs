@@ -209,6 +209,48 @@ fn a_release_takes_one_line_and_removes_no_name() {
 }
 
 #[test]
+fn a_release_changes_nothing_that_users_have() {
+    for (old, new, name, complaint) in [
+        ("void f(const int* p);", "void f(int* p);", "f", "was: (*const"),
+        (
+            "struct s { long a; int b; };",
+            "struct s { long a; int b, c; };",
+            "s",
+            ".c: c_int",
+        ),
+        (
+            "struct s { int a; }; struct t { int a; };",
+            "struct s { int b; }; struct t { int a; };",
+            "s",
+            ".a: c_int",
+        ),
+        ("union u { int a; };", "union u { float a; };", "u", "u::a"),
+        ("enum e { A };", "enum e { A, B = -1 };", "e", "c_uint"),
+        ("typedef int* t;", "typedef char* t;", "t", "*mut c_int"),
+    ] {
+        let checkout = Checkout::new();
+        checkout.generate(&[("6.4", old)]).unwrap();
+        let before = checkout.generated();
+        checkout.append(LIBRARIES_FILE, &format!("{name} = 'newest'\n"));
+        let outcome = checkout.generate(&[("7.2", new)]);
+        assert_fails(outcome, complaint);
+        assert_eq!(checkout.generated(), before);
+    }
+}
+
+#[test]
+fn a_release_may_rename_parameters_and_add_members_and_aliases() {
+    let checkout = Checkout::new();
+    let old = "enum e { A }; union u { long a; }; void f(int a, void (*b)(int, int));";
+    let new = "enum e { A, B }; union u { long a; int b; }; typedef int t; \
+               void f(t x, void (*y)(t, int));";
+    checkout.generate(&[("6.4", old)]).unwrap();
+    checkout.append(LIBRARIES_FILE, "u = 'newest'\n");
+    checkout.generate(&[("7.2", new)]).unwrap();
+    checkout.assert_has(&["fn f(x: t, ", "pub b: c_int", "B = 1"]);
+}
+
+#[test]
 fn what_a_rebuilt_release_drops_stays_but_is_not_linked() {
     let checkout = Checkout::new();
     let header = "void f();\n#define N 1";

@@ -9,7 +9,7 @@ use regex::Regex;
 
 use crate::config::{Config, HIP, Library, Version, read_text};
 use crate::emit::{Emitter, NOTICE};
-use crate::item::words;
+use crate::growth::check_growth;
 use crate::ledger::Ledger;
 use crate::merge::{Api, merge};
 
@@ -102,13 +102,7 @@ impl Workspace {
         let present = present.into_iter().flatten().flatten();
         let old: String = present.flat_map(|file| read_text(&file.path())).collect();
         let new: String = files.values().map(String::as_str).collect();
-        let (old, new) = (declared_names(&old), declared_names(&new));
-        let lost: Vec<_> = old.difference(&new).collect();
-        ensure!(
-            lost.is_empty(),
-            "regenerating would remove {lost:?}. For an item that has come to differ between \
-             releases, the rule \"extend\" keeps its name"
-        );
+        check_growth(&old, &new)?;
 
         files.insert(ledger_path(key), ledger.to_text()?);
         for (name, template) in TEMPLATES {
@@ -214,28 +208,6 @@ fn component_list<'a>(keys: impl IntoIterator<Item = &'a String>) -> String {
         .into_iter()
         .map(|key| format!("&{}", key.to_uppercase()));
     format!("&[{}]", names.collect::<Vec<_>>().join(", "))
-}
-
-/// The names of the items, variants and fields in generated source.
-fn declared_names(source: &str) -> BTreeSet<&str> {
-    let mut names = BTreeSet::new();
-    for line in source.lines() {
-        let name = match words(line).collect::<Vec<_>>()[..] {
-            ["pub", "use", .., "as", name]
-            | [
-                "pub",
-                "const" | "struct" | "union" | "enum" | "type",
-                name,
-                ..,
-            ]
-            | ["linked" | "lazy", "fn", name, ..] => name,
-            ["pub", field, ..] if line.starts_with(' ') => field,
-            [variant] if line.contains(" = ") => variant,
-            _ => continue,
-        };
-        names.insert(name);
-    }
-    names
 }
 
 /// Gives each release the feature that the one before it has, with the name changed.
