@@ -33,7 +33,10 @@ impl Policy {
     ) -> Result<Self, LoadError> {
         let exact = match exact.map(str::trim) {
             None | Some("") => None,
-            Some(name) => Some((name, hip_of_release(name).ok_or_else(|| unknown_release(name))?)),
+            Some(name) => Some((
+                name,
+                hip_of_release(name).ok_or_else(|| unknown_release(name))?,
+            )),
         };
         if let (Some(floor), Some((name, hip))) = (floor, exact)
             && hip < floor.hip

@@ -319,7 +319,10 @@ fn record_definition(name: &str, record: &Record) -> Result<String> {
     for field in &record.fields {
         writeln!(out, "    pub {}: {},", field.name, field.ty)?;
     }
-    writeln!(out, "}}\nrocm_loader::plain_data!(unsafe {keyword} {name});")?;
+    writeln!(
+        out,
+        "}}\nrocm_loader::plain_data!(unsafe {keyword} {name});"
+    )?;
     if !record.bit_fields.is_empty() {
         writeln!(out, "rocm_loader::bit_fields!({name} {{")?;
         for bits in &record.bit_fields {

@@ -85,7 +85,10 @@ fn signature(rest: &str) -> String {
     let rest = rest.trim_end_matches(';').trim_end_matches(", compiles");
     let rest = rest.split_once(" = ").map_or(rest, |(types, _)| types);
     let unnamed = |part| str::split_once(part, ": ").map_or(part, |(_, ty)| ty);
-    format!("({}", Vec::from_iter(rest.split(", ").map(unnamed)).join(", "))
+    format!(
+        "({}",
+        Vec::from_iter(rest.split(", ").map(unnamed)).join(", ")
+    )
 }
 
 /// A new name for a type changes nothing.

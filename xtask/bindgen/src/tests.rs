@@ -211,7 +211,12 @@ fn a_release_takes_one_line_and_removes_no_name() {
 #[test]
 fn a_release_changes_nothing_that_users_have() {
     for (old, new, name, complaint) in [
-        ("void f(const int* p);", "void f(int* p);", "f", "was: (*const"),
+        (
+            "void f(const int* p);",
+            "void f(int* p);",
+            "f",
+            "was: (*const",
+        ),
         (
             "struct s { long a; int b; };",
             "struct s { long a; int b, c; };",

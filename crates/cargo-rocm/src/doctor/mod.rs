@@ -108,7 +108,11 @@ impl Doctor<'_> {
     fn examine(&mut self) -> Exit {
         self.list_variables();
         let has_hip = self.choose_install();
-        let variable = self.report.variables.get("ROCM_VERSION").map(String::as_str);
+        let variable = self
+            .report
+            .variables
+            .get("ROCM_VERSION")
+            .map(String::as_str);
         let pin = self.options.pins.check(variable, &self.report.installs);
         let is_pin_broken = pin.as_ref().is_some_and(Finding::is_failure);
         if let Some(finding) = pin {
