@@ -203,7 +203,7 @@ impl HipBlasLT {
     /// # Errors
     ///
     /// As [`lock`](Self::lock).
-    pub fn cached_plans(&self) -> Result<usize> {
+    pub fn cached_plan_count(&self) -> Result<usize> {
         Ok(self.state()?.plans.len())
     }
 

@@ -137,7 +137,7 @@ pub struct ConvolutionBiasActivationPlan<T> {
 /// # let miopen = miopen::Miopen::new(stream.clone())?;
 /// use miopen::{Activation, Affine, BatchNorm, Shape, Statistics};
 ///
-/// let (shape, norm) = (Shape::new(&[1, 1, 2, 2])?, BatchNorm::per_channel().epsilon(0.0));
+/// let (shape, norm) = (Shape::new(&[1, 1, 2, 2])?, BatchNorm::per_channel().with_epsilon(0.0));
 /// let plan = miopen.batch_norm_activation_plan(norm, Activation::Relu, &shape)?;
 /// let x = stream.clone_htod(&[-1.0, 0.0, 2.0, 3.0f32])?;
 /// let (zero, one) = (stream.clone_htod(&[0.0])?, stream.clone_htod(&[1.0])?);

@@ -187,7 +187,7 @@ impl RocBlas {
     /// # Errors
     ///
     /// As [`lock`](Self::lock).
-    pub fn get_atomics_mode(&self) -> Result<AtomicsMode> {
+    pub fn atomics_mode(&self) -> Result<AtomicsMode> {
         let guard = self.lock()?;
         // SAFETY: the handle is locked.
         let mode = unsafe { result::get_atomics_mode(guard.handle()) }?;

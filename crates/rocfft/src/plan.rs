@@ -132,7 +132,7 @@ impl<T: Float> FftPlan<T, InPlace> {
     /// # let stream = hip::HipContext::new(0)?.new_stream()?;
     /// let plan = FftPlan::real_forward_in_place(&FftProblem::new([4]), stream.clone())?;
     /// let mut row = stream.clone_htod(&[0.0f32, 1.0, 0.0, -1.0, 0.0, 0.0])?;
-    /// plan.execute_in_place(&mut row)?;
+    /// plan.run_in_place(&mut row)?;
     /// let spectrum: Vec<f32> = stream.clone_dtoh(&row)?.iter().map(|x| x.round()).collect();
     /// assert_eq!(spectrum, [0.0, 0.0, 0.0, -2.0, 0.0, 0.0]);
     /// # Ok::<(), rocfft::Error>(())
@@ -164,7 +164,7 @@ impl<I: Pod, O: Pod> FftPlan<I, O> {
     /// ```compile_fail,E0308
     /// # use hip::HipSlice;
     /// # fn f(plan: &rocfft::FftPlan<f32, hip::Complex32>, x: HipSlice<f32>, mut y: HipSlice<hip::Complex32>) {
-    /// plan.execute(&x, &mut y);
+    /// plan.run(&x, &mut y);
     /// # }
     /// ```
     ///
@@ -173,21 +173,22 @@ impl<I: Pod, O: Pod> FftPlan<I, O> {
     /// [`hip::Error::TooShort`] if a buffer is shorter than [`input_len`](Self::input_len) or
     /// [`output_len`](Self::output_len), or whatever refuses any other work on the stream. Nothing is
     /// then queued.
-    pub fn execute(
+    #[doc(alias = "execute", alias = "rocfft_execute")]
+    pub fn run(
         &self,
         input: &mut impl DevicePtrMut<I>,
         output: &mut impl DevicePtrMut<O>,
     ) -> Result<()> {
         self.check_lengths(input.len(), output.len())?;
-        self.run(input.as_view_mut(), Some(output.as_view_mut()))
+        self.queue(input.as_view_mut(), Some(output.as_view_mut()))
     }
 
-    /// Like [`execute`](Self::execute), on a copy of `input` that it allocates.
+    /// Like [`run`](Self::run), on a copy of `input` that it allocates.
     ///
     /// # Errors
     ///
-    /// As [`execute`](Self::execute), and if memory runs out.
-    pub fn execute_keeping_input(
+    /// As [`run`](Self::run), and if memory runs out.
+    pub fn run_keeping_input(
         &self,
         input: &impl DevicePtr<I>,
         output: &mut impl DevicePtrMut<O>,
@@ -196,7 +197,7 @@ impl<I: Pod, O: Pod> FftPlan<I, O> {
         let mut copy = self
             .stream()
             .clone_dtod(&input.as_view().slice(..self.input_len))?;
-        self.execute(&mut copy, output)
+        self.run(&mut copy, output)
     }
 
     /// The fewest elements that an output buffer may have.
@@ -217,9 +218,9 @@ impl<I: Pod> FftPlan<I, InPlace> {
     ///
     /// [`hip::Error::TooShort`] if it is shorter than [`input_len`](Self::input_len), or whatever
     /// refuses any other work on the stream. Nothing is then queued.
-    pub fn execute_in_place(&self, buffer: &mut impl DevicePtrMut<I>) -> Result<()> {
+    pub fn run_in_place(&self, buffer: &mut impl DevicePtrMut<I>) -> Result<()> {
         Extent::contiguous(self.input_len).check("buffer", buffer.len())?;
-        self.run(buffer.as_view_mut(), None)
+        self.queue(buffer.as_view_mut(), None)
     }
 }
 
@@ -271,7 +272,7 @@ impl<I, O> FftPlan<I, O> {
     }
 
     /// The buffers must be long enough.
-    fn run(&self, input: HipViewMut<'_, I>, output: Option<HipViewMut<'_, O>>) -> Result<()> {
+    fn queue(&self, input: HipViewMut<'_, I>, output: Option<HipViewMut<'_, O>>) -> Result<()> {
         interop::check_may_block()?;
         let stream = self.stream();
         let mut workspace = lock(&self.workspace);

@@ -17,13 +17,13 @@ pub enum Direction {
 /// ```
 /// use rocfft::{Complex, FftPlan, FftProblem};
 /// # let stream = hip::HipContext::new(0)?.new_stream()?;
-/// let columns = FftProblem::new([4]).with_batch(3).with_input_strides([3], 1);
+/// let columns = FftProblem::new([4]).batched(3).with_input_strides([3], 1);
 /// let plan = FftPlan::real_forward(&columns, stream.clone())?;
 /// assert_eq!((plan.input_len(), plan.output_len()), (12, 9));
 ///
 /// let mut matrix = stream.clone_htod(&[1.0f32, 2.0, 3.0].repeat(4))?;
 /// let mut spectra = stream.alloc_zeros::<Complex<f32>>(9)?;
-/// plan.execute(&mut matrix, &mut spectra)?;
+/// plan.run(&mut matrix, &mut spectra)?;
 /// let sums: Vec<f32> = stream.clone_dtoh(&spectra)?.iter().step_by(3).map(|z| z.re).collect();
 /// assert_eq!(sums, [4.0, 8.0, 12.0]);
 /// # Ok::<(), rocfft::Error>(())
@@ -70,9 +70,12 @@ impl FftProblem {
         }
     }
 
-    /// Makes it `batch` transforms, which lie one after another unless strides say otherwise.
-    pub fn with_batch(self, batch: usize) -> Self {
-        Self { batch, ..self }
+    /// Makes it `count` transforms, which lie one after another unless strides say otherwise.
+    pub fn batched(self, count: usize) -> Self {
+        Self {
+            batch: count,
+            ..self
+        }
     }
 
     /// Places the input: `strides` has one step for each axis, and transforms start `distance` apart.

@@ -34,14 +34,14 @@ fn run() -> Result<(), Box<dyn Error>> {
     let mut c = stream.alloc_zeros::<f32>(M * N)?;
 
     // With views, row-major matrices need no thought of transposes or leading dimensions.
-    blas.matmul(
+    blas.matmul_views(
         1.0,
         MatrixView::row_major(&a, M, K)?,
         MatrixView::row_major(&b, K, N)?,
         0.0,
         MatrixViewMut::row_major(&mut c, M, N)?,
     )?;
-    check("matmul", &host_a, &host_b, &stream.clone_dtoh(&c)?)?;
+    check("matmul_views", &host_a, &host_b, &stream.clone_dtoh(&c)?)?;
 
     // BLAS is column-major, so to it the same product is Cᵀ = Bᵀ·Aᵀ.
     let (transa, transb) = (Operation::None, Operation::None);

@@ -80,16 +80,18 @@ pub(super) fn launch(ordinal: usize) -> Answer<String> {
 pub(super) fn rocblas(ordinal: usize) -> Answer<String> {
     on_device(ordinal, MEND_ROCBLAS, |stream| {
         let blas = RocBlas::new(stream.clone())?;
-        product(&stream, |a, b, c| match blas.matmul(1.0, a, b, 0.0, c) {
-            Err(rocblas::Error::NoKernels {
-                processor, folder, ..
-            }) => {
-                bail!(
-                    "there are no kernels for {processor} in {}",
-                    folder.display()
-                )
+        product(&stream, |a, b, c| {
+            match blas.matmul_views(1.0, a, b, 0.0, c) {
+                Err(rocblas::Error::NoKernels {
+                    processor, folder, ..
+                }) => {
+                    bail!(
+                        "there are no kernels for {processor} in {}",
+                        folder.display()
+                    )
+                }
+                other => Ok(other?),
             }
-            other => Ok(other?),
         })
     })
 }

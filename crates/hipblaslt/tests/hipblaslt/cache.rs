@@ -12,13 +12,13 @@ fn the_cache_is_bounded_and_an_evicted_problem_still_runs() {
         .unwrap();
     for (m, cached) in [(1, 1), (2, 2), (1, 2), (3, 3), (4, 3), (5, 3), (1, 3)] {
         Case::new(F32, F32, [m, 4, 4], FAVOURED).check(&lt);
-        assert_eq!(lt.cached_plans().unwrap(), cached);
+        assert_eq!(lt.cached_plan_count().unwrap(), cached);
     }
     lt.set_cache_capacity(NonZeroUsize::MIN).unwrap();
-    assert_eq!(lt.cached_plans().unwrap(), 1);
+    assert_eq!(lt.cached_plan_count().unwrap(), 1);
     lt.set_cache_capacity(NonZeroUsize::MAX).unwrap();
     lt.set_workspace_limit(0).unwrap();
-    assert_eq!(lt.cached_plans().unwrap(), 0);
+    assert_eq!(lt.cached_plan_count().unwrap(), 0);
 }
 
 #[test]
@@ -47,6 +47,6 @@ fn problems_that_differ_in_anything_but_alpha_and_beta_have_their_own_plans() {
     ];
     for (index, variant) in variants.iter().enumerate() {
         variant.check(&lt);
-        assert_eq!(lt.cached_plans().unwrap(), index + 1);
+        assert_eq!(lt.cached_plan_count().unwrap(), index + 1);
     }
 }

@@ -49,7 +49,7 @@ fn no_algorithm_can_be_matched_and_names_types_shape_and_target() {
     for _ in 0..2 {
         let ran = lt.run_cached(&problem, Operands::new(&a, &b, &mut d));
         assert!(matches!(ran, Err(Error::NoAlgorithm { .. })), "{ran:?}");
-        assert_eq!(lt.cached_plans().unwrap(), 1);
+        assert_eq!(lt.cached_plan_count().unwrap(), 1);
     }
     let mixed = lt.plan(&Case::new(I8, F32, [16, 16, 16], FAVOURED).problem());
     assert!(matches!(mixed, Err(Error::NoAlgorithm { .. })), "{mixed:?}");

@@ -118,7 +118,7 @@ fn a_host_callback_never_waits_for_a_locked_handle() {
             shared.lock().map(drop),
             shared.workspace_limit().map(drop),
             shared.workspace_size().map(drop),
-            shared.cached_plans().map(drop),
+            shared.cached_plan_count().map(drop),
             shared.set_workspace_limit(0),
             shared.set_cache_capacity(std::num::NonZeroUsize::MIN),
         ];

@@ -17,7 +17,7 @@ const TILE: usize = 32;
 /// use miopen::{Convolution, Shape};
 ///
 /// let (x, w) = (Shape::new(&[8, 4, 32, 32])?, Shape::new(&[16, 4, 3, 3])?);
-/// let halve = Convolution::new().padding(&[1, 1]).stride(&[2, 2]);
+/// let halve = Convolution::new().with_padding(&[1, 1]).with_stride(&[2, 2]);
 /// let y = halve.output_shape(&x, &w)?;
 /// assert_eq!(y.dims(), [8, 16, 16, 16]);
 /// assert_eq!(halve.transposed(&[1, 1]).output_shape(&y, &w)?, x);
@@ -52,26 +52,26 @@ impl Convolution {
     }
 
     /// Adds this many zeros at both ends of each axis.
-    pub fn padding(mut self, padding: &[usize]) -> Self {
+    pub fn with_padding(mut self, padding: &[usize]) -> Self {
         self.padding = padding.into();
         self
     }
 
     /// Moves the filter this far between outputs.
-    pub fn stride(mut self, stride: &[usize]) -> Self {
+    pub fn with_stride(mut self, stride: &[usize]) -> Self {
         self.stride = stride.into();
         self
     }
 
     /// Spaces the taps of the filter this far apart.
-    pub fn dilation(mut self, dilation: &[usize]) -> Self {
+    pub fn with_dilation(mut self, dilation: &[usize]) -> Self {
         self.dilation = dilation.into();
         self
     }
 
     /// Splits the channels into this many independent groups.
     #[doc(alias = "depthwise")]
-    pub fn groups(mut self, groups: usize) -> Self {
+    pub fn with_groups(mut self, groups: usize) -> Self {
         self.groups = groups;
         self
     }

@@ -40,7 +40,7 @@ pub struct ConvolutionPlan<T> {
     x: Operand,
     w: Operand,
     y: Operand,
-    /// HandleGuard after the handle.
+    /// Locked after the handle.
     prepared: Mutex<Prepared>,
     element: PhantomData<T>,
 }

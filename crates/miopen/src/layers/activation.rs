@@ -147,7 +147,7 @@ impl Miopen {
         }
         // MIOpen's kernel leaves out the factor `dy`. This is right whether or not that is mended.
         self.check_usable(&[x, y, dy])?;
-        self.set(dx.reborrow(), 1.0)?;
+        self.fill(dx.reborrow(), 1.0)?;
         self.differentiate(&descriptor, [x, y], None, dx.reborrow())?;
         self.combine_in_place(BinaryOp::Mul, (1.0, dx), (1.0, dy))
     }

@@ -56,12 +56,12 @@ impl BatchNorm {
     }
 
     /// What is added to the variance before its root is taken: 1e-5 unless set.
-    pub fn epsilon(self, epsilon: f64) -> Self {
+    pub fn with_epsilon(self, epsilon: f64) -> Self {
         Self { epsilon, ..self }
     }
 
     /// The weight of a batch in the running statistics: 0.1 unless set.
-    pub fn momentum(self, momentum: f64) -> Self {
+    pub fn with_momentum(self, momentum: f64) -> Self {
         Self { momentum, ..self }
     }
 

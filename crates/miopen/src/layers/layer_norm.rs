@@ -16,7 +16,7 @@ const MODE: miopenNormMode_t = miopenNormMode_t::MIOPEN_WEIGHT_BIAS;
 #[must_use]
 pub struct LayerNorm {
     axis: usize,
-    epsilon: f32,
+    epsilon: f64,
 }
 
 impl LayerNorm {
@@ -29,7 +29,7 @@ impl LayerNorm {
     }
 
     /// What is added to the variance before its root is taken: 1e-5 unless set.
-    pub fn epsilon(self, epsilon: f32) -> Self {
+    pub fn with_epsilon(self, epsilon: f64) -> Self {
         Self { epsilon, ..self }
     }
 
@@ -103,7 +103,7 @@ impl Miopen {
             .map(|buffer| (column, operation.work.write(buffer).cast()));
         // SAFETY: each buffer holds what its descriptor says, and those agree.
         operation.submit(|handle| unsafe {
-            raw::layer_norm_forward(handle, MODE, 1, x, affine, y, saving, norm.epsilon)
+            raw::layer_norm_forward(handle, MODE, 1, x, affine, y, saving, norm.epsilon as f32)
         })?;
         Ok(LayerNormState {
             miopen: self.clone(),

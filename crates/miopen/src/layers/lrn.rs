@@ -49,17 +49,17 @@ impl Lrn {
     }
 
     /// Sets the factor of the mean.
-    pub fn alpha(self, alpha: f64) -> Self {
+    pub fn with_alpha(self, alpha: f64) -> Self {
         Self { alpha, ..self }
     }
 
     /// Sets the exponent.
-    pub fn beta(self, beta: f64) -> Self {
+    pub fn with_beta(self, beta: f64) -> Self {
         Self { beta, ..self }
     }
 
     /// Sets what is added, which must be positive.
-    pub fn k(self, k: f64) -> Self {
+    pub fn with_k(self, k: f64) -> Self {
         Self { k, ..self }
     }
 

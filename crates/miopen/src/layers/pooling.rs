@@ -27,7 +27,7 @@ pub enum PoolingMode {
 /// ```
 /// use miopen::{Pooling, PoolingMode, Shape};
 ///
-/// let pooling = Pooling::new(PoolingMode::Max, &[3, 3]).stride(&[2, 2]).padding(&[1, 1]);
+/// let pooling = Pooling::new(PoolingMode::Max, &[3, 3]).with_stride(&[2, 2]).with_padding(&[1, 1]);
 /// assert_eq!(pooling.output_shape(&Shape::new(&[1, 8, 7, 8])?)?.dims(), [1, 8, 4, 4]);
 /// # Ok::<(), miopen::Error>(())
 /// ```
@@ -52,13 +52,13 @@ impl Pooling {
     }
 
     /// Moves the window this far between outputs.
-    pub fn stride(mut self, stride: &[usize]) -> Self {
+    pub fn with_stride(mut self, stride: &[usize]) -> Self {
         self.stride = stride.into();
         self
     }
 
     /// Lets windows reach this far, at most half their size, beyond both ends of each axis.
-    pub fn padding(mut self, padding: &[usize]) -> Self {
+    pub fn with_padding(mut self, padding: &[usize]) -> Self {
         self.padding = padding.into();
         self
     }

@@ -81,7 +81,7 @@ impl Rnn {
     }
 
     /// Stacks this many layers, each reading the outputs of the one before.
-    pub fn layers(self, layers: usize) -> Self {
+    pub fn with_layers(self, layers: usize) -> Self {
         Self { layers, ..self }
     }
 

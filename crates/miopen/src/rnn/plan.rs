@@ -51,7 +51,7 @@ struct Plan {
     weights: Shape,
     descriptors: Descriptors,
     reserve_bytes: usize,
-    /// HandleGuard after the handle.
+    /// Locked after the handle.
     workspace: Mutex<HipSlice<u8>>,
 }
 

@@ -9,7 +9,8 @@ impl Miopen {
     /// # Errors
     ///
     /// As [every operation](crate#errors).
-    pub fn set<T: Element>(&self, y: TensorViewMut<'_, T>, value: f32) -> Result<()> {
+    #[doc(alias = "miopenSetTensor")]
+    pub fn fill<T: Element>(&self, y: TensorViewMut<'_, T>, value: f32) -> Result<()> {
         let [shape, _] = coalesce(&y.shape(), &y.shape())?;
         let guard = self.lock()?;
         let mut operation = guard.operation();

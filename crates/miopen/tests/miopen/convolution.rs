@@ -32,9 +32,9 @@ impl Case {
 
     fn convolution(&self) -> Convolution {
         let plain = Convolution::new()
-            .padding(&self.padding)
-            .stride(&self.stride);
-        let plain = plain.dilation(&self.dilation).groups(self.groups);
+            .with_padding(&self.padding)
+            .with_stride(&self.stride);
+        let plain = plain.with_dilation(&self.dilation).with_groups(self.groups);
         self.output_padding
             .as_ref()
             .map_or(plain.clone(), |extra| plain.transposed(extra))
@@ -273,17 +273,20 @@ fn settings_that_do_not_go_with_the_shapes_are_refused() {
     let (x, w) = (shape(&[1, 4, 5, 5]), shape(&[4, 4, 3, 3]));
     let new = Convolution::new;
     for (convolution, text) in [
-        (new().groups(0), "0 groups"),
-        (new().groups(usize::MAX), "groups"),
-        (new().groups(2), "4 channels"),
-        (new().stride(&[1]), "each of 2 spatial axes"),
-        (new().stride(&[0, 1]), "from 1 to"),
-        (new().padding(&[usize::MAX, 0]), "from 0 to"),
-        (new().padding(&[30_000, 30_000]), "2^30"),
-        (new().stride(&[30_000, 30_000]), "too large"),
-        (new().dilation(&[3, 1]), "does not fit"),
+        (new().with_groups(0), "0 groups"),
+        (new().with_groups(usize::MAX), "groups"),
+        (new().with_groups(2), "4 channels"),
+        (new().with_stride(&[1]), "each of 2 spatial axes"),
+        (new().with_stride(&[0, 1]), "from 1 to"),
+        (new().with_padding(&[usize::MAX, 0]), "from 0 to"),
+        (new().with_padding(&[30_000, 30_000]), "2^30"),
+        (new().with_stride(&[30_000, 30_000]), "too large"),
+        (new().with_dilation(&[3, 1]), "does not fit"),
         (new().transposed(&[1, 0]), "less than the stride"),
-        (new().transposed(&[]).padding(&[4, 0]), "leaves nothing"),
+        (
+            new().transposed(&[]).with_padding(&[4, 0]),
+            "leaves nothing",
+        ),
     ] {
         assert_refused(convolution.output_shape(&x, &w), text);
     }

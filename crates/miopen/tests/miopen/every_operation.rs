@@ -69,7 +69,7 @@ fn with_cases(gpu: &Gpu, body: impl FnOnce(Vec<Case<'_>>)) {
         LayerNorm::from_axis(1),
         Lrn::across_channels(3),
     );
-    let pooling = &Pooling::new(PoolingMode::Max, &[2, 2]).stride(&[1, 1]);
+    let pooling = &Pooling::new(PoolingMode::Max, &[2, 2]).with_stride(&[1, 1]);
     let pooled = pooling.output_shape(&image).unwrap();
     let (input, filter) = (laid_out(&[2, 2, 5, 6], LAST), laid_out(&[4, 2, 3, 3], LAST));
     let convolution = &m
@@ -81,7 +81,7 @@ fn with_cases(gpu: &Gpu, body: impl FnOnce(Vec<Case<'_>>)) {
         .unwrap();
     let rnn = &m
         .rnn_plan(
-            &Rnn::new(Cell::Lstm, 3, 2).layers(2).bidirectional(),
+            &Rnn::new(Cell::Lstm, 3, 2).with_layers(2).bidirectional(),
             &[2, 2, 1],
         )
         .unwrap();
@@ -138,7 +138,7 @@ fn with_cases(gpu: &Gpu, body: impl FnOnce(Vec<Case<'_>>)) {
     };
 
     body(cases! {
-        set(y: image => Nothing) { m.set(y.view_mut()?, 1.0) }
+        fill(y: image => Nothing) { m.fill(y.view_mut()?, 1.0) }
         scale(y: image => Nothing) { m.scale(y.view_mut()?, 2.0) }
         transform(x: image => Dims, y: image => Dims) {
             m.transform((1.0, x.view()?), (0.0, y.view_mut()?))

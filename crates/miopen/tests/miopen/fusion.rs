@@ -17,7 +17,7 @@ fn check<T: Number>(
         [(); 4].map(|()| gpu.random_in::<f32>(shape(each), 0.25..0.75));
     let plan = gpu
         .miopen
-        .batch_norm_activation_plan(norm.epsilon(EPSILON), activation, &x.shape)
+        .batch_norm_activation_plan(norm.with_epsilon(EPSILON), activation, &x.shape)
         .unwrap();
     let (affine, statistics) = (
         Affine::new(&scale.buffer, &bias.buffer),
@@ -93,6 +93,9 @@ fn debians_lack_of_fused_convolutions_is_explained() {
             .convolution_bias_activation_plan::<f32>(&convolution, Activation::Relu, &x, &w)
     };
     assert_refused(plan(Convolution::new()), "Winograd source");
-    assert_refused(plan(Convolution::new().stride(&[3, 3])), "found no kernel");
+    assert_refused(
+        plan(Convolution::new().with_stride(&[3, 3])),
+        "found no kernel",
+    );
     assert_refused(plan(Convolution::new().transposed(&[])), "untransposed");
 }

@@ -92,7 +92,7 @@ fn a_handle_works_whichever_device_is_current() {
     let mut y = second.alloc_zeros::<f32>(24).unwrap();
     HipContext::new(0).unwrap().bind_to_thread().unwrap();
     miopen
-        .set(shape(&[24]).view_mut(&mut y).unwrap(), 4.0)
+        .fill(shape(&[24]).view_mut(&mut y).unwrap(), 4.0)
         .unwrap();
     assert_eq!(second.clone_dtoh(&y).unwrap(), [4.0; 24]);
 }
@@ -323,7 +323,7 @@ fn kernels_take_their_room_from_the_cache() {
         let stream = HipContext::new(0).unwrap().new_stream().unwrap();
         let miopen = Miopen::new(stream.clone()).unwrap();
         let mut y = stream.alloc_zeros::<f32>(8).unwrap();
-        let mut set = || miopen.set(shape(&[8]).view_mut(&mut y)?, 1.0);
+        let mut set = || miopen.fill(shape(&[8]).view_mut(&mut y)?, 1.0);
         let stream = &stream;
         // SAFETY: it is never read.
         let take = |bytes| std::iter::from_fn(move || unsafe { stream.alloc::<u8>(bytes) }.ok());

@@ -32,7 +32,10 @@ fn gradients([x, scale, bias]: [&Host; 3], dy: &Host, dims: &[usize]) -> [Host; 
 }
 
 fn batch_norm<T: Number>(gpu: &Gpu, norm: BatchNorm, shape: Shape, each: &[usize]) {
-    let (norm, case) = (norm.epsilon(EPSILON).momentum(0.25), (norm, shape));
+    let (norm, case) = (
+        norm.with_epsilon(EPSILON).with_momentum(0.25),
+        (norm, shape),
+    );
     let parameter = laid_out(each, shape.layout().unwrap());
     let [x, dy] = [(); 2].map(|()| gpu.random::<T>(shape));
     let [scale, bias, mut means, mut variances] =
@@ -124,7 +127,7 @@ fn batch_norm_matches_where_four_does_not_divide_a_large_image() {
         let [mut y, mut dx, mut dscale, mut dbias] =
             [&x, &x, &scale, &bias].map(|like| gpu.output(like.shape));
         let (norm, affine) = (
-            BatchNorm::per_channel().epsilon(EPSILON),
+            BatchNorm::per_channel().with_epsilon(EPSILON),
             Affine::new(&scale.buffer, &bias.buffer),
         );
         let saved = gpu
@@ -165,7 +168,7 @@ fn layer_norm<T: Number>(gpu: &Gpu, dims: &[usize], axis: usize) {
     let [mut y, mut dx, mut dscale, mut dbias] =
         [&x, &x, &scale, &bias].map(|like| gpu.output(like.shape));
 
-    let norm = LayerNorm::from_axis(axis).epsilon(EPSILON as f32);
+    let norm = LayerNorm::from_axis(axis).with_epsilon(EPSILON);
     let saved = gpu
         .miopen
         .layer_norm(
@@ -199,7 +202,7 @@ fn layer_norm_matches() {
 
 /// `window` has the size of the window along each axis.
 fn lrn<T: Number>(gpu: &Gpu, lrn: Lrn, window: [usize; 4], shape: Shape) {
-    let lrn = lrn.alpha(0.8).beta(0.75).k(1.5);
+    let lrn = lrn.with_alpha(0.8).with_beta(0.75).with_k(1.5);
     let layout = Host::zeros(shape.dims());
     let neighbours = |at: Vec<usize>| {
         let along = |tap: &[usize], axis: usize| {

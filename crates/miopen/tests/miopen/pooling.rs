@@ -11,7 +11,9 @@ type Settings<'a> = [&'a [usize]; 3];
 
 fn check<T: Number>(gpu: &Gpu, mode: PoolingMode, shape: Shape, settings: Settings<'_>) -> Shape {
     let [window, stride, padding] = settings;
-    let pooling = Pooling::new(mode, window).stride(stride).padding(padding);
+    let pooling = Pooling::new(mode, window)
+        .with_stride(stride)
+        .with_padding(padding);
     let pooled = pooling.output_shape(&shape).unwrap();
     // No two are equal, so each maximum has one place.
     let mut values = Host::zeros(shape.dims());
@@ -142,7 +144,7 @@ fn settings_that_do_not_go_with_the_input_are_refused() {
         "each of 2 spatial axes",
     );
     assert_refused(
-        max(&[2, 2]).padding(&[2, 0]).output_shape(&image),
+        max(&[2, 2]).with_padding(&[2, 0]).output_shape(&image),
         "half the window",
     );
     assert_refused(

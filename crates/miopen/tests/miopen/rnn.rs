@@ -41,7 +41,7 @@ impl Case {
     }
 
     fn plan<T: Number>(&self, gpu: &Gpu) -> RnnPlan<T> {
-        let rnn = Rnn::new(self.cell, INPUTS, HIDDEN).layers(self.layers);
+        let rnn = Rnn::new(self.cell, INPUTS, HIDDEN).with_layers(self.layers);
         let rnn = if self.directions == 2 {
             rnn.bidirectional()
         } else {
@@ -277,8 +277,8 @@ fn networks_that_miopen_could_not_index_are_refused() {
         (gru(2, 2), &[1, 2], "must not grow"),
         (gru(2, 2), &[usize::MAX, usize::MAX], "can index"),
         (gru(2, 0), &[1], "at least one"),
-        (gru(2, 2).layers(0), &[1], "at least one"),
-        (gru(2, 2).layers(usize::MAX), &[1], "can index"),
+        (gru(2, 2).with_layers(0), &[1], "at least one"),
+        (gru(2, 2).with_layers(usize::MAX), &[1], "can index"),
         (gru(usize::MAX, 2), &[1], "can index"),
         (gru(2, 1 << 15), &[1], "can index"),
     ] {

@@ -47,7 +47,7 @@ fn a_layout_survives_dimensions_of_one() {
 
 fn set_and_copy<T: Number>(gpu: &Gpu, from: Shape, to: Shape) {
     let (x, mut y) = (gpu.random::<T>(from), gpu.output::<T>(to));
-    gpu.miopen.set(y.view_mut(), 0.375).unwrap();
+    gpu.miopen.fill(y.view_mut(), 0.375).unwrap();
     y.assert_within(0.0, &x.host.map(|_| 0.375), "set");
     gpu.miopen
         .transform((1.0, x.view()), (0.0, y.view_mut()))

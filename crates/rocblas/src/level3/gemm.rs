@@ -88,7 +88,7 @@ impl<T> GemmConfig<T> {
 
 /// # Level 3: matrix products
 ///
-/// [`matmul`](Self::matmul) works out transposes and leading dimensions from matrix views. The
+/// [`matmul_views`](Self::matmul_views) works out transposes and leading dimensions from matrix views. The
 /// `gemm` methods take them as BLAS does. Those that end in `_ex` take every pair of
 /// [input and output types](GemmInput), with `alpha` and `beta` in the type of the sums.
 impl RocBlas {
@@ -102,7 +102,7 @@ impl RocBlas {
     /// let a = stream.clone_htod(&[1i8, 2, 3, 4, 5, 6])?;
     /// let mut c = stream.alloc_zeros::<i32>(4)?;
     /// let a = MatrixView::row_major(&a, 2, 3)?;
-    /// blas.matmul(1, a, a.transposed(), 0, MatrixViewMut::row_major(&mut c, 2, 2)?)?;
+    /// blas.matmul_views(1, a, a.transposed(), 0, MatrixViewMut::row_major(&mut c, 2, 2)?)?;
     /// assert_eq!(stream.clone_dtoh(&c)?, [14, 32, 32, 77]);
     /// # Ok::<(), Error>(())
     /// ```
@@ -115,7 +115,7 @@ impl RocBlas {
     /// # let blas = RocBlas::new(stream.clone())?;
     /// let mut c = stream.alloc_zeros::<f32>(4)?;
     /// let a = MatrixView::row_major(&c, 2, 2)?;
-    /// blas.matmul(1.0, a, a, 0.0, MatrixViewMut::row_major(&mut c, 2, 2)?)?;
+    /// blas.matmul_views(1.0, a, a, 0.0, MatrixViewMut::row_major(&mut c, 2, 2)?)?;
     /// # Ok::<(), Error>(())
     /// ```
     ///
@@ -123,8 +123,8 @@ impl RocBlas {
     ///
     /// Those of [every operation](Self#errors-of-every-operation).
     /// Also if the shapes do not agree.
-    #[doc(alias = "matmul_views")]
-    pub fn matmul<I: GemmInput<O>, O: Element>(
+    #[doc(alias = "matmul")]
+    pub fn matmul_views<I: GemmInput<O>, O: Element>(
         &self,
         alpha: I::Compute,
         a: MatrixView<'_, I>,

@@ -69,7 +69,7 @@ fn the_atomics_mode_is_kept() {
     let (_, blas) = setup();
     for mode in [AtomicsMode::Allowed, AtomicsMode::NotAllowed] {
         blas.set_atomics_mode(mode).unwrap();
-        assert_eq!(blas.get_atomics_mode().unwrap(), mode);
+        assert_eq!(blas.atomics_mode().unwrap(), mode);
     }
 }
 
@@ -141,7 +141,7 @@ fn complex_elements_need_only_the_alignment_of_their_parts() {
         .into_transmuted::<Complex<f32>>(4)
         .unwrap();
     let a = MatrixView::row_major(&a, 2, 2).unwrap();
-    blas.matmul(
+    blas.matmul_views(
         Complex::ONE,
         a,
         a,

@@ -19,7 +19,7 @@ suite!(
     ]
 );
 suite!(
-    MIXED = gemm_ex, gemm_strided_batched_ex, gemm_batched_ex, matmul;
+    MIXED = gemm_ex, gemm_strided_batched_ex, gemm_batched_ex, matmul_views;
     [
         (rocblas::f16, rocblas::f16), (rocblas::f16, f32), (rocblas::bf16, rocblas::bf16),
         (rocblas::bf16, f32), (i8, i32), (f32, f32)
@@ -190,7 +190,7 @@ fn gemm_batched_ex<I: Number + GemmInput<O, Compute: Number>, O: Number>(t: &mut
 }
 
 /// A transposed column-major matrix is a row-major one, so this reaches all eight orders.
-fn matmul<I: Number + GemmInput<O, Compute: Number>, O: Number>(t: &mut Trial<'_>) {
+fn matmul_views<I: Number + GemmInput<O, Compute: Number>, O: Number>(t: &mut Trial<'_>) {
     let plain = [Operation::None, Operation::Transpose];
     let (options, by_rows) = ((t.pick(&plain), t.pick(&plain)), t.pick(&[false, true]));
     let one = draw_with(t, options);
@@ -220,14 +220,14 @@ fn matmul<I: Number + GemmInput<O, Compute: Number>, O: Number>(t: &mut Trial<'_
         let b = MatrixView::from_view(it.b.view(), layouts[1])?;
         let c = MatrixViewMut::from_view(it.c.view_mut(), layouts[2])?;
         match by_rows {
-            true => blas.matmul(
+            true => blas.matmul_views(
                 cfg.alpha,
                 b.transposed(),
                 a.transposed(),
                 cfg.beta,
                 c.transposed(),
             ),
-            false => blas.matmul(cfg.alpha, a, b, cfg.beta, c),
+            false => blas.matmul_views(cfg.alpha, a, b, cfg.beta, c),
         }
     });
     it.expect(cfg);

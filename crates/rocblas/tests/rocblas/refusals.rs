@@ -315,13 +315,13 @@ fn arguments_that_disagree() {
     let wide = MatrixView::row_major(&a, 2, 3).unwrap();
     let out = MatrixViewMut::row_major(&mut c, 2, 2).unwrap();
     assert_refused(
-        blas.matmul(1.0, wide, wide, 0.0, out),
+        blas.matmul_views(1.0, wide, wide, 0.0, out),
         "a (2 × 3) by b (2 × 3) into an output of 2 × 2",
     );
     let pair = MatrixView::new(&a, wide.layout().batched(2)).unwrap();
     let out = MatrixViewMut::new(&mut c, MatrixLayout::row_major(2, 2).batched(3)).unwrap();
     assert_refused(
-        blas.matmul(1.0, pair, wide.transposed(), 0.0, out),
+        blas.matmul_views(1.0, pair, wide.transposed(), 0.0, out),
         "2 of 2 × 3",
     );
 

@@ -199,7 +199,7 @@ impl Case {
         to: &mut HipSlice<T>,
     ) -> Result<()> {
         let mut problem = FftProblem::new(&self.shape)
-            .with_batch(self.batch)
+            .batched(self.batch)
             .with_scale(self.scale);
         if let Some(steps) = &self.input {
             problem = problem.with_input_strides(&steps[1..], steps[0]);
@@ -251,7 +251,7 @@ fn apart<T: Pod, I: Pod, O: Pod>(
         (plan.input_len(), plan.output_len()),
         (from.len(), to.len())
     );
-    plan.execute(&mut from, &mut to)
+    plan.run(&mut from, &mut to)
 }
 
 fn together<T: Pod, I: Pod>(
@@ -260,7 +260,7 @@ fn together<T: Pod, I: Pod>(
 ) -> Result<()> {
     let mut buffer = inside::<T, I>(buffer);
     assert_eq!(plan.input_len(), buffer.len());
-    plan.execute_in_place(&mut buffer)
+    plan.run_in_place(&mut buffer)
 }
 
 /// What lies between the margins.

@@ -13,7 +13,7 @@ use crate::{stream, turn};
 const N: usize = 31;
 
 fn plan() -> FftPlan<f32, Complex32> {
-    let plan = FftPlan::real_forward(&FftProblem::new([N]).with_batch(2), stream()).unwrap();
+    let plan = FftPlan::real_forward(&FftProblem::new([N]).batched(2), stream()).unwrap();
     assert!(plan.workspace_size() > 0);
     plan
 }
@@ -56,12 +56,12 @@ fn work_is_ordered_across_streams_and_outlives_its_plan() {
         .launch_host_fn(|| thread::sleep(Duration::from_millis(300)))
         .unwrap();
     producer.fill(&mut first, 1.0).unwrap();
-    plan.execute(&mut first, &mut early).unwrap();
+    plan.run(&mut first, &mut early).unwrap();
     let done = plan.stream().record_event(None).unwrap();
 
     plan.set_stream(producer.context().default_stream())
         .unwrap();
-    plan.execute(&mut second, &mut late).unwrap();
+    plan.run(&mut second, &mut late).unwrap();
     drop((plan, first, second));
     assert_level(&late, 2.0);
     assert!(
@@ -85,9 +85,9 @@ fn threads_share_a_plan_and_an_input() {
                 for _ in 0..5 {
                     let (mut own, mut spectra) = buffers(&stream(), level);
                     plan.set_stream(own.stream().clone()).unwrap();
-                    plan.execute(&mut own, &mut spectra).unwrap();
+                    plan.run(&mut own, &mut spectra).unwrap();
                     assert_level(&spectra, level);
-                    plan.execute_keeping_input(shared, &mut spectra).unwrap();
+                    plan.run_keeping_input(shared, &mut spectra).unwrap();
                     assert_level(&spectra, 3.0);
                 }
             });
@@ -105,7 +105,7 @@ fn a_graph_keeps_its_plan_and_work_buffer() {
     let graph = stream.capture(|| {
         let another = FftPlan::<f32, _>::real_forward(&FftProblem::new([N]), stream.clone());
         assert!(matches!(another, Err(Error::Hip(hip::Error::Capture(_)))));
-        plan.execute_keeping_input(&signal, &mut spectra)
+        plan.run_keeping_input(&signal, &mut spectra)
     });
     let graph = graph.unwrap();
     drop(plan);
@@ -126,7 +126,7 @@ fn a_host_callback_cannot_enter_rocfft() {
     let calls = move || {
         let another = FftPlan::<f32, _>::real_forward(&FftProblem::new([N]), plan.stream());
         sender
-            .send([plan.execute(&mut signal, &mut spectra), another.map(drop)])
+            .send([plan.run(&mut signal, &mut spectra), another.map(drop)])
             .unwrap();
     };
     stream.launch_host_fn(calls).unwrap();

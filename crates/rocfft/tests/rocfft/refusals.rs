@@ -14,11 +14,11 @@ fn assert_refused<T>(outcome: rocfft::Result<T>, message: &str) {
 #[test]
 fn problems_are_checked() {
     let complex = |problem| FftPlan::<Complex32, _>::complex(&problem, Forward, stream());
-    let matrix = || FftProblem::new([3, 4]).with_batch(2);
+    let matrix = || FftProblem::new([3, 4]).batched(2);
     assert_refused(complex(FftProblem::new([])), "one to three axes, not 0");
     assert_refused(complex(FftProblem::new([2; 4])), "one to three axes, not 4");
     assert_refused(complex(FftProblem::new([4, 0]).normalized()), "has none");
-    assert_refused(complex(matrix().with_batch(0)), "has none");
+    assert_refused(complex(matrix().batched(0)), "has none");
     assert_refused(complex(matrix().with_scale(f64::NAN)), "must be finite");
     assert_refused(
         complex(matrix().with_input_strides([1], 12)),
@@ -42,7 +42,7 @@ fn problems_are_checked() {
     for huge in [
         FftProblem::new([usize::MAX]),
         FftProblem::new([1 << 22; 3]),
-        FftProblem::new([1 << 32]).with_batch(1 << 32),
+        FftProblem::new([1 << 32]).batched(1 << 32),
         matrix().with_input_strides([usize::MAX / 2, 1], 4),
     ] {
         assert_refused(
@@ -56,7 +56,7 @@ fn problems_are_checked() {
 
 #[test]
 fn both_sides_must_coincide_in_place() {
-    let rows = || FftProblem::new([3, 8]).with_batch(2);
+    let rows = || FftProblem::new([3, 8]).batched(2);
     let transposed = rows().with_output_strides([1, 3], 24);
     assert_refused(
         FftPlan::<Complex32, _>::complex_in_place(&transposed, Forward, stream()),
@@ -80,7 +80,7 @@ fn both_sides_must_coincide_in_place() {
 #[test]
 fn even_real_rows_must_lie_an_even_distance_apart() {
     for (shape, strides, distance) in [([1, 4], [0, 1], 5), ([3, 4], [5, 1], 16)] {
-        let rows = FftProblem::new(shape).with_batch(2);
+        let rows = FftProblem::new(shape).batched(2);
         let (from, to) = (
             rows.clone().with_input_strides(strides, distance),
             rows.with_output_strides(strides, distance),
@@ -100,7 +100,7 @@ fn even_real_rows_must_lie_an_even_distance_apart() {
 fn buffers_are_checked() {
     let _turn = turn();
     let (stream, far) = (stream(), HipContext::new(1).unwrap().new_stream().unwrap());
-    let problem = FftProblem::new([8]).with_batch(3);
+    let problem = FftProblem::new([8]).batched(3);
     let plan = FftPlan::real_forward(&problem, stream.clone()).unwrap();
     let (mut reals, mut spectra) = (
         stream.clone_htod(&[1f32; 30]).unwrap(),
@@ -108,20 +108,17 @@ fn buffers_are_checked() {
     );
 
     let short = "input holds 23 elements, but 24 are needed";
+    assert_refused(plan.run(&mut reals.slice_mut(..23), &mut spectra), short);
     assert_refused(
-        plan.execute(&mut reals.slice_mut(..23), &mut spectra),
+        plan.run_keeping_input(&reals.slice(..23), &mut spectra),
         short,
     );
     assert_refused(
-        plan.execute_keeping_input(&reals.slice(..23), &mut spectra),
-        short,
-    );
-    assert_refused(
-        plan.execute(&mut reals, &mut spectra.slice_mut(1..)),
+        plan.run(&mut reals, &mut spectra.slice_mut(1..)),
         "output holds 14",
     );
     assert_refused(
-        plan.execute(&mut reals, &mut far.alloc_zeros(15).unwrap()),
+        plan.run(&mut reals, &mut far.alloc_zeros(15).unwrap()),
         "device 0 cannot use",
     );
     assert_refused(plan.set_stream(far), "device 1 cannot use a plan");
@@ -129,7 +126,7 @@ fn buffers_are_checked() {
 
     let plan = FftPlan::real_forward_in_place(&problem, stream.clone()).unwrap();
     assert_refused(
-        plan.execute_in_place(&mut reals.slice_mut(1..)),
+        plan.run_in_place(&mut reals.slice_mut(1..)),
         "holds 29 elements, but 30",
     );
     assert_eq!(stream.clone_dtoh(&reals).unwrap(), [1.0; 30]);
@@ -142,10 +139,7 @@ fn running_out_of_memory_is_an_error() {
         || {
             let stream = stream();
             let plan = || {
-                FftPlan::<f32, _>::real_forward(
-                    &FftProblem::new([31]).with_batch(2),
-                    stream.clone(),
-                )
+                FftPlan::<f32, _>::real_forward(&FftProblem::new([31]).batched(2), stream.clone())
             };
             let mut ballast = Vec::new();
             for bytes in [1 << 30, 1 << 20, 1 << 12] {

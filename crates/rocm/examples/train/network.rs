@@ -52,7 +52,7 @@ impl Network {
         let filters = Shape::new(&[FILTERS, 1, TAPS, TAPS])?;
         let weights = Shape::new(&[CLASSES, FILTERS, POOLED, POOLED])?;
 
-        let same_size = Convolution::new().padding(&[TAPS / 2; 2]);
+        let same_size = Convolution::new().with_padding(&[TAPS / 2; 2]);
         let convolution =
             miopen.convolution_plan(&same_size, &images, &filters, Search::Immediate)?;
         let pooling = Pooling::new(PoolingMode::Max, &[2, 2]);
