@@ -24,7 +24,7 @@ pub enum Activation {
 ///
 /// hipBLASLt adds it along contiguous memory only, so it has to match the order of D.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Bias {
+pub enum BiasAxis {
     /// One value for each row of a column-major D.
     PerRow,
     /// One value for each column of a row-major D, as in a linear layer.
@@ -57,7 +57,7 @@ pub enum Precision {
 /// The options of a problem that involve no layout.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Fusion {
-    pub(crate) bias: Option<(Bias, DataType)>,
+    pub(crate) bias: Option<(BiasAxis, DataType)>,
     pub(crate) activation: Option<Activation>,
     pub(crate) scaling: Option<Scaling>,
     pub(crate) c_scale: bool,

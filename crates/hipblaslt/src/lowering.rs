@@ -7,7 +7,7 @@ use hip::matrix::{MatrixLayout, Order, Product};
 
 use crate::operands::{ByRole, Need, Role};
 use crate::problem::Spec;
-use crate::{Bias, DataType, Error, Result, Scaling};
+use crate::{BiasAxis, DataType, Error, Result, Scaling};
 
 /// The kernels take sizes and strides in 32 bits, and the library cuts larger ones silently.
 const MAX_SIZE: usize = i32::MAX as usize;
@@ -140,7 +140,7 @@ fn needs(spec: &Spec) -> Result<ByRole<Option<Need>>> {
             Role::Bias,
             fusion
                 .bias
-                .map(|(axis, data_type)| (data_type, if axis == Bias::PerRow { m } else { n })),
+                .map(|(axis, data_type)| (data_type, if axis == BiasAxis::PerRow { m } else { n })),
         ),
         (Role::AScale, scales(m)),
         (Role::BScale, scales(n)),
@@ -166,8 +166,12 @@ fn need(role: Role, data_type: DataType, extent: &Extent) -> Result<Need> {
 fn ordered_for_bias(spec: &Spec) -> Result<MatrixLayout> {
     let (order, message) = match spec.fusion.bias {
         None => return Ok(spec.d),
-        Some((Bias::PerRow, _)) => (Order::ColumnMajor, "a bias per row needs a column-major D"),
-        Some((Bias::PerColumn, _)) => (Order::RowMajor, "a bias per column needs a row-major D"),
+        Some((BiasAxis::PerRow, _)) => {
+            (Order::ColumnMajor, "a bias per row needs a column-major D")
+        }
+        Some((BiasAxis::PerColumn, _)) => {
+            (Order::RowMajor, "a bias per column needs a row-major D")
+        }
     };
     in_order(spec.d, order).ok_or_else(|| Error::invalid(message))
 }

@@ -6,7 +6,9 @@ use hip::{DevicePtr, DevicePtrMut};
 use crate::lowering::Lowered;
 use crate::operands::Untyped;
 use crate::problem::Spec;
-use crate::{Activation, Bias, Element, Error, HipBlasLT, MatmulProblem, Operands, Result};
+use crate::{
+    Activation, BiasAxis, Element, Error, HipBlasLT, MatmulOperands, MatmulProblem, Result,
+};
 
 /// The sizes and factors of [`HipBlasLT::matmul`]. Matrices are column-major, and all distances
 /// count elements. `S` is the elements' [`Scalar`](crate::Storage::Scalar).
@@ -105,9 +107,11 @@ impl HipBlasLT {
             config.layout(config.transb, [k, n], config.ldb, config.stride_b),
             config.layout(Operation::None, [m, n], config.ldc, config.stride_c),
         );
-        let mut operands = Operands::new(a, b, c).alpha(config.alpha).beta(config.beta);
+        let mut operands = MatmulOperands::new(a, b, c)
+            .alpha(config.alpha)
+            .beta(config.beta);
         if let Some(bias) = bias {
-            problem = problem.with_bias(Bias::PerRow);
+            problem = problem.with_bias(BiasAxis::PerRow);
             operands = operands.bias(bias);
         }
         self.run_cached(&problem.with_activation(activation.copied()), operands)
@@ -144,7 +148,7 @@ impl HipBlasLT {
         let (a, b, mut c) = (a.data(), b.data(), c.into_data());
         self.run_cached(
             &problem,
-            Operands::new(&a, &b, &mut c).alpha(alpha).beta(beta),
+            MatmulOperands::new(&a, &b, &mut c).alpha(alpha).beta(beta),
         )
     }
 
@@ -159,7 +163,7 @@ impl HipBlasLT {
     pub fn run_cached<A, B, C, D>(
         &self,
         problem: &MatmulProblem<A, B, C, D>,
-        mut operands: Operands<'_, A, B, C, D>,
+        mut operands: MatmulOperands<'_, A, B, C, D>,
     ) -> Result<()> {
         self.run_spec(&problem.spec, &mut operands.untyped)
     }

@@ -20,7 +20,7 @@ use crate::{DataType, Error, Result, Storage};
 /// # use hipblaslt::*;
 /// # use hip::HipSlice;
 /// fn run(lt: &HipBlasLT, plan: &MatmulPlan<f64>, a: &HipSlice<f64>, d: &mut HipSlice<f32>) {
-///     lt.run(plan, Operands::<f64>::new(a, a, d));
+///     lt.run(plan, MatmulOperands::<f64>::new(a, a, d));
 /// }
 /// ```
 ///
@@ -29,16 +29,16 @@ use crate::{DataType, Error, Result, Storage};
 /// ```compile_fail,E0502
 /// # use hipblaslt::*;
 /// fn run(lt: &HipBlasLT, plan: &MatmulPlan<f32>, a: &mut hip::HipSlice<f32>) {
-///     lt.run(plan, Operands::new(&*a, &*a, &mut *a));
+///     lt.run(plan, MatmulOperands::new(&*a, &*a, &mut *a));
 /// }
 /// ```
 #[must_use = "operands do nothing until they are run"]
-pub struct Operands<'a, A, B = A, C = A, D = C> {
+pub struct MatmulOperands<'a, A, B = A, C = A, D = C> {
     pub(crate) untyped: Untyped<'a>,
     elements: Elements<A, B, C, D>,
 }
 
-impl<'a, A: Storage, B: Storage, C: Storage, D: Storage> Operands<'a, A, B, C, D> {
+impl<'a, A: Storage, B: Storage, C: Storage, D: Storage> MatmulOperands<'a, A, B, C, D> {
     /// The factors and the result, with an `alpha` of 1 and a `beta` of 0.
     #[inline]
     pub fn new(
@@ -129,14 +129,14 @@ impl<'a, A: Storage, B: Storage, C: Storage, D: Storage> Operands<'a, A, B, C, D
     }
 }
 
-impl<A, B, C, D> fmt::Debug for Operands<'_, A, B, C, D> {
+impl<A, B, C, D> fmt::Debug for MatmulOperands<'_, A, B, C, D> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Untyped {
             buffers,
             alpha,
             beta,
         } = &self.untyped;
-        let mut operands = f.debug_struct("Operands");
+        let mut operands = f.debug_struct("MatmulOperands");
         for role in Role::ALL {
             if let Some((bytes, _)) = &buffers[role] {
                 operands.field(role.name(), &bytes.view());

@@ -13,7 +13,7 @@ use crate::handle::Queue;
 use crate::lowering::Lowered;
 use crate::operands::{Role, Untyped};
 use crate::problem::Elements;
-use crate::{Algorithm, Error, HipBlasLT, MatmulProblem, Operands, Result, result};
+use crate::{Algorithm, Error, HipBlasLT, MatmulOperands, MatmulProblem, Result, result};
 
 /// What a first run may need to load its kernel. Without it the library reports an internal error.
 const ROOM_FOR_KERNELS: usize = 32 << 20;
@@ -77,7 +77,7 @@ impl HipBlasLT {
     pub fn run<A, B, C, D>(
         &self,
         plan: &MatmulPlan<A, B, C, D>,
-        mut operands: Operands<'_, A, B, C, D>,
+        mut operands: MatmulOperands<'_, A, B, C, D>,
     ) -> Result<()> {
         plan.plan
             .run(&mut self.state()?.queue, &mut operands.untyped)

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use hip::matrix::MatrixLayout;
 
 use crate::fusion::Fusion;
-use crate::{Activation, Bias, DataType, DataTypes, Element, Precision, Scaling};
+use crate::{Activation, BiasAxis, DataType, DataTypes, Element, Precision, Scaling};
 
 /// Everything about a matrix product but its buffers, `alpha` and `beta`.
 ///
@@ -69,7 +69,7 @@ impl MatmulProblem<u8> {
     ///
     /// ```
     /// use hip::matrix::MatrixLayout;
-    /// use hipblaslt::{DataType, DataTypes, HipBlasLT, MatmulProblem, Operands};
+    /// use hipblaslt::{DataType, DataTypes, HipBlasLT, MatmulProblem, MatmulOperands};
     /// # let stream = hip::HipContext::new(0)?.new_stream()?;
     /// # let lt = HipBlasLT::new(stream.clone())?;
     ///
@@ -78,7 +78,7 @@ impl MatmulProblem<u8> {
     /// let problem = MatmulProblem::with_types(types, one, one, one);
     /// let three = stream.clone_htod(&3f32.to_ne_bytes())?;
     /// let mut square = stream.alloc_zeros::<u8>(types.d.size())?;
-    /// lt.run_cached(&problem, Operands::new(&three, &three, &mut square))?;
+    /// lt.run_cached(&problem, MatmulOperands::new(&three, &three, &mut square))?;
     /// assert_eq!(stream.clone_dtoh(&square)?, 9f32.to_ne_bytes());
     /// # Ok::<(), hipblaslt::Error>(())
     /// ```
@@ -116,7 +116,7 @@ impl<A, B, C, D> MatmulProblem<A, B, C, D> {
         self.spec.types
     }
 
-    /// Reads C from [a buffer of its own](crate::Operands::c), not from D. It has the shape and
+    /// Reads C from [a buffer of its own](crate::MatmulOperands::c), not from D. It has the shape and
     /// order of D.
     #[inline]
     pub fn with_c(mut self, layout: MatrixLayout) -> Self {
@@ -124,16 +124,16 @@ impl<A, B, C, D> MatmulProblem<A, B, C, D> {
         self
     }
 
-    /// Adds a [bias](crate::Operands::bias) that has the type of D.
+    /// Adds a [bias](crate::MatmulOperands::bias) that has the type of D.
     #[inline]
-    pub fn with_bias(self, axis: Bias) -> Self {
+    pub fn with_bias(self, axis: BiasAxis) -> Self {
         self.with_bias_of(self.spec.types.d, axis)
     }
 
-    /// Adds a [bias](crate::Operands::bias) of another type. Most kernels take `f32`, and none
+    /// Adds a [bias](crate::MatmulOperands::bias) of another type. Most kernels take `f32`, and none
     /// takes fp8.
     #[inline]
-    pub fn with_bias_of(mut self, data_type: DataType, axis: Bias) -> Self {
+    pub fn with_bias_of(mut self, data_type: DataType, axis: BiasAxis) -> Self {
         self.spec.fusion.bias = Some((axis, data_type));
         self
     }
@@ -145,7 +145,7 @@ impl<A, B, C, D> MatmulProblem<A, B, C, D> {
         self
     }
 
-    /// Also [stores](crate::Operands::aux) the activation's input, which a backward pass needs.
+    /// Also [stores](crate::MatmulOperands::aux) the activation's input, which a backward pass needs.
     /// It has the type, shape and order of D. Storing it can shift what the activation
     /// sees by half a step of that type.
     #[inline]
@@ -154,28 +154,28 @@ impl<A, B, C, D> MatmulProblem<A, B, C, D> {
         self
     }
 
-    /// [Scales](crate::Operands::scales) A and B, to undo their quantisation to fp8.
+    /// [Scales](crate::MatmulOperands::scales) A and B, to undo their quantisation to fp8.
     #[inline]
     pub fn with_scales(mut self, scaling: Scaling) -> Self {
         self.spec.fusion.scaling = Some(scaling);
         self
     }
 
-    /// [Scales](crate::Operands::c_scale) C.
+    /// [Scales](crate::MatmulOperands::c_scale) C.
     #[inline]
     pub fn with_c_scale(mut self) -> Self {
         self.spec.fusion.c_scale = true;
         self
     }
 
-    /// [Scales](crate::Operands::d_scale) the result before it is rounded to the type of D.
+    /// [Scales](crate::MatmulOperands::d_scale) the result before it is rounded to the type of D.
     #[inline]
     pub fn with_d_scale(mut self) -> Self {
         self.spec.fusion.d_scale = true;
         self
     }
 
-    /// Also [stores](crate::Operands::amax) the largest magnitude of the result before D's scale.
+    /// Also [stores](crate::MatmulOperands::amax) the largest magnitude of the result before D's scale.
     #[inline]
     pub fn with_amax(mut self) -> Self {
         self.spec.fusion.amax = true;

@@ -25,5 +25,7 @@ pub use self::layers::{
     Activation, Affine, BatchNorm, BatchNormState, CtcTarget, DropoutState, LayerNorm,
     LayerNormState, Lrn, LrnState, Pooling, PoolingMode, PoolingState, Softmax, Statistics,
 };
-pub use self::rnn::{Cell, Direction, Rnn, RnnInputs, RnnOutputs, RnnPlan, RnnState, RnnWeight};
+pub use self::rnn::{
+    Rnn, RnnCell, RnnDirection, RnnInputs, RnnOutputs, RnnPlan, RnnState, RnnWeight,
+};
 pub use self::tensor::{BinaryOp, Layout, Reduction, Shape, TensorView, TensorViewMut};

@@ -15,7 +15,7 @@ use crate::comm::{Place, Settings};
 use crate::guard::{HandleGuard, OpenGroup, complete, enter_all, position};
 use crate::owned::OwnedComm;
 use crate::sys::{self, NCCL_COMM_NULL, ncclComm_t, ncclConfig_t};
-use crate::{Comm, Error, Result, UniqueId, result};
+use crate::{Comm, CommId, Error, Result, result};
 
 /// RCCL fills tables for all ranks before it hears from any, so a wild count would exhaust the host.
 const MAX_WORLD_SIZE: usize = 1 << 20;
@@ -65,7 +65,7 @@ impl CommOptions {
     /// the environment [lets ranks write to each other](crate#what-the-ranks-must-agree-on).
     pub fn connect(
         &self,
-        id: UniqueId,
+        id: CommId,
         world_size: usize,
         ranks: impl IntoIterator<Item = (usize, Arc<HipStream>)>,
     ) -> Result<Vec<Comm>> {
@@ -99,7 +99,7 @@ impl CommOptions {
         })
     }
 
-    fn start(&self, id: UniqueId, place: Place, stream: &Arc<HipStream>) -> Result<Comm> {
+    fn start(&self, id: CommId, place: Place, stream: &Arc<HipStream>) -> Result<Comm> {
         let context = stream.context();
         context.bind_to_thread()?;
         let mut config = ncclConfig_t {
@@ -218,7 +218,7 @@ impl Comm {
         let ranks: Vec<_> = streams.into_iter().enumerate().collect();
         // An id that no one uses would keep listening.
         check_ranks(ranks.len(), &ranks)?;
-        CommOptions::new().connect(UniqueId::new()?, ranks.len(), ranks)
+        CommOptions::new().connect(CommId::new()?, ranks.len(), ranks)
     }
 
     /// Joins, as `rank` on the device of `stream`, the communicator of `world_size` ranks that meets at
@@ -232,7 +232,7 @@ impl Comm {
         stream: Arc<HipStream>,
         rank: usize,
         world_size: usize,
-        id: UniqueId,
+        id: CommId,
     ) -> Result<Self> {
         Ok(CommOptions::new()
             .connect(id, world_size, [(rank, stream)])?

@@ -13,18 +13,18 @@ use crate::{Error, Result, result};
 /// can join, so share it only with the ranks.
 ///
 /// ```
-/// use rccl::UniqueId;
+/// use rccl::CommId;
 ///
-/// let id = UniqueId::new()?;
-/// assert_eq!(UniqueId::from_bytes(*id.as_bytes()), id);
-/// assert_eq!(id.to_string().parse::<UniqueId>()?, id);
+/// let id = CommId::new()?;
+/// assert_eq!(CommId::from_bytes(*id.as_bytes()), id);
+/// assert_eq!(id.to_string().parse::<CommId>()?, id);
 /// # Ok::<(), rccl::Error>(())
 /// ```
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-#[doc(alias = "Id", alias = "ncclUniqueId")]
-pub struct UniqueId([u8; Self::LEN]);
+#[doc(alias = "Id", alias = "UniqueId", alias = "ncclUniqueId")]
+pub struct CommId([u8; Self::LEN]);
 
-impl UniqueId {
+impl CommId {
     /// The size of an id in bytes. Its text is twice as long.
     pub const LEN: usize = 128;
 
@@ -59,13 +59,13 @@ impl UniqueId {
     }
 }
 
-impl TryFrom<&[u8]> for UniqueId {
+impl TryFrom<&[u8]> for CommId {
     type Error = Error;
 
     fn try_from(bytes: &[u8]) -> Result<Self> {
         let wrong_length = |_| {
             Error::invalid(format!(
-                "a unique id has {} bytes, not {}",
+                "a communicator's id has {} bytes, not {}",
                 Self::LEN,
                 bytes.len()
             ))
@@ -75,14 +75,14 @@ impl TryFrom<&[u8]> for UniqueId {
 }
 
 /// Hexadecimal digits, for a command line or an environment variable.
-impl fmt::Display for UniqueId {
+impl fmt::Display for CommId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.iter().try_for_each(|byte| write!(f, "{byte:02x}"))
     }
 }
 
 /// Reads what [`Display`](fmt::Display) wrote, and ignores white space around it.
-impl FromStr for UniqueId {
+impl FromStr for CommId {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
@@ -93,7 +93,7 @@ impl FromStr for UniqueId {
                 Ok(Self(std::array::from_fn(byte)))
             }
             _ => Err(Error::invalid(format!(
-                "a unique id is {} hexadecimal digits",
+                "a communicator's id is {} hexadecimal digits",
                 2 * Self::LEN
             ))),
         }
@@ -101,8 +101,8 @@ impl FromStr for UniqueId {
 }
 
 /// Leaves the bytes out, so that they do not end up in logs.
-impl fmt::Debug for UniqueId {
+impl fmt::Debug for CommId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("UniqueId").finish_non_exhaustive()
+        f.debug_struct("CommId").finish_non_exhaustive()
     }
 }

@@ -22,4 +22,4 @@ pub use self::element::{Element, ReduceOp};
 pub use self::error::{Error, Result};
 pub use self::group::{Group, group};
 pub use self::guard::HandleGuard;
-pub use self::id::UniqueId;
+pub use self::id::CommId;

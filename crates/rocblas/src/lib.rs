@@ -35,5 +35,5 @@ pub use self::level3::{
     DgmmConfig, GeamConfig, GemmConfig, HemmConfig, Her2kConfig, HerkConfig, StridedBatchedConfig,
     SymmConfig, Syr2kConfig, SyrkConfig, TrmmConfig, TrsmConfig,
 };
-pub use self::options::{AtomicsMode, Diagonal, Fill, PointerMode, Side};
+pub use self::options::{AtomicsMode, DiagType, FillMode, PointerMode, SideMode};
 pub use self::version::{Version, version};

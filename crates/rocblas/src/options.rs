@@ -9,7 +9,7 @@ use crate::sys::{
 /// neither used nor changed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[doc(alias = "uplo")]
-pub enum Fill {
+pub enum FillMode {
     /// The diagonal and what is above it.
     Upper,
     /// The diagonal and what is below it.
@@ -18,7 +18,7 @@ pub enum Fill {
 
 /// The side from which a square matrix multiplies the other.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Side {
+pub enum SideMode {
     /// `A · B`, so that `A` is `m × m`.
     Left,
     /// `B · A`, so that `A` is `n × n`.
@@ -27,7 +27,7 @@ pub enum Side {
 
 /// What the diagonal of a triangular matrix is.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub enum Diagonal {
+pub enum DiagType {
     /// What is stored there.
     #[default]
     NonUnit,
@@ -61,7 +61,7 @@ pub(crate) enum Mirror {
     Hermitian,
 }
 
-impl Side {
+impl SideMode {
     /// The order of the square matrix that multiplies an `m × n` one.
     pub(crate) fn order(self, m: usize, n: usize) -> usize {
         match self {
@@ -95,13 +95,13 @@ macro_rules! raw {
 
 raw! {
     AtomicsMode => rocblas_atomics_mode { NotAllowed => rocblas_atomics_not_allowed, Allowed => rocblas_atomics_allowed }
-    Diagonal => rocblas_diagonal { NonUnit => rocblas_diagonal_non_unit, Unit => rocblas_diagonal_unit }
-    Fill => rocblas_fill { Upper => rocblas_fill_upper, Lower => rocblas_fill_lower }
+    DiagType => rocblas_diagonal { NonUnit => rocblas_diagonal_non_unit, Unit => rocblas_diagonal_unit }
+    FillMode => rocblas_fill { Upper => rocblas_fill_upper, Lower => rocblas_fill_lower }
     Operation => rocblas_operation {
         None => rocblas_operation_none,
         Transpose => rocblas_operation_transpose,
         ConjugateTranspose => rocblas_operation_conjugate_transpose
     }
     PointerMode => rocblas_pointer_mode { Host => rocblas_pointer_mode_host, Device => rocblas_pointer_mode_device }
-    Side => rocblas_side { Left => rocblas_side_left, Right => rocblas_side_right }
+    SideMode => rocblas_side { Left => rocblas_side_left, Right => rocblas_side_right }
 }

@@ -3,11 +3,11 @@
 use hip::interop::Extent;
 
 use crate::problem::Strides;
-use crate::{Direction, Error, FftProblem, Result};
+use crate::{Error, FftDirection, FftProblem, Result};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Transform {
-    Complex(Direction),
+    Complex(FftDirection),
     RealForward,
     RealInverse,
 }

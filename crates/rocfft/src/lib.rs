@@ -14,4 +14,4 @@ pub use rocfft_sys as sys;
 pub use self::element::Float;
 pub use self::error::{Error, Result};
 pub use self::plan::{FftPlan, InPlace};
-pub use self::problem::{Direction, FftProblem};
+pub use self::problem::{FftDirection, FftProblem};

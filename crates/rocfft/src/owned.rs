@@ -9,7 +9,7 @@ use crate::sys::{
     rocfft_array_type, rocfft_execution_info, rocfft_plan, rocfft_plan_description,
     rocfft_precision, rocfft_result_placement, rocfft_transform_type,
 };
-use crate::{Direction, Result, result};
+use crate::{FftDirection, Result, result};
 
 /// A raw plan, and the record through which it gets its stream and work buffer.
 pub(crate) struct OwnedPlan {
@@ -63,10 +63,10 @@ impl OwnedPlan {
             Placement::OutOfPlace => rocfft_result_placement::rocfft_placement_notinplace,
         };
         let transform = match layout.transform {
-            Transform::Complex(Direction::Forward) => {
+            Transform::Complex(FftDirection::Forward) => {
                 rocfft_transform_type::rocfft_transform_type_complex_forward
             }
-            Transform::Complex(Direction::Inverse) => {
+            Transform::Complex(FftDirection::Inverse) => {
                 rocfft_transform_type::rocfft_transform_type_complex_inverse
             }
             Transform::RealForward => rocfft_transform_type::rocfft_transform_type_real_forward,

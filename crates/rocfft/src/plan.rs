@@ -10,7 +10,7 @@ use rocm_loader::__private::Hold;
 use crate::layout::{Layout, Placement, Transform};
 use crate::owned::OwnedPlan;
 use crate::sys::rocfft_plan;
-use crate::{Direction, Error, FftProblem, Float, Result, result};
+use crate::{Error, FftDirection, FftProblem, Float, Result, result};
 
 /// A transform from elements `I` to elements `O`, or [`InPlace`], ready to run on one stream.
 ///
@@ -56,7 +56,7 @@ impl<T: Float> FftPlan<Complex<T>, Complex<T>> {
     /// As [every constructor](Self#errors-of-every-constructor).
     pub fn complex(
         problem: &FftProblem,
-        direction: Direction,
+        direction: FftDirection,
         stream: Arc<HipStream>,
     ) -> Result<Self> {
         Self::new::<T>(
@@ -111,7 +111,7 @@ impl<T: Float> FftPlan<Complex<T>, InPlace> {
     /// As [every constructor](Self#errors-of-every-constructor), and if the output is given others.
     pub fn complex_in_place(
         problem: &FftProblem,
-        direction: Direction,
+        direction: FftDirection,
         stream: Arc<HipStream>,
     ) -> Result<Self> {
         Self::new::<T>(

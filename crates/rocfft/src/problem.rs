@@ -1,6 +1,6 @@
 /// The sign of a complex transform's exponent.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Direction {
+pub enum FftDirection {
     /// Negative: `X[k] = Σ x[j] exp(−2πi jk/n)`.
     Forward,
     /// Positive. It undoes a forward transform but for a factor of `n`.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use hip::matrix::{MatrixLayout, Operation};
 use hip::{HipContext, HipFunction, HipGraph, HipSlice, HipStream, Hsaco, LaunchConfig, bf16};
-use hipblaslt::{HipBlasLT, MatmulConfig, MatmulPlan, MatmulProblem, Operands};
+use hipblaslt::{HipBlasLT, MatmulConfig, MatmulOperands, MatmulPlan, MatmulProblem};
 
 use crate::kernel::{self, LEN, Launcher, TEMPORARY_LEN};
 use crate::matmul::{Multiplier, Problem};
@@ -183,7 +183,7 @@ impl Multiplier for Matmul {
     fn multiply(&mut self) -> Result<()> {
         let [a, b, c] = &mut self.matrices;
         Ok(match &self.plan {
-            Some(plan) => self.blas.run(plan, Operands::new(a, b, c)),
+            Some(plan) => self.blas.run(plan, MatmulOperands::new(a, b, c)),
             None => self.blas.matmul(self.config, a, b, c, None, None),
         }?)
     }

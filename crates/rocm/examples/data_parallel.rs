@@ -126,19 +126,19 @@ fn join(
     Ok(Comm::from_rank(stream, *rank, *world_size, id)?)
 }
 
-fn publish_id(file: &Path) -> Result<UniqueId, Box<dyn Error>> {
+fn publish_id(file: &Path) -> Result<CommId, Box<dyn Error>> {
     use io::Write;
-    let id = UniqueId::new()?;
+    let id = CommId::new()?;
     // An old file would have sent the other ranks to a meeting that is over.
     fs::File::create_new(file)?.write_all(id.as_bytes())?;
     Ok(id)
 }
 
-fn await_id(file: &Path) -> Result<UniqueId, Box<dyn Error>> {
+fn await_id(file: &Path) -> Result<CommId, Box<dyn Error>> {
     let deadline = Instant::now() + Duration::from_secs(600);
     while Instant::now() < deadline {
         match fs::read(file) {
-            Ok(bytes) if bytes.len() >= UniqueId::LEN => return Ok(bytes[..].try_into()?),
+            Ok(bytes) if bytes.len() >= CommId::LEN => return Ok(bytes[..].try_into()?),
             Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error.into()),
             _ => thread::sleep(Duration::from_millis(100)),
         }

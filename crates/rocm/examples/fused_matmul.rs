@@ -40,7 +40,7 @@ fn run() -> Result<(), Box<dyn Error>> {
         MatrixLayout::row_major(TOKENS, OUTPUTS),
     );
     let layer = layer
-        .with_bias(Bias::PerColumn)
+        .with_bias(BiasAxis::PerColumn)
         .with_activation(Activation::Gelu);
     let plan = lt.plan_fastest(&layer, 3)?;
 
@@ -56,7 +56,7 @@ fn run() -> Result<(), Box<dyn Error>> {
 
     for inputs in [random(TOKENS * INPUTS), random(TOKENS * INPUTS)] {
         let x = stream.clone_htod(&inputs)?;
-        lt.run(&plan, Operands::new(&x, &w, &mut y).bias(&bias))?;
+        lt.run(&plan, MatmulOperands::new(&x, &w, &mut y).bias(&bias))?;
 
         let expected = on_cpu(&inputs, &weights, &biases);
         for (gpu, cpu) in stream.clone_dtoh(&y)?.into_iter().zip(expected) {

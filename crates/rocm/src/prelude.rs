@@ -1,4 +1,8 @@
 //! The types and traits that most programs name.
+//!
+//! Names that a program is likely to have too stay in their modules: `Error`, `Result`, the element
+//! traits, and MIOpen's shapes and layers. The `Activation` here is hipBLASLt's. MIOpen's takes its
+//! place when imported by name, as in `use rocm::miopen::{Activation, Convolution, Shape}`.
 
 pub use hip::matrix::{MatrixLayout, MatrixView, MatrixViewMut, Operation};
 pub use hip::{
@@ -9,24 +13,24 @@ pub use hip::{
 };
 #[cfg(feature = "hipblaslt")]
 pub use hipblaslt::{
-    Activation, Bias, HipBlasLT, MatmulConfig, MatmulPlan, MatmulProblem, Operands, Scaling,
+    Activation, BiasAxis, HipBlasLT, MatmulConfig, MatmulOperands, MatmulPlan, MatmulProblem,
 };
 #[cfg(feature = "hiprtc")]
 pub use hiprtc::CompileOptions;
 #[cfg(feature = "miopen")]
-pub use miopen::{Convolution, Miopen, Shape, TensorView, TensorViewMut};
+pub use miopen::Miopen;
 #[cfg(feature = "rccl")]
-pub use rccl::{Comm, ReduceOp, UniqueId};
+pub use rccl::{Comm, CommId, ReduceOp};
 #[cfg(feature = "rocblas")]
 pub use rocblas::{
-    AsumConfig, AxpyConfig, CopyConfig, DgmmConfig, Diagonal, DotConfig, Fill, GeamConfig,
+    AsumConfig, AxpyConfig, CopyConfig, DgmmConfig, DiagType, DotConfig, FillMode, GeamConfig,
     GemmConfig, GemvConfig, GemvStridedBatchedConfig, GerConfig, HemmConfig, HemvConfig,
     Her2Config, Her2kConfig, HerConfig, HerkConfig, IamaxConfig, IaminConfig, Nrm2Config,
-    PointerMode, RocBlas, RotConfig, ScalConfig, Side, StridedBatchedConfig, SwapConfig,
+    PointerMode, RocBlas, RotConfig, ScalConfig, SideMode, StridedBatchedConfig, SwapConfig,
     SymmConfig, SymvConfig, Syr2Config, Syr2kConfig, SyrConfig, SyrkConfig, TrmmConfig, TrmvConfig,
     TrsmConfig, TrsvConfig,
 };
 #[cfg(feature = "rocfft")]
-pub use rocfft::{FftPlan, FftProblem};
+pub use rocfft::{FftDirection, FftPlan, FftProblem};
 #[cfg(feature = "rocrand")]
 pub use rocrand::RocRand;

@@ -2,7 +2,7 @@ use std::thread;
 use std::time::Duration;
 
 use hip::CaptureError;
-use hipblaslt::{Error, HipBlasLT, Operands};
+use hipblaslt::{Error, HipBlasLT, MatmulOperands};
 
 use crate::algorithms::{WITH_WORKSPACES, plan_with_workspace};
 use crate::plans::layer;
@@ -30,7 +30,7 @@ fn a_graph_outlives_its_handle_plan_and_inputs() {
     let lt = handle();
     let stream = lt.stream();
     let plan = lt
-        .plan(&square(2).with_bias(hipblaslt::Bias::PerColumn))
+        .plan(&square(2).with_bias(hipblaslt::BiasAxis::PerColumn))
         .unwrap();
     let (x, bias) = (
         stream.clone_htod(&[1f32, 2., 3., 4.]).unwrap(),
@@ -38,7 +38,12 @@ fn a_graph_outlives_its_handle_plan_and_inputs() {
     );
     let mut sum = stream.alloc_zeros(4).unwrap();
     let graph = stream
-        .capture(|| lt.run(&plan, Operands::new(&x, &x, &mut sum).beta(1.0).bias(&bias)))
+        .capture(|| {
+            lt.run(
+                &plan,
+                MatmulOperands::new(&x, &x, &mut sum).beta(1.0).bias(&bias),
+            )
+        })
         .unwrap();
     assert_eq!(stream.clone_dtoh(&sum).unwrap(), [0.0; 4]);
 

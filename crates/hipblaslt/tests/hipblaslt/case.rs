@@ -5,7 +5,7 @@ use std::f64::consts::FRAC_2_PI;
 use hip::matrix::{MatrixLayout, Order};
 use hip::{HipSlice, HipStream, HipView, HipViewMut};
 use hipblaslt::{
-    Activation, Bias, DataType, DataTypes, HipBlasLT, MatmulProblem, Operands, Scaling,
+    Activation, BiasAxis, DataType, DataTypes, HipBlasLT, MatmulOperands, MatmulProblem, Scaling,
 };
 use rand::SeedableRng;
 use rand::rngs::StdRng;
@@ -28,7 +28,7 @@ pub(crate) struct Case {
     pub(crate) c: Option<MatrixLayout>,
     pub(crate) d: MatrixLayout,
     pub(crate) aux: Option<MatrixLayout>,
-    pub(crate) bias: Option<(DataType, Bias)>,
+    pub(crate) bias: Option<(DataType, BiasAxis)>,
     pub(crate) activation: Option<Activation>,
     pub(crate) scaling: Option<Scaling>,
     pub(crate) c_scale: bool,
@@ -94,9 +94,9 @@ impl Case {
     /// Adds the bias that suits the order of D.
     pub(crate) fn biased(self, data_type: DataType) -> Self {
         let axis = if self.d.order() == Order::RowMajor {
-            Bias::PerColumn
+            BiasAxis::PerColumn
         } else {
-            Bias::PerRow
+            BiasAxis::PerRow
         };
         Self {
             bias: Some((data_type, axis)),
@@ -159,7 +159,7 @@ impl Case {
             bias: buffer(
                 bias_type,
                 self.bias
-                    .map(|(_, axis)| if axis == Bias::PerRow { m } else { n }),
+                    .map(|(_, axis)| if axis == BiasAxis::PerRow { m } else { n }),
             ),
             a_scale: buffer(DataType::F32, scales(m)),
             b_scale: buffer(DataType::F32, scales(n)),
@@ -319,7 +319,7 @@ impl Data {
     }
 
     /// Calls `run` with the operands.
-    pub(crate) fn with<R>(&mut self, run: impl FnOnce(Operands<'_, u8>) -> R) -> R {
+    pub(crate) fn with<R>(&mut self, run: impl FnOnce(MatmulOperands<'_, u8>) -> R) -> R {
         let (a, b, mut d) = (self.a.view(), self.b.view(), self.d.view_mut());
         let [c, bias] = [&self.c, &self.bias].map(|buffer| buffer.as_ref().map(Buffer::view));
         let [a_scale, b_scale, c_scale, d_scale] =
@@ -335,19 +335,19 @@ impl Data {
             view.into_transmuted(len)
         });
 
-        let mut operands = Operands::new(&a, &b, &mut d)
+        let mut operands = MatmulOperands::new(&a, &b, &mut d)
             .alpha(self.case.alpha)
             .beta(self.case.beta);
-        operands = c.iter().fold(operands, Operands::c);
-        operands = bias.iter().fold(operands, Operands::bias);
-        operands = aux.iter_mut().fold(operands, Operands::aux);
+        operands = c.iter().fold(operands, MatmulOperands::c);
+        operands = bias.iter().fold(operands, MatmulOperands::bias);
+        operands = aux.iter_mut().fold(operands, MatmulOperands::aux);
         operands = a_scale
             .iter()
             .zip(&b_scale)
             .fold(operands, |operands, (a, b)| operands.scales(a, b));
-        operands = c_scale.iter().fold(operands, Operands::c_scale);
-        operands = d_scale.iter().fold(operands, Operands::d_scale);
-        run(amax.iter_mut().fold(operands, Operands::amax))
+        operands = c_scale.iter().fold(operands, MatmulOperands::c_scale);
+        operands = d_scale.iter().fold(operands, MatmulOperands::d_scale);
+        run(amax.iter_mut().fold(operands, MatmulOperands::amax))
     }
 
     /// Checks the outputs of one run.
@@ -398,7 +398,7 @@ impl Data {
             .at(position(case.c.unwrap_or(case.d), cell));
         terms.push(case.beta * factor(&self.c_scale, 0) * c);
         if let (Some(bias), Some((_, axis))) = (&self.bias, case.bias) {
-            terms.push(bias.at(if axis == Bias::PerRow { row } else { col }));
+            terms.push(bias.at(if axis == BiasAxis::PerRow { row } else { col }));
         }
         let accumulator = match case.types.a {
             exact @ (DataType::F64 | DataType::I8) => exact,

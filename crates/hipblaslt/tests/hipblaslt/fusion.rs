@@ -2,7 +2,7 @@
 
 use hip::matrix::Order;
 use hipblaslt::DataType::{BF16, F8E4M3, F8E5M2, F16, F32};
-use hipblaslt::{Activation, Bias, DataTypes, Error, Scaling};
+use hipblaslt::{Activation, BiasAxis, DataTypes, Error, Scaling};
 
 use crate::case::{Case, FAVOURED, ORDERS, all_orders, pad};
 use crate::handle;
@@ -29,7 +29,7 @@ fn a_vector_takes_a_bias_along_either_axis() {
         .into_iter()
         .flat_map(|shape| ORDERS.map(|order| (shape, order)))
     {
-        for axis in [Bias::PerRow, Bias::PerColumn] {
+        for axis in [BiasAxis::PerRow, BiasAxis::PerColumn] {
             Case {
                 bias: Some((F32, axis)),
                 ..Case::new(F32, F32, shape, [order; 3])

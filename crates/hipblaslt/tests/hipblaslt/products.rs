@@ -2,7 +2,7 @@
 
 use hip::matrix::MatrixLayout;
 use hipblaslt::DataType::{BF16, F16, F32, F64, I8, I32};
-use hipblaslt::{Operands, Precision};
+use hipblaslt::{MatmulOperands, Precision};
 
 use crate::case::{Case, FAVOURED, all_orders, pad};
 use crate::{handle, square};
@@ -118,7 +118,7 @@ fn a_zero_alpha_or_beta_drops_its_term() {
         stream.clone_htod(&[1f32; 9]).unwrap(),
         stream.clone_htod(&[f32::NAN; 9]).unwrap(),
     );
-    lt.run_cached(&square(3), Operands::new(&ones, &ones, &mut d))
+    lt.run_cached(&square(3), MatmulOperands::new(&ones, &ones, &mut d))
         .unwrap();
     assert_eq!(stream.clone_dtoh(&d).unwrap(), [3.0; 9]);
 }
@@ -137,7 +137,7 @@ fn full_precision_keeps_every_bit_and_tf32_the_first_ten() {
         let mut d = stream.alloc_zeros(64 * 64).unwrap();
         lt.run_cached(
             &square(64).with_precision(precision),
-            Operands::new(&a, &identity, &mut d),
+            MatmulOperands::new(&a, &identity, &mut d),
         )
         .unwrap();
         assert!(

@@ -3,7 +3,7 @@ use hip::F8E4M3Fnuz;
 use hip::matrix::{MatrixLayout, Operation};
 use hipblaslt::DataType::{F32, I8, I32};
 use hipblaslt::{
-    Activation, Bias, DataType, DataTypes, Error, MatmulConfig, MatmulProblem, Operands,
+    Activation, BiasAxis, DataType, DataTypes, Error, MatmulConfig, MatmulOperands, MatmulProblem,
 };
 
 use crate::case::{Case, FAVOURED};
@@ -47,7 +47,7 @@ fn no_algorithm_can_be_matched_and_names_types_shape_and_target() {
         stream.alloc_zeros(12).unwrap(),
     );
     for _ in 0..2 {
-        let ran = lt.run_cached(&problem, Operands::new(&a, &b, &mut d));
+        let ran = lt.run_cached(&problem, MatmulOperands::new(&a, &b, &mut d));
         assert!(matches!(ran, Err(Error::NoAlgorithm { .. })), "{ran:?}");
         assert_eq!(lt.cached_plan_count().unwrap(), 1);
     }
@@ -79,9 +79,12 @@ fn a_problem_that_contradicts_itself_is_refused() {
         (square(4).with_c(five), "must match D"),
         (square(4).with_c(four.transposed()), "must match D"),
         (square(4).with_c(four.batched(2)), "must match D"),
-        (square(4).with_bias(Bias::PerRow), "needs a column-major D"),
         (
-            new(four, four, four.transposed()).with_bias(Bias::PerColumn),
+            square(4).with_bias(BiasAxis::PerRow),
+            "needs a column-major D",
+        ),
+        (
+            new(four, four, four.transposed()).with_bias(BiasAxis::PerColumn),
             "needs a row-major D",
         ),
         (square(4).with_aux(four), "no activation"),
@@ -138,32 +141,35 @@ fn operands_must_be_those_of_the_problem() {
     );
     let (plain, biased) = (
         lt.plan(&square(2)).unwrap(),
-        lt.plan(&square(2).with_bias(Bias::PerColumn)).unwrap(),
+        lt.plan(&square(2).with_bias(BiasAxis::PerColumn)).unwrap(),
     );
     let halves = stream.alloc_zeros::<f16>(8).unwrap();
     let bytes = stream.alloc_zeros::<u8>(16).unwrap();
 
     assert_refused(
-        lt.run(&biased, Operands::new(&x, &x, &mut d)),
+        lt.run(&biased, MatmulOperands::new(&x, &x, &mut d)),
         "bias is in the problem, but not in the operands",
     );
     assert_refused(
-        lt.run(&plain, Operands::new(&x, &x, &mut d).c(&x)),
+        lt.run(&plain, MatmulOperands::new(&x, &x, &mut d).c(&x)),
         "C is in the operands, but not in the problem",
     );
     assert_refused(
-        lt.run(&biased, Operands::new(&x, &x, &mut d).bias(&halves)),
+        lt.run(&biased, MatmulOperands::new(&x, &x, &mut d).bias(&halves)),
         "holds f16, but the problem says f32",
     );
     assert_refused(
         lt.run(
             &biased,
-            Operands::new(&x, &x, &mut d).bias(&bytes.slice(2..)),
+            MatmulOperands::new(&x, &x, &mut d).bias(&bytes.slice(2..)),
         ),
         "aligned to 4 bytes",
     );
     assert_refused(
-        lt.run(&biased, Operands::new(&x, &x, &mut d).bias(&x.slice(..1))),
+        lt.run(
+            &biased,
+            MatmulOperands::new(&x, &x, &mut d).bias(&x.slice(..1)),
+        ),
         "bias holds 1 elements, but 2",
     );
     assert_eq!(stream.clone_dtoh(&d).unwrap(), [7.0; 4]);
@@ -251,7 +257,7 @@ fn bytes_count_in_elements_of_their_type() {
         lt.stream().alloc_zeros(31).unwrap(),
     );
     assert_refused(
-        lt.run_cached(&problem, Operands::new(&x, &x, &mut d)),
+        lt.run_cached(&problem, MatmulOperands::new(&x, &x, &mut d)),
         "holds 3 elements, but 4",
     );
 }

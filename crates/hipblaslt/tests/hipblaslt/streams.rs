@@ -4,7 +4,7 @@ use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::Duration;
 
-use hipblaslt::{Error, HipBlasLT, Operands};
+use hipblaslt::{Error, HipBlasLT, MatmulOperands};
 
 use crate::plans::layer;
 use crate::{handle, square, stream};
@@ -90,8 +90,8 @@ fn a_host_callback_gets_errors_and_may_drop_everything() {
     let inner = Arc::clone(&stream);
     let callback = move || {
         let outcomes = [
-            lt.run(&plan, Operands::new(&x, &x, &mut d)),
-            lt.run_cached(&square(2), Operands::new(&x, &x, &mut d)),
+            lt.run(&plan, MatmulOperands::new(&x, &x, &mut d)),
+            lt.run_cached(&square(2), MatmulOperands::new(&x, &x, &mut d)),
             lt.time(&plan).map(drop),
             HipBlasLT::new(inner).map(drop),
         ];

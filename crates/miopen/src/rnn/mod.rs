@@ -5,6 +5,6 @@ mod operands;
 mod pass;
 mod plan;
 
-pub use self::network::{Cell, Direction, Rnn, RnnWeight};
+pub use self::network::{Rnn, RnnCell, RnnDirection, RnnWeight};
 pub use self::operands::{RnnInputs, RnnOutputs};
 pub use self::plan::{RnnPlan, RnnState};

@@ -9,7 +9,7 @@ use crate::{Element, Result, Shape};
 /// Each gate is `W x + b + R h + c`, with the four [weights](RnnWeight) of that gate.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
-pub enum Cell {
+pub enum RnnCell {
     /// `max(0, gate)`.
     Relu,
     /// `tanh(gate)`.
@@ -21,7 +21,7 @@ pub enum Cell {
     Gru,
 }
 
-impl Cell {
+impl RnnCell {
     /// The number of gates.
     pub fn gates(self) -> usize {
         match self {
@@ -34,7 +34,7 @@ impl Cell {
 
 /// The way that one half of a layer runs through time.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Direction {
+pub enum RnnDirection {
     /// From the first step to the last.
     Forward,
     /// From the last to the first, in a bidirectional network.
@@ -59,7 +59,7 @@ pub enum RnnWeight {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[must_use]
 pub struct Rnn {
-    pub(super) cell: Cell,
+    pub(super) cell: RnnCell,
     pub(super) inputs: usize,
     pub(super) hidden: usize,
     pub(super) layers: usize,
@@ -69,7 +69,7 @@ pub struct Rnn {
 
 impl Rnn {
     /// One layer in one direction, with biases, from `inputs` features to `hidden`.
-    pub fn new(cell: Cell, inputs: usize, hidden: usize) -> Self {
+    pub fn new(cell: RnnCell, inputs: usize, hidden: usize) -> Self {
         Self {
             cell,
             inputs,
@@ -135,10 +135,10 @@ impl Rnn {
     /// Call [`check`](Self::check) first.
     pub(super) fn describe<T: Element>(&self) -> Result<Descriptor<miopenRNNDescriptor>> {
         let cell = match self.cell {
-            Cell::Relu => miopenRNNMode_t::miopenRNNRELU,
-            Cell::Tanh => miopenRNNMode_t::miopenRNNTANH,
-            Cell::Lstm => miopenRNNMode_t::miopenLSTM,
-            Cell::Gru => miopenRNNMode_t::miopenGRU,
+            RnnCell::Relu => miopenRNNMode_t::miopenRNNRELU,
+            RnnCell::Tanh => miopenRNNMode_t::miopenRNNTANH,
+            RnnCell::Lstm => miopenRNNMode_t::miopenLSTM,
+            RnnCell::Gru => miopenRNNMode_t::miopenGRU,
         };
         let direction = match self.directions {
             1 => miopenRNNDirectionMode_t::miopenRNNunidirection,

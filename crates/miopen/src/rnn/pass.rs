@@ -2,7 +2,7 @@ use std::ffi::c_void;
 
 use hip::{HipSlice, HipStream};
 
-use super::Cell;
+use super::RnnCell;
 use super::operands::Sequence;
 use crate::error::ensure;
 use crate::operation::Operation;
@@ -16,7 +16,7 @@ use crate::{Element, Result, Shape, TensorView, TensorViewMut};
 /// first step, which is not what zeros give.
 pub(super) struct Operands<'a, T> {
     pub(super) operation: Operation<'a>,
-    cell: Cell,
+    cell: RnnCell,
     state: Shape,
     /// Three states: zeros to read, and two to write.
     spare: *mut T,
@@ -30,7 +30,7 @@ impl<'a, T: Element> Operands<'a, T> {
     /// `spare` has the [length](Self::spare_len) for `state`.
     pub(super) fn new(
         mut operation: Operation<'a>,
-        cell: Cell,
+        cell: RnnCell,
         state: Shape,
         spare: &'a mut HipSlice<T>,
     ) -> Self {
@@ -96,7 +96,7 @@ impl<'a, T: Element> Operands<'a, T> {
         declare: fn(&mut Self, &'static str, &Shape, V) -> Result<P>,
     ) -> Result<[P; 3]> {
         ensure!(
-            self.cell == Cell::Lstm || cell.is_none(),
+            self.cell == RnnCell::Lstm || cell.is_none(),
             "`{}` was given, but only an LSTM has a cell state",
             names[2]
         );

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use hip::HipSlice;
 
 use super::pass::Operands;
-use super::{Direction, Rnn, RnnInputs, RnnOutputs, RnnWeight};
+use super::{Rnn, RnnDirection, RnnInputs, RnnOutputs, RnnWeight};
 use crate::descriptor::{Descriptor, TensorDescriptor, int};
 use crate::element::refuse_bf16;
 use crate::error::ensure;
@@ -24,10 +24,10 @@ use crate::{Element, Miopen, Result, Shape, TensorView, TensorViewMut};
 /// ```
 /// # let stream = hip::HipContext::new(0)?.new_stream()?;
 /// # let miopen = miopen::Miopen::new(stream.clone())?;
-/// use miopen::{Cell, Rnn, RnnInputs, RnnOutputs};
+/// use miopen::{RnnCell, Rnn, RnnInputs, RnnOutputs};
 ///
 /// // With both weights 1, this sums each of the sequences [1, 2, 3] and [10, 20].
-/// let plan = miopen.rnn_plan(&Rnn::new(Cell::Relu, 1, 1).without_bias(), &[2, 2, 1])?;
+/// let plan = miopen.rnn_plan(&Rnn::new(RnnCell::Relu, 1, 1).without_bias(), &[2, 2, 1])?;
 /// let x = stream.clone_htod(&[1.0, 10.0, 2.0, 20.0, 3.0f32])?;
 /// let weights = stream.clone_htod(&[1.0; 2])?;
 /// let mut y = stream.alloc_zeros(5)?;
@@ -203,7 +203,7 @@ impl<T: Element> RnnPlan<T> {
     pub fn weight_range(
         &self,
         layer: usize,
-        direction: Direction,
+        direction: RnnDirection,
         weight: RnnWeight,
     ) -> Result<Range<usize>> {
         let Rnn {

@@ -81,7 +81,7 @@ fn with_cases(gpu: &Gpu, body: impl FnOnce(Vec<Case<'_>>)) {
         .unwrap();
     let rnn = &m
         .rnn_plan(
-            &Rnn::new(Cell::Lstm, 3, 2).with_layers(2).bidirectional(),
+            &Rnn::new(RnnCell::Lstm, 3, 2).with_layers(2).bidirectional(),
             &[2, 2, 1],
         )
         .unwrap();
@@ -399,7 +399,7 @@ fn bf16_is_refused_where_miopen_lacks_it() {
         m.pooling(&Pooling::new(PoolingMode::Max, &[1, 1]), x, y.view_mut()),
         m.lrn(Lrn::across_channels(1), x, y.view_mut()),
         m.dropout(0.5, 0, x, y.view_mut()).map(drop),
-        m.rnn_plan::<bf16>(&Rnn::new(Cell::Gru, 1, 1), &[1])
+        m.rnn_plan::<bf16>(&Rnn::new(RnnCell::Gru, 1, 1), &[1])
             .map(drop),
         m.batch_norm_activation_plan::<bf16>(BatchNorm::per_channel(), relu, &x.shape())
             .map(drop),

@@ -182,7 +182,7 @@ fn what_a_capture_cannot_hold_is_refused_and_leaves_it_intact() {
         let gpu = Gpu::new();
         let m = &gpu.miopen;
         let rnn = m
-            .rnn_plan::<f32>(&Rnn::new(Cell::Relu, 1, 1).without_bias(), &[24])
+            .rnn_plan::<f32>(&Rnn::new(RnnCell::Relu, 1, 1).without_bias(), &[24])
             .unwrap();
         let [x, w] = [rnn.input_shape(), rnn.weights_shape()].map(|shape| gpu.random(shape));
         let (mut y, mut loss) = (gpu.random(x.shape), gpu.output(shape(&[1])));
@@ -348,7 +348,8 @@ fn without_rocblas_kernels_nothing_aborts() {
         || {
             let gpu = Gpu::new();
             assert_refused(
-                gpu.miopen.rnn_plan::<f32>(&Rnn::new(Cell::Gru, 1, 1), &[1]),
+                gpu.miopen
+                    .rnn_plan::<f32>(&Rnn::new(RnnCell::Gru, 1, 1), &[1]),
                 "rocBLAS has no kernels",
             );
             assert_refused(plan(&gpu.miopen, Search::Find), "rocBLAS has no kernels");

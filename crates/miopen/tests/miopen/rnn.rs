@@ -1,5 +1,5 @@
 use half::f16;
-use miopen::{Cell, Direction, Rnn, RnnInputs, RnnOutputs, RnnPlan, RnnWeight};
+use miopen::{Rnn, RnnCell, RnnDirection, RnnInputs, RnnOutputs, RnnPlan, RnnWeight};
 
 use crate::host::Host;
 use crate::support::*;
@@ -9,7 +9,7 @@ const HIDDEN: usize = 2;
 
 #[derive(Debug, Clone, Copy)]
 struct Case {
-    cell: Cell,
+    cell: RnnCell,
     layers: usize,
     directions: usize,
     has_bias: bool,
@@ -18,7 +18,7 @@ struct Case {
 }
 
 impl Case {
-    fn full(cell: Cell) -> Self {
+    fn full(cell: RnnCell) -> Self {
         Self {
             cell,
             layers: 2,
@@ -29,7 +29,7 @@ impl Case {
         }
     }
 
-    fn bare(cell: Cell) -> Self {
+    fn bare(cell: RnnCell) -> Self {
         Self {
             cell,
             layers: 1,
@@ -61,9 +61,9 @@ impl Case {
         for j in 0..HIDDEN {
             let gate = |gate: usize| from_x[gate * HIDDEN + j] + from_h[gate * HIDDEN + j];
             h[j] = match self.cell {
-                Cell::Relu => gate(0).max(0.0),
-                Cell::Tanh => gate(0).tanh(),
-                Cell::Lstm => {
+                RnnCell::Relu => gate(0).max(0.0),
+                RnnCell::Tanh => gate(0).tanh(),
+                RnnCell::Lstm => {
                     c[j] = sigmoid(gate(1)) * c[j] + sigmoid(gate(0)) * gate(3).tanh();
                     sigmoid(gate(2)) * c[j].tanh()
                 }
@@ -85,7 +85,7 @@ impl Case {
         let (mut x, mut h, mut c) = (x.clone(), hx.clone(), cx.clone());
         for layer in 0..self.layers {
             let mut y = Host::zeros(plan.output_shape().dims());
-            for (half, direction) in [Direction::Forward, Direction::Reverse]
+            for (half, direction) in [RnnDirection::Forward, RnnDirection::Reverse]
                 .into_iter()
                 .enumerate()
                 .take(self.directions)
@@ -104,7 +104,7 @@ impl Case {
                     )
                 };
                 let mut steps = Vec::from_iter(0..self.batch_sizes.len());
-                if direction == Direction::Reverse {
+                if direction == RnnDirection::Reverse {
                     steps.reverse();
                 }
                 for step in steps {
@@ -138,7 +138,7 @@ impl Case {
 
     /// How many of the steps, the hidden state and the cell state are passed.
     fn operands(&self) -> usize {
-        1 + usize::from(self.has_states) * if self.cell == Cell::Lstm { 2 } else { 1 }
+        1 + usize::from(self.has_states) * if self.cell == RnnCell::Lstm { 2 } else { 1 }
     }
 
     fn inputs<V>(&self, [x, hidden, cell, weights]: [V; 4]) -> RnnInputs<V> {
@@ -233,7 +233,7 @@ impl Case {
     }
 }
 
-const CELLS: [Cell; 4] = [Cell::Relu, Cell::Tanh, Cell::Lstm, Cell::Gru];
+const CELLS: [RnnCell; 4] = [RnnCell::Relu, RnnCell::Tanh, RnnCell::Lstm, RnnCell::Gru];
 
 #[test]
 fn each_cell_matches_with_layers_directions_states_and_ragged_batches() {
@@ -254,7 +254,7 @@ fn each_cell_matches_without_states_and_biases() {
         }
         .check::<f32>(&gpu);
     }
-    Case::bare(Cell::Tanh).check::<f16>(&gpu);
+    Case::bare(RnnCell::Tanh).check::<f16>(&gpu);
 }
 
 #[test]
@@ -262,7 +262,7 @@ fn a_long_lstm_which_miopen_spreads_over_streams_matches() {
     Case {
         directions: 1,
         batch_sizes: &[1; 32],
-        ..Case::full(Cell::Lstm)
+        ..Case::full(RnnCell::Lstm)
     }
     .check::<f32>(&Gpu::new());
 }
@@ -270,7 +270,7 @@ fn a_long_lstm_which_miopen_spreads_over_streams_matches() {
 #[test]
 fn networks_that_miopen_could_not_index_are_refused() {
     let gpu = Gpu::new();
-    let gru = |inputs, hidden| Rnn::new(Cell::Gru, inputs, hidden);
+    let gru = |inputs, hidden| Rnn::new(RnnCell::Gru, inputs, hidden);
     for (rnn, batch_sizes, text) in [
         (gru(2, 2), &[][..], "must be positive"),
         (gru(2, 2), &[1, 0], "must be positive"),
@@ -284,17 +284,17 @@ fn networks_that_miopen_could_not_index_are_refused() {
     ] {
         assert_refused(gpu.miopen.rnn_plan::<f32>(&rnn, batch_sizes), text);
     }
-    let plan = Case::bare(Cell::Gru).plan::<f32>(&gpu);
+    let plan = Case::bare(RnnCell::Gru).plan::<f32>(&gpu);
     assert_refused(
-        plan.weight_range(1, Direction::Forward, RnnWeight::Input),
+        plan.weight_range(1, RnnDirection::Forward, RnnWeight::Input),
         "layer 1",
     );
     assert_refused(
-        plan.weight_range(0, Direction::Reverse, RnnWeight::Input),
+        plan.weight_range(0, RnnDirection::Reverse, RnnWeight::Input),
         "Reverse",
     );
     assert_refused(
-        plan.weight_range(0, Direction::Forward, RnnWeight::InputBias),
+        plan.weight_range(0, RnnDirection::Forward, RnnWeight::InputBias),
         "InputBias",
     );
 }

@@ -3,7 +3,7 @@
 use std::thread;
 use std::time::Duration;
 
-use rccl::{CommOptions, Error, ReduceOp::Sum, Split, UniqueId};
+use rccl::{CommId, CommOptions, Error, ReduceOp::Sum, Split};
 
 use crate::world::{World, stream, turn};
 
@@ -33,7 +33,7 @@ fn assert_aborted(world: &World, rank: usize) {
 fn a_rank_that_never_joins_is_a_timeout() {
     let _turn = turn();
     let options = CommOptions::new().timeout(SHORT);
-    let outcome = options.connect(UniqueId::new().unwrap(), 2, [(0, stream(0))]);
+    let outcome = options.connect(CommId::new().unwrap(), 2, [(0, stream(0))]);
     assert!(
         matches!(outcome, Err(Error::TimedOut { timeout: SHORT, .. })),
         "{outcome:?}"
@@ -123,11 +123,7 @@ fn another_thread_can_abort_a_call_that_finds_the_queue_full() {
 fn a_timeout_may_fall_in_the_middle_of_starting() {
     let _turn = turn();
     let options = CommOptions::new().timeout(Duration::ZERO);
-    let outcome = options.connect(
-        UniqueId::new().unwrap(),
-        2,
-        [(0, stream(0)), (1, stream(1))],
-    );
+    let outcome = options.connect(CommId::new().unwrap(), 2, [(0, stream(0)), (1, stream(1))]);
     assert!(
         matches!(outcome, Err(Error::TimedOut { .. })),
         "{outcome:?}"

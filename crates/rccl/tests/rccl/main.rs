@@ -11,4 +11,4 @@ mod world;
 
 static_assertions::assert_impl_all!(rccl::Comm: Send, Sync);
 static_assertions::assert_impl_all!(rccl::Error: Send, Sync);
-static_assertions::assert_impl_all!(rccl::UniqueId: Send, Sync, Copy);
+static_assertions::assert_impl_all!(rccl::CommId: Send, Sync, Copy);

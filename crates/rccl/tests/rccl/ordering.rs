@@ -4,7 +4,7 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use hip::HipStream;
-use rccl::{Comm, Error, ReduceOp::Sum, UniqueId};
+use rccl::{Comm, CommId, Error, ReduceOp::Sum};
 
 use crate::world::{World, stream};
 
@@ -145,7 +145,7 @@ fn a_host_callback_cannot_enter_rccl() {
             comm.all_reduce_in_place(&mut buffer, Sum),
             comm.check(),
             comm.abort(),
-            UniqueId::new().map(drop),
+            CommId::new().map(drop),
         ];
         sender.send(all).unwrap();
     };

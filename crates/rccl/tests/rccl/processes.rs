@@ -5,7 +5,7 @@ use std::{env, process, thread};
 
 use rand::SeedableRng;
 use rand::rngs::StdRng;
-use rccl::{Comm, Error, ReduceOp::Sum, UniqueId};
+use rccl::{Comm, CommId, Error, ReduceOp::Sum};
 
 use crate::world::{LONG, random, stream, sum, turn};
 
@@ -27,7 +27,7 @@ fn two_processes(variables: &[(&str, &str)], survive: fn(&Comm)) -> testkit::Out
         process::exit(0);
     }
 
-    let id = UniqueId::new().unwrap().to_string();
+    let id = CommId::new().unwrap().to_string();
     let test = thread::current().name().unwrap().to_owned();
     let run = |rank| {
         let mut command = testkit::command(testkit::current_exe());

@@ -1,6 +1,6 @@
 //! Bad arguments are refused, and cost nothing.
 
-use rccl::{Comm, CommOptions, Error, ReduceOp::Sum, Split, UniqueId};
+use rccl::{Comm, CommId, CommOptions, Error, ReduceOp::Sum, Split};
 
 use crate::world::{World, stream, turn};
 
@@ -91,7 +91,7 @@ fn lengths_and_ranks_are_checked() {
 fn the_ranks_of_a_new_communicator_are_checked() {
     let _turn = turn();
     // It names no address, so nothing could be reached through it.
-    let id = UniqueId::from_bytes([0; UniqueId::LEN]);
+    let id = CommId::from_bytes([0; CommId::LEN]);
     assert_refused(Comm::from_devices([]), "at least one device");
     assert_refused(
         Comm::from_devices([stream(1), stream(1)]),
@@ -110,18 +110,18 @@ fn the_ranks_of_a_new_communicator_are_checked() {
 #[test]
 fn ids_survive_as_bytes_and_as_text() {
     let bytes = std::array::from_fn(|at| (at * 2 + 1) as u8);
-    let id = UniqueId::from_bytes(bytes);
+    let id = CommId::from_bytes(bytes);
     let text = id.to_string();
     assert!(text.starts_with("01030507090b") && text.ends_with("fdff"));
     assert_eq!(
         format!(" {}\r\n", text.to_uppercase())
-            .parse::<UniqueId>()
+            .parse::<CommId>()
             .unwrap(),
         id
     );
-    assert_eq!(UniqueId::try_from(&bytes[..]).unwrap().as_bytes(), &bytes);
+    assert_eq!(CommId::try_from(&bytes[..]).unwrap().as_bytes(), &bytes);
 
-    assert_refused(UniqueId::try_from(&bytes[1..]), "128 bytes, not 127");
+    assert_refused(CommId::try_from(&bytes[1..]), "128 bytes, not 127");
     for bad in [
         "",
         &text[1..],
@@ -129,7 +129,7 @@ fn ids_survive_as_bytes_and_as_text() {
         &format!("+{}", &text[1..]),
         &"é".repeat(128),
     ] {
-        assert_refused(bad.parse::<UniqueId>(), "256 hexadecimal digits");
+        assert_refused(bad.parse::<CommId>(), "256 hexadecimal digits");
     }
 }
 
@@ -137,7 +137,7 @@ fn ids_survive_as_bytes_and_as_text() {
 fn a_variable_that_lets_ranks_write_to_each_other_is_refused() {
     let _turn = turn();
     let outcome = testkit::isolated(&[("NCCL_GRAPH_REGISTER", "1")], || {
-        let nowhere = UniqueId::from_bytes([0; UniqueId::LEN]);
+        let nowhere = CommId::from_bytes([0; CommId::LEN]);
         assert_refused(
             Comm::from_rank(stream(0), 0, 1, nowhere),
             "NCCL_GRAPH_REGISTER",
@@ -150,7 +150,7 @@ fn a_variable_that_lets_ranks_write_to_each_other_is_refused() {
 fn a_device_with_no_room_is_refused() {
     let _turn = turn();
     let outcome = testkit::isolated(&[("ROCM_SIM_MEMORY", "64M")], || {
-        let outcome = Comm::from_rank(stream(0), 0, 1, UniqueId::from_bytes([0; UniqueId::LEN]));
+        let outcome = Comm::from_rank(stream(0), 0, 1, CommId::from_bytes([0; CommId::LEN]));
         assert!(
             matches!(outcome, Err(Error::OutOfMemory { .. })),
             "{outcome:?}"

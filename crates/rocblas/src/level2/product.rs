@@ -2,7 +2,7 @@ use hip::{DevicePtr, DevicePtrMut};
 
 use crate::operand::{Matrix, Shape, Vector, size};
 use crate::options::{Mirror, Raw};
-use crate::{Fill, Operation, Result, RocBlas, Scalar, result};
+use crate::{FillMode, Operation, Result, RocBlas, Scalar, result};
 
 /// The arguments of [`RocBlas::gemv`].
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -44,7 +44,7 @@ pub struct GemvStridedBatchedConfig<T> {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct SymvConfig<T> {
     /// The triangle of `A` that is stored.
-    pub uplo: Fill,
+    pub uplo: FillMode,
     /// The order of `A`.
     pub n: usize,
     /// The factor `α`.

@@ -3,7 +3,7 @@ use hip::{DevicePtr, DevicePtrMut};
 use crate::operand::{Matrix, Shape, Vector, size};
 use crate::options::{Mirror, Raw};
 use crate::sys::{rocblas_fill, rocblas_handle};
-use crate::{Fill, Result, RocBlas, Scalar, result};
+use crate::{FillMode, Result, RocBlas, Scalar, result};
 
 /// The arguments of [`RocBlas::ger`] and [`RocBlas::gerc`].
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -26,7 +26,7 @@ pub struct GerConfig<T> {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct SyrConfig<T> {
     /// The triangle of `A` that is stored.
-    pub uplo: Fill,
+    pub uplo: FillMode,
     /// The order of `A`.
     pub n: usize,
     /// The factor `α`.
@@ -44,7 +44,7 @@ pub type HerConfig<Real> = SyrConfig<Real>;
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Syr2Config<T> {
     /// The triangle of `A` that is stored.
-    pub uplo: Fill,
+    pub uplo: FillMode,
     /// The order of `A`.
     pub n: usize,
     /// The factor `α`.

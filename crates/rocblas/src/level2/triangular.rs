@@ -3,17 +3,17 @@ use hip::{DevicePtr, DevicePtrMut};
 use crate::operand::{Matrix, Shape, Vector, size};
 use crate::options::Raw;
 use crate::sys::{rocblas_diagonal, rocblas_fill, rocblas_handle, rocblas_operation};
-use crate::{Diagonal, Fill, Operation, Result, RocBlas, Scalar, result};
+use crate::{DiagType, FillMode, Operation, Result, RocBlas, Scalar, result};
 
 /// The arguments of [`RocBlas::trmv`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct TrmvConfig {
     /// The triangle of `A` that is stored.
-    pub uplo: Fill,
+    pub uplo: FillMode,
     /// What `op` does to `A`.
     pub trans: Operation,
     /// Whether the diagonal of `A` is taken to be ones.
-    pub diag: Diagonal,
+    pub diag: DiagType,
     /// The order of `A`.
     pub n: usize,
     /// The step between columns of `A`.

@@ -2,7 +2,7 @@ use hip::{DevicePtr, DevicePtrMut};
 
 use crate::operand::{Matrix, Shape, Vector, size};
 use crate::options::Raw;
-use crate::{Operation, Result, RocBlas, Scalar, Side, result};
+use crate::{Operation, Result, RocBlas, Scalar, SideMode, result};
 
 /// The arguments of [`RocBlas::geam`].
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -31,7 +31,7 @@ pub struct GeamConfig<T> {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct DgmmConfig {
     /// The side on which the diagonal matrix stands: left scales rows, and right columns.
-    pub side: Side,
+    pub side: SideMode,
     /// The rows of `A` and `C`.
     pub m: usize,
     /// The columns of `A` and `C`.

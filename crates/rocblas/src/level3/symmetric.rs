@@ -4,15 +4,15 @@ use super::check_block_stride;
 use crate::operand::{Arg, Matrix, Shape, size};
 use crate::options::{Mirror, Raw};
 use crate::sys::{rocblas_fill, rocblas_handle, rocblas_operation, rocblas_side};
-use crate::{Error, Fill, Operation, Result, RocBlas, Scalar, Side, result};
+use crate::{Error, FillMode, Operation, Result, RocBlas, Scalar, SideMode, result};
 
 /// The arguments of [`RocBlas::symm`].
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct SymmConfig<T> {
     /// The side on which `A` stands.
-    pub side: Side,
+    pub side: SideMode,
     /// The triangle of `A` that is stored.
-    pub uplo: Fill,
+    pub uplo: FillMode,
     /// The rows of `B` and `C`.
     pub m: usize,
     /// The columns of `B` and `C`.
@@ -36,7 +36,7 @@ pub type HemmConfig<T> = SymmConfig<T>;
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct SyrkConfig<T> {
     /// The triangle of `C` that is stored.
-    pub uplo: Fill,
+    pub uplo: FillMode,
     /// What `op` does to `A`.
     pub trans: Operation,
     /// The order of `C`, and the rows of `op(A)`.
@@ -60,7 +60,7 @@ pub type HerkConfig<Real> = SyrkConfig<Real>;
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Syr2kConfig<T> {
     /// The triangle of `C` that is stored.
-    pub uplo: Fill,
+    pub uplo: FillMode,
     /// What `op` does to `A` and `B`.
     pub trans: Operation,
     /// The order of `C`, and the rows of `op(A)` and `op(B)`.
@@ -83,7 +83,7 @@ pub struct Syr2kConfig<T> {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Her2kConfig<T: Scalar> {
     /// The triangle of `C` that is stored.
-    pub uplo: Fill,
+    pub uplo: FillMode,
     /// What `op` does to `A` and `B`.
     pub trans: Operation,
     /// The order of `C`, and the rows of `op(A)` and `op(B)`.

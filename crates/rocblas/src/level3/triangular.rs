@@ -4,7 +4,7 @@ use super::check_block_stride;
 use crate::operand::{Arg, Matrix, Shape, size};
 use crate::options::Raw;
 use crate::sys::rocblas_handle;
-use crate::{Diagonal, Error, Fill, Operation, Result, RocBlas, Scalar, Side, result};
+use crate::{DiagType, Error, FillMode, Operation, Result, RocBlas, Scalar, SideMode, result};
 
 /// The order of the diagonal blocks that rocBLAS inverts as one batch.
 const TRSM_BLOCK: usize = 128;
@@ -13,13 +13,13 @@ const TRSM_BLOCK: usize = 128;
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct TrmmConfig<T> {
     /// The side on which `A` stands.
-    pub side: Side,
+    pub side: SideMode,
     /// The triangle of `A` that is stored.
-    pub uplo: Fill,
+    pub uplo: FillMode,
     /// What `op` does to `A`.
     pub trans: Operation,
     /// Whether the diagonal of `A` is taken to be ones.
-    pub diag: Diagonal,
+    pub diag: DiagType,
     /// The rows of `B` and `C`.
     pub m: usize,
     /// The columns of `B` and `C`.
@@ -38,13 +38,13 @@ pub struct TrmmConfig<T> {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct TrsmConfig<T> {
     /// The side on which `A` stands.
-    pub side: Side,
+    pub side: SideMode,
     /// The triangle of `A` that is stored.
-    pub uplo: Fill,
+    pub uplo: FillMode,
     /// What `op` does to `A`.
     pub trans: Operation,
     /// Whether the diagonal of `A` is taken to be ones.
-    pub diag: Diagonal,
+    pub diag: DiagType,
     /// The rows of `B`.
     pub m: usize,
     /// The columns of `B`.
@@ -145,7 +145,7 @@ impl RocBlas {
     /// # let blas = RocBlas::new(stream.clone())?;
     /// let a = stream.clone_htod(&[2.0f32, 1.0, 0.0, 4.0])?; // the rows are (2, 0) and (1, 4)
     /// let mut b = stream.clone_htod(&[2.0, 9.0])?;
-    /// let (side, uplo, trans, diag) = (Side::Left, Fill::Lower, Operation::None, Diagonal::NonUnit);
+    /// let (side, uplo, trans, diag) = (SideMode::Left, FillMode::Lower, Operation::None, DiagType::NonUnit);
     /// blas.trsm(TrsmConfig { side, uplo, trans, diag, m: 2, n: 1, alpha: 1.0, lda: 2, ldb: 2 }, &a, &mut b)?;
     /// assert_eq!(stream.clone_dtoh(&b)?, [1.0, 2.0]);
     /// # Ok::<(), Error>(())
@@ -178,7 +178,7 @@ impl RocBlas {
         // gives the conjugate of the solution.
         let conjugates = T::IS_COMPLEX
             && cfg.trans == Operation::ConjugateTranspose
-            && cfg.diag == Diagonal::NonUnit;
+            && cfg.diag == DiagType::NonUnit;
         let (trans, alpha) = if conjugates {
             (Operation::Transpose.raw(), cfg.alpha.conjugated())
         } else {

@@ -2,7 +2,7 @@
 
 use std::ops::{Add, Index, Mul};
 
-use rocblas::{Diagonal, Fill, Operation, Side};
+use rocblas::{DiagType, FillMode, Operation, SideMode};
 
 use crate::number::Exact;
 
@@ -17,8 +17,12 @@ pub(crate) fn cells([rows, cols]: [usize; 2]) -> impl Iterator<Item = (usize, us
     (0..cols).flat_map(move |j| (0..rows).map(move |i| (i, j)))
 }
 
-pub(crate) fn is_stored(uplo: Fill, i: usize, j: usize) -> bool {
-    if uplo == Fill::Upper { i <= j } else { i >= j }
+pub(crate) fn is_stored(uplo: FillMode, i: usize, j: usize) -> bool {
+    if uplo == FillMode::Upper {
+        i <= j
+    } else {
+        i >= j
+    }
 }
 
 impl Dense {
@@ -39,7 +43,7 @@ impl Dense {
     }
 
     /// The symmetric or Hermitian matrix of which this holds one triangle.
-    pub(crate) fn mirrored(&self, uplo: Fill, mirror: Operation) -> Self {
+    pub(crate) fn mirrored(&self, uplo: FillMode, mirror: Operation) -> Self {
         let other = self.op(mirror);
         Self::new(self.shape, |i, j| {
             if is_stored(uplo, i, j) {
@@ -51,17 +55,17 @@ impl Dense {
     }
 
     /// The triangular matrix that this holds.
-    pub(crate) fn triangle(&self, uplo: Fill, diag: Diagonal) -> Self {
+    pub(crate) fn triangle(&self, uplo: FillMode, diag: DiagType) -> Self {
         Self::new(self.shape, |i, j| match is_stored(uplo, i, j) {
-            true if i == j && diag == Diagonal::Unit => Exact::ONE,
+            true if i == j && diag == DiagType::Unit => Exact::ONE,
             true => self[(i, j)],
             false => Exact::ZERO,
         })
     }
 
     /// This as a factor of `other`, on `side`.
-    pub(crate) fn beside(&self, side: Side, other: &Self) -> Self {
-        if side == Side::Left {
+    pub(crate) fn beside(&self, side: SideMode, other: &Self) -> Self {
+        if side == SideMode::Left {
             self * other
         } else {
             other * self

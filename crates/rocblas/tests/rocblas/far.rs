@@ -73,10 +73,10 @@ fn blocks_too_far_apart_for_rocblas_are_refused() {
         // SAFETY: nothing reads them.
         let [a, mut c] = [0; 2].map(|_| unsafe { stream.alloc::<f32>(n * ld) }.unwrap());
         let (side, uplo, trans, diag) = (
-            Side::Right,
-            Fill::Lower,
+            SideMode::Right,
+            FillMode::Lower,
             Operation::Transpose,
-            Diagonal::Unit,
+            DiagType::Unit,
         );
         let (m, k, lda, ldb, ldc, alpha, beta) = (n, n, ld, n, n, 1.0, 0.0);
         let trmm = TrmmConfig {

@@ -19,7 +19,12 @@ fn missing_kernels_are_an_error_for_what_needs_them() {
             stream.alloc_zeros::<f32>(n * n).unwrap(),
             stream.alloc_zeros(n * n).unwrap(),
         );
-        let (side, uplo, trans, diag) = (Side::Left, Fill::Lower, Operation::None, Diagonal::Unit);
+        let (side, uplo, trans, diag) = (
+            SideMode::Left,
+            FillMode::Lower,
+            Operation::None,
+            DiagType::Unit,
+        );
         let (m, k, lda, ldb, ldc, alpha, beta) = (n, n, n, n, n, 1.0, 0.0);
         let trmm = TrmmConfig {
             side,
@@ -235,7 +240,12 @@ fn running_out_of_memory_is_an_error_and_loses_nothing() {
             stream.alloc_zeros::<f32>(m * m).unwrap(),
             stream.clone_htod(&vec![1.0; m * n]).unwrap(),
         );
-        let (side, uplo, trans, diag) = (Side::Left, Fill::Lower, Operation::None, Diagonal::Unit);
+        let (side, uplo, trans, diag) = (
+            SideMode::Left,
+            FillMode::Lower,
+            Operation::None,
+            DiagType::Unit,
+        );
         let cfg = TrsmConfig {
             side,
             uplo,

@@ -1,7 +1,7 @@
 use rocblas::Operation::{self, ConjugateTranspose, Transpose};
 use rocblas::{
-    DgmmConfig, Diagonal, Fill, GeamConfig, Her2kConfig, Side, SymmConfig, Syr2kConfig, SyrkConfig,
-    TrmmConfig, TrsmConfig,
+    DgmmConfig, DiagType, FillMode, GeamConfig, Her2kConfig, SideMode, SymmConfig, Syr2kConfig,
+    SyrkConfig, TrmmConfig, TrsmConfig,
 };
 
 use crate::dense::{Dense, is_stored};
@@ -81,7 +81,7 @@ fn mirrored<T: Field>(t: &mut Trial<'_>, mirror: Operation) {
 
 /// The sizes, options and output of a rank update.
 struct Update<T> {
-    uplo: Fill,
+    uplo: FillMode,
     trans: Operation,
     n: usize,
     k: usize,
@@ -325,10 +325,10 @@ fn trsm_conjugates_the_diagonal() {
     let a = stream.clone_htod(&a.values).unwrap();
     let mut b = stream.clone_htod(&vec![Exact::ONE; m * n]).unwrap();
     let (side, uplo, trans, diag) = (
-        Side::Left,
-        Fill::Lower,
+        SideMode::Left,
+        FillMode::Lower,
         ConjugateTranspose,
-        Diagonal::NonUnit,
+        DiagType::NonUnit,
     );
     let cfg = TrsmConfig {
         side,

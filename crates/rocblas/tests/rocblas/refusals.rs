@@ -198,7 +198,12 @@ fn vast_operations_on_nothing_return_at_once() {
         &mut sums,
     )
     .unwrap();
-    let (side, uplo, trans, diag) = (Side::Left, Fill::Lower, Operation::None, Diagonal::Unit);
+    let (side, uplo, trans, diag) = (
+        SideMode::Left,
+        FillMode::Lower,
+        Operation::None,
+        DiagType::Unit,
+    );
     blas.trsm(
         TrsmConfig {
             side,
@@ -331,7 +336,12 @@ fn arguments_that_disagree() {
         "2, 2 and 1 matrices",
     );
 
-    let (side, uplo, trans, diag) = (Side::Left, Fill::Lower, Operation::None, Diagonal::Unit);
+    let (side, uplo, trans, diag) = (
+        SideMode::Left,
+        FillMode::Lower,
+        Operation::None,
+        DiagType::Unit,
+    );
     let cfg = TrmmConfig {
         side,
         uplo,

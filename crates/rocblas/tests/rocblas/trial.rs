@@ -8,7 +8,7 @@ use std::sync::Arc;
 use hip::HipStream;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
-use rocblas::{Diagonal, Error, Fill, Operation, RocBlas, Side};
+use rocblas::{DiagType, Error, FillMode, Operation, RocBlas, SideMode};
 
 use crate::dense::is_stored;
 use crate::number::{Exact, Number};
@@ -73,17 +73,17 @@ impl<'a> Trial<'a> {
         ])
     }
 
-    pub(crate) fn fill(&mut self) -> Fill {
-        self.pick(&[Fill::Upper, Fill::Lower])
+    pub(crate) fn fill(&mut self) -> FillMode {
+        self.pick(&[FillMode::Upper, FillMode::Lower])
     }
 
-    pub(crate) fn diagonal(&mut self) -> Diagonal {
-        self.pick(&[Diagonal::NonUnit, Diagonal::Unit])
+    pub(crate) fn diagonal(&mut self) -> DiagType {
+        self.pick(&[DiagType::NonUnit, DiagType::Unit])
     }
 
     /// A side, and the order of the matrix that multiplies one of this shape from there.
-    pub(crate) fn side(&mut self, [m, n]: [usize; 2]) -> (Side, usize) {
-        self.pick(&[(Side::Left, m), (Side::Right, n)])
+    pub(crate) fn side(&mut self, [m, n]: [usize; 2]) -> (SideMode, usize) {
+        self.pick(&[(SideMode::Left, m), (SideMode::Right, n)])
     }
 
     pub(crate) fn size(&mut self) -> usize {
@@ -257,7 +257,7 @@ impl<'a> Trial<'a> {
     pub(crate) fn mirrored<T: Number>(
         &mut self,
         n: usize,
-        uplo: Fill,
+        uplo: FillMode,
         mirror: Operation,
     ) -> Operand<T> {
         let at = self.grid([n, n]);
@@ -274,12 +274,12 @@ impl<'a> Trial<'a> {
     pub(crate) fn triangular<T: Number>(
         &mut self,
         n: usize,
-        uplo: Fill,
-        diag: Diagonal,
+        uplo: FillMode,
+        diag: DiagType,
     ) -> Operand<T> {
         let at = self.grid([n, n]);
         self.shaped(at, |i, j, value: T| match (i == j, diag) {
-            (true, Diagonal::NonUnit) => T::round(value.exact() / 2.0 + 1.5),
+            (true, DiagType::NonUnit) => T::round(value.exact() / 2.0 + 1.5),
             (false, _) if is_stored(uplo, i, j) => T::round(value.exact() / n as f64),
             _ => T::poison(),
         })

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use hip::{HipSlice, HipStream, HipViewMut, Pod, bytemuck, f16};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
-use rocfft::{Complex, Direction, FftPlan, FftProblem, Float, Result};
+use rocfft::{Complex, FftPlan, FftProblem, Float, Result};
 use rustfft::{FftDirection, FftPlanner};
 
 pub(crate) trait Real: Float + Into<f64> {
@@ -208,9 +208,9 @@ impl Case {
             problem = problem.with_output_strides(&steps[1..], steps[0]);
         }
         let direction = if self.kind == Kind::Forward {
-            Direction::Forward
+            rocfft::FftDirection::Forward
         } else {
-            Direction::Inverse
+            rocfft::FftDirection::Inverse
         };
         let _turn = crate::turn();
         match (self.kind, self.in_place) {

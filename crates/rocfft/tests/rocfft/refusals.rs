@@ -1,7 +1,7 @@
 //! Bad arguments are refused, and cost nothing.
 
 use hip::{Complex32, HipContext};
-use rocfft::{Direction::Forward, Error, FftPlan, FftProblem};
+use rocfft::{Error, FftDirection::Forward, FftPlan, FftProblem};
 
 use crate::{stream, turn};
 

@@ -206,7 +206,7 @@ impl Decoder {
             normalize(x, &layer.attention_norm, normed)?;
             lt.run(
                 &plans.qkv,
-                Operands::new(normed, &layer.qkv.weight, qkv).bias(&layer.qkv.bias),
+                MatmulOperands::new(normed, &layer.qkv.weight, qkv).bias(&layer.qkv.bias),
             )?;
             let mut attend = stream.launch_builder(&kernels.attend);
             attend
@@ -221,7 +221,7 @@ impl Decoder {
             // With a beta of 1, a product is added to the residual stream.
             lt.run(
                 &plans.mix,
-                Operands::new(mixed, &layer.mix.weight, x)
+                MatmulOperands::new(mixed, &layer.mix.weight, x)
                     .bias(&layer.mix.bias)
                     .beta(1.0),
             )?;
@@ -230,18 +230,21 @@ impl Decoder {
             let (expand, contract) = (&layer.expand, &layer.contract);
             lt.run(
                 &plans.expand,
-                Operands::new(normed, &expand.weight, expanded).bias(&expand.bias),
+                MatmulOperands::new(normed, &expand.weight, expanded).bias(&expand.bias),
             )?;
             lt.run(
                 &plans.contract,
-                Operands::new(expanded, &contract.weight, x)
+                MatmulOperands::new(expanded, &contract.weight, x)
                     .bias(&contract.bias)
                     .beta(1.0),
             )?;
         }
 
         normalize(x, &model.last_norm, normed)?;
-        lt.run(&plans.logits, Operands::new(normed, &model.words, logits))?;
+        lt.run(
+            &plans.logits,
+            MatmulOperands::new(normed, &model.words, logits),
+        )?;
         let mut choose = stream.launch_builder(&kernels.choose);
         choose
             .arg(config.vocabulary)
@@ -264,5 +267,5 @@ fn linear<T: Element>(inputs: usize, outputs: usize) -> MatmulProblem<f16, f16, 
         MatrixLayout::row_major(inputs, outputs),
         row(outputs),
     )
-    .with_bias(Bias::PerColumn)
+    .with_bias(BiasAxis::PerColumn)
 }

@@ -1,7 +1,10 @@
 //! The network on the GPU: convolution, bias, ReLU, max pooling, a dense layer and log-softmax.
 
 use rocm::Result;
-use rocm::miopen::{Activation, ConvolutionPlan, Pooling, PoolingMode, Search, Softmax};
+use rocm::miopen::{
+    Activation, Convolution, ConvolutionPlan, Pooling, PoolingMode, Search, Shape, Softmax,
+    TensorView, TensorViewMut,
+};
 use rocm::prelude::*;
 
 use crate::data::{BATCH, Batch, CLASSES, FILTERS, POOLED, Parameters, SIDE, TAPS};

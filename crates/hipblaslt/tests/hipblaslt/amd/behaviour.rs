@@ -2,7 +2,7 @@
 
 use hip::HipContext;
 use hipblaslt::DataType::{BF16, F16, F32, I8, I32};
-use hipblaslt::{Activation, Error, HipBlasLT, Operands, result};
+use hipblaslt::{Activation, Error, HipBlasLT, MatmulOperands, result};
 
 use crate::case::{Case, FAVOURED};
 use crate::fusion::check_if;
@@ -116,7 +116,7 @@ fn after_a_device_fault_every_call_is_an_error() {
             hip::HipSlice::from_foreign(&stream, word.address().byte_add(1 << 40), 1, ())
         };
         // The fault may arrive before this returns.
-        let _ = lt.run_cached(&square(1), Operands::new(&x, &x, &mut nowhere));
+        let _ = lt.run_cached(&square(1), MatmulOperands::new(&x, &x, &mut nowhere));
         assert!(stream.synchronize().is_err());
 
         assert_refused(data.with(|operands| lt.run(&plan, operands)), "faulted");

@@ -4,7 +4,7 @@
 use half::f16;
 use hip::matrix::{MatrixLayout, Order};
 use hipblaslt::DataType::{BF16, F8E4M3, F16, F32, F64, I8, I32};
-use hipblaslt::{Activation, Error, HipBlasLT, MatmulProblem, Operands, Scaling};
+use hipblaslt::{Activation, Error, HipBlasLT, MatmulOperands, MatmulProblem, Scaling};
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
@@ -224,7 +224,7 @@ fn runs_when_spread_out(lt: &HipBlasLT, [a, b, d, aux]: [MatrixLayout; 4]) -> bo
     });
     lt.run(
         &plan,
-        Operands::new(&a_data, &b_data, &mut d_data).aux(&mut aux_data),
+        MatmulOperands::new(&a_data, &b_data, &mut d_data).aux(&mut aux_data),
     )
     .unwrap();
     for (layout, buffer) in [(d, d_data), (aux, aux_data)] {
