@@ -1,5 +1,10 @@
 //! The types of elements, known to the compiler or only at run time.
 
+#![expect(
+    private_bounds,
+    reason = "generic code could reach the items of a public seal"
+)]
+
 use std::fmt;
 
 use bytemuck::Pod;
@@ -8,16 +13,21 @@ use hip::{F8E4M3, F8E4M3Fnuz, F8E5M2, F8E5M2Fnuz};
 
 use crate::sys::hipDataType;
 
-mod sealed {
-    pub trait Sealed {
-        /// `None` for bytes, which may hold any type.
-        const STORED: Option<super::DataType>;
-    }
+/// What only this crate may know of a [`Storage`].
+///
+/// ```compile_fail,E0624
+/// fn peek<T: hipblaslt::Storage>() {
+///     let _ = T::STORED;
+/// }
+/// ```
+pub(crate) trait Sealed {
+    /// `None` for bytes, which may hold any type.
+    const STORED: Option<DataType>;
 }
 
 /// What a buffer may hold: an [`Element`], or `u8` for a type that is
 /// [chosen at run time](crate::MatmulProblem::with_types). Sealed.
-pub trait Storage: Pod + Send + Sync + sealed::Sealed {
+pub trait Storage: Pod + fmt::Debug + Send + Sync + Sealed {
     /// The type of `alpha` and `beta` when A has this type.
     type Scalar: Copy + fmt::Debug + From<i8> + Into<f64>;
 }
@@ -28,7 +38,7 @@ pub trait Element: Storage {
     const DATA_TYPE: DataType;
 }
 
-impl sealed::Sealed for u8 {
+impl Sealed for u8 {
     const STORED: Option<DataType> = None;
 }
 
@@ -73,7 +83,7 @@ macro_rules! elements {
         }
 
         $(
-            impl sealed::Sealed for $type {
+            impl Sealed for $type {
                 const STORED: Option<DataType> = Some(DataType::$variant);
             }
 

@@ -1,3 +1,10 @@
+#![expect(
+    private_bounds,
+    reason = "generic code could reach the items of a public seal"
+)]
+
+use std::fmt::Debug;
+
 use bytemuck::Pod;
 
 use crate::sys::miopenDataType_t;
@@ -6,28 +13,33 @@ use crate::{Error, Result};
 /// What a tensor may hold: `f32`, and with the `f16` feature `half::f16` and `half::bf16`. Sealed.
 ///
 /// An operation that MIOpen lacks for a type returns [`Error::NotSupported`].
-pub trait Element: Pod + Send + Sync + sealed::Sealed {
+pub trait Element: Pod + Debug + Send + Sync + Sealed {
     /// MIOpen's name for the type.
     const DATA_TYPE: miopenDataType_t;
 }
 
-mod sealed {
-    pub trait Sealed {
-        const NAME: &'static str;
+/// What only this crate may know of an [`Element`].
+///
+/// ```compile_fail,E0624
+/// fn peek<T: miopen::Element>() {
+///     let _ = T::NAME;
+/// }
+/// ```
+pub(crate) trait Sealed {
+    const NAME: &'static str;
 
-        /// A type of the same size that MIOpen can copy.
-        type Carrier: super::Element;
+    /// A type of the same size that MIOpen can copy.
+    type Carrier: Element;
 
-        /// A scalar for the tensor operations that read it as an element.
-        fn scalar(value: f32) -> f32;
-    }
+    /// A scalar for the tensor operations that read it as an element.
+    fn scalar(value: f32) -> f32;
 }
 
 impl Element for f32 {
     const DATA_TYPE: miopenDataType_t = miopenDataType_t::miopenFloat;
 }
 
-impl sealed::Sealed for f32 {
+impl Sealed for f32 {
     const NAME: &'static str = "f32";
     type Carrier = f32;
 
@@ -43,7 +55,7 @@ macro_rules! half_element {
             const DATA_TYPE: miopenDataType_t = miopenDataType_t::$data_type;
         }
 
-        impl sealed::Sealed for half::$type {
+        impl Sealed for half::$type {
             const NAME: &'static str = stringify!($type);
             type Carrier = half::f16;
 

@@ -1,3 +1,10 @@
+#![expect(
+    private_bounds,
+    reason = "generic code could reach the items of a public seal"
+)]
+
+use std::fmt::Debug;
+
 use hip::{F8E4M3, F8E4M3Fnuz, F8E5M2, F8E5M2Fnuz, HipContext, Pod, bf16, f16};
 
 use crate::sys::{ncclDataType_t, ncclRedOp_t};
@@ -36,16 +43,23 @@ impl ReduceOp {
 /// An fp8 type needs a device that has its format: OCP on gfx950, gfx1200 and gfx1201, and FNUZ on
 /// gfx942.
 #[doc(alias = "NcclType")]
-pub trait Element: Pod + sealed::Sealed {
+pub trait Element: Pod + Debug + Send + Sync + Sealed {
     /// RCCL's code for the type.
     const DATA_TYPE: ncclDataType_t;
 }
 
-mod sealed {
-    pub trait Sealed {
-        /// The processors on which RCCL reads its code as this type, unless that is all of them.
-        const PROCESSORS: Option<&[&str]>;
-    }
+/// What only this crate may know of an [`Element`].
+///
+/// ```compile_fail,E0624
+/// fn peek<T: rccl::Element>() {
+///     let _ = T::PROCESSORS;
+/// }
+/// ```
+trait Sealed {
+    const NAME: &str;
+
+    /// The processors on which RCCL reads its code as this type, unless that is all of them.
+    const PROCESSORS: Option<&[&str]>;
 }
 
 const OCP: Option<&[&str]> = Some(&["gfx950", "gfx1200", "gfx1201"]);
@@ -53,7 +67,8 @@ const FNUZ: Option<&[&str]> = Some(&["gfx942"]);
 
 macro_rules! elements {
     ($($type:ty => $code:ident, $processors:expr;)*) => {$(
-        impl sealed::Sealed for $type {
+        impl Sealed for $type {
+            const NAME: &str = stringify!($type);
             const PROCESSORS: Option<&[&str]> = $processors;
         }
 
@@ -87,7 +102,7 @@ pub(crate) fn data_type<T: Element>(context: &HipContext) -> Result<ncclDataType
         return Ok(T::DATA_TYPE);
     }
     Err(Error::NotSupported {
-        element: std::any::type_name::<T>(),
+        element: T::NAME,
         processor: processor.to_owned(),
     })
 }

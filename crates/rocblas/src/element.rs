@@ -1,45 +1,62 @@
+#![expect(
+    private_bounds,
+    reason = "generic code could reach the items of a public seal"
+)]
+
 use std::fmt::Debug;
 
 use bytemuck::Pod;
 use half::{bf16, f16};
 use num_complex::Complex;
 
-use crate::result;
-use crate::sys::rocblas_datatype;
+use crate::sys::{rocblas_datatype, rocblas_handle, rocblas_operation as Op};
+use crate::{Result, result};
 
-mod sealed {
-    use crate::Result;
-    use crate::sys::{rocblas_handle, rocblas_operation as Op};
+/// Keeps [`Element`] to the types below.
+trait Sealed {}
 
-    pub trait Sealed {}
+/// `result::gemm_strided_batched`, for input `I`, output `O` and scalars `S`.
+#[rustfmt::skip]
+type Strided<I, O, S> = unsafe fn(
+    rocblas_handle, Op, Op, i64, i64, i64, *const S, *const I, i64, i64, *const I, i64, i64,
+    *const S, *mut O, i64, i64, i64,
+) -> Result<()>;
 
-    /// `result::gemm_strided_batched`, for input `I`, output `O` and scalars `S`.
-    #[rustfmt::skip]
-    pub(crate) type Strided<I, O, S> = unsafe fn(
-        rocblas_handle, Op, Op, i64, i64, i64, *const S, *const I, i64, i64, *const I, i64, i64,
-        *const S, *mut O, i64, i64, i64,
-    ) -> Result<()>;
+/// `result::gemm_batched`, likewise.
+#[rustfmt::skip]
+type Batched<I, O, S> = unsafe fn(
+    rocblas_handle, Op, Op, i64, i64, i64, *const S, *const *const I, i64, *const *const I, i64,
+    *const S, *const *mut O, i64, i64,
+) -> Result<()>;
 
-    /// `result::gemm_batched`, likewise.
-    #[rustfmt::skip]
-    pub(crate) type Batched<I, O, S> = unsafe fn(
-        rocblas_handle, Op, Op, i64, i64, i64, *const S, *const *const I, i64, *const *const I, i64,
-        *const S, *const *mut O, i64, i64,
-    ) -> Result<()>;
+/// The routines that multiply this type into `O`, with scalars `S`. The typed ones are preferred
+/// where they exist, as the `_ex` ones want complex elements aligned to their whole size.
+///
+/// ```compile_fail,E0624
+/// fn peek<T: rocblas::GemmScalar>() {
+///     let _ = T::STRIDED;
+/// }
+/// ```
+pub(crate) trait Routines<O, S> {
+    const STRIDED: Strided<Self, O, S>;
+    const BATCHED: Batched<Self, O, S>;
+}
 
-    /// The routines that multiply a pair of types. The typed ones are preferred where they exist,
-    /// as the `_ex` ones want complex elements aligned to their whole size.
-    #[derive(Debug)]
-    pub struct Routines<I, O, S> {
-        pub(crate) strided: Strided<I, O, S>,
-        pub(crate) batched: Batched<I, O, S>,
-    }
+/// The little arithmetic that is done on the host.
+///
+/// ```compile_fail,E0624
+/// fn peek<T: rocblas::Scalar>(value: T) -> T {
+///     value.conjugated()
+/// }
+/// ```
+pub(crate) trait Arithmetic {
+    const MINUS_ONE: Self;
 
-    pub trait Pair<Output> {}
+    fn conjugated(self) -> Self;
 }
 
 /// A type that rocBLAS knows. Sealed.
-pub trait Element: Pod + Debug + PartialEq + Send + Sync + sealed::Sealed {
+pub trait Element: Pod + Debug + PartialEq + Send + Sync + Sealed {
     /// What rocBLAS calls it.
     const DATA_TYPE: rocblas_datatype;
 }
@@ -60,18 +77,12 @@ pub trait Element: Pod + Debug + PartialEq + Send + Sync + sealed::Sealed {
 /// # Ok::<(), rocblas::Error>(())
 /// ```
 #[doc(alias("Asum", "Axpy", "Copy", "Dot", "Gemv", "Nrm2", "Scal"))]
-pub trait Scalar: GemmScalar<Compute = Self> {
+pub trait Scalar: GemmScalar<Compute = Self> + Arithmetic {
     /// The type itself if it is real, or else that of its parts.
     type Real: Scalar<Real = Self::Real>;
 
     /// Whether it has an imaginary part.
     const IS_COMPLEX: bool;
-
-    #[doc(hidden)]
-    const MINUS_ONE: Self::Real;
-
-    #[doc(hidden)]
-    fn conjugated(self) -> Self;
 }
 
 /// A type whose matrix products can be written as `Output`. Sealed.
@@ -81,12 +92,11 @@ pub trait Scalar: GemmScalar<Compute = Self> {
 /// | any [`Scalar`] | the same | the same |
 /// | `f16`, `bf16` | the same, or `f32` | `f32` |
 /// | `i8` | `i32` | `i32` |
-pub trait GemmInput<Output: Element>: Element + sealed::Pair<Output> {
+pub trait GemmInput<Output: Element>:
+    Element + Routines<Output, <Self as GemmInput<Output>>::Compute>
+{
     /// The type of the sums, and of `alpha` and `beta`.
     type Compute: Element;
-
-    #[doc(hidden)]
-    const ROUTINES: sealed::Routines<Self, Output, Self::Compute>;
 }
 
 /// A type whose matrix products are of the same type: a [`Scalar`], `f16` or `bf16`. Sealed.
@@ -98,7 +108,7 @@ pub trait GemmScalar: GemmInput<Self> {
 
 macro_rules! elements {
     ($($type:ty => $datatype:ident,)*) => {$(
-        impl sealed::Sealed for $type {}
+        impl Sealed for $type {}
 
         impl Element for $type {
             const DATA_TYPE: rocblas_datatype = rocblas_datatype::$datatype;
@@ -119,12 +129,13 @@ elements! {
 
 macro_rules! products {
     ($strided:ident, $batched:ident: $($input:ty => $output:ty, in $compute:ty;)*) => {$(
-        impl sealed::Pair<$output> for $input {}
+        impl Routines<$output, $compute> for $input {
+            const STRIDED: Strided<Self, $output, $compute> = result::$strided;
+            const BATCHED: Batched<Self, $output, $compute> = result::$batched;
+        }
 
         impl GemmInput<$output> for $input {
             type Compute = $compute;
-            const ROUTINES: sealed::Routines<Self, $output, $compute> =
-                sealed::Routines { strided: result::$strided, batched: result::$batched };
         }
     )*};
 }
@@ -164,7 +175,10 @@ macro_rules! scalars {
         impl Scalar for $real {
             type Real = $real;
             const IS_COMPLEX: bool = false;
-            const MINUS_ONE: $real = -1.0;
+        }
+
+        impl Arithmetic for $real {
+            const MINUS_ONE: Self = -1.0;
 
             fn conjugated(self) -> Self {
                 self
@@ -174,7 +188,10 @@ macro_rules! scalars {
         impl Scalar for Complex<$real> {
             type Real = $real;
             const IS_COMPLEX: bool = true;
-            const MINUS_ONE: $real = -1.0;
+        }
+
+        impl Arithmetic for Complex<$real> {
+            const MINUS_ONE: Self = Self::new(-1.0, 0.0);
 
             fn conjugated(self) -> Self {
                 self.conj()

@@ -1,9 +1,11 @@
+use std::fmt::Debug;
+
 use hip::{Pod, f16};
 
 use crate::sys::rocfft_precision;
 
 /// The real type of a transform: `f16`, `f32` or `f64`. Sealed.
-pub trait Float: Pod + sealed::Sealed {
+pub trait Float: Pod + Debug + Send + Sync + sealed::Sealed {
     /// rocFFT's code for the type.
     const PRECISION: rocfft_precision;
 }

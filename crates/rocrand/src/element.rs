@@ -1,43 +1,57 @@
+#![expect(
+    private_bounds,
+    reason = "generic code could reach the items of a public seal"
+)]
+
+use std::fmt::Debug;
+
 use hip::{Pod, f16};
 
-use self::sealed::{Gaussian, Uniform};
 use crate::sys::{half, rocrand_generator};
 use crate::{Result, result};
 
 /// A type that a generator can fill uniformly: an integer of 8 to 64 bits, or a [`Float`]. Sealed.
-pub trait Element: Pod + Uniform {}
+pub trait Element: Pod + Debug + Send + Sync + Uniform {}
 
 /// `f16`, `f32` or `f64`. Sealed.
 pub trait Float: Element + Into<f64> + Gaussian {}
 
-/// Each function has the safety rules of those in [`result`](crate::result).
-pub(crate) mod sealed {
-    use crate::Result;
-    use crate::sys::rocrand_generator;
+/// The function has the safety rules of those in [`result`].
+///
+/// ```compile_fail,E0624
+/// fn peek<T: rocrand::Element>() {
+///     let _ = T::uniform;
+/// }
+/// ```
+pub(crate) trait Uniform: Sized {
+    /// Whether it takes an engine with 64-bit words.
+    const IS_WIDE: bool;
 
-    pub trait Uniform: Sized {
-        /// Whether it takes an engine with 64-bit words.
-        const IS_WIDE: bool;
+    unsafe fn uniform(generator: rocrand_generator, out: *mut Self, len: usize) -> Result<()>;
+}
 
-        unsafe fn uniform(generator: rocrand_generator, out: *mut Self, len: usize) -> Result<()>;
-    }
+/// Each function has the safety rules of those in [`result`].
+///
+/// ```compile_fail,E0624
+/// fn peek<T: rocrand::Float>() {
+///     let _ = T::normal;
+/// }
+/// ```
+pub(crate) trait Gaussian: Sized {
+    /// `shape` is the mean and the standard deviation.
+    unsafe fn normal(
+        generator: rocrand_generator,
+        out: *mut Self,
+        len: usize,
+        shape: [Self; 2],
+    ) -> Result<()>;
 
-    pub trait Gaussian: Sized {
-        /// `shape` is the mean and the standard deviation.
-        unsafe fn normal(
-            generator: rocrand_generator,
-            out: *mut Self,
-            len: usize,
-            shape: [Self; 2],
-        ) -> Result<()>;
-
-        unsafe fn log_normal(
-            generator: rocrand_generator,
-            out: *mut Self,
-            len: usize,
-            shape: [Self; 2],
-        ) -> Result<()>;
-    }
+    unsafe fn log_normal(
+        generator: rocrand_generator,
+        out: *mut Self,
+        len: usize,
+        shape: [Self; 2],
+    ) -> Result<()>;
 }
 
 macro_rules! elements {

@@ -88,8 +88,8 @@ impl<T> GemmConfig<T> {
 
 /// # Level 3: matrix products
 ///
-/// [`matmul_views`](Self::matmul_views) works out transposes and leading dimensions from matrix views. The
-/// `gemm` methods take them as BLAS does. Those that end in `_ex` take every pair of
+/// [`matmul_views`](Self::matmul_views) works out transposes and leading dimensions from matrix
+/// views. The `gemm` methods take them as BLAS does. Those that end in `_ex` take every pair of
 /// [input and output types](GemmInput), with `alpha` and `beta` in the type of the sums.
 impl RocBlas {
     /// `C ← α·A·B + β·C` for views of any order, batched or not. A factor that is one matrix is
@@ -292,7 +292,7 @@ impl RocBlas {
                 };
                 // SAFETY: the operands were checked for these sizes, and `run` sees to the rest.
                 unsafe {
-                    (I::ROUTINES.strided)(
+                    I::STRIDED(
                         h,
                         transa,
                         transb,
@@ -398,7 +398,7 @@ impl RocBlas {
         self.gemm_call()
             .run((table, (a, b, c)), |h, (table, _)| unsafe {
                 let [a, b, c] = [0, 1, 2].map(|list| table.ptr.wrapping_add(list * len));
-                (I::ROUTINES.batched)(
+                I::BATCHED(
                     h,
                     transa,
                     transb,

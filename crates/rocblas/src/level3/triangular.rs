@@ -1,6 +1,7 @@
 use hip::{DevicePtr, DevicePtrMut};
 
 use super::check_block_stride;
+use crate::element::Arithmetic;
 use crate::operand::{Arg, Matrix, Shape, size};
 use crate::options::Raw;
 use crate::sys::rocblas_handle;
@@ -223,7 +224,7 @@ unsafe fn conjugate<T: Scalar>(
         result::scal_strided_batched(
             handle,
             len,
-            &T::MINUS_ONE,
+            &T::Real::MINUS_ONE,
             imaginary,
             2,
             2 * matrix.step,
