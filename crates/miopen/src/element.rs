@@ -6,11 +6,12 @@
 use std::fmt::Debug;
 
 use bytemuck::Pod;
+use hip::{bf16, f16};
 
 use crate::sys::miopenDataType_t;
 use crate::{Error, Result};
 
-/// What a tensor may hold: `f32`, and with the `f16` feature `half::f16` and `half::bf16`. Sealed.
+/// What a tensor may hold: `f32`, `f16` or `bf16`. Sealed.
 ///
 /// An operation that MIOpen lacks for a type returns [`Error::NotSupported`].
 pub trait Element: Pod + Debug + Send + Sync + Sealed {
@@ -48,16 +49,15 @@ impl Sealed for f32 {
     }
 }
 
-#[cfg(feature = "f16")]
 macro_rules! half_element {
     ($type:ident, $data_type:ident) => {
-        impl Element for half::$type {
+        impl Element for $type {
             const DATA_TYPE: miopenDataType_t = miopenDataType_t::$data_type;
         }
 
-        impl Sealed for half::$type {
+        impl Sealed for $type {
             const NAME: &'static str = stringify!($type);
-            type Carrier = half::f16;
+            type Carrier = f16;
 
             // MIOpen takes the first two bytes for the value, but all four to test for 0 and 1.
             fn scalar(value: f32) -> f32 {
@@ -68,9 +68,7 @@ macro_rules! half_element {
     };
 }
 
-#[cfg(feature = "f16")]
 half_element!(f16, miopenHalf);
-#[cfg(feature = "f16")]
 half_element!(bf16, miopenBFloat16);
 
 /// Refuses bf16. Most of MIOpen fails on it obscurely, and dropout would take it for f32.

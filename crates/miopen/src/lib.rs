@@ -14,6 +14,7 @@ mod rnn;
 mod tensor;
 mod window;
 
+pub use hip::{bf16, f16};
 pub use miopen_sys as sys;
 
 pub use self::convolution::{Algorithm, Convolution, ConvolutionPlan, Pass, Search};

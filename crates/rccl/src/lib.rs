@@ -14,6 +14,7 @@ mod operation;
 mod owned;
 pub mod result;
 
+pub use hip::{bf16, f16};
 pub use rccl_sys as sys;
 
 pub use self::comm::Comm;

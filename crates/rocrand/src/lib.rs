@@ -8,6 +8,7 @@ mod generator;
 mod owned;
 pub mod result;
 
+pub use hip::f16;
 pub use rocrand_sys as sys;
 
 pub use self::element::{Element, Float};

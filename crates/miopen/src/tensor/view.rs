@@ -18,7 +18,7 @@ use crate::{Element, Result, Shape};
 ///
 /// ```compile_fail,E0308
 /// # use miopen::*;
-/// fn mixed(miopen: &Miopen, x: TensorView<'_, half::f16>, y: TensorViewMut<'_, f32>) {
+/// fn mixed(miopen: &Miopen, x: TensorView<'_, f16>, y: TensorViewMut<'_, f32>) {
 ///     miopen.activation(Activation::Relu, x, y);
 /// }
 /// ```
