@@ -48,10 +48,14 @@ pub enum Error {
 
     /// The library does not offer a chosen algorithm for the problem.
     #[error(
-        "hipBLASLt does not offer the algorithm {0} for this problem and workspace limit; an id \
+        "hipBLASLt does not offer the algorithm {id} for this problem and workspace limit; an id \
          holds for one version of the library, so choose again"
     )]
-    AlgorithmUnavailable(AlgorithmId),
+    #[non_exhaustive]
+    AlgorithmUnavailable {
+        /// The algorithm that was asked for.
+        id: AlgorithmId,
+    },
 
     /// Any other failure of a C function.
     #[error("{call} failed: {} ({})", describe(*status), status.0)]

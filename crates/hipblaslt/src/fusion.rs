@@ -24,6 +24,7 @@ pub enum Activation {
 ///
 /// hipBLASLt adds it along contiguous memory only, so it has to match the order of D.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum BiasAxis {
     /// One value for each row of a column-major D.
     PerRow,

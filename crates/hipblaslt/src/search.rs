@@ -67,7 +67,7 @@ impl HipBlasLT {
         let algorithm = found.into_iter().find(|algorithm| algorithm.id() == id);
         self.finish(self.plan_for(
             &problem,
-            Some(algorithm.ok_or(Error::AlgorithmUnavailable(id))?),
+            Some(algorithm.ok_or(Error::AlgorithmUnavailable { id })?),
         )?)
     }
 

@@ -1,3 +1,5 @@
+use std::path::PathBuf;
+
 use crate::Shape;
 use crate::sys::{LoadError, miopenStatus_t};
 
@@ -16,9 +18,33 @@ pub enum Error {
     #[error(transparent)]
     Hip(hip::Error),
 
-    /// rocBLAS, which does MIOpen's matrix products, cannot run on this device.
-    #[error(transparent)]
-    Blas(rocblas::Error),
+    /// rocBLAS, which does MIOpen's matrix products, has no kernels for the device, and would have
+    /// aborted the process.
+    #[error(
+        "rocBLAS has no kernels for {processor} in {}, and MIOpen multiplies with it; install a \
+         rocBLAS that supports this GPU, or name their folder in ROCBLAS_TENSILE_LIBPATH \
+         (ROCM_RS_SKIP_KERNEL_CHECK=1 lets rocBLAS look for itself, and abort if it finds none)",
+        folder.display()
+    )]
+    #[non_exhaustive]
+    NoKernels {
+        /// The device's processor, such as `gfx1201`.
+        processor: String,
+        /// Where rocBLAS would look.
+        folder: PathBuf,
+    },
+
+    /// A buffer that has no shape, such as a bias, is too short or too long.
+    #[error("`{buffer}` holds {len} elements, but must hold exactly {needed}")]
+    #[non_exhaustive]
+    WrongLength {
+        /// Which buffer.
+        buffer: &'static str,
+        /// Its length.
+        len: usize,
+        /// The length that the operation needs.
+        needed: usize,
+    },
 
     /// A tensor has other dimensions or strides than the operation needs.
     #[error("`{tensor}` has the shape {found}, but {expected} is needed")]
@@ -94,6 +120,18 @@ impl Error {
             Self::Call { status, .. } => Some(*status),
             Self::OutOfMemory { .. } => Some(miopenStatus_t::miopenStatusAllocFailed),
             _ => None,
+        }
+    }
+
+    /// Not a `From`, so that rocBLAS stays out of this crate's interface.
+    #[cold]
+    pub(crate) fn from_rocblas(error: rocblas::Error) -> Self {
+        match error {
+            rocblas::Error::NoKernels {
+                processor, folder, ..
+            } => Self::NoKernels { processor, folder },
+            rocblas::Error::Load(error) => error.into(),
+            other => hip::Error::Library(other.into()).into(),
         }
     }
 

@@ -245,7 +245,7 @@ impl HandleGuard<'_> {
     /// Fails if rocBLAS, which does MIOpen's matrix products, would abort on loading its kernels.
     pub(crate) fn check_blas(&self) -> Result<()> {
         if self.raw.has_blas_kernels.get().is_none() {
-            rocblas::check_kernels(self.raw.context()).map_err(Error::Blas)?;
+            rocblas::check_kernels(self.raw.context()).map_err(Error::from_rocblas)?;
             self.raw.has_blas_kernels.get_or_init(|| ());
         }
         Ok(())

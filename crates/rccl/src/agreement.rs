@@ -33,11 +33,8 @@ pub(crate) fn check(
             .entry((this.comm.place.world, *count))
             .or_insert(this);
         if other.call != this.call {
-            return Err(Error::Mismatch(format!(
-                "{}, but {}",
-                describe(other),
-                describe(this)
-            )));
+            let description = format!("{}, but {}", describe(other), describe(this));
+            return Err(Error::Mismatch { description });
         }
     }
     Ok(counts)
@@ -57,11 +54,12 @@ fn check_sends_to_self(comm: &Comm, operations: &[Operation<'_>]) -> Result<()> 
     if sent.clone().eq(received.clone()) {
         return Ok(());
     }
-    Err(Error::Mismatch(format!(
+    let description = format!(
         "in one group, rank {peer} sends itself {:?} bytes and receives {:?}",
         Vec::from_iter(sent),
         Vec::from_iter(received),
-    )))
+    );
+    Err(Error::Mismatch { description })
 }
 
 fn describe(Operation { comm, call, .. }: &Operation<'_>) -> String {

@@ -51,8 +51,12 @@ pub enum Error {
     },
 
     /// Operations of one group do not match each other. None of them was queued.
-    #[error("the operations do not match: {0}")]
-    Mismatch(String),
+    #[error("the operations do not match: {description}")]
+    #[non_exhaustive]
+    Mismatch {
+        /// Which ranks differ, and in what.
+        description: String,
+    },
 
     /// RCCL cannot reduce this element type on this device.
     #[error("RCCL cannot reduce {element} on {processor}, whose fp8 is another format or absent")]

@@ -177,14 +177,9 @@ impl Side {
             strides.push(stride);
         }
         let extent = Extent::new(counts.iter().copied().zip(strides.iter().copied()));
-        extent
-            .check_output(name, isize::MAX as usize / size_of::<[f64; 2]>())
-            .map_err(|error| match error {
-                hip::Error::TooShort { .. } => {
-                    Error::invalid(format!("the sizes and strides of {name} overflow"))
-                }
-                error => error.into(),
-            })?;
+        // Twice the widest element, so that the bytes of any buffer fit an `isize`.
+        extent.bytes(name, 2 * size_of::<[f64; 2]>())?;
+        extent.check_output(name, usize::MAX)?;
         let distance = strides.pop().unwrap_or(packed);
         Ok(Self {
             is_real,

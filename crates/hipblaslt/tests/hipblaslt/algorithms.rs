@@ -66,7 +66,7 @@ fn an_id_of_another_version_or_problem_is_refused() {
     for id in [stale, made_up, foreign] {
         let planned = lt.plan_with(&square(32), id);
         assert!(
-            matches!(planned, Err(Error::AlgorithmUnavailable(named)) if named == id),
+            matches!(planned, Err(Error::AlgorithmUnavailable { id: named, .. }) if named == id),
             "{planned:?}"
         );
     }

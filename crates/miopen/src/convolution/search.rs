@@ -8,6 +8,7 @@ use crate::{Element, Error, Result, Shape};
 
 /// One of the three computations of a convolution.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Pass {
     /// The output.
     Forward,

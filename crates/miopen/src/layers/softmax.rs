@@ -12,6 +12,7 @@ const MAX_LEN: usize = (1 << 23) - 256;
 
 /// A softmax along one axis. It subtracts the maximum first, so large inputs do not overflow.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[must_use]
 pub struct Softmax {
     axis: usize,
     algorithm: miopenSoftmaxAlgorithm_t,

@@ -88,7 +88,8 @@ const fn scalar(value: &f32) -> *mut c_void {
     std::ptr::from_ref(value).cast_mut().cast()
 }
 
-/// Turns what the C function named `call` returned into a [`Result`].
+/// Turns what the C function named `call` returned into a [`Result`]. After a failure it clears
+/// HIP's last error.
 ///
 /// # Errors
 ///
@@ -103,8 +104,9 @@ pub fn check(call: &'static str, status: Result<miopenStatus_t, LoadError>) -> R
 
 #[cold]
 fn explain(call: &'static str, status: miopenStatus_t) -> Error {
-    // What MIOpen left set would fail other libraries' checks.
-    hip::interop::take_last_error(call);
+    if let Some(fault @ hip::Error::DeviceFault { .. }) = hip::interop::take_last_error(call) {
+        return fault.into();
+    }
     match status {
         miopenStatus_t::miopenStatusAllocFailed => Error::OutOfMemory { call, bytes: None },
         miopenStatus_t::miopenStatusNotImplemented | miopenStatus_t::miopenStatusUnsupportedOp => {

@@ -1,8 +1,7 @@
 use hip::interop::Extent;
 use hip::{DevicePtr, DevicePtrMut, HipView, HipViewMut};
 
-use crate::error::ensure;
-use crate::{Element, Result, Shape};
+use crate::{Element, Error, Result, Shape};
 
 /// A tensor that operations may read: a shape, and a buffer that is known to hold it.
 ///
@@ -152,10 +151,13 @@ impl<'a, T: Element> TensorViewMut<'a, T> {
 }
 
 /// Checks a buffer that has no shape. A longer one is refused too, as it is likely the wrong one.
-pub(crate) fn check_len(name: &'static str, len: usize, needed: usize) -> Result<()> {
-    ensure!(
-        len == needed,
-        "`{name}` holds {len} elements, but {needed} are needed"
-    );
-    Ok(())
+pub(crate) fn check_len(buffer: &'static str, len: usize, needed: usize) -> Result<()> {
+    if len == needed {
+        return Ok(());
+    }
+    Err(Error::WrongLength {
+        buffer,
+        len,
+        needed,
+    })
 }

@@ -302,6 +302,7 @@ fn check(gpu: &Gpu, elsewhere: &HipStream, case: &Case<'_>) {
                 matches!(
                     outcome,
                     Err(Error::ShapeMismatch { .. }
+                        | Error::WrongLength { .. }
                         | Error::Hip(InvalidInput(_) | TooShort { .. } | WrongDevice { .. }))
                 ),
                 "{} with {shape} in {buffer:?} for operand {index}: {outcome:?}",

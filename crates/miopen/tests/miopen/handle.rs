@@ -337,6 +337,52 @@ fn kernels_take_their_room_from_the_cache() {
 }
 
 #[test]
+fn a_fault_of_the_device_is_not_blamed_on_the_compiler() {
+    let outcome = testkit::isolated(&[("ROCM_RS_NO_CACHE", "1")], || {
+        let stream = HipContext::new(0).unwrap().new_stream().unwrap();
+        let miopen = Miopen::new(stream.clone()).unwrap();
+        let short = stream.alloc_zeros::<f32>(8).unwrap();
+        let tensor = result::tensor::create().unwrap();
+        // SAFETY: the descriptor is live, with one length and one stride.
+        unsafe { result::tensor::describe(tensor, f32::DATA_TYPE, 1, &9, &1) }.unwrap();
+        let y = (tensor, short.address().as_ptr());
+        // SAFETY: it is not, but the simulator stops the kernel at the end of the buffer.
+        let overrun = || unsafe { result::tensor::set(miopen.handle(), y, 1.0) };
+        // The first call may or may not meet its own fault.
+        let again = |()| {
+            stream.synchronize().unwrap_err();
+            overrun()
+        };
+        let error = overrun().and_then(again).unwrap_err();
+        assert!(
+            matches!(
+                error,
+                Error::Hip(hip::Error::DeviceFault {
+                    call: "miopenSetTensor",
+                    ..
+                })
+            ),
+            "{error}"
+        );
+    });
+    outcome.assert_success();
+}
+
+#[test]
+fn a_buffer_without_a_shape_must_have_the_exact_length() {
+    let gpu = Gpu::new();
+    let mut y = gpu.random::<f32>(shape(&X));
+    for wrong in [X[1] - 1, X[1] + 1] {
+        let bias = gpu.stream.alloc_zeros(wrong).unwrap();
+        let error = gpu.miopen.add_bias(&bias, y.view_mut()).unwrap_err();
+        assert!(
+            matches!(error, Error::WrongLength { buffer: "bias", len, needed: 2, .. } if len == wrong),
+            "{error}"
+        );
+    }
+}
+
+#[test]
 fn without_rocblas_kernels_nothing_aborts() {
     let empty = tempfile::tempdir().unwrap();
     let path = empty.path().to_str().unwrap();
@@ -352,7 +398,8 @@ fn without_rocblas_kernels_nothing_aborts() {
                     .rnn_plan::<f32>(&Rnn::new(RnnCell::Gru, 1, 1), &[1]),
                 "rocBLAS has no kernels",
             );
-            assert_refused(plan(&gpu.miopen, Search::Find), "rocBLAS has no kernels");
+            let found = plan(&gpu.miopen, Search::Find);
+            assert!(matches!(found, Err(Error::NoKernels { folder, .. }) if folder.is_dir()));
             let plan = plan(&gpu.miopen, Search::Immediate).unwrap();
             let (x, w, mut y) = (
                 gpu.random(shape(&X)),

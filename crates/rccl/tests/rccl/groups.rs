@@ -98,7 +98,7 @@ fn ranks_that_disagree_within_a_group_are_refused() {
     ];
     for outcome in outcomes {
         let error = outcome.unwrap_err();
-        assert!(matches!(error, Error::Mismatch(_)), "{error}");
+        assert!(matches!(error, Error::Mismatch { .. }), "{error}");
         assert!(error.to_string().contains("but rank 1 calls"), "{error}");
     }
     world.assert_works();
@@ -144,10 +144,10 @@ fn what_a_rank_sends_itself_must_match_what_it_receives() {
         "{error}"
     );
     to_itself(64).unwrap();
-    assert!(matches!(comm.send(&send, 0), Err(Error::Mismatch(_))));
+    assert!(matches!(comm.send(&send, 0), Err(Error::Mismatch { .. })));
     assert!(matches!(
         comm.recv(&mut recv[0], 0),
-        Err(Error::Mismatch(_))
+        Err(Error::Mismatch { .. })
     ));
     assert_eq!(world.download(&recv), [[5; 64], [0; 64]]);
 }

@@ -49,7 +49,10 @@ fn problems_are_checked() {
             FftPlan::<f64, _>::real_forward_in_place(&huge, stream()),
             "overflow",
         );
-        assert_refused(complex(huge), "overflow");
+        assert!(matches!(
+            complex(huge),
+            Err(Error::Hip(hip::Error::ExtentOverflow { .. }))
+        ));
     }
     assert_refused(complex(FftProblem::new([1 << 50])), "the device has");
 }
