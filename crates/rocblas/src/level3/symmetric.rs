@@ -109,6 +109,13 @@ type Routine<T> = unsafe fn(
     *const T, *mut T, i64,
 ) -> Result<()>;
 
+/// `syrk` or `herk`, with scalars of type `S`.
+#[rustfmt::skip]
+type RankK<T, S> = unsafe fn(
+    rocblas_handle, rocblas_fill, rocblas_operation, i64, i64, *const S, *const T, i64, *const S,
+    *mut T, i64,
+) -> Result<()>;
+
 impl Mirror {
     /// Checks the operation of a rank update, which for complex elements must be its own kind.
     fn operation<T: Scalar>(self, trans: Operation) -> Result<rocblas_operation> {
@@ -199,28 +206,7 @@ impl RocBlas {
         a: &impl DevicePtr<T>,
         c: &mut impl DevicePtrMut<T>,
     ) -> Result<()> {
-        let trans = Mirror::Symmetric.operation::<T>(cfg.trans)?;
-        let a = Matrix::new("matrix a", cfg.trans.apply([cfg.n, cfg.k]), cfg.lda).read(a)?;
-        let c = Matrix::new("matrix c", [cfg.n; 2], cfg.ldc).write(c)?;
-        check_block_stride("syrk", cfg.n / 2, &[a.steps, c.steps])?;
-        let (uplo, n, rank) = (cfg.uplo.raw(), size(cfg.n)?, Rank::new(cfg.k, cfg.alpha)?);
-        // SAFETY: the operands were checked for these sizes, and `run` sees to the rest.
-        self.gemm_call().run((a, c), |h, (a, c)| unsafe {
-            let (a, lda) = rank.factor(a, c);
-            result::syrk(
-                h,
-                uplo,
-                trans,
-                n,
-                rank.k,
-                &rank.alpha,
-                a,
-                lda,
-                &cfg.beta,
-                c.ptr,
-                c.step,
-            )
-        })
+        self.rank_k("syrk", Mirror::Symmetric, result::syrk, cfg, a, c)
     }
 
     /// `C ← α·op(A)·op(A)ᴴ + β·C` for a Hermitian `C`.
@@ -235,28 +221,7 @@ impl RocBlas {
         a: &impl DevicePtr<T>,
         c: &mut impl DevicePtrMut<T>,
     ) -> Result<()> {
-        let trans = Mirror::Hermitian.operation::<T>(cfg.trans)?;
-        let a = Matrix::new("matrix a", cfg.trans.apply([cfg.n, cfg.k]), cfg.lda).read(a)?;
-        let c = Matrix::new("matrix c", [cfg.n; 2], cfg.ldc).write(c)?;
-        check_block_stride("herk", cfg.n / 2, &[a.steps, c.steps])?;
-        let (uplo, n, rank) = (cfg.uplo.raw(), size(cfg.n)?, Rank::new(cfg.k, cfg.alpha)?);
-        // SAFETY: the operands were checked for these sizes, and `run` sees to the rest.
-        self.gemm_call().run((a, c), |h, (a, c)| unsafe {
-            let (a, lda) = rank.factor(a, c);
-            result::herk(
-                h,
-                uplo,
-                trans,
-                n,
-                rank.k,
-                &rank.alpha,
-                a,
-                lda,
-                &cfg.beta,
-                c.ptr,
-                c.step,
-            )
-        })
+        self.rank_k("herk", Mirror::Hermitian, result::herk, cfg, a, c)
     }
 
     /// `C ← α·op(A)·op(B)ᵀ + α·op(B)·op(A)ᵀ + β·C` for a symmetric `C`.
@@ -334,6 +299,39 @@ impl RocBlas {
                 lda,
                 b,
                 ldb,
+                &cfg.beta,
+                c.ptr,
+                c.step,
+            )
+        })
+    }
+
+    fn rank_k<T: Scalar, S: Scalar>(
+        &self,
+        name: &'static str,
+        mirror: Mirror,
+        routine: RankK<T, S>,
+        cfg: SyrkConfig<S>,
+        a: &impl DevicePtr<T>,
+        c: &mut impl DevicePtrMut<T>,
+    ) -> Result<()> {
+        let trans = mirror.operation::<T>(cfg.trans)?;
+        let a = Matrix::new("matrix a", cfg.trans.apply([cfg.n, cfg.k]), cfg.lda).read(a)?;
+        let c = Matrix::new("matrix c", [cfg.n; 2], cfg.ldc).write(c)?;
+        check_block_stride(name, cfg.n / 2, &[a.steps, c.steps])?;
+        let (uplo, n, rank) = (cfg.uplo.raw(), size(cfg.n)?, Rank::new(cfg.k, cfg.alpha)?);
+        // SAFETY: the operands were checked for these sizes, and `run` sees to the rest.
+        self.gemm_call().run((a, c), |h, (a, c)| unsafe {
+            let (a, lda) = rank.factor(a, c);
+            routine(
+                h,
+                uplo,
+                trans,
+                n,
+                rank.k,
+                &rank.alpha,
+                a,
+                lda,
                 &cfg.beta,
                 c.ptr,
                 c.step,

@@ -58,6 +58,41 @@ pub struct TrsmConfig<T> {
     pub ldb: usize,
 }
 
+impl<T: Scalar> TrmmConfig<T> {
+    fn order(&self) -> usize {
+        self.side.order(self.m, self.n)
+    }
+
+    fn shapes(&self) -> [Matrix; 3] {
+        [
+            Matrix::new("matrix a", [self.order(); 2], self.lda),
+            Matrix::new("matrix b", [self.m, self.n], self.ldb),
+            Matrix::new("matrix c", [self.m, self.n], self.ldc),
+        ]
+    }
+
+    /// # Safety
+    ///
+    /// As [`result::trmm`], in host pointer mode.
+    unsafe fn multiply(
+        &self,
+        handle: rocblas_handle,
+        a: Arg<*const T>,
+        (b, ldb): (*const T, i64),
+        c: Arg<*mut T>,
+    ) -> Result<()> {
+        let (side, uplo) = (self.side.raw(), self.uplo.raw());
+        let (trans, diag) = (self.trans.raw(), self.diag.raw());
+        let (m, n, alpha) = (size(self.m)?, size(self.n)?, &self.alpha);
+        // SAFETY: the caller's promise.
+        unsafe {
+            result::trmm(
+                handle, side, uplo, trans, diag, m, n, alpha, a.ptr, a.step, b, ldb, c.ptr, c.step,
+            )
+        }
+    }
+}
+
 /// # Level 3: triangular matrices
 impl RocBlas {
     /// `C ← α·op(A)·B`, or `C ← α·B·op(A)`, for a triangular `A`.
@@ -72,27 +107,12 @@ impl RocBlas {
         b: &impl DevicePtr<T>,
         c: &mut impl DevicePtrMut<T>,
     ) -> Result<()> {
-        let a = Matrix::new("matrix a", [cfg.side.order(cfg.m, cfg.n); 2], cfg.lda).read(a)?;
-        let b = Matrix::new("matrix b", [cfg.m, cfg.n], cfg.ldb).read(b)?;
-        let c = Matrix::new("matrix c", [cfg.m, cfg.n], cfg.ldc).write(c)?;
-        check_block_stride(
-            "trmm",
-            cfg.side.order(cfg.m, cfg.n) / 2,
-            &[a.steps, b.steps, c.steps],
-        )?;
-        let (side, uplo, trans, diag) = (
-            cfg.side.raw(),
-            cfg.uplo.raw(),
-            cfg.trans.raw(),
-            cfg.diag.raw(),
-        );
-        let (m, n) = (size(cfg.m)?, size(cfg.n)?);
+        let shapes = cfg.shapes();
+        let (a, b, c) = (shapes[0].read(a)?, shapes[1].read(b)?, shapes[2].write(c)?);
+        check_block_stride("trmm", cfg.order() / 2, &[a.steps, b.steps, c.steps])?;
         // SAFETY: the operands were checked for these sizes, and `run` sees to the rest.
         self.gemm_call().run((a, b, c), |h, (a, b, c)| unsafe {
-            result::trmm(
-                h, side, uplo, trans, diag, m, n, &cfg.alpha, a.ptr, a.step, b.ptr, b.step, c.ptr,
-                c.step,
-            )
+            cfg.multiply(h, a, (b.ptr, b.step), c)
         })
     }
 
@@ -114,26 +134,12 @@ impl RocBlas {
                 cfg.ldb, cfg.ldc
             )));
         }
-        let a = Matrix::new("matrix a", [cfg.side.order(cfg.m, cfg.n); 2], cfg.lda).read(a)?;
-        let b = Matrix::new("matrix b", [cfg.m, cfg.n], cfg.ldb).write(b)?;
-        check_block_stride(
-            "trmm",
-            cfg.side.order(cfg.m, cfg.n) / 2,
-            &[a.steps, b.steps],
-        )?;
-        let (side, uplo, trans, diag) = (
-            cfg.side.raw(),
-            cfg.uplo.raw(),
-            cfg.trans.raw(),
-            cfg.diag.raw(),
-        );
-        let (m, n) = (size(cfg.m)?, size(cfg.n)?);
+        let shapes = cfg.shapes();
+        let (a, b) = (shapes[0].read(a)?, shapes[1].write(b)?);
+        check_block_stride("trmm", cfg.order() / 2, &[a.steps, b.steps])?;
         // SAFETY: as in `trmm`. rocBLAS allows `C` to be exactly `B`.
         self.gemm_call().run((a, b), |h, (a, b)| unsafe {
-            result::trmm(
-                h, side, uplo, trans, diag, m, n, &cfg.alpha, a.ptr, a.step, b.ptr, b.step, b.ptr,
-                b.step,
-            )
+            cfg.multiply(h, a, (b.ptr, b.step), b)
         })
     }
 
