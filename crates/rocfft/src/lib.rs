@@ -2,6 +2,7 @@
 
 mod element;
 mod error;
+mod guard;
 mod layout;
 mod owned;
 mod plan;
@@ -13,5 +14,6 @@ pub use rocfft_sys as sys;
 
 pub use self::element::Float;
 pub use self::error::{Error, Result};
+pub use self::guard::HandleGuard;
 pub use self::plan::{FftPlan, InPlace};
 pub use self::problem::{FftDirection, FftProblem};

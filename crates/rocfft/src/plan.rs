@@ -10,7 +10,7 @@ use rocm_loader::__private::Hold;
 use crate::layout::{Layout, Placement, Transform};
 use crate::owned::OwnedPlan;
 use crate::sys::rocfft_plan;
-use crate::{Error, FftDirection, FftProblem, Float, Result, result};
+use crate::{Error, FftDirection, FftProblem, Float, HandleGuard, Result, result};
 
 /// A transform from elements `I` to elements `O`, or [`InPlace`], ready to run on one stream.
 ///
@@ -273,12 +273,9 @@ impl<I, O> FftPlan<I, O> {
 
     /// The buffers must be long enough.
     fn queue(&self, input: HipViewMut<'_, I>, output: Option<HipViewMut<'_, O>>) -> Result<()> {
-        interop::check_may_block()?;
-        let stream = self.stream();
-        let mut workspace = lock(&self.workspace);
-        let mut work = stream.work();
-        work.mutate(&self.handle);
-        work.write(&mut *workspace);
+        let guard = self.lock()?;
+        let mut work = guard.work();
+        work.write_workspace(&guard.workspace);
         let mut from: *mut c_void = work.write_view(input).cast();
         let mut to = output.map_or(from, |output| work.write_view(output).cast());
         let (plan, info) = (self.handle.plan.raw, self.handle.info.raw);
@@ -321,10 +318,28 @@ impl<I, O> FftPlan<I, O> {
         Ok(())
     }
 
-    /// The raw plan, which lives as long as `self`. Raw calls need an execution record of their own,
-    /// and must not run while another thread uses `self`.
+    /// The raw plan, which lives as long as `self`.
+    ///
+    /// It must not be used while another thread uses `self`. [`lock`](Self::lock) sees to that, and
+    /// lets graphs retain the plan.
     pub fn handle(&self) -> rocfft_plan {
         self.handle.plan.raw
+    }
+
+    /// Reserves the plan for raw calls, which need an execution record of their own. Runs of `self`
+    /// block until the guard is dropped, so the thread that holds it must make none.
+    ///
+    /// # Errors
+    ///
+    /// Inside a host callback or [`Work::submit`](interop::Work::submit), where waiting for the lock
+    /// could deadlock.
+    pub fn lock(&self) -> Result<HandleGuard<'_>> {
+        interop::check_may_block()?;
+        Ok(HandleGuard {
+            plan: &self.handle,
+            workspace: lock(&self.workspace),
+            stream: self.stream(),
+        })
     }
 }
 

@@ -1,7 +1,7 @@
 //! The C functions that this crate uses, returning [`Result`].
 //!
-//! Nothing here checks a size, orders work or takes a lock. [`check`] serves any other function of
-//! [`sys`].
+//! Nothing here checks a size, orders work or takes a lock; see
+//! [`FftPlan::lock`](crate::FftPlan::lock) for that. [`check`] serves any other function of [`sys`].
 
 use std::ffi::c_void;
 use std::ptr;

@@ -157,7 +157,8 @@ impl RocRand {
     }
 
     /// Reserves the generator for raw calls. Other calls on `self` block until the guard is dropped,
-    /// so the thread that holds it must make none.
+    /// so the thread that holds it must make none. Only the guard gives the raw generator, since
+    /// [`set_seed`](Self::set_seed) may replace it.
     ///
     /// ```
     /// use rocrand::{RocRand, result};

@@ -5,7 +5,7 @@ use std::thread;
 use std::time::Duration;
 
 use hip::{Complex32, HipSlice, HipStream};
-use rocfft::{Error, FftPlan, FftProblem};
+use rocfft::{Error, FftPlan, FftProblem, result};
 
 use crate::{stream, turn};
 
@@ -115,6 +115,38 @@ fn a_graph_keeps_its_plan_and_work_buffer() {
         graph.launch().unwrap();
         assert_level(&spectra, level);
     }
+}
+
+#[test]
+fn a_graph_keeps_the_plan_of_a_raw_call() {
+    let _turn = turn();
+    let plan = plan();
+    let stream = plan.stream();
+    let (mut signal, mut spectra) = buffers(&stream, 4.0);
+    let bytes = plan.workspace_size();
+    let mut scratch = stream.alloc_zeros::<u8>(bytes).unwrap();
+    let graph = stream.capture(|| {
+        let guard = plan.lock()?;
+        let mut work = guard.work();
+        let (mut from, mut to) = (
+            work.write(&mut signal).cast(),
+            work.write(&mut spectra).cast(),
+        );
+        let scratch = work.write(&mut scratch).cast();
+        // SAFETY: the plan is locked, the buffers are as long as it needs, and the record is ours.
+        work.submit(|raw| unsafe {
+            let info = result::execution_info_create()?;
+            result::execution_info_set_stream(info, raw)?;
+            result::execution_info_set_work_buffer(info, scratch, bytes)?;
+            result::execute(guard.handle(), &mut from, &mut to, info)?;
+            result::execution_info_destroy(info)
+        })
+    });
+    let graph = graph.unwrap();
+    drop(plan);
+    stream.context().trim().unwrap();
+    graph.launch().unwrap();
+    assert_level(&spectra, 4.0);
 }
 
 #[test]
