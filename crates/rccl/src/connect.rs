@@ -72,6 +72,8 @@ impl CommOptions {
         let ranks: Vec<_> = ranks.into_iter().collect();
         check_ranks(world_size, &ranks)?;
         check_variables()?;
+        // Linked functions check nothing, and this finds a library of another install.
+        sys::library()?;
         for (_, stream) in &ranks {
             make_room(stream.context(), "ncclCommInitRankConfig", ROOM_FOR_KERNELS)?;
         }

@@ -37,6 +37,8 @@ impl CommId {
     /// If RCCL cannot be loaded, or finds no interface.
     pub fn new() -> Result<Self> {
         interop::check_may_block()?;
+        // Linked functions check nothing, and this finds a library of another install.
+        crate::sys::library()?;
         Ok(Self(
             result::get_unique_id()?.internal.map(|byte| byte as u8),
         ))

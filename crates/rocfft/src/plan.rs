@@ -233,6 +233,8 @@ impl<I, O> FftPlan<I, O> {
         stream: Arc<HipStream>,
     ) -> Result<Self> {
         let layout = Layout::new(problem, transform, placement)?;
+        // Linked functions check nothing, and this finds a library of another install.
+        crate::sys::library()?;
         let context = stream.context();
         let bytes = layout.input.reals().max(layout.output.reals()) * size_of::<T>();
         check_fits(bytes, context)?;

@@ -31,6 +31,8 @@ impl OwnedGenerator {
     /// A generator on `stream` that has done all its allocating, so that filling never waits.
     pub(crate) fn new(options: GeneratorOptions, stream: &HipStream) -> Result<Retained<Self>> {
         options.check()?;
+        // Linked functions check nothing, and this finds a library of another install.
+        crate::sys::library()?;
         let context = stream.context();
         // Some engines copy synchronously as they start, which would spoil any capture.
         interop::without_captures(context, || {
