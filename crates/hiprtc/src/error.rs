@@ -54,7 +54,7 @@ pub enum Error {
         /// The target.
         target: Target,
         /// The version of HIP in use.
-        version: String,
+        version: sys::HipVersion,
     },
 
     /// An input cannot be handed to the compiler: it has a NUL in it, for example.
@@ -107,11 +107,11 @@ pub enum Error {
     },
 
     /// The host has no memory, or no thread, left for the compiler.
-    #[error("{function} ran out of host memory")]
+    #[error("{call} ran out of host memory")]
     #[non_exhaustive]
     OutOfMemory {
         /// The call that failed.
-        function: &'static str,
+        call: &'static str,
     },
 
     /// The process has begun to exit, which takes the compiler apart.
@@ -119,13 +119,13 @@ pub enum Error {
     Exiting,
 
     /// A call to hipRTC failed for another reason.
-    #[error("{function} failed with {code:?}")]
+    #[error("{call} failed with {status:?}")]
     #[non_exhaustive]
     Call {
         /// The C function.
-        function: &'static str,
+        call: &'static str,
         /// What it returned.
-        code: sys::hiprtcResult,
+        status: sys::hiprtcResult,
     },
 }
 

@@ -19,9 +19,7 @@ mod source;
 mod toolchain;
 
 pub use hiprtc_sys as sys;
-pub use hsaco::{
-    self, Argument, ArgumentKind, CodeObject, Global, Hsaco, Kernel, ParseTargetError, Target,
-};
+pub use hsaco::{self, Hsaco, Target};
 
 pub use crate::bitcode::Bitcode;
 pub use crate::cache::Cache;

@@ -149,7 +149,7 @@ impl CompileOptions {
     /// The result then finds it under the same spelling: see [`CodeObject::kernel`] and
     /// [`Hsaco::lowered_name`].
     ///
-    /// [`CodeObject::kernel`]: crate::CodeObject::kernel
+    /// [`CodeObject::kernel`]: hsaco::CodeObject::kernel
     /// [`Hsaco::lowered_name`]: crate::Hsaco::lowered_name
     pub fn name_expression(mut self, expression: impl Into<String>) -> Self {
         self.name_expressions.insert(expression.into());

@@ -67,7 +67,7 @@ pub(crate) fn run(job: &Job, is_repeatable: bool) -> Result<(Output, Option<Vec<
             compile(job, &arguments)
         });
         let compiler = compiler.map_err(|_| Error::OutOfMemory {
-            function: "starting the compiler's thread",
+            call: "starting the compiler's thread",
         })?;
         compiler
             .join()
@@ -96,10 +96,9 @@ fn compile(job: &Job, arguments: &[CString]) -> Result<Output> {
     // SAFETY: `Job` has checked the headers' names.
     let program = Program(unsafe { result::create_program(&job.source, c"kernel.hip", &headers) }?);
     if comgr::knows(job.toolchain, &job.target) == Some(false) {
-        let version = job.toolchain.library.hip_version().to_string();
         return Err(Error::UnsupportedTarget {
             target: job.target.clone(),
-            version,
+            version: job.toolchain.library.hip_version(),
         });
     }
     for expression in job
@@ -119,8 +118,8 @@ fn compile(job: &Job, arguments: &[CString]) -> Result<Output> {
     let log = scratch::tidy(&unsafe { result::get_program_log(program.0) }?);
     let is_rejected = match status {
         Ok(()) => has_ignored_error(&log),
-        Err(Error::Call { code, .. })
-            if code == hiprtcResult::HIPRTC_ERROR_COMPILATION || !log.is_empty() =>
+        Err(Error::Call { status, .. })
+            if status == hiprtcResult::HIPRTC_ERROR_COMPILATION || !log.is_empty() =>
         {
             true
         }

@@ -49,11 +49,11 @@ macro_rules! call {
 ///
 /// If the function could not be loaded, or did not succeed.
 #[doc(alias = "result")]
-pub fn check(function: &'static str, status: Result<hiprtcResult, sys::LoadError>) -> Result<()> {
+pub fn check(call: &'static str, status: Result<hiprtcResult, sys::LoadError>) -> Result<()> {
     match status? {
         hiprtcResult::HIPRTC_SUCCESS => Ok(()),
-        hiprtcResult::HIPRTC_ERROR_OUT_OF_MEMORY => Err(Error::OutOfMemory { function }),
-        code => Err(Error::Call { function, code }),
+        hiprtcResult::HIPRTC_ERROR_OUT_OF_MEMORY => Err(Error::OutOfMemory { call }),
+        status => Err(Error::Call { call, status }),
     }
 }
 

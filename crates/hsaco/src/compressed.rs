@@ -12,7 +12,7 @@ use crate::{Error, Result};
 ///
 /// A few kilobytes can claim gigabytes, so a bundle that states more is refused unread, and one
 /// that yields more than it states is cut off.
-pub const MAX_DECOMPRESSED_LEN: u64 = 1 << 30;
+const MAX_DECOMPRESSED_LEN: u64 = 1 << 30;
 
 pub(crate) const MAGIC: &[u8] = b"CCOB";
 const HASH_LEN: u64 = 8;
@@ -31,7 +31,7 @@ pub(crate) fn decompress(bytes: &[u8]) -> Result<Vec<u8>> {
         }
     };
     if len > MAX_DECOMPRESSED_LEN {
-        return Err(Error::TooLarge { len });
+        return Err(Error::TooLarge { len, limit: MAX_DECOMPRESSED_LEN });
     }
     let start = hash_at + HASH_LEN;
     let stream = slice(

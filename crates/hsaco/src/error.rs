@@ -1,7 +1,7 @@
 use std::io;
 use std::path::PathBuf;
 
-use crate::{MAX_DECOMPRESSED_LEN, ParseTargetError, Target};
+use crate::{ParseTargetError, Target};
 
 /// The result of this crate's fallible functions.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -58,15 +58,17 @@ pub enum Error {
         reason: String,
     },
 
-    /// A compressed bundle would expand beyond [`MAX_DECOMPRESSED_LEN`].
+    /// A compressed bundle would expand beyond 1 GiB.
     #[error(
-        "the compressed bundle expands to {len} bytes, above the limit of {MAX_DECOMPRESSED_LEN}; \
+        "the compressed bundle expands to {len} bytes, above the limit of {limit}; \
          split it by target or store it uncompressed"
     )]
     #[non_exhaustive]
     TooLarge {
         /// The size that its header states.
         len: u64,
+        /// The most that is accepted.
+        limit: u64,
     },
 
     /// None of the code can run on the device.

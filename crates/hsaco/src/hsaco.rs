@@ -39,8 +39,7 @@ impl Hsaco {
     ///
     /// # Errors
     ///
-    /// If the bytes are something else, are truncated or damaged, or expand beyond
-    /// [`MAX_DECOMPRESSED_LEN`](crate::MAX_DECOMPRESSED_LEN).
+    /// If the bytes are something else, are truncated or damaged, or expand beyond 1 GiB.
     pub fn from_binary(bytes: Vec<u8>) -> Result<Self> {
         let objects = if bytes.starts_with(compressed::MAGIC) {
             let expanded = compressed::decompress(&bytes)?;

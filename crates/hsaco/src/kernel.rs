@@ -106,7 +106,8 @@ impl Kernel {
 }
 
 /// One argument of a [`Kernel`]. It lies within [`Kernel::kernarg_size`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+// Not `Copy`, so that it can gain the name and the type that some metadata has.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Argument {
     pub(crate) offset: u32,
     pub(crate) size: u32,

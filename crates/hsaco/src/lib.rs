@@ -16,7 +16,6 @@ mod processors;
 mod target;
 
 pub use crate::code_object::CodeObject;
-pub use crate::compressed::MAX_DECOMPRESSED_LEN;
 pub use crate::error::{Error, Result};
 pub use crate::global::Global;
 pub use crate::hsaco::Hsaco;

@@ -13,7 +13,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use hiprtc::{Cache, CodeObject, CompileOptions, Compiled, Error, Target};
+use hiprtc::hsaco::CodeObject;
+use hiprtc::{Cache, CompileOptions, Compiled, Error, Target};
 use tempfile::TempDir;
 
 /// The target of the first device, which the compiler is sure to know.
@@ -87,4 +88,5 @@ fn assert_mentions(error: &Error, text: &str) {
 
 static_assertions::assert_impl_all!(CompileOptions: Send, Sync, Clone);
 static_assertions::assert_impl_all!(Compiled<hiprtc::Bitcode>: Send, Sync, Clone);
+static_assertions::assert_impl_all!(hiprtc::Source: Send, Sync, Clone);
 static_assertions::assert_impl_all!(Error: Send, Sync, std::error::Error);

@@ -1,4 +1,4 @@
-use hsaco::{Error, Hsaco, MAX_DECOMPRESSED_LEN};
+use hsaco::{Error, Hsaco};
 
 use crate::synthetic::empty_object;
 use crate::{assert_refused, fixture, only_object, target};
@@ -101,7 +101,7 @@ fn a_bundle_has_one_object_for_each_target() {
 
 #[test]
 fn expansion_is_bounded() {
-    let too_large = Hsaco::from_binary(compressed(3, 1, MAX_DECOMPRESSED_LEN + 1, &[]));
+    let too_large = Hsaco::from_binary(compressed(3, 1, (1 << 30) + 1, &[]));
     assert!(matches!(too_large, Err(Error::TooLarge { .. })));
 
     // A zstd frame whose 4-byte blocks each repeat one byte 128 Ki times: 32 GiB in all.

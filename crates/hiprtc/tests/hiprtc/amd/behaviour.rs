@@ -107,7 +107,7 @@ fn a_lowered_name_exists_only_after_compiling_and_for_the_same_spelling() {
             matches!(
                 result::get_lowered_name(program, spelling),
                 Err(Error::Call {
-                    code: hiprtcResult::HIPRTC_ERROR_NAME_EXPRESSION_NOT_VALID,
+                    status: hiprtcResult::HIPRTC_ERROR_NAME_EXPRESSION_NOT_VALID,
                     ..
                 })
             )
