@@ -40,7 +40,7 @@ impl CodeObject {
         if notes.is_empty() {
             return Err(Error::malformed("it has no metadata note"));
         }
-        let mut metadata = Metadata::default();
+        let mut metadata = Metadata::new(elf.len());
         notes.into_iter().try_for_each(|note| metadata.read(note))?;
         let target = metadata
             .target
@@ -136,15 +136,12 @@ impl CodeObject {
     /// The symbol that a name expression such as `scale<float>` stands for. The expression must be
     /// spelled as it was when compiling.
     pub fn lowered_name(&self, expression: &str) -> Option<&str> {
-        self.0.names.get(expression).map(|name| &**name)
+        self.0.names.get(expression)
     }
 
     /// Every name expression with its symbol, sorted by expression.
     pub fn lowered_names(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0
-            .names
-            .iter()
-            .map(|(expression, name)| (&**expression, &**name))
+        self.0.names.iter()
     }
 
     /// A copy that also knows these pairs of name expression and symbol.
@@ -159,12 +156,11 @@ impl CodeObject {
         E: AsRef<str>,
         N: AsRef<str>,
     {
-        let mut all = self.0.names.clone();
-        all.extend(
-            names
-                .into_iter()
-                .map(|(expression, name)| (expression.as_ref().into(), name.as_ref().into())),
-        );
+        let added: Vec<_> = names.into_iter().collect();
+        let added = added
+            .iter()
+            .map(|(expression, name)| (expression.as_ref(), name.as_ref()));
+        let all = self.lowered_names().chain(added).collect();
         let mut bytes = self.as_bytes().to_vec();
         names::append(&mut bytes, &all)?;
         Self::parse(bytes)

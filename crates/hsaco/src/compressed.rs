@@ -31,7 +31,10 @@ pub(crate) fn decompress(bytes: &[u8]) -> Result<Vec<u8>> {
         }
     };
     if len > MAX_DECOMPRESSED_LEN {
-        return Err(Error::TooLarge { len, limit: MAX_DECOMPRESSED_LEN });
+        return Err(Error::TooLarge {
+            len,
+            limit: MAX_DECOMPRESSED_LEN,
+        });
     }
     let start = hash_at + HASH_LEN;
     let stream = slice(

@@ -16,6 +16,8 @@ pub(crate) const MAGIC: &[u8] = b"\x7fELF";
 /// `EI_ABIVERSION` of code object version 4, the oldest that ROCm 6 loads.
 const OLDEST_ABI: u8 = 2;
 const NT_AMDGPU_METADATA: u32 = 32;
+/// The older kinds of note that ROCm also takes kernels from: YAML, and PAL's MessagePack.
+const NT_OLDER_METADATA: [u32; 2] = [10, 13];
 const ELFOSABI_AMDGPU_HSA: elf::OsAbi = elf::OsAbi(64);
 
 type Header = FileHeader64<LittleEndian>;
@@ -100,8 +102,16 @@ impl<'a> Elf<'a> {
             let mut notes = NoteIterator::<Header>::new(LE, alignment, self.contents(section)?)
                 .map_err(damaged)?;
             while let Some(note) = notes.next().map_err(damaged)? {
-                if note.name() == b"AMDGPU" && note.n_type(LE).0 == NT_AMDGPU_METADATA {
+                let (name, kind) = (note.name_bytes(), note.n_type(LE).0);
+                if name == b"AMDGPU\0" && kind == NT_AMDGPU_METADATA {
                     found.push(note.desc());
+                } else if name.starts_with(b"AMD")
+                    && (kind == NT_AMDGPU_METADATA || NT_OLDER_METADATA.contains(&kind))
+                {
+                    // ROCm may read it, and run an initialiser that we have not seen.
+                    return Err(Error::unsupported(
+                        "it has a metadata note of a form other than that of code object version 4",
+                    ));
                 }
             }
         }
@@ -219,7 +229,13 @@ impl<'a> Elf<'a> {
     fn check_note_segments(&self) -> Result<()> {
         let mut notes = self
             .sections_of(elf::SHT_NOTE)
-            .map(|section| (section.sh_offset.get(LE), section.sh_size.get(LE)))
+            .map(|section| {
+                (
+                    section.sh_offset.get(LE),
+                    section.sh_size.get(LE),
+                    section.sh_addralign.get(LE),
+                )
+            })
             .filter(|note| note.1 != 0);
         for segment in self
             .segments
@@ -231,7 +247,9 @@ impl<'a> Elf<'a> {
             while at < end {
                 let note = notes
                     .next()
-                    .filter(|note| note.0 == at && note.1 <= end - at);
+                    .filter(|note| note.0 == at && note.1 <= end - at)
+                    // The alignment decides where each note ends.
+                    .filter(|note| note.2.max(4) == segment.p_align.get(LE).max(4));
                 at += note
                     .ok_or_else(|| Error::malformed("its note segments and note sections differ"))?
                     .1;

@@ -1,10 +1,18 @@
 //! The `NT_AMDGPU_METADATA` notes, as LLVM's "User Guide for AMDGPU Backend" defines them.
 
+use crate::error::ensure;
 use crate::msgpack::Reader;
 use crate::{Argument, ArgumentKind, Error, Kernel, Result, Target};
 
+/// Every kernel has a descriptor of this size in the image.
+const DESCRIPTOR_LEN: usize = 64;
+/// Ten times the longest real target.
+const MAX_TARGET_LEN: usize = 512;
+
 #[derive(Default)]
 pub(crate) struct Metadata<'a> {
+    /// Nine bytes can name a kernel, whose record here takes over ten times as many.
+    max_kernels: usize,
     pub(crate) target: Option<Target>,
     pub(crate) kernels: Vec<Kernel>,
     /// The symbols that the kernels name as their descriptors.
@@ -13,16 +21,25 @@ pub(crate) struct Metadata<'a> {
 }
 
 impl<'a> Metadata<'a> {
+    pub(crate) fn new(image_len: usize) -> Self {
+        Self {
+            max_kernels: image_len / DESCRIPTOR_LEN,
+            ..Self::default()
+        }
+    }
+
     /// Adds one note. A code object linked from assembly files has one for each.
     pub(crate) fn read(&mut self, note: &'a [u8]) -> Result<()> {
         Reader(note).map(|reader, key| match key {
-            "amdhsa.target" => self.set_target(reader.str()?.parse()?),
+            "amdhsa.target" => self.set_target(reader.str()?),
             "amdhsa.kernels" => reader.array(|reader| self.read_kernel(reader)),
             _ => reader.skip(),
         })
     }
 
-    fn set_target(&mut self, target: Target) -> Result<()> {
+    fn set_target(&mut self, id: &str) -> Result<()> {
+        ensure(id.len() <= MAX_TARGET_LEN, "its target's name is too long")?;
+        let target = Target::new(id).map_err(|error| Error::malformed(error.to_string()))?;
         match self.target.get_or_insert_with(|| target.clone()) {
             first if *first == target => Ok(()),
             first => Err(Error::malformed(format!(
@@ -32,6 +49,10 @@ impl<'a> Metadata<'a> {
     }
 
     fn read_kernel(&mut self, reader: &mut Reader<'a>) -> Result<()> {
+        ensure(
+            self.kernels.len() < self.max_kernels,
+            "it lists more kernels than it has room for",
+        )?;
         let mut kernel = Kernel {
             name: Box::default(),
             arguments: Vec::new(),

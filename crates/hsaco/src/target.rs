@@ -7,9 +7,9 @@ use crate::processors;
 /// A GPU processor and its feature settings, such as `gfx1201` or `gfx90a:sramecc+:xnack-`.
 ///
 /// Any well-formed name is accepted, so processors and features newer than this crate work. A
-/// leading triple (`amdgcn-amd-amdhsa--`) and white space around it are dropped, letters are
-/// lowered and features sorted, so that two spellings of one target are equal. Clones share their
-/// text.
+/// leading triple (`amdgcn-amd-amdhsa--`, or `…-unknown-`) and white space around it are dropped,
+/// letters are lowered and features sorted, so that two spellings of one target are equal. Clones
+/// share their text.
 ///
 /// ```
 /// use hsaco::Target;
@@ -27,6 +27,9 @@ use crate::processors;
 #[doc(alias = "GfxVersion", alias = "arch")]
 pub struct Target(Arc<str>);
 
+/// LLVM may spell out the triple's last part, which is otherwise empty.
+const NORMALIZED_TRIPLE: &str = "amdgcn-amd-amdhsa-unknown-";
+
 impl Target {
     /// Parses a target id.
     ///
@@ -41,7 +44,7 @@ impl Target {
         let id = &*id.trim().to_ascii_lowercase();
         let bare = match id.split_once("--") {
             Some((triple, rest)) if is_name(triple) => rest,
-            _ => id,
+            _ => id.strip_prefix(NORMALIZED_TRIPLE).unwrap_or(id),
         };
         let mut parts = bare.split(':');
         let processor = parts.next().unwrap_or_default();

@@ -53,6 +53,30 @@ fn no_field_of_any_header_can_point_outside() {
 }
 
 #[test]
+fn notes_must_be_split_alike_by_segment_and_by_section() {
+    const PT_NOTE: u8 = 4;
+    let mut bytes = fixture("gfx1201.hsaco");
+    let header = (64..)
+        .step_by(56)
+        .find(|&at| bytes[at..at + 4] == [PT_NOTE, 0, 0, 0])
+        .unwrap();
+    bytes[header + 48] = 8;
+    assert_refused(bytes, "note segments and note sections differ");
+}
+
+#[test]
+fn lowered_names_must_be_in_order() {
+    for text in ["b\0x\0a\0y\0", "a\0x\0a\0y\0"] {
+        let len = (text.len() as u64).to_le_bytes();
+        let record = [b"HSACO-LOWERED-1\0", &len[..], text.as_bytes()].concat();
+        assert_refused(
+            [fixture("gfx1201.hsaco"), record].concat(),
+            "repeated or out of order",
+        );
+    }
+}
+
+#[test]
 fn other_files_are_named() {
     assert_refused(Vec::new(), "no bytes");
     assert_refused(fixture("stripped.hsaco"), "stripped of `.strtab`");

@@ -137,3 +137,36 @@ fn metadata_that_contradicts_itself_is_refused() {
     let deep = (0..100).fold(Number(0), |inner, _| List(vec![inner]));
     assert_refused(image(0x41, &[Map(vec![("deep", deep)])]), "nesting");
 }
+
+#[test]
+fn a_target_may_have_its_triple_spelled_out() {
+    let object = empty_object("amdgcn-amd-amdhsa-unknown-gfx950:xnack-");
+    assert_eq!(*object.target(), target("gfx950:xnack-"));
+}
+
+#[test]
+fn metadata_cannot_claim_many_times_its_size_in_memory() {
+    let tiny = Map(vec![(".name", Text("a"))]);
+    assert_refused(
+        image(0, &[note("gfx1100", vec![tiny; 1000])]),
+        "more kernels than",
+    );
+    let features = format!("gfx1100{}", ":a+".repeat(1000)).leak();
+    assert_refused(image(0, &[note(features, vec![])]), "too long");
+}
+
+#[test]
+fn a_note_that_only_rocm_would_read_is_refused() {
+    let initializer = Map(vec![(".name", Text("a")), (".kind", Text("init"))]);
+    let original = image(
+        0,
+        &[note("gfx1100", vec![initializer]), note("gfx1100", vec![])],
+    );
+    assert!(only_object(original.clone()).has_initializers());
+    // The first note's type, and the last byte of its name, which LLVM does not look at.
+    for (at, value) in [(72, 10), (72, 13), (82, b'x')] {
+        let mut bytes = original.clone();
+        bytes[at] = value;
+        assert_refused(bytes, "metadata note of a form");
+    }
+}
