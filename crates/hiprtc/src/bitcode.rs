@@ -3,6 +3,8 @@ use std::sync::Arc;
 
 use hsaco::Target;
 
+use crate::flags::Abi;
+
 /// One compiled source that is not linked yet, as LLVM bitcode. Clones share it.
 ///
 /// [`CompileOptions::compile_bitcode`] makes it, and [`CompileOptions::link`] joins several.
@@ -13,6 +15,8 @@ use hsaco::Target;
 pub struct Bitcode {
     pub(crate) bytes: Arc<[u8]>,
     pub(crate) target: Target,
+    /// Unknown for bitcode from elsewhere.
+    pub(crate) abi: Option<Abi>,
     /// Name expressions and their symbols.
     pub(crate) names: Arc<[(String, String)]>,
 }
@@ -33,12 +37,14 @@ impl Bitcode {
     ///
     /// # Safety
     ///
-    /// The bytes must be intact LLVM bitcode for `target`. LLVM does not defend itself against
-    /// damaged bitcode, and ends the process on code that the target cannot run.
+    /// The bytes must be intact LLVM bitcode for `target`, with the wave size and the code object
+    /// version of what it is linked with. LLVM does not defend itself against damaged bitcode, and
+    /// ends the process on code that the target cannot run.
     pub unsafe fn from_binary(bytes: Vec<u8>, target: Target) -> Self {
         Self {
             bytes: bytes.into(),
             target,
+            abi: None,
             names: Arc::default(),
         }
     }

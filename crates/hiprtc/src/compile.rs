@@ -8,6 +8,7 @@ use hsaco::{CodeObject, Hsaco, Target};
 
 use crate::cache::{Entry, Key, Miss};
 use crate::dependencies::Tracker;
+use crate::flags::Abi;
 use crate::job::{Job, Stage};
 use crate::program::{self, Output};
 use crate::{Bitcode, CompileOptions, Compiled, Error, Result, Source};
@@ -21,7 +22,8 @@ use crate::{Bitcode, CompileOptions, Compiled, Error, Result, Source};
 /// # Errors
 ///
 /// [`Error::Compile`] with the compiler's messages if it rejects the source. Also if hipRTC is not
-/// installed or does not know the target, or the source has a NUL in it.
+/// installed or does not know the target, the source has a NUL in it, or a disk that the compiler
+/// writes to is full.
 #[doc(alias = "compile_hsaco", alias = "compile_ptx")]
 pub fn compile(source: impl Into<Source>, target: impl AsRef<str>) -> Result<Hsaco> {
     CompileOptions::new()
@@ -99,7 +101,7 @@ impl CompileOptions {
     }
 
     /// Compiles `source` to [`Bitcode`], which may use functions and variables that another source
-    /// defines (`-fgpu-rdc`).
+    /// defines (`-fgpu-rdc`). Here hipRTC lowers the names of kernels only, not of variables.
     ///
     /// # Errors
     ///
@@ -115,6 +117,7 @@ impl CompileOptions {
             Ok(Bitcode {
                 bytes: output.code.as_slice().into(),
                 target: job.target.clone(),
+                abi: Some(Abi::of(&job.arguments)),
                 names: output.names.as_slice().into(),
             })
         })
@@ -140,8 +143,9 @@ impl CompileOptions {
     ///
     /// # Errors
     ///
-    /// [`Error::Compile`] if a symbol is undefined or defined twice. Also if there are no parts, or
-    /// their targets differ.
+    /// [`Error::Compile`] if a symbol is undefined or defined twice. Also if there are no parts,
+    /// their targets differ, or one differs from these options in `-mwavefrontsize64` or
+    /// `-mcode-object-version=`.
     #[doc(alias = "hiprtcLinkComplete")]
     pub fn link<'a>(&self, parts: impl IntoIterator<Item = &'a Bitcode>) -> Result<Compiled> {
         let parts: Vec<_> = parts.into_iter().cloned().collect();
@@ -169,6 +173,15 @@ impl CompileOptions {
             target.as_str(),
             Stage::CodeObject,
         )?;
+        let abi = Abi::of(&job.arguments);
+        if let Some(option) = parts
+            .iter()
+            .find_map(|part| part.abi.as_ref()?.difference(&abi))
+        {
+            return Err(refuse(format!(
+                "a part and the link differ in `{option}`; give all of them the same"
+            )));
+        }
         job.bitcode = parts;
         self.run(&job, None, |output| Ok(code_object(output, &job)?.into()))
     }

@@ -4,7 +4,7 @@
 //! those where there is none yet but a new file would win. The compiler's own list adds what the
 //! scan cannot see: names that macros build, and the system's folders.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, Metadata};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
@@ -61,8 +61,12 @@ pub(crate) struct Tracker<'a> {
     search_path: &'a [PathBuf],
     started: SystemTime,
     found: Dependencies,
+    /// Each file as it was when hashed. The hash alone would miss an edit that is undone.
+    stamps: Vec<(PathBuf, Stamp)>,
     pending: Vec<PathBuf>,
     has_computed: bool,
+    /// The folders of the files whose `#include` takes its name from a macro.
+    computing_folders: BTreeSet<PathBuf>,
     is_complete: bool,
 }
 
@@ -73,8 +77,10 @@ impl<'a> Tracker<'a> {
             search_path: &job.search_path,
             started: SystemTime::now(),
             found: Dependencies::default(),
+            stamps: Vec::new(),
             pending: Vec::new(),
             has_computed: false,
+            computing_folders: BTreeSet::new(),
             is_complete: true,
         };
         for text in job
@@ -101,23 +107,32 @@ impl<'a> Tracker<'a> {
     pub(crate) fn finish(mut self, opened: Option<Vec<PathBuf>>) -> (Dependencies, bool) {
         self.is_complete &=
             (opened.is_some() || !self.has_computed) && self.found.first_change().is_none();
+        self.is_complete &= self
+            .stamps
+            .iter()
+            .all(|(path, then)| regular_file(path).is_some_and(|now| stamp(&now) == *then));
         let unforeseen: Vec<_> = opened
             .into_iter()
             .flatten()
             .map(|path| std::path::absolute(&path).unwrap_or(path))
             .filter(|path| !matches!(self.found.0.get(path), Some(Some(_))))
             .collect();
+        self.pending.extend_from_slice(&unforeseen);
+        self.visit_pending();
         for path in &unforeseen {
-            // Under the name that found it, a file could appear in an earlier folder.
-            let search_path = self.search_path;
-            for name in search_path
-                .iter()
-                .filter_map(|folder| path.strip_prefix(folder).ok())
-            {
-                self.pending
-                    .extend(search_path.iter().map(|folder| folder.join(name)));
+            // Under the name that found it, a file could appear in an earlier folder. A macro's
+            // name could be any tail of the path, as we do not know the system's folders.
+            let names = path
+                .ancestors()
+                .skip(1)
+                .filter(|folder| {
+                    self.has_computed || self.search_path.iter().any(|known| known == folder)
+                })
+                .filter_map(|folder| path.strip_prefix(folder).ok());
+            for name in names {
+                let folders = self.computing_folders.iter().chain(self.search_path);
+                self.pending.extend(folders.map(|folder| folder.join(name)));
             }
-            self.pending.push(path.clone());
         }
         self.visit_pending();
         // These were hashed only after the compiler read them.
@@ -131,6 +146,8 @@ impl<'a> Tracker<'a> {
     fn scan(&mut self, text: &[u8], folder: Option<&Path>) {
         let found = includes::scan(text);
         self.has_computed |= found.has_computed;
+        self.computing_folders
+            .extend(folder.filter(|_| found.has_computed).map(Path::to_owned));
         self.is_complete &= !found.has_hidden;
         for name in found.names {
             let folders = folder
@@ -168,6 +185,7 @@ impl<'a> Tracker<'a> {
                 false => folder.to_owned(),
             });
         self.scan(&text, folder.as_deref());
+        self.stamps.push((path.to_owned(), stamp(&file)));
         let is_settled = changed_before(&file, self.started - TIMESTAMP_RESOLUTION);
         Some(FileState {
             hash: blake3::hash(&text),

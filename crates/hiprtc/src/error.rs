@@ -81,8 +81,8 @@ pub enum Error {
 
     /// A name expression compiled, but has no symbol.
     #[error(
-        "the name expression `{expression}` has no symbol; it must name a `__global__` function, or a \
-         `__device__` or `__constant__` variable that is not `static`"
+        "the name expression `{expression}` has no symbol; it must name a `__global__` function, or, \
+         except in bitcode, a `__device__` or `__constant__` variable that is not `static` or `const`"
     )]
     #[non_exhaustive]
     NameExpression {
@@ -94,7 +94,7 @@ pub enum Error {
     #[error(transparent)]
     CodeObject(#[from] hsaco::Error),
 
-    /// A file cannot be read or written.
+    /// A file cannot be read or written, or the compiler would have no room for its own.
     #[error("cannot {action} {}: {cause}", path.display())]
     #[non_exhaustive]
     Io {

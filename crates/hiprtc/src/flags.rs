@@ -3,6 +3,8 @@
 //! The compiler runs inside our process. Among its thousands of options are ones that exit, load
 //! plugins, run programs and overwrite files, so this lists what is allowed and not what is not.
 
+use std::ffi::CString;
+
 use hsaco::Target;
 
 use crate::{Error, Result};
@@ -87,6 +89,35 @@ pub(crate) fn check(option: &str, target: &Target) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// The options on which all parts of one code object must agree. LLVM joins parts with waves of
+/// different sizes into wrong code, and reads freed memory to report a clash of versions.
+#[derive(Clone, Default)]
+pub(crate) struct Abi {
+    has_wide_waves: bool,
+    version: Option<String>,
+}
+
+impl Abi {
+    pub(crate) fn of(arguments: &[CString]) -> Self {
+        let mut abi = Self::default();
+        for option in arguments.iter().filter_map(|option| option.to_str().ok()) {
+            match option {
+                "-mwavefrontsize64" => abi.has_wide_waves = true,
+                "-mno-wavefrontsize64" => abi.has_wide_waves = false,
+                _ if option.starts_with(CODE_OBJECT_VERSION) => abi.version = Some(option.into()),
+                _ => {}
+            }
+        }
+        abi
+    }
+
+    /// The option in which the two differ.
+    pub(crate) fn difference(&self, other: &Self) -> Option<&'static str> {
+        let waves = (self.has_wide_waves != other.has_wide_waves).then_some("-mwavefrontsize64");
+        waves.or((self.version != other.version).then_some(CODE_OBJECT_VERSION))
+    }
 }
 
 /// What `target` needs, whatever the compiler's defaults are.

@@ -29,9 +29,12 @@ pub(crate) fn scan(text: &[u8]) -> Includes {
             let before = &text[..at];
             let after = &text[at + keyword.len()..];
             let after = after.strip_prefix(b"_next").unwrap_or(after);
-            if before.ends_with(b"__has_") {
-                let argument = skip_blanks(after).strip_prefix(b"(");
+            if let Some(before) = before.strip_suffix(b"__has_") {
+                let argument = skip_blanks(after).strip_prefix(b"(").map(skip_blanks);
                 found.names.extend(argument.and_then(file_name));
+                // The compiler lists no file that it only looks for, so a macro hides the name.
+                let is_macro = matches!(argument, Some([b'_' | b'a'..=b'z' | b'A'..=b'Z', ..]));
+                found.has_hidden |= is_macro && !before.trim_ascii_end().ends_with(b"define");
             } else if before.trim_ascii_end().ends_with(b"#") {
                 match file_name(after) {
                     Some(name) => found.names.push(name),
@@ -110,6 +113,8 @@ mod tests {
         assert!(scan(b"#include \"unfinished\n\"").has_computed);
         assert!(scan(b"const char built[] = __TIME__;").has_hidden);
         assert!(scan(b"#embed NAME\n").has_hidden);
+        assert!(scan(b"#if __has_include( NAME )\n").has_hidden);
+        assert!(!scan(b"#if !defined(__has_include)\n#define __has_include(x) 0\n").has_hidden);
         assert!(scan(br#"asm(".incbin \"table.bin\"");"#).has_hidden);
         assert!(scan(br#"asm(".include \"macros.s\"");"#).has_hidden);
     }

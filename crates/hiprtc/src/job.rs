@@ -78,7 +78,7 @@ impl Job {
             headers: options
                 .headers
                 .iter()
-                .map(|(name, text)| header(name, &text.0))
+                .map(|(name, text)| header(name, &text.0, options))
                 .collect::<Result<_>>()?,
             name_expressions: options
                 .name_expressions
@@ -119,7 +119,7 @@ impl Job {
         }
         if toolchain.predefines_int64() && !options.headers.contains_key("stdint.h") {
             self.headers
-                .push(header("stdint.h", STDINT_WRAPPER.as_bytes())?);
+                .push(header("stdint.h", STDINT_WRAPPER.as_bytes(), options)?);
         }
         Ok(())
     }
@@ -198,7 +198,7 @@ fn directive(option: &str) -> String {
     }
 }
 
-fn header(name: &str, text: &[u8]) -> Result<(CString, CString)> {
+fn header(name: &str, text: &[u8], options: &CompileOptions) -> Result<(CString, CString)> {
     // The compiler writes each header to a file of this name, which must stay in its folder.
     let is_plain = |part: &str| !matches!(part, "" | "." | "..") && !part.contains(['\\', ':']);
     let refuse = |reason| Err(Error::invalid(format!("the header name {name:?}"), reason));
@@ -207,6 +207,10 @@ fn header(name: &str, text: &[u8]) -> Result<(CString, CString)> {
     }
     if name == RESERVED_HEADER {
         return refuse("hipRTC has a header of that name");
+    }
+    let mut folders = name.match_indices('/').map(|(at, _)| &name[..at]);
+    if folders.any(|folder| folder == RESERVED_HEADER || options.headers.contains_key(folder)) {
+        return refuse("another header has the name of its folder");
     }
     // hipRTC refuses an empty header.
     Ok((
@@ -217,7 +221,9 @@ fn header(name: &str, text: &[u8]) -> Result<(CString, CString)> {
 
 fn name_expression(spelling: &str) -> Result<(String, CString)> {
     // hipRTC drops the `&` too, and then trips over two expressions that have become the same.
-    let expression = spelling.trim().trim_start_matches('&').trim_start();
+    let expression = spelling
+        .trim_end()
+        .trim_start_matches(|c: char| c == '&' || c.is_whitespace());
     // From one that ends in `)`, hipRTC cuts a part out, and reads before the start of what is left.
     if expression.is_empty() || expression.ends_with(')') {
         let reason = "it must be the name of a kernel or variable, with no list of parameters";

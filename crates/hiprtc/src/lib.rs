@@ -14,6 +14,7 @@ mod job;
 mod options;
 mod program;
 pub mod result;
+mod room;
 mod scratch;
 mod source;
 mod toolchain;

@@ -112,6 +112,9 @@ impl CompileOptions {
     ///
     /// A name of one or two characters, such as `T`, takes effect only after hipRTC's built-in
     /// header, which `-DT=float` would break.
+    ///
+    /// The value is written as `Display` prints it, so `2.0` becomes the integer `2`. Give a
+    /// floating-point literal as text: `format!("{x:?}f")`.
     #[doc(alias = "defines")]
     pub fn define(mut self, name: impl Into<String>, value: impl Display) -> Self {
         self.flags.push(Flag::Define {

@@ -9,7 +9,7 @@ use rocm_loader::__private::{Hold, IS_COMPILER};
 
 use crate::job::{Job, Stage, c_string};
 use crate::sys::{hiprtcProgram, hiprtcResult};
-use crate::{Error, Result, comgr, result, scratch};
+use crate::{Error, Result, comgr, result, room, scratch};
 
 /// What the compiler produced.
 pub(crate) struct Output {
@@ -29,6 +29,7 @@ pub(crate) fn run(job: &Job, is_repeatable: bool) -> Result<(Output, Option<Vec<
     // LLVM aborts if it has been removed.
     env::current_dir().map_err(Error::io("run the compiler in the working directory", "."))?;
     let folder = scratch::folder()?;
+    room::check_temporary(job, folder.path().parent().unwrap_or(folder.path()))?;
     let header_list = folder.path().join("headers");
     // The list's path is new each time, so every step that is given it misses the compiler's own
     // cache. That cache knows nothing of such files as `.incbin` reads.
@@ -95,11 +96,15 @@ fn compile(job: &Job, arguments: &[CString]) -> Result<Output> {
         .collect();
     // SAFETY: `Job` has checked the headers' names.
     let program = Program(unsafe { result::create_program(&job.source, c"kernel.hip", &headers) }?);
-    if comgr::knows(job.toolchain, &job.target) == Some(false) {
-        return Err(Error::UnsupportedTarget {
-            target: job.target.clone(),
-            version: job.toolchain.library.hip_version(),
-        });
+    match comgr::knows(job.toolchain, &job.target) {
+        Some(true) => room::check_compiler_cache()?,
+        Some(false) => {
+            return Err(Error::UnsupportedTarget {
+                target: job.target.clone(),
+                version: job.toolchain.library.hip_version(),
+            });
+        }
+        None => {}
     }
     for expression in job
         .name_expressions

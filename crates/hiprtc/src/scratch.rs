@@ -7,23 +7,40 @@ use tempfile::TempDir;
 
 use crate::{Error, Result, includes};
 
+/// The temporary folder as LLVM finds it. Rust looks only at `TMPDIR`.
+fn temp_dir() -> PathBuf {
+    let named = ["TMPDIR", "TMP", "TEMP", "TEMPDIR"]
+        .into_iter()
+        .find_map(env::var_os);
+    named
+        .filter(|_| cfg!(unix))
+        .map_or_else(env::temp_dir, PathBuf::from)
+}
+
 /// The compiler needs the temporary folder too, and fails with no message if it is unusable.
 pub(crate) fn folder() -> Result<TempDir> {
+    let parent = temp_dir();
+    if parent.as_os_str().as_encoded_bytes().starts_with(b"-") {
+        return Err(Error::invalid(
+            format!("the temporary folder {parent:?}"),
+            "the compiler would take it for an option; give its absolute path",
+        ));
+    }
     let mut builder = tempfile::Builder::new();
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    builder.prefix("hiprtc-").tempdir().map_err(Error::io(
-        "create the compiler's temporary files in",
-        env::temp_dir(),
-    ))
+    builder
+        .prefix("hiprtc-")
+        .tempdir_in(&parent)
+        .map_err(Error::io(
+            "create the compiler's temporary files in",
+            parent,
+        ))
 }
 
 /// How the folders start that the compiler copies the source and the headers from memory into.
 fn compiler_scratch() -> String {
-    env::temp_dir()
-        .join("comgr-")
-        .to_string_lossy()
-        .into_owned()
+    temp_dir().join("comgr-").to_string_lossy().into_owned()
 }
 
 /// Removes the compiler's temporary folders from the paths in a log.
@@ -57,7 +74,7 @@ pub(crate) fn read_header_list(path: &Path) -> Result<Option<Vec<PathBuf>>> {
                     format!(
                         "the compiler found a file of that name by way of {}; include it without \
                          `..`, through an include path",
-                        env::temp_dir().display()
+                        temp_dir().display()
                     ),
                 ));
             }

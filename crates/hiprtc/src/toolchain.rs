@@ -1,8 +1,10 @@
 //! The installed compiler: where its headers are, and what tells it from any other.
 
+use std::ffi::{OsString, c_int};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+use std::time::UNIX_EPOCH;
 
 use rocm_loader::__private::Hold;
 
@@ -18,7 +20,7 @@ pub(crate) struct Toolchain {
     /// The libraries that make up the compiler.
     pub(crate) parts: Vec<PathBuf>,
     /// Changes when any of them does. `hiprtcVersion` alone will not do: it is 9.0 in every release.
-    pub(crate) fingerprint: String,
+    pub(crate) fingerprint: Vec<OsString>,
 }
 
 /// What the names of the compiler's libraries contain.
@@ -49,7 +51,11 @@ impl Toolchain {
                 .filter(|dir| *dir != Path::new("/usr/include"))
                 .map(Path::to_owned),
             clang_include: clang_include(install.prefix()),
-            fingerprint: fingerprint(library, &parts),
+            fingerprint: fingerprint(
+                library.hip_version(),
+                result::version().unwrap_or_default(),
+                parts.iter().map(PathBuf::as_path).chain([library.path()]),
+            ),
             parts,
         }
     }
@@ -60,20 +66,26 @@ impl Toolchain {
     }
 }
 
-pub(crate) fn fingerprint(library: &sys::Library, parts: &[PathBuf]) -> String {
-    let files = parts.iter().map(PathBuf::as_path).chain([library.path()]);
-    let stamps = files.map(|path| {
-        let stamp = fs::metadata(path)
-            .ok()
-            .map(|file| (file.len(), file.modified().ok()));
-        format!("{path:?} {stamp:?}\n")
-    });
-    format!(
-        "{} {:?}\n{}",
-        library.hip_version(),
-        result::version().ok(),
-        stamps.collect::<String>()
-    )
+/// It goes into stored keys, so nothing here may rest on how `Debug` or `Display` prints a type.
+pub(crate) fn fingerprint<'a>(
+    hip: sys::HipVersion,
+    (major, minor): (c_int, c_int),
+    files: impl IntoIterator<Item = &'a Path>,
+) -> Vec<OsString> {
+    let versions = format!("{}.{} {major}.{minor}", hip.major(), hip.minor());
+    let stamp = |path| {
+        let file = fs::metadata(path).ok()?;
+        let written = file
+            .modified()
+            .ok()?
+            .duration_since(UNIX_EPOCH)
+            .unwrap_or_default();
+        Some(format!("{} {}", file.len(), written.as_nanos()))
+    };
+    let files = files
+        .into_iter()
+        .flat_map(|path| [path.into(), stamp(path).unwrap_or_default().into()]);
+    [versions.into()].into_iter().chain(files).collect()
 }
 
 /// The headers of the newest clang under `prefix`.

@@ -1,31 +1,49 @@
+//! The name of a cache entry. `docs/compiling.md` describes how it is derived. A change that alters
+//! the key of the same job loses users the entries that they have.
+
+use std::ffi::OsString;
 use std::{env, fmt};
 
 use crate::job::Job;
 
-/// The variables that change what the compiler finds or does.
-pub(crate) const COMPILER_VARIABLES: [&str; 10] = [
+/// The variables that change what the compiler finds or does. Only those that are set enter the
+/// key, so the list can grow.
+pub(crate) const COMPILER_VARIABLES: &[&str] = &[
+    "AMD_COMGR_DRIVER_OPTIONS_APPEND",
     "CPATH",
     "CPLUS_INCLUDE_PATH",
-    "HIPRTC_COMPILE_OPTIONS_APPEND",
-    "HIPRTC_LINK_OPTIONS_APPEND",
     "GPU_ENABLE_WAVE32_MODE",
     "GPU_ENABLE_WGP_MODE",
+    "HIPRTC_COMPILE_OPTIONS_APPEND",
+    "HIPRTC_LINK_OPTIONS_APPEND",
     "HIP_DEVICE_LIB_PATH",
     "HIP_PATH",
     "LLVM_PATH",
     "ROCM_PATH",
 ];
 
-/// How many of them, from the first, can hold paths relative to the working directory.
-const RELATIVE_VARIABLES: usize = 4;
+/// Whether a variable holds options or include paths, which may be relative to the working directory.
+fn may_be_relative(variable: &str) -> bool {
+    matches!(variable, "CPATH" | "CPLUS_INCLUDE_PATH") || variable.ends_with("_OPTIONS_APPEND")
+}
 
 /// A hash of everything that goes into a job except the headers on disk, which its entry lists.
 pub(crate) struct Key(pub(super) blake3::Hash);
 
 impl Key {
     pub(crate) fn of(job: &Job) -> Self {
+        Self::in_environment(job, |name| env::var_os(name))
+    }
+
+    pub(super) fn in_environment(job: &Job, variable: impl Fn(&str) -> Option<OsString>) -> Self {
         let mut hasher = Hasher(blake3::Hasher::new());
-        hasher.list([job.toolchain.fingerprint.as_bytes(), job.source.as_bytes()]);
+        hasher.list(
+            job.toolchain
+                .fingerprint
+                .iter()
+                .map(|item| item.as_encoded_bytes()),
+        );
+        hasher.list([job.source.as_bytes()]);
         hasher.list(job.arguments.iter().map(|argument| argument.as_bytes()));
         hasher.list(
             job.headers
@@ -38,17 +56,18 @@ impl Key {
                 .map(|(spelling, _)| spelling.as_bytes()),
         );
         hasher.list(job.bitcode.iter().map(|part| part.as_bytes()));
-        let values = COMPILER_VARIABLES.map(env::var_os);
-        for value in &values {
-            hasher.list(value.iter().map(|value| value.as_encoded_bytes()));
-        }
-        if job.has_raw_arguments || values[..RELATIVE_VARIABLES].iter().any(Option::is_some) {
-            hasher.list(
-                env::current_dir()
-                    .iter()
-                    .map(|dir| dir.as_os_str().as_encoded_bytes()),
-            );
-        }
+        let set: Vec<_> = COMPILER_VARIABLES
+            .iter()
+            .filter_map(|&name| Some((name, variable(name)?)))
+            .collect();
+        hasher.list(
+            set.iter()
+                .flat_map(|(name, value)| [name.as_bytes(), value.as_encoded_bytes()]),
+        );
+        let is_relative =
+            job.has_raw_arguments || set.iter().any(|(name, _)| may_be_relative(name));
+        let dir = is_relative.then(env::current_dir).and_then(Result::ok);
+        hasher.list(dir.iter().map(|dir| dir.as_os_str().as_encoded_bytes()));
         Self(hasher.0.finalize())
     }
 

@@ -26,7 +26,7 @@ const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
 ///
 /// An entry is used only if the source, every header, the options, the target and the compiler are
 /// the same. The cache never makes a compilation fail: a damaged or foreign entry is compiled
-/// again, and a full or read-only disk only costs time. `tracing` reports each miss and its reason.
+/// again, and a full or read-only folder only costs time. `tracing` reports each miss and its reason.
 ///
 /// ```
 /// use hiprtc::{Cache, CompileOptions};
@@ -255,7 +255,7 @@ fn remove(path: &Path) -> io::Result<()> {
     })
 }
 
-fn user_cache_dir() -> Option<PathBuf> {
+pub(crate) fn user_cache_dir() -> Option<PathBuf> {
     let variable = if cfg!(windows) {
         "LOCALAPPDATA"
     } else {

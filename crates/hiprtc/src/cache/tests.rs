@@ -4,11 +4,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
 use super::*;
-use crate::dependencies::{Dependencies, FileState};
+use crate::dependencies::{Dependencies, FileState, Tracker};
 use crate::job::{Job, Stage};
 use crate::program::Output;
+use crate::sys::HipVersion;
 use crate::toolchain::{self, Toolchain};
-use crate::{CompileOptions, Source};
+use crate::{Bitcode, CompileOptions, Source};
 
 fn key(seed: u8) -> Key {
     Key(blake3::hash(&[seed]))
@@ -78,6 +79,96 @@ fn the_format_is_the_documented_one_and_any_damage_shows() {
     }
 }
 
+/// A job for a HIP 7.2 that consists of the one file `part`.
+fn job_of_compiler(options: &CompileOptions, source: &str, part: &Path) -> Job {
+    let options = options.clone().default_includes(false);
+    let mut job = Job::new(&options, &Source::new(source), "gfx1100", Stage::CodeObject).unwrap();
+    job.toolchain = Box::leak(Box::new(Toolchain {
+        fingerprint: toolchain::fingerprint(HipVersion::new(7, 2), (9, 0), [part]),
+        ..job.toolchain.clone()
+    }));
+    job
+}
+
+/// If this fails, the entries that users have are no longer found.
+#[test]
+fn the_key_is_the_documented_one() {
+    let dir = tempfile::tempdir().unwrap();
+    let part = dir.path().join("libhiprtc.so");
+    let mut file = fs::File::create(&part).unwrap();
+    file.write_all(b"abc").unwrap();
+    file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(5))
+        .unwrap();
+    let options = CompileOptions::new()
+        .fast_math(true)
+        .define("T", "float")
+        .define("TILE", 4)
+        .include_path("/include")
+        .header("b.h", "B")
+        .header("a.h", "A")
+        .name_expression("&k<T>");
+    let mut job = job_of_compiler(&options, "source", &part);
+    // SAFETY: it is never linked.
+    job.bitcode = vec![unsafe { Bitcode::from_binary(b"BC".into(), job.target.clone()) }];
+
+    let working_dir = env::current_dir().unwrap();
+    for (name, dir) in [("ROCM_PATH", None), ("CPATH", working_dir.to_str())] {
+        let lists: [&[&str]; 8] = [
+            &["7.2 9.0", part.to_str().unwrap(), "3 5000000000"],
+            &[
+                "#define T float\n\n#line 1 \"kernel.hip\"\nsource\n\n#line 1 \"<name expressions>\"\n",
+            ],
+            &[
+                "--offload-arch=gfx1100",
+                "-O3",
+                "-std=c++17",
+                "-ffast-math",
+                "-DTILE=4",
+                "-I/include",
+            ],
+            &["a.h", "A\n", "b.h", "B\n"],
+            &["&k<T>"],
+            &["BC"],
+            &[name, "value"],
+            dir.as_slice(),
+        ];
+        let mut bytes = Vec::new();
+        for list in lists {
+            for string in list {
+                bytes.extend((string.len() as u64).to_le_bytes());
+                bytes.extend(string.bytes());
+            }
+            bytes.extend([0xff; 8]);
+        }
+        let key = Key::in_environment(&job, |asked| (asked == name).then(|| "value".into()));
+        let expected = format!("cache/v1/{}.kernel", blake3::hash(&bytes).to_hex());
+        assert_eq!(Cache::new("cache").path(&key), Path::new(&expected));
+    }
+}
+
+#[test]
+fn a_header_that_is_changed_and_changed_back_while_compiling_is_not_trusted() {
+    let dir = tempfile::tempdir().unwrap();
+    let header = dir.path().join("a.h");
+    fs::write(&header, "old").unwrap();
+    let options = CompileOptions::new().include_path(dir.path());
+    let job = Job::new(
+        &options,
+        &"#include <a.h>".into(),
+        "gfx1100",
+        Stage::CodeObject,
+    )
+    .unwrap();
+    assert!(Tracker::start(&job).finish(Some(vec![header.clone()])).1);
+
+    let tracker = Tracker::start(&job);
+    // Longer than a tick of the clock for timestamps.
+    thread::sleep(Duration::from_millis(50));
+    fs::write(&header, "new").unwrap();
+    fs::write(&header, "old").unwrap();
+    assert!(!tracker.finish(Some(vec![header])).1);
+}
+
 #[test]
 fn a_compiler_that_is_upgraded_in_place_changes_the_key() {
     let dir = tempfile::tempdir().unwrap();
@@ -88,21 +179,20 @@ fn a_compiler_that_is_upgraded_in_place_changes_the_key() {
         let written = SystemTime::UNIX_EPOCH + Duration::from_secs(seconds);
         file.set_modified(written).unwrap();
 
-        let (options, source) = (CompileOptions::new(), Source::new(""));
-        let mut job = Job::new(&options, &source, "gfx1100", Stage::CodeObject).unwrap();
-        let library = job.toolchain.library;
-        let version = library.hip_version().to_string();
-        assert!(job.toolchain.fingerprint.starts_with(&version));
-        job.toolchain = Box::leak(Box::new(Toolchain {
-            fingerprint: toolchain::fingerprint(library, std::slice::from_ref(&part)),
-            ..job.toolchain.clone()
-        }));
+        let job = job_of_compiler(&CompileOptions::new(), "", &part);
         Key::of(&job).0
     };
     let original = key_after_writing("old", 1);
     assert_eq!(key_after_writing("old", 1), original);
     assert_ne!(key_after_writing("new", 2), original);
     assert_ne!(key_after_writing("longer", 1), original);
+
+    let installed = Toolchain::get().unwrap();
+    assert!(
+        installed
+            .fingerprint
+            .contains(&installed.library.path().into())
+    );
 }
 
 #[test]

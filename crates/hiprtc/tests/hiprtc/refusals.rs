@@ -102,6 +102,11 @@ fn header_names_that_leave_their_folder() {
         EMPTY,
         "hipRTC has a header of that name",
     );
+    assert_invalid(
+        uncached().header("a", "").header("a/b.h", ""),
+        EMPTY,
+        "name of its folder",
+    );
 }
 
 #[test]
@@ -109,7 +114,7 @@ fn text_that_would_be_misread() {
     assert_invalid(uncached().define("A", "1\n2"), EMPTY, "line break");
     assert_invalid(uncached().define("A=1", 2), EMPTY, "macro name");
     assert_invalid(uncached(), b"\xff\xfea", "UTF-16");
-    for expression in ["", "&", ")", "k(int)"] {
+    for expression in ["", "&", "& &", ")", "k(int)"] {
         assert_invalid(
             uncached().name_expression(expression),
             EMPTY,
@@ -125,6 +130,15 @@ fn a_temporary_folder_that_is_missing() {
             &uncached().compile(EMPTY, target()).unwrap_err(),
             "temporary files in /no/such/folder",
         );
+    })
+    .assert_success();
+}
+
+#[cfg(unix)]
+#[test]
+fn a_temporary_folder_that_reads_as_an_option() {
+    testkit::isolated(&[("TMPDIR", "-mllvm=x")], || {
+        assert_invalid(uncached(), EMPTY, "take it for an option");
     })
     .assert_success();
 }

@@ -28,6 +28,52 @@ fn a_header_that_a_macro_names_is_watched() {
 }
 
 #[test]
+fn a_new_file_that_would_win_over_one_that_a_macro_names_is_noticed() {
+    let sandbox = Sandbox::new();
+    let options = sandbox.options().include_path(sandbox.path("include"));
+    sandbox.write(
+        "include/deep/outer.h",
+        "#define NAME \"float.h\"\n#include NAME\n#ifndef N\n#define N 1\n#endif",
+    );
+    let source = format!("#include <deep/outer.h>\n{REVEAL_N}");
+    // At first it is the compiler's own, and last it is beside the file that includes it.
+    assert_misses_then_hits(&options, &source, 1);
+    for (value, file) in [(2, "include/float.h"), (3, "include/deep/float.h")] {
+        sandbox.write(file, format!("#define N {value}"));
+        let_files_settle();
+        assert_misses_then_hits(&options, &source, value);
+    }
+}
+
+#[test]
+fn a_header_that_is_looked_for_under_a_macros_name_is_never_missed() {
+    let sandbox = Sandbox::new();
+    let options = sandbox
+        .options()
+        .include_path(sandbox.path(""))
+        .define("NAME", "<a.h>");
+    let source =
+        format!("#if __has_include(NAME)\n#define N 2\n#else\n#define N 1\n#endif\n{REVEAL_N}");
+    assert_eq!(crate::n(&options.compile(&source, TARGET).unwrap()), 1);
+    sandbox.write("a.h", "");
+    assert_eq!(crate::n(&options.compile(&source, TARGET).unwrap()), 2);
+}
+
+#[test]
+fn it_works_where_only_tmp_names_the_temporary_folder() {
+    testkit::isolated(&[], || {
+        let sandbox = Sandbox::new();
+        // SAFETY: no other thread of this process is doing anything.
+        unsafe {
+            env::remove_var("TMPDIR");
+            env::set_var("TMP", sandbox.path(""));
+        }
+        assert_misses_then_hits(&sandbox.options().define("N", 1), REVEAL_N, 1);
+    })
+    .assert_success();
+}
+
+#[test]
 fn the_environment_is_in_the_key_and_its_headers_are_watched() {
     testkit::isolated(&[], || {
         let sandbox = Sandbox::new();

@@ -1,4 +1,4 @@
-use hiprtc::{Bitcode, Error};
+use hiprtc::{Bitcode, CompileOptions, Error};
 
 use super::TARGET;
 use crate::on_device::assert_computes;
@@ -47,6 +47,28 @@ fn parts_link_with_no_gpu_and_failures_say_why() {
         "both gfx1100 and gfx942",
     );
     assert!(matches!(options.link([]), Err(Error::InvalidInput { .. })));
+}
+
+#[test]
+fn parts_and_the_link_must_agree_on_waves_and_the_version() {
+    for (option, named) in [
+        ("-mwavefrontsize64", "`-mwavefrontsize64`"),
+        ("-mcode-object-version=4", "`-mcode-object-version=`"),
+    ] {
+        let (plain, special) = (uncached(), uncached().option(option));
+        let library = special.compile_bitcode("__device__ int f() { return 1; }", TARGET);
+        let library: Bitcode = library.unwrap().into();
+        let source = "__device__ int f(); __global__ void k(int* x) { *x = f(); }";
+        let kernel = |options: &CompileOptions| -> Bitcode {
+            options.compile_bitcode(source, TARGET).unwrap().into()
+        };
+        let other = kernel(&plain);
+        for options in [&plain, &special] {
+            assert_mentions(&options.link([&library, &other]).unwrap_err(), named);
+        }
+        let linked = special.link([&library, &kernel(&special)]).unwrap();
+        assert_eq!(object(&linked).kernels().len(), 1);
+    }
 }
 
 #[test]

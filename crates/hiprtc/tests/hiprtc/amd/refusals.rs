@@ -101,3 +101,33 @@ fn a_header_in_the_temporary_folder_never_stands_in_for_the_users() {
     })
     .assert_success();
 }
+
+/// A limit on the size of files stands in for a full disk: either fails a write, and LLVM exits.
+#[cfg(unix)]
+#[test]
+fn a_disk_with_no_room() {
+    testkit::isolated(&[], || {
+        let sandbox = Sandbox::new();
+        sandbox.options().compile(EMPTY, TARGET).unwrap();
+        let limit = libc::rlimit {
+            rlim_cur: 100_000,
+            rlim_max: 100_000,
+        };
+        // SAFETY: both calls only change settings of this process, which runs nothing else.
+        unsafe {
+            libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
+            assert_eq!(libc::setrlimit(libc::RLIMIT_FSIZE, &limit), 0);
+        }
+        let error = uncached().compile(EMPTY, TARGET).unwrap_err();
+        assert!(matches!(error, Error::Io { .. }), "{error}");
+        assert_mentions(&error, "room for the compiler's temporary files");
+        assert!(
+            sandbox
+                .options()
+                .compile(EMPTY, TARGET)
+                .unwrap()
+                .is_cached()
+        );
+    })
+    .assert_success();
+}
