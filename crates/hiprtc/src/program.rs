@@ -167,12 +167,25 @@ fn compile(job: &Job, arguments: &[CString]) -> Result<Output> {
     };
     // SAFETY: the program is live.
     let code = unsafe { get(program.0) }?;
-    Ok(Output { code, log, names })
+    let lines: Vec<_> = log
+        .lines()
+        .filter(|line| !is_missing_library(line))
+        .collect();
+    Ok(Output {
+        code,
+        log: lines.join("\n"),
+        names,
+    })
 }
 
 /// Whether clang's driver rejected an option, after which hipRTC compiles without it and reports
-/// success. A missing device library does no harm, since the link would have failed if it did.
+/// success.
 fn has_ignored_error(log: &str) -> bool {
     log.lines()
-        .any(|line| line.starts_with("error: ") && !line.contains("ROCm device library"))
+        .any(|line| line.starts_with("error: ") && !is_missing_library(line))
+}
+
+/// A missing device library does no harm, since the link fails if anything is needed from it.
+fn is_missing_library(line: &str) -> bool {
+    line.starts_with("error: ") && line.contains("ROCm device library")
 }

@@ -150,10 +150,11 @@ fn a_bundle_has_each_targets_own_code_and_names() {
 
 #[test]
 fn generic_code_serves_its_family() {
-    let hsaco = uncached()
+    let compiled = uncached()
         .compile(r#"extern "C" __global__ void k() {}"#, "gfx11-generic")
-        .unwrap()
-        .into_output();
+        .unwrap();
+    assert_eq!(compiled.log(), "");
+    let hsaco = compiled.output();
     assert!(hsaco.code_object_for(&"gfx1151".parse().unwrap()).is_ok());
     assert!(hsaco.code_object_for(&"gfx1201".parse().unwrap()).is_err());
 }
