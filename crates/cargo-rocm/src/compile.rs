@@ -104,6 +104,8 @@ struct Summary<'a> {
 
 pub(crate) fn run(options: &Options) -> Result<Exit> {
     let source = Source::from_file(&options.file)?;
+    let path = options.output_path()?;
+    check_can_be_a_file(&path)?;
     let targets = options.targets()?;
     let compiler = options.compiler();
     let compiled = match &Vec::from_iter(&targets)[..] {
@@ -114,7 +116,6 @@ pub(crate) fn run(options: &Options) -> Result<Exit> {
         output::status(compiled.log().trim_end());
     }
 
-    let path = options.output_path()?;
     check_is_no_input(&path, compiled.dependencies())?;
     let hsaco = compiled.output();
     replace(&path, hsaco.as_bytes()).with_context(|| format!("cannot write {}", path.display()))?;
@@ -122,7 +123,9 @@ pub(crate) fn run(options: &Options) -> Result<Exit> {
     let kernels = hsaco.code_objects().iter().flat_map(|code| code.kernels());
     let kernels = BTreeSet::from_iter(kernels.map(|kernel| kernel.name()));
     if kernels.is_empty() {
-        output::status("note: there is no kernel; a template needs --name-expression");
+        output::status(
+            "note: there is no kernel; one is marked `__global__`, and a template needs --name-expression",
+        );
     }
     if options.json {
         let dependencies = compiled.dependencies().iter();
@@ -221,6 +224,22 @@ fn native_targets() -> hip::Result<Vec<Target>> {
     (0..HipContext::device_count()?.max(1))
         .map(|ordinal| Ok(HipContext::new(ordinal)?.target().clone()))
         .collect()
+}
+
+/// Spares a long compilation whose result could not be kept.
+fn check_can_be_a_file(output: &Path) -> Result<()> {
+    let name = output.display();
+    ensure!(
+        !output.is_dir(),
+        "cannot write {name}: it is a folder; give --output the name of a file"
+    );
+    let folder = output.parent().unwrap_or(output);
+    ensure!(
+        folder.as_os_str().is_empty() || folder.is_dir(),
+        "cannot write {name}: there is no folder {}; create it first",
+        folder.display()
+    );
+    Ok(())
 }
 
 fn check_is_no_input(output: &Path, inputs: &[PathBuf]) -> Result<()> {

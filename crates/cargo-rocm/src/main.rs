@@ -5,6 +5,7 @@ mod doctor;
 mod exit;
 mod inspect;
 mod output;
+mod remedy;
 
 use std::env;
 use std::process::ExitCode;
@@ -12,6 +13,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::exit::Exit;
+use crate::output::BOLD;
 
 /// Checks a ROCm install, compiles HIP kernels and describes code objects
 #[derive(Debug, Parser)]
@@ -40,7 +42,11 @@ fn main() -> ExitCode {
     if arguments.get(1).is_some_and(|word| word == "rocm") {
         arguments.remove(1);
     }
-    let outcome = match Cli::parse_from(arguments).command {
+    let cli = Cli::try_parse_from(&arguments).unwrap_or_else(|error| match arguments.get(1) {
+        Some(command) if command == "compile" => remedy::for_compile_usage(error).exit(),
+        _ => error.exit(),
+    });
+    let outcome = match cli.command {
         Command::Doctor(options) => doctor::run(&options),
         Command::Compile(options) => compile::run(&options),
         Command::Inspect(options) => inspect::run(&options),
@@ -48,6 +54,9 @@ fn main() -> ExitCode {
     };
     let exit = outcome.unwrap_or_else(|error| {
         output::error(&error);
+        if let Some(remedy) = remedy::of(&error) {
+            output::status(format_args!("{BOLD}remedy:{BOLD:#} {remedy}"));
+        }
         Exit::of(&error)
     });
     exit.into()

@@ -98,7 +98,7 @@ pub(crate) fn unknown_major(what: std::fmt::Arguments<'_>) -> LoadError {
         LoadErrorKind::UnsupportedVersion,
         format!(
             "{what}, a major version that these bindings were not generated for (they know ROCm \
-             {}). Update them, or set {OPT_IN}=1 to use it at your own risk",
+             {}). Use such a release or newer bindings, or set {OPT_IN}=1 to use it at your own risk",
             release_names()
         ),
     )

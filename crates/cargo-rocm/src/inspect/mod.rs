@@ -21,7 +21,7 @@ pub(crate) struct Options {
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Show only the code that a device of this target would load; fail if there is none
-    #[arg(short, long)]
+    #[arg(short, long, value_parser = named_target)]
     target: Option<Target>,
     /// Show only the kernels with this text in their name; fail if there is none
     #[arg(short, long, value_name = "TEXT")]
@@ -29,6 +29,15 @@ pub(crate) struct Options {
     /// Print JSON: an array with an entry for each file
     #[arg(long)]
     json: bool,
+}
+
+/// `native`, which `compile` takes, would pass for the name of a processor.
+fn named_target(text: &str) -> Result<Target> {
+    ensure!(
+        text != "native",
+        "`inspect` asks no GPU; give the target that `cargo rocm doctor` shows"
+    );
+    Ok(Target::new(text)?)
 }
 
 #[derive(Debug, Serialize)]
@@ -67,7 +76,10 @@ impl Options {
     fn describe(&self, path: &Path) -> Result<Description> {
         // Reading a device might never end.
         let metadata = fs::metadata(path).context("cannot read it")?;
-        ensure!(metadata.is_file(), "it is not a regular file");
+        ensure!(
+            metadata.is_file(),
+            "it is not a regular file; name a code object, such as kernels.hsaco"
+        );
         let hsaco = Hsaco::from_binary(fs::read(path).context("cannot read it")?)?;
 
         let mut description = Description::of(path, &hsaco);
@@ -87,7 +99,7 @@ impl Options {
                 .retain(|code| !code.kernels.is_empty());
             ensure!(
                 !description.code_objects.is_empty(),
-                "no kernel has `{text}` in its name"
+                "no kernel has `{text}` in its name; leave out --kernel to see them all"
             );
         }
         Ok(description)

@@ -46,7 +46,8 @@ fn only_native_needs_a_device() {
     let run = |line| testkit::run(sandbox.command(line).envs([NO_DEVICE]));
     run("compile src/kernels.hip -t native")
         .assert_code(4)
-        .assert_stderr("`native`: HIP found no GPU");
+        .assert_stderr("`native`: HIP found no GPU")
+        .assert_stderr("remedy: run `cargo rocm doctor`");
     run("compile src/kernels.hip -t gfx942 -t gfx942 -o one.co").assert_success();
     assert!(sandbox.read("one.co").starts_with(b"\x7fELF"));
 }
@@ -156,6 +157,30 @@ fn a_failure_names_its_cause_and_loses_nothing() {
     assert_eq!(sandbox.read("out"), b"old");
     assert_eq!(sandbox.read("a.hip"), source.as_bytes());
     assert_eq!(sandbox.read("a.h"), b"// nothing");
+}
+
+#[test]
+fn an_ordinary_mistake_comes_with_its_remedy() {
+    let sandbox = Sandbox::new();
+    let launch = "__global__ void k() {}\nint main() { k<<<1, 1>>>(); }";
+    for (source, options, remedy) in [
+        (
+            "#include <cuda_runtime.h>",
+            "-t gfx1100",
+            "convert it to HIP",
+        ),
+        ("#include \"mine.h\"", "-t gfx1100", "folder with -I"),
+        (launch, "-t gfx1100", "leave out the host's code"),
+        ("", "-t gfx110", "--target native"),
+        ("", "-t gfx1100 -o out/a.hsaco", "no folder out; create it"),
+        ("", "-t gfx1100 -o .", "the name of a file"),
+    ] {
+        sandbox.write("a.hip", source);
+        sandbox
+            .run(&format!("compile a.hip {options}"))
+            .assert_code(1)
+            .assert_stderr(remedy);
+    }
 }
 
 #[cfg(unix)]

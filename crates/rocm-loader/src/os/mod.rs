@@ -35,7 +35,9 @@ impl Handle {
     pub(crate) fn open_component(component: &Component, path: &Path) -> Result<Self, LoadError> {
         let opened = match is_cut_short(path) {
             Some(true) => Err("the file is cut short. Install it again".to_owned()),
-            _ => Self::open(path),
+            _ => Self::open(path).map_err(|cause| {
+                format!("{cause}. Check that it is whole, and that the system's loader finds what it needs")
+            }),
         };
         opened.map_err(|cause| {
             let message = format!("cannot load {component} from {}: {cause}", path.display());
