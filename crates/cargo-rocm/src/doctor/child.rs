@@ -84,24 +84,27 @@ fn run(probe: &Probe, timeout: Duration) -> io::Result<Option<(ExitStatus, Strin
 }
 
 /// A command that starts this program the way this process was started.
+#[cfg(target_os = "linux")]
 fn this_program() -> io::Result<Command> {
-    let mut command = Command::new(env::current_exe()?);
+    use std::ffi::OsStr;
+    use std::os::unix::ffi::OsStrExt;
+
     // If it was started as `ld.so OPTION... PROGRAM`, for a ROCm that brings its own C library, the
     // executable is the dynamic loader, and only the kernel remembers the words before ours.
-    #[cfg(target_os = "linux")]
-    {
-        use std::ffi::OsStr;
-        use std::os::unix::ffi::OsStrExt;
-
-        let line = std::fs::read("/proc/self/cmdline")?;
-        let words = line
-            .strip_suffix(b"\0")
-            .unwrap_or(&line)
-            .split(|&byte| byte == 0);
-        let of_the_loader = words.clone().count().saturating_sub(env::args_os().len());
-        command.args(words.skip(1).take(of_the_loader).map(OsStr::from_bytes));
-    }
+    let line = std::fs::read("/proc/self/cmdline")?;
+    let words = line
+        .strip_suffix(b"\0")
+        .unwrap_or(&line)
+        .split(|&byte| byte == 0);
+    let of_the_loader = words.clone().count().saturating_sub(env::args_os().len());
+    let mut command = Command::new(env::current_exe()?);
+    command.args(words.skip(1).take(of_the_loader).map(OsStr::from_bytes));
     Ok(command)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn this_program() -> io::Result<Command> {
+    env::current_exe().map(Command::new)
 }
 
 fn last_lines(text: &str) -> String {
