@@ -209,6 +209,8 @@ macro_rules! buffer_traits {
     (mut $name:ident $(<$life:lifetime>)?) => {
         buffer_traits!($name $(<$life>)?);
 
+        impl<T> super::traits::SealedMut<T> for $name<$($life,)? T> {}
+
         impl<T> $crate::DevicePtrMut<T> for $name<$($life,)? T> {
             #[inline]
             fn as_view_mut(&mut self) -> $crate::HipViewMut<'_, T> {

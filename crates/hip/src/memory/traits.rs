@@ -17,6 +17,18 @@ use crate::{HipStream, Result};
 /// ```
 pub trait Sealed<T> {}
 
+/// Keeps [`DevicePtrMut`] from a shared view too. With an element of its own, another crate could
+/// otherwise make one writable, and have it yield a shorter buffer than its `len` says:
+///
+/// ```compile_fail,E0277
+/// struct Mine;
+///
+/// impl hip::DevicePtrMut<Mine> for hip::HipView<'_, Mine> {
+///     fn as_view_mut(&mut self) -> hip::HipViewMut<'_, Mine> { unreachable!() }
+/// }
+/// ```
+pub trait SealedMut<T> {}
+
 /// A buffer or view whose elements a device can reach. Sealed.
 pub trait DeviceSlice<T>: Sealed<T> {
     /// The number of elements.
@@ -79,7 +91,7 @@ pub trait DevicePtr<T>: DeviceSlice<T> {
 }
 
 /// A buffer or view that work may write. Sealed.
-pub trait DevicePtrMut<T>: DevicePtr<T> {
+pub trait DevicePtrMut<T>: DevicePtr<T> + SealedMut<T> {
     /// A mutable view of all elements.
     fn as_view_mut(&mut self) -> HipViewMut<'_, T>;
 
