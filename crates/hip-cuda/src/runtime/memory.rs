@@ -44,6 +44,42 @@ fn location(device: c_int) -> cu::CUmemLocation {
     cu::CUmemLocation { type_, id }
 }
 
+fn is_on_host(address: *const c_void) -> bool {
+    let mut attribute = cu::CUpointer_attribute::CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+    // It is zero for memory that CUDA does not know.
+    let mut kind: c_uint = 0;
+    let mut output = (&raw mut kind).cast();
+    // SAFETY: the one attribute is an unsigned integer, and the address is only looked up.
+    let _ = unsafe { cu::cuPointerGetAttributes(1, &mut attribute, &mut output, address as _) };
+    kind != CUmemorytype::CU_MEMORYTYPE_DEVICE as c_uint
+}
+
+/// Waits for `stream` if the copy is within host memory. CUDA would wait too, but holding a lock
+/// that keeps other threads from creating an event, which HIP does not.
+///
+/// # Safety
+///
+/// `stream` must be alive.
+unsafe fn wait_if_on_host(dst: *const c_void, src: *const c_void, stream: hipStream_t) -> Result {
+    if !is_on_host(dst) || !is_on_host(src) {
+        return Ok(());
+    }
+    let mut state = cu::CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE;
+    // In any other mode, waiting could invalidate another stream's capture.
+    let mut mode = cu::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
+    // SAFETY: the caller's promise; the outputs outlive the calls.
+    unsafe {
+        cu::cuStreamIsCapturing(stream.cast(), &mut state).check()?;
+        if state != cu::CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE {
+            return Ok(());
+        }
+        cu::cuThreadExchangeStreamCaptureMode(&mut mode).check()?;
+        let waited = cu::cuStreamSynchronize(stream.cast()).check();
+        cu::cuThreadExchangeStreamCaptureMode(&mut mode).check()?;
+        waited
+    }
+}
+
 /// A copy of `height` rows of `width` bytes. Each side is an address and a pitch.
 pub(super) fn rows(
     (dst, dst_pitch): (*mut c_void, usize),
@@ -149,6 +185,7 @@ on_device! {
         dst: *mut c_void, src: *const c_void, bytes: usize, _direction: hipMemcpyKind,
         stream: hipStream_t,
     ) {
+        wait_if_on_host(dst, src, stream)?;
         cu::cuMemcpyAsync(dst as _, src as _, bytes, stream.cast()).check()
     }
     fn hipMemcpyPeerAsync(
@@ -162,6 +199,7 @@ on_device! {
         dst: *mut c_void, dst_pitch: usize, src: *const c_void, src_pitch: usize, width: usize,
         height: usize, _direction: hipMemcpyKind, stream: hipStream_t,
     ) {
+        wait_if_on_host(dst, src, stream)?;
         let copy = rows((dst, dst_pitch), (src, src_pitch), width, height);
         cu::cuMemcpy3DAsync_v2(&copy, stream.cast()).check()
     }
