@@ -212,13 +212,12 @@ pub enum Error {
         /// Where the chunk starts: in the file, or else in the transfer.
         offset: u64,
         /// What went wrong.
-        #[source]
         cause: std::io::Error,
     },
 
     /// A temporary file could not be written or read.
     #[error("cannot use a temporary file: {0}")]
-    TempFile(#[source] std::io::Error),
+    TempFile(std::io::Error),
 }
 
 /// How a call conflicts with stream capture.
@@ -301,6 +300,11 @@ impl<T> Rejected<T> {
     /// The value, unchanged.
     pub fn into_inner(self) -> T {
         self.value
+    }
+
+    /// The error and the value.
+    pub fn into_parts(self) -> (Error, T) {
+        (self.error, self.value)
     }
 }
 

@@ -15,7 +15,7 @@ use crate::{DevicePtr, DevicePtrMut, Error, HipStream, HostSlice, HostSliceMut, 
 /// # let stream = hip::HipContext::new(0)?.new_stream()?;
 /// let grid = stream.clone_htod(&[1, 2, 3, 4, 5, 6, 7, 8, 9])?;
 /// let mut corner = [0; 4];
-/// stream.memcpy_2d_dtoh(&grid.slice(4..), &mut corner, CopyRect::new(2, 2).src_pitch(3))?;
+/// stream.memcpy_2d_dtoh(&grid.slice(4..), &mut corner, CopyRect::new(2, 2).with_src_pitch(3))?;
 /// assert_eq!(corner, [5, 6, 8, 9]);
 /// # Ok::<(), hip::Error>(())
 /// ```
@@ -40,12 +40,12 @@ impl CopyRect {
     }
 
     /// Sets the distance between the starts of the source's rows.
-    pub const fn src_pitch(self, src_pitch: usize) -> Self {
+    pub const fn with_src_pitch(self, src_pitch: usize) -> Self {
         Self { src_pitch, ..self }
     }
 
     /// Sets the distance between the starts of the destination's rows.
-    pub const fn dst_pitch(self, dst_pitch: usize) -> Self {
+    pub const fn with_dst_pitch(self, dst_pitch: usize) -> Self {
         Self { dst_pitch, ..self }
     }
 
@@ -140,7 +140,7 @@ impl HipStream {
             .map(|row| &row[..rect.width]);
         let copy = |from, is_packed, raw| {
             let rect = if is_packed {
-                rect.src_pitch(rect.width)
+                rect.with_src_pitch(rect.width)
             } else {
                 rect
             };

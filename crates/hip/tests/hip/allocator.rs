@@ -222,10 +222,8 @@ fn memory_changes_hands_with_raw_code() {
         let graph = stream
             .capture(|| stream.memcpy_dtod(&taken, &mut copy))
             .unwrap();
-        let taken = taken
-            .into_raw()
-            .expect_err("the graph uses it")
-            .into_inner();
+        let (error, taken) = taken.into_raw().unwrap_err().into_parts();
+        assert!(error.to_string().contains("a graph"), "{error}");
         drop(graph);
         // SAFETY: the memory is ours now.
         unsafe { result::memory::free(taken.into_raw().unwrap().as_ptr()) }.unwrap();

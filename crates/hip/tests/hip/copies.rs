@@ -149,8 +149,8 @@ fn rectangles_match_a_loop_on_the_host() {
             width + rng.random_range(0..4),
         );
         let rect = CopyRect::new(width, height)
-            .src_pitch(src_pitch)
-            .dst_pitch(dst_pitch);
+            .with_src_pitch(src_pitch)
+            .with_dst_pitch(dst_pitch);
         let src = random_words(rng.random(), (height - 1) * src_pitch + width);
         let before = random_words(rng.random(), (height - 1) * dst_pitch + width);
         let mut expected = before.clone();
@@ -201,17 +201,17 @@ fn impossible_rectangles_are_refused() {
     let mut x = stream.alloc_zeros::<u32>(8).unwrap();
     let mut upload = |rect| stream.memcpy_2d_htod(&[1; 8], &mut x, rect);
     assert_err!(
-        upload(CopyRect::new(2, 2).dst_pitch(1)),
+        upload(CopyRect::new(2, 2).with_dst_pitch(1)),
         Error::InvalidInput(_)
     );
     assert_err!(
-        upload(CopyRect::new(2, 3).src_pitch(usize::MAX / 2 + 1)),
+        upload(CopyRect::new(2, 3).with_src_pitch(usize::MAX / 2 + 1)),
         Error::ExtentOverflow { .. }
     );
     upload(
         CopyRect::new(2, 1)
-            .src_pitch(usize::MAX)
-            .dst_pitch(usize::MAX),
+            .with_src_pitch(usize::MAX)
+            .with_dst_pitch(usize::MAX),
     )
     .unwrap();
     assert_eq!(stream.clone_dtoh(&x).unwrap(), [1, 1, 0, 0, 0, 0, 0, 0]);

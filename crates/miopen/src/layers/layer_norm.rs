@@ -161,7 +161,7 @@ impl<T: Element> LayerNormState<T> {
         let narrow = Shape::new(&[rows, rest, 1, 1])?;
         let columns = |tensor: TensorView<'_, T>| -> Result<_> {
             let mut copy = guard.scratch(narrow.span())?;
-            let rect = CopyRect::new(rest, rows).src_pitch(len);
+            let rect = CopyRect::new(rest, rows).with_src_pitch(len);
             guard
                 .stream()
                 .memcpy_2d_dtod(&tensor.data().slice(start..), &mut copy, rect)?;
