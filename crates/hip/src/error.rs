@@ -45,15 +45,15 @@ pub enum Error {
     /// A kernel faulted or trapped. The process cannot use the device again.
     #[error(
         "{call} reports that a kernel faulted: {description} ({}); the device stays unusable \
-         until the process restarts", code.0
+         until the process restarts", status.0
     )]
     #[non_exhaustive]
     DeviceFault {
         /// The C function that reported the fault, which is seldom the one that caused it.
         call: &'static str,
-        /// HIP's status code.
-        code: hipError_t,
-        /// HIP's words for the code.
+        /// What it returned.
+        status: hipError_t,
+        /// HIP's words for the status.
         description: String,
     },
 
@@ -66,14 +66,14 @@ pub enum Error {
     },
 
     /// Any other failure of a C function.
-    #[error("{call} failed: {description} ({})", code.0)]
+    #[error("{call} failed: {description} ({})", status.0)]
     #[non_exhaustive]
     Call {
         /// The C function.
         call: &'static str,
-        /// HIP's status code.
-        code: hipError_t,
-        /// HIP's words for the code.
+        /// What it returned.
+        status: hipError_t,
+        /// HIP's words for the status.
         description: String,
     },
 
@@ -251,11 +251,11 @@ pub enum CaptureError {
 }
 
 impl Error {
-    /// HIP's status code, if the error has one.
+    /// HIP's status, if the error has one.
     #[doc(alias = "error_name", alias = "error_string")]
-    pub fn code(&self) -> Option<hipError_t> {
+    pub fn status(&self) -> Option<hipError_t> {
         match self {
-            Self::Call { code, .. } | Self::DeviceFault { code, .. } => Some(*code),
+            Self::Call { status, .. } | Self::DeviceFault { status, .. } => Some(*status),
             Self::NoDevice => Some(hipError_t::hipErrorNoDevice),
             Self::OutOfMemory { .. } => Some(hipError_t::hipErrorOutOfMemory),
             Self::NotSupported { .. } => Some(hipError_t::hipErrorNotSupported),

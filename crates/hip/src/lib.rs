@@ -18,11 +18,12 @@ pub mod result;
 mod stream;
 mod thread;
 mod transfer;
+mod version;
 
 pub use bytemuck::{self, Pod, Zeroable};
 #[cfg(feature = "f16")]
 pub use half::{self, bf16, f16};
-pub use hip_sys as sys;
+pub use hip_sys::{self as sys, HipVersion};
 pub use hsaco::{self, Hsaco, Target};
 #[cfg(feature = "complex")]
 pub use num_complex::{self, Complex, Complex32, Complex64};
@@ -44,3 +45,4 @@ pub use crate::memory::{
 pub use crate::module::{HipFunction, HipModule};
 pub use crate::stream::{Completion, HipStream};
 pub use crate::transfer::{BulkTransfer, Progress};
+pub use crate::version::version;

@@ -251,7 +251,7 @@ impl HipContext {
             return Ok(());
         }
         match result::device::enable_peer_access(peer.device) {
-            Err(error) if error.code() != Some(hipError_t::hipErrorPeerAccessAlreadyEnabled) => {
+            Err(error) if error.status() != Some(hipError_t::hipErrorPeerAccessAlreadyEnabled) => {
                 Err(error)
             }
             _ => {

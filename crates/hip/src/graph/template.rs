@@ -124,9 +124,9 @@ struct PrivateFolder(PathBuf);
 
 impl PrivateFolder {
     fn create() -> std::io::Result<Self> {
-        let mut builder = fs::DirBuilder::new();
+        let builder = &mut fs::DirBuilder::new();
         #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        std::os::unix::fs::DirBuilderExt::mode(builder, 0o700);
         loop {
             let random = hash::BuildHasher::hash_one(&hash::RandomState::new(), std::process::id());
             let path = std::env::temp_dir().join(format!("hip-graph-{random:016x}"));

@@ -48,15 +48,20 @@ unsafe impl<T: Pod> DeviceRepr for T {}
     message = "`{Self}` cannot be a kernel's argument",
     note = "pass `&value` of a `Pod` or `DeviceRepr` type, `&buffer`, `&mut buffer`, or a `DeviceAddress`"
 )]
+#[expect(private_bounds, reason = "that seals it, and hides the method")]
 pub trait KernelArg<'a, Kind>: IntoArg<'a, Kind> {}
 
 impl<'a, Kind, A: IntoArg<'a, Kind>> KernelArg<'a, Kind> for A {}
 
-pub trait IntoArg<'a, Kind> {
+pub(crate) trait IntoArg<'a, Kind> {
     fn into_arg(self) -> Arg<'a>;
 }
 
 /// The kinds, which keep the implementations apart.
+#[expect(
+    unreachable_pub,
+    reason = "callers infer them, which a private type does not allow"
+)]
 mod kind {
     use super::PhantomData;
 
@@ -71,7 +76,7 @@ mod kind {
 }
 
 #[derive(Clone, Copy)]
-pub struct Arg<'a>(Repr<'a>);
+pub(crate) struct Arg<'a>(Repr<'a>);
 
 #[derive(Clone, Copy)]
 enum Repr<'a> {

@@ -5,6 +5,7 @@ use super::{HipUnifiedSlice, HipView, HipViewMut, HostMut, HostRef, PinnedHostSl
 /// A copy from a slice, array or `Vec` is done with it when it returns. One from a
 /// [`PinnedHostSlice`] or [`HipUnifiedSlice`] is only queued.
 #[doc(alias = "stream_synced_slice")]
+#[expect(private_bounds, reason = "that seals it, and hides the methods")]
 pub trait HostSlice<T>: Readable<T> {}
 
 /// Host memory that a copy can write. Sealed.
@@ -12,19 +13,20 @@ pub trait HostSlice<T>: Readable<T> {}
 /// A copy into a slice, array or `Vec` waits for the data. One into a [`PinnedHostSlice`] or
 /// [`HipUnifiedSlice`] is only queued.
 #[doc(alias = "stream_synced_mut_slice")]
+#[expect(private_bounds, reason = "that seals it, and hides the methods")]
 pub trait HostSliceMut<T>: HostSlice<T> + Writable<T> {}
 
 impl<T, H: Readable<T> + ?Sized> HostSlice<T> for H {}
 impl<T, H: Readable<T> + Writable<T> + ?Sized> HostSliceMut<T> for H {}
 
 #[derive(Debug)]
-pub enum Source<'a, T> {
+pub(crate) enum Source<'a, T> {
     Plain(&'a [T]),
     Tracked(HipView<'a, T>),
 }
 
 #[derive(Debug)]
-pub enum Destination<'a, T> {
+pub(crate) enum Destination<'a, T> {
     Plain(&'a mut [T]),
     Tracked(HipViewMut<'a, T>),
 }
@@ -41,14 +43,14 @@ impl<T> Source<'_, T> {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a slice, array, `Vec`, pinned or unified buffer of `{T}`"
 )]
-pub trait Readable<T> {
+pub(crate) trait Readable<T> {
     fn source(&self) -> Source<'_, T>;
 }
 
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a mutable slice, array, `Vec`, pinned or unified buffer of `{T}`"
 )]
-pub trait Writable<T> {
+pub(crate) trait Writable<T> {
     fn destination(&mut self) -> Destination<'_, T>;
 }
 

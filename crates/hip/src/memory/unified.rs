@@ -116,7 +116,7 @@ impl HipContext {
         let memory = self.default_stream().allocate_with(len, |bytes| {
             self.deferred.relieve(self)?;
             let pointer = relaxed(|| result::memory::malloc_managed(bytes, attachment.raw()));
-            let address = DeviceAddress::from(pointer.map_err(|error| match error.code() {
+            let address = DeviceAddress::from(pointer.map_err(|error| match error.status() {
                 Some(hipError_t::hipErrorStreamCaptureUnsupported) => {
                     CaptureError::InProgress.into()
                 }

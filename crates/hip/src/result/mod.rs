@@ -99,12 +99,12 @@ fn explain(call: &'static str, status: Result<hipError_t, LoadError>) -> Error {
         | hipError_t::hipErrorLaunchFailure
         | hipError_t::hipErrorAssert => Error::DeviceFault {
             call,
-            code,
+            status: code,
             description: describe(code),
         },
         _ => Error::Call {
             call,
-            code,
+            status: code,
             description: describe(code),
         },
     }
