@@ -49,6 +49,51 @@ pub enum Error {
     Rocrand(#[from] rocrand::Error),
 }
 
+impl Error {
+    /// Whether memory ran out, in whichever library. The call may succeed with less.
+    ///
+    /// ```
+    /// # use rocm::prelude::*;
+    /// # let stream = HipContext::new(0)?.new_stream()?;
+    /// let allocate = |len| Ok::<_, rocm::Error>(stream.alloc_zeros::<u32>(len)?);
+    /// assert!(allocate(1 << 50).unwrap_err().is_out_of_memory());
+    /// assert!(!allocate(usize::MAX).unwrap_err().is_out_of_memory(), "the size overflows");
+    /// # Ok::<(), rocm::Error>(())
+    /// ```
+    pub fn is_out_of_memory(&self) -> bool {
+        match self {
+            Self::Hip(hip::Error::OutOfMemory { .. }) => true,
+            #[cfg(feature = "hipblaslt")]
+            Self::Hipblaslt(hipblaslt::Error::OutOfMemory { .. }) => true,
+            #[cfg(feature = "hiprtc")]
+            Self::Hiprtc(hiprtc::Error::OutOfMemory { .. }) => true,
+            #[cfg(feature = "miopen")]
+            Self::Miopen(miopen::Error::OutOfMemory { .. }) => true,
+            #[cfg(feature = "rccl")]
+            Self::Rccl(rccl::Error::OutOfMemory { .. }) => true,
+            #[cfg(feature = "rocblas")]
+            Self::Rocblas(rocblas::Error::OutOfMemory { .. }) => true,
+            #[cfg(feature = "rocfft")]
+            Self::Rocfft(rocfft::Error::OutOfMemory { .. }) => true,
+            #[cfg(feature = "rocrand")]
+            Self::Rocrand(rocrand::Error::OutOfMemory { .. }) => true,
+            _ => false,
+        }
+    }
+}
+
+/// ```
+/// fn target(name: &str) -> rocm::Result<rocm::hip::Target> {
+///     Ok(name.parse()?)
+/// }
+/// assert!(matches!(target("not a GPU"), Err(rocm::Error::Hsaco(_))));
+/// ```
+impl From<hip::hsaco::ParseTargetError> for Error {
+    fn from(error: hip::hsaco::ParseTargetError) -> Self {
+        Self::Hsaco(error.into())
+    }
+}
+
 impl<T> From<hip::Rejected<T>> for Error {
     fn from(rejected: hip::Rejected<T>) -> Self {
         Self::Hip(rejected.into())
