@@ -151,7 +151,8 @@ impl HipBlasLT {
 
     /// The library's version. Unlike its siblings, hipBLASLt tells it only to a handle.
     pub fn version(&self) -> Version {
-        Version::from_number(self.version)
+        let code = self.version;
+        Version::new(code / 100_000, code / 100 % 1000, code % 100)
     }
 
     /// The most workspace, in bytes, that a new plan may need. It starts as 64 MiB.

@@ -16,9 +16,9 @@ mod problem;
 pub mod result;
 mod search;
 mod timing;
-mod version;
 
 pub use half::{bf16, f16};
+pub use hip::interop::Version;
 pub use hip::matrix::{MatrixLayout, MatrixView, MatrixViewMut, Operation, Order};
 pub use hipblaslt_sys as sys;
 
@@ -31,4 +31,3 @@ pub use self::matmul::MatmulConfig;
 pub use self::operands::MatmulOperands;
 pub use self::plan::MatmulPlan;
 pub use self::problem::MatmulProblem;
-pub use self::version::Version;

@@ -314,38 +314,6 @@ impl fmt::Debug for Miopen {
     }
 }
 
-/// A version of MIOpen, which is not that of ROCm: ROCm 6.4 has 3.4, and 7.2 has 3.5.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
-pub struct Version {
-    /// The first number.
-    pub major: usize,
-    /// The second.
-    pub minor: usize,
-    /// The third.
-    pub patch: usize,
-}
-
-impl fmt::Display for Version {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{}.{}", self.major, self.minor, self.patch)
-    }
-}
-
-/// The version of the MIOpen that is loaded. It needs no GPU.
-///
-/// # Errors
-///
-/// If MIOpen cannot be loaded.
-pub fn version() -> Result<Version> {
-    let (major, minor, patch) = result::handle::version()?;
-    Ok(Version {
-        major,
-        minor,
-        patch,
-    })
-}
-
 /// Runs `call` while the process cannot exit, which would destroy the compiler under it.
 pub(crate) fn before_exit<R>(call: impl FnOnce() -> Result<R>) -> Result<R> {
     Hold::during(call).unwrap_or(Err(Error::Exiting))

@@ -12,8 +12,10 @@ mod operation;
 pub mod result;
 mod rnn;
 mod tensor;
+mod version;
 mod window;
 
+pub use hip::interop::Version;
 pub use hip::{bf16, f16};
 pub use miopen_sys as sys;
 
@@ -21,7 +23,7 @@ pub use self::convolution::{Algorithm, Convolution, ConvolutionPlan, Pass, Searc
 pub use self::element::Element;
 pub use self::error::{Error, Result};
 pub use self::fusion::{BatchNormActivationPlan, ConvolutionBiasActivationPlan};
-pub use self::handle::{HandleGuard, Miopen, Version, version};
+pub use self::handle::{HandleGuard, Miopen};
 pub use self::layers::{
     Activation, Affine, BatchNorm, BatchNormState, CtcTarget, DropoutState, LayerNorm,
     LayerNormState, Lrn, LrnState, Pooling, PoolingMode, PoolingState, Softmax, Statistics,
@@ -30,3 +32,4 @@ pub use self::rnn::{
     Rnn, RnnCell, RnnDirection, RnnInputs, RnnOutputs, RnnPlan, RnnState, RnnWeight,
 };
 pub use self::tensor::{BinaryOp, Layout, Reduction, Shape, TensorView, TensorViewMut};
+pub use self::version::version;

@@ -13,7 +13,9 @@ mod id;
 mod operation;
 mod owned;
 pub mod result;
+mod version;
 
+pub use hip::interop::Version;
 pub use hip::{bf16, f16};
 pub use rccl_sys as sys;
 
@@ -24,3 +26,4 @@ pub use self::error::{Error, Result};
 pub use self::group::{Group, group};
 pub use self::guard::HandleGuard;
 pub use self::id::CommId;
+pub use self::version::version;

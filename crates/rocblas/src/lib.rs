@@ -15,6 +15,7 @@ mod room;
 mod version;
 
 pub use half::{bf16, f16};
+pub use hip::interop::Version;
 pub use hip::matrix::{MatrixLayout, MatrixView, MatrixViewMut, Operation, Order};
 pub use num_complex::Complex;
 pub use rocblas_sys as sys;
@@ -36,4 +37,4 @@ pub use self::level3::{
     SymmConfig, Syr2kConfig, SyrkConfig, TrmmConfig, TrsmConfig,
 };
 pub use self::options::{AtomicsMode, DiagType, FillMode, PointerMode, SideMode};
-pub use self::version::{Version, version};
+pub use self::version::version;

@@ -8,7 +8,9 @@ mod owned;
 mod plan;
 mod problem;
 pub mod result;
+mod version;
 
+pub use hip::interop::Version;
 pub use hip::{Complex, f16};
 pub use rocfft_sys as sys;
 
@@ -17,3 +19,4 @@ pub use self::error::{Error, Result};
 pub use self::guard::HandleGuard;
 pub use self::plan::{FftPlan, InPlace};
 pub use self::problem::{FftDirection, FftProblem};
+pub use self::version::version;

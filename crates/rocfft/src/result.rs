@@ -3,7 +3,7 @@
 //! Nothing here checks a size, orders work or takes a lock; see
 //! [`FftPlan::lock`](crate::FftPlan::lock) for that. [`check`] serves any other function of [`sys`].
 
-use std::ffi::c_void;
+use std::ffi::{CStr, c_void};
 use std::ptr;
 use std::sync::{Mutex, PoisonError};
 
@@ -99,6 +99,20 @@ pub fn setup() -> Result<()> {
         *is_set_up = true;
     }
     Ok(())
+}
+
+/// Calls [`rocfft_get_version_string`](sys::rocfft_get_version_string), which needs no [`setup`].
+///
+/// # Errors
+///
+/// If the function cannot be loaded, or fails.
+pub fn get_version_string() -> Result<String> {
+    let mut text = [0u8; 256];
+    // SAFETY: it writes no more than the length that it is given.
+    let status = unsafe { sys::rocfft_get_version_string(text.as_mut_ptr().cast(), text.len()) };
+    check("rocfft_get_version_string", status)?;
+    let text = CStr::from_bytes_until_nul(&text).unwrap_or_default();
+    Ok(text.to_string_lossy().into_owned())
 }
 
 /// Turns what the C function named `call` returned into a [`Result`]. After a failure it clears

@@ -7,11 +7,14 @@ mod fill;
 mod generator;
 mod owned;
 pub mod result;
+mod version;
 
 pub use hip::f16;
+pub use hip::interop::Version;
 pub use rocrand_sys as sys;
 
 pub use self::element::{Element, Float};
 pub use self::engine::{Engine, GeneratorOptions};
 pub use self::error::{Error, Result};
 pub use self::generator::{HandleGuard, RocRand};
+pub use self::version::version;

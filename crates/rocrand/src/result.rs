@@ -3,6 +3,7 @@
 //! Nothing here checks a length, orders work or takes a lock; see
 //! [`RocRand::lock`](crate::RocRand::lock) for that. [`check`] serves any other function of [`sys`].
 
+use std::ffi::c_int;
 use std::ptr;
 
 use crate::sys::{
@@ -72,6 +73,18 @@ pub unsafe fn create_generator(engine: rocrand_rng_type) -> Result<rocrand_gener
     // SAFETY: the output outlives the call.
     let status = unsafe { sys::rocrand_create_generator(&mut generator, engine) };
     check("rocrand_create_generator", status).map(|()| generator)
+}
+
+/// rocRAND's version, as major × 100,000 + minor × 100 + patch.
+///
+/// # Errors
+///
+/// If rocRAND cannot be loaded.
+pub fn get_version() -> Result<c_int> {
+    let mut version = 0;
+    // SAFETY: the output outlives the call.
+    let status = unsafe { sys::rocrand_get_version(&mut version) };
+    check("rocrand_get_version", status).map(|()| version)
 }
 
 /// Turns what the C function named `call` returned into a [`Result`]. After a failure it clears

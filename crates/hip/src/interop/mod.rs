@@ -30,12 +30,14 @@ mod extent;
 mod retained;
 mod room;
 mod scratch;
+mod version;
 mod work;
 
 pub use self::extent::Extent;
 pub use self::retained::Retained;
 pub use self::room::make_room;
 pub use self::scratch::{Scratch, workspace};
+pub use self::version::Version;
 pub use self::work::Work;
 use crate::graph::NoCaptures;
 use crate::{Error, HipContext};

@@ -34,7 +34,7 @@ fn alone(body: impl FnOnce()) {
 #[test]
 fn the_version_is_that_of_the_library() {
     let version = miopen::version().unwrap();
-    assert!(version.major == 3 && version.minor >= 4, "{version}");
+    assert!(version.major() == 3 && version.minor() >= 4, "{version}");
 }
 
 #[test]

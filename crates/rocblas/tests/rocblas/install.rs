@@ -275,7 +275,7 @@ fn running_out_of_memory_is_an_error_and_loses_nothing() {
 fn the_version_is_that_of_the_loaded_file() {
     let version = version().unwrap();
     let file = sys::library().unwrap().path().canonicalize().unwrap();
-    let suffix = format!(".so.{}.{}", version.major, version.minor);
+    let suffix = format!(".so.{}.{}", version.major(), version.minor());
     assert!(
         file.to_str().unwrap().contains(&suffix),
         "{version} {file:?}"

@@ -23,3 +23,11 @@ fn turn() -> MutexGuard<'static, ()> {
     static TURN: Mutex<()> = Mutex::new(());
     TURN.lock().unwrap_or_else(PoisonError::into_inner)
 }
+
+#[test]
+fn the_version_is_that_of_the_library() {
+    let version = rocfft::version().unwrap();
+    let text = rocfft::result::get_version_string().unwrap();
+    assert!(text.starts_with(&version.to_string()), "{version} {text}");
+    assert!(version >= rocfft::Version::new(1, 0, 0), "{version}");
+}

@@ -27,3 +27,11 @@ fn draw<T: Element>(rng: &RocRand, len: usize) -> Vec<T> {
     rng.fill_with_uniform(&mut buffer).unwrap();
     rng.stream().clone_dtoh(&buffer).unwrap()
 }
+
+#[test]
+fn the_version_is_that_of_the_library() {
+    let version = rocrand::version().unwrap();
+    let code = version.major() * 100_000 + version.minor() * 100 + version.patch();
+    assert_eq!(code as i32, rocrand::result::get_version().unwrap());
+    assert!(version.major() >= 3 && version.minor() < 100, "{version}");
+}

@@ -162,14 +162,10 @@ fn the_raw_handle_works_with_the_result_layer() {
             result::destroy_matmul_desc(std::ptr::null_mut()),
         )
     };
-    let hipblaslt::Version {
-        major,
-        minor,
-        patch,
-        ..
-    } = lt.version();
+    let own = lt.version();
+    let (major, minor, patch) = (own.major(), own.minor(), own.patch());
     assert_eq!(
-        version.unwrap() as usize,
+        version.unwrap() as u32,
         major * 100_000 + minor * 100 + patch
     );
     assert!(major > 0 && minor < 100, "{}", lt.version());
