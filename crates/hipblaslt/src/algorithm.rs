@@ -52,6 +52,14 @@ impl fmt::Debug for Algorithm {
 ///
 /// An id that is stale or made up does no harm: planning looks it up among the algorithms that the
 /// library offers for the problem.
+///
+/// The text is hipBLASLt's version and its index of the algorithm. Later releases of this crate read it.
+///
+/// ```
+/// let saved: hipblaslt::AlgorithmId = "100202-84514".parse()?;
+/// assert_eq!(saved.to_string(), "100202-84514");
+/// # Ok::<(), hipblaslt::Error>(())
+/// ```
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct AlgorithmId {
     pub(crate) library_version: u32,

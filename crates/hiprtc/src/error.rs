@@ -151,6 +151,23 @@ impl std::fmt::Debug for Error {
 }
 
 impl Error {
+    /// hipRTC's status, if a call failed for another reason than the source.
+    ///
+    /// ```
+    /// use hiprtc::sys::hiprtcResult;
+    ///
+    /// let invalid = hiprtcResult::HIPRTC_ERROR_INVALID_INPUT;
+    /// let error = hiprtc::result::check("hiprtcVersion", Ok(invalid)).unwrap_err();
+    /// assert_eq!(error.status(), Some(invalid));
+    /// ```
+    pub fn status(&self) -> Option<sys::hiprtcResult> {
+        match self {
+            Self::Call { status, .. } => Some(*status),
+            Self::OutOfMemory { .. } => Some(sys::hiprtcResult::HIPRTC_ERROR_OUT_OF_MEMORY),
+            _ => None,
+        }
+    }
+
     pub(crate) fn invalid(what: impl Into<String>, reason: impl Into<String>) -> Self {
         Self::InvalidInput {
             what: what.into(),
