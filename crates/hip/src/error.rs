@@ -146,14 +146,18 @@ pub enum Error {
     HasInitializers,
 
     /// A module has no kernel or global of this name.
-    #[error("the module has no {kind} `{name}`; it has [{}]", available.join(", "))]
+    #[error(
+        "the module has no {kind} `{name}`; it has [{}]. A C++ name must be `extern \"C\"`, or be \
+         given to the compiler as a name expression and spelt the same here",
+        available.join("; ")
+    )]
     #[non_exhaustive]
     SymbolNotFound {
         /// `"kernel"` or `"global"`.
         kind: &'static str,
         /// The name that was asked for.
         name: String,
-        /// The names that the module has.
+        /// The names that the module has: name expressions, and else symbols.
         available: Vec<String>,
     },
 
@@ -238,8 +242,8 @@ pub enum CaptureError {
     NotCapturing,
     /// The buffer has no contents yet.
     #[error(
-        "the buffer was allocated during a capture and has no contents until that graph is \
-         launched"
+        "the buffer was allocated during a capture and has no contents unless that graph has \
+         been launched"
     )]
     NotLaunchedYet,
     /// The event was last recorded in a capture, so it stands for no real work.

@@ -137,7 +137,7 @@ impl HandleGuard<'_> {
         let mut work = self.work();
         if options.engine.position() != Position::Device {
             work.not_capturable(
-                "a fill by an engine that would repeat its numbers in every replay",
+                "a fill by an engine that, unlike `Engine::Xorwow`, would repeat itself in every replay",
             );
         }
         if let Some(name) = calls_back {

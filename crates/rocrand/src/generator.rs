@@ -50,6 +50,9 @@ pub(crate) struct State {
 impl RocRand {
     /// Creates a [Philox](Engine::Philox4x32) generator that queues its work on `stream`.
     ///
+    /// Its fills cannot be captured. For a graph, choose [`Engine::Xorwow`] in
+    /// [`with_options`](Self::with_options).
+    ///
     /// # Errors
     ///
     /// As [`with_options`](Self::with_options).

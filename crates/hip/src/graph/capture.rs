@@ -97,6 +97,9 @@ impl Capture {
     /// Ends it on the thread that began it. Whatever the outcome, its streams work again.
     pub(super) fn finish(&self) -> Result<HipGraph> {
         let (stream, template, contents) = self.end()?;
+        if template.nodes().is_ok_and(|nodes| nodes.is_empty()) {
+            tracing::warn!("a capture recorded nothing; was its work given to another stream?");
+        }
         HipGraph::instantiate(stream, template, None, contents)
     }
 

@@ -19,7 +19,9 @@ pub use self::builder::GraphBuilder;
 use self::contents::Contents;
 pub(crate) use self::lane::{CapturedPoint, Lane, note_raw_use};
 pub use self::node::{GraphNode, NodeKind};
-pub(crate) use self::registry::{NoCaptures, is_this_thread_capturing, relax_if_anyone_captures};
+pub(crate) use self::registry::{
+    NoCaptures, captured_stream, is_this_thread_capturing, relax_if_anyone_captures,
+};
 use self::stage::Stage;
 pub use self::stream::{CaptureMode, CaptureStatus};
 use self::template::Template;

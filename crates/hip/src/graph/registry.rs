@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use super::capture::Capture;
 use crate::thread::{Relaxed, check_unrestricted, lock, wait_until};
-use crate::{CaptureError, HipContext, Result, result};
+use crate::{CaptureError, HipContext, HipStream, Result, result};
 
 /// How long to wait for other threads' captures, which may in turn be waiting for this thread.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -102,6 +102,14 @@ pub(crate) fn is_this_thread_capturing() -> bool {
         .partition(|capture| capture.is_orphaned());
     orphans.iter().for_each(|capture| capture.abandon());
     !live.is_empty()
+}
+
+/// The stream of this thread's latest capture on `context`, if it has one.
+pub(crate) fn captured_stream(context: &HipContext) -> Option<Arc<HipStream>> {
+    let captures = OPEN.try_with(|open| open.0.borrow().clone()).ok()?;
+    let live = captures.iter().filter(|capture| !capture.is_orphaned());
+    live.filter_map(|capture| Some(capture.lock().get().ok()?.tracks[0].stream.clone()))
+        .rfind(|stream| **stream.context() == *context)
 }
 
 /// While it lives, no stream is being captured, and a capture that begins waits.

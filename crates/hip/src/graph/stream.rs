@@ -48,6 +48,9 @@ impl HipStream {
     /// Records the work that `body` gives this stream, and streams forked from it, as a graph.
     /// Nothing runs until that is launched. The capture ends however `body` does.
     ///
+    /// Work on any other stream is not recorded, but runs at once. That includes the work of a
+    /// library's handle whose stream is another.
+    ///
     /// Meanwhile other threads cannot use the captured streams, and calls that wait for them or
     /// that a graph cannot hold fail and leave the capture intact.
     ///

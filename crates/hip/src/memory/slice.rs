@@ -7,7 +7,7 @@ use super::{DeviceAddress, DevicePtrMut, Owner, Region, size_in_bytes};
 use crate::alloc::ALIGNMENT;
 use crate::order::{Access, Reach, Resource};
 use crate::thread::check_unrestricted;
-use crate::{Error, HipStream, Rejected, Result};
+use crate::{CaptureError, Error, HipStream, Rejected, Result, graph};
 
 /// A buffer in a device's memory: the device's `Box<[T]>`.
 ///
@@ -316,13 +316,29 @@ impl<T: Pod> HipSlice<T> {
         })
     }
 
-    /// A copy, made on the buffer's own stream.
+    /// A copy, made on the buffer's own stream unless a capture is in the way.
+    ///
+    /// If this thread is capturing another stream of the device, the copy is part of that capture.
+    /// If another thread is capturing the buffer's stream, it is made on
+    /// [this thread's](crate::HipContext::per_thread_stream).
     ///
     /// # Errors
     ///
     /// As [`HipStream::clone_dtod`].
     pub fn try_clone(&self) -> Result<Self> {
-        self.stream().clone_dtod(self)
+        check_unrestricted()?;
+        let own = self.stream();
+        let is_captured_here = own.timeline.lane().is_some_and(|lane| lane.is_ours());
+        // On the buffer's stream it would run now, and replays would see stale data.
+        if !is_captured_here && let Some(captured) = graph::captured_stream(self.context()) {
+            return captured.clone_dtod(self);
+        }
+        match own.clone_dtod(self) {
+            Err(Error::Capture(CaptureError::OtherThread)) => {
+                self.context().per_thread_stream()?.clone_dtod(self)
+            }
+            copied => copied,
+        }
     }
 }
 

@@ -136,6 +136,13 @@ impl HipModule {
         self.raw.0
     }
 
+    /// The name expression that `symbol` was compiled from, or else the symbol.
+    fn spelling(&self, symbol: &str) -> String {
+        let mut names = self.code.lowered_names();
+        let found = names.find(|&(_, lowered)| lowered == symbol);
+        found.map_or(symbol, |(expression, _)| expression).into()
+    }
+
     /// The kernel with this symbol, or this name expression if it was compiled with one.
     ///
     /// # Errors
@@ -150,7 +157,7 @@ impl HipModule {
                     .code
                     .kernels()
                     .iter()
-                    .map(|kernel| kernel.name().into())
+                    .map(|kernel| self.spelling(kernel.name()))
                     .collect();
                 Error::SymbolNotFound {
                     kind: "kernel",
@@ -199,7 +206,7 @@ impl HipModule {
                     .code
                     .globals()
                     .iter()
-                    .map(|global| global.name().into())
+                    .map(|global| self.spelling(global.name()))
                     .collect();
                 Error::SymbolNotFound {
                     kind: "global",

@@ -340,3 +340,25 @@ fn a_buffer_leaked_in_a_capture_is_not_handed_out_again() {
     let (_graph, (leaked, next)) = stream.capture_with(addresses).unwrap();
     assert_ne!(leaked, next);
 }
+
+#[test]
+fn a_clone_joins_the_capture_whatever_stream_its_buffer_was_made_on() {
+    alone(|| {
+        let (loader, stream) = (new_stream(), new_stream());
+        let mut x = loader.clone_htod(&random_words(1, 16)).unwrap();
+        let (graph, copy) = stream.capture_with(|| x.try_clone()).unwrap();
+        for seed in 2..4 {
+            let data = random_words(seed, 16);
+            loader.memcpy_htod(&data, &mut x).unwrap();
+            graph.launch().unwrap();
+            assert_eq!(stream.clone_dtoh(&copy).unwrap(), data);
+        }
+        assert_eq!(x.clone().stream(), &loader, "the capture has ended");
+
+        let clone_with_the_stream_locked = || loader.work().submit(|_| x.try_clone());
+        assert_err!(
+            loader.capture_with(clone_with_the_stream_locked),
+            Error::InSubmit
+        );
+    });
+}

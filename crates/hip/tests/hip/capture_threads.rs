@@ -223,3 +223,14 @@ fn a_capture_cannot_begin_once_the_thread_has_ended_its_last() {
         assert_works(&stream);
     });
 }
+
+#[test]
+fn a_buffer_can_be_cloned_while_another_thread_captures_its_stream() {
+    alone(|| {
+        let (stream, data) = (new_stream(), random_words(1, 16));
+        let x = stream.clone_htod(&data).unwrap();
+        let (graph, copy) = stream.capture_with(|| elsewhere(|| x.try_clone())).unwrap();
+        assert_eq!(graph.nodes().unwrap(), []);
+        assert_eq!(stream.clone_dtoh(&copy).unwrap(), data);
+    });
+}

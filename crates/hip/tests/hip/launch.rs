@@ -275,3 +275,15 @@ fn no_truncation_of_a_code_object_reaches_hip() {
         .load_module(hip::Hsaco::from_binary(bytes.to_vec()).unwrap())
         .unwrap();
 }
+
+#[test]
+fn a_misspelt_name_expression_is_answered_with_the_right_spelling() {
+    let options = hiprtc::CompileOptions::new().name_expression("pair<int, float>");
+    let source = "template <class A, class B> __global__ void pair(A *, B *) {}";
+    let code = options.compile(source, device(0).target()).unwrap();
+    let module = device(0).load_module(code).unwrap();
+    assert_err!(
+        module.load_function("pair<int,float>"),
+        Error::SymbolNotFound { available, .. } if available == ["pair<int, float>"]
+    );
+}
