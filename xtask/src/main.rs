@@ -78,6 +78,9 @@ const DEFAULT_BENCHMARKS: [&str; 6] = [
     "--no-fail-fast",
 ];
 
+/// The simulator, what starts it, and the generator. They need what a GPU's machine may lack.
+const NOTHING_TO_TEST_ON_A_GPU: [&str; 3] = ["rocm-sim", "xtask", "xtask-bindgen"];
+
 /// Tests of peer access and of ordering across devices need a second one.
 const TEST_DEVICES: u8 = 2;
 
@@ -109,11 +112,10 @@ fn run(task: Task, for_cargo: &[OsString]) -> Result<()> {
         Task::Test(mut options) => {
             options.simulator.default_devices = Some(TEST_DEVICES);
             let mut test = options.cargo("test")?;
-            // The simulator's own tests have nothing to test on a GPU.
             if !options.is_simulated() && cargo::chosen_package(for_cargo).is_none() {
                 let whole = for_cargo.iter().any(|argument| argument == "--workspace");
                 test.args((!whole).then_some("--workspace"));
-                test.arg("--exclude=rocm-sim");
+                test.args(NOTHING_TO_TEST_ON_A_GPU.map(|name| format!("--exclude={name}")));
             }
             process::replace(test.args(for_cargo))
         }

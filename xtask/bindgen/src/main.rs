@@ -17,7 +17,7 @@ mod workspace;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Parser;
 
 use config::{Config, HIP, RELEASES_FILE, Version};
@@ -41,6 +41,10 @@ struct Arguments {
 
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
+    // bindgen would panic, and only after ROCm had been unpacked.
+    clang_sys::load().map_err(|cause| {
+        anyhow!(cause).context("reading headers needs libclang (Debian: install libclang-dev)")
+    })?;
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     let mut prefixes = arguments.rocm_path;
     if prefixes.is_empty() {
