@@ -207,6 +207,15 @@ pub enum Error {
     #[error(transparent)]
     Library(Box<dyn std::error::Error + Send + Sync>),
 
+    /// A library's crate could not compile a kernel that it runs in place of a faulty one of ROCm's.
+    #[error("cannot compile `{kernel}`, a kernel that stands in for one of ROCm's: {cause}")]
+    OwnKernel {
+        /// The kernel's name.
+        kernel: String,
+        /// What hipRTC reported.
+        cause: Box<dyn std::error::Error + Send + Sync>,
+    },
+
     /// The file, reader or writer of a [`BulkTransfer`](crate::BulkTransfer) failed.
     #[error("cannot {action} the data from byte {offset} on: {cause}")]
     #[non_exhaustive]

@@ -27,6 +27,7 @@
 //! ```
 
 mod extent;
+mod fault;
 mod retained;
 mod room;
 mod scratch;
@@ -34,6 +35,7 @@ mod version;
 mod work;
 
 pub use self::extent::Extent;
+pub use self::fault::Fault;
 pub use self::retained::Retained;
 pub use self::room::make_room;
 pub use self::scratch::{Scratch, workspace};
