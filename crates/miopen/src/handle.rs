@@ -1,3 +1,4 @@
+use std::cell::Cell;
 use std::ffi::c_void;
 use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -49,6 +50,8 @@ struct Shared {
 pub(crate) struct State {
     pub(crate) stream: Arc<HipStream>,
     pub(crate) is_profiling: bool,
+    /// How long the last operation took, if it was timed and its kernels were not MIOpen's.
+    pub(crate) own_kernel_time: Cell<Option<Duration>>,
     pub(crate) lrn_kernels: LrnKernels,
 }
 
@@ -101,6 +104,7 @@ impl Miopen {
         let state = State {
             stream: stream.clone(),
             is_profiling: false,
+            own_kernel_time: Cell::new(None),
             lrn_kernels: LrnKernels::default(),
         };
         let (state, stream) = (Mutex::new(state), Mutex::new(stream));
@@ -162,6 +166,7 @@ impl Miopen {
         // SAFETY: the handle is live and locked.
         let ms = unsafe { result::handle::kernel_time_ms(guard.handle()) }?;
         let time = Duration::try_from_secs_f32(ms / 1000.0).unwrap_or_default();
+        let time = guard.state.own_kernel_time.get().unwrap_or(time);
         Ok(guard.state.is_profiling.then_some(time))
     }
 

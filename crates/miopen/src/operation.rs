@@ -18,7 +18,7 @@ use crate::{Element, Error, Miopen, Result, Shape, TensorView, TensorViewMut, re
 /// handle is locked, its device is current, and the buffers are ordered and kept alive.
 pub(crate) struct Operation<'a> {
     pub(crate) work: Work<'a>,
-    guard: &'a HandleGuard<'a>,
+    pub(crate) guard: &'a HandleGuard<'a>,
     descriptors: SmallVec<[TensorDescriptor; 8]>,
 }
 
@@ -126,6 +126,7 @@ impl HandleGuard<'_> {
         let failure = || self.raw.allocator.take_failure();
         // One that an earlier call survived is not the cause of this call's error.
         failure();
+        self.state.own_kernel_time.set(None);
         before_exit(|| call(self.raw.handle)).map_err(|error| failure().map_or(error, Error::from))
     }
 }
