@@ -9,7 +9,7 @@ use rocm_loader::{Component, Install, components};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
 
-/// What the search reads. `ROCM_VERSION` is compiled into `rocm-loader`, so Cargo tracks it.
+/// What the search reads. `ROCM_RS_PIN` is compiled into `rocm-loader`, so Cargo tracks it.
 const VARIABLES: [&str; 5] = [
     "ROCM_PATH",
     "HIP_PATH",
@@ -26,7 +26,7 @@ pub mod __private {
     /// Links `component` if the calling crate's feature `link` is on.
     ///
     /// The build fails, and says why, if no install holds the library and satisfies the `rocm-X-Y`
-    /// features and `ROCM_VERSION`.
+    /// features and `ROCM_RS_PIN`.
     pub fn configure(component: &rocm_loader::Component) {
         println!("cargo::rerun-if-changed=build.rs");
         if std::env::var_os("CARGO_FEATURE_LINK").is_some() {

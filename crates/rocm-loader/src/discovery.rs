@@ -12,7 +12,8 @@ use crate::install::Site;
 use crate::places::Machine;
 use crate::platform::Platform;
 use crate::policy::Policy;
-use crate::{Component, HipVersion, Install, LoadError, LoadErrorKind, Origin, Release, os};
+use crate::releases::NAMED;
+use crate::{Component, HipVersion, Install, LoadError, LoadErrorKind, Origin, os};
 
 #[cfg(test)]
 mod tests;
@@ -233,7 +234,7 @@ impl<'a> Search<'a> {
     /// The names to give to the system's loader: those that may serve `wanted`, and the rest.
     fn system_names(&self, wanted: &Component) -> (Vec<SystemName>, Vec<SystemName>) {
         let platform = self.machine.platform;
-        let known = Release::all().iter().rev().map(|release| release.hip);
+        let known = NAMED.iter().rev().map(|release| release.hip);
         let next = known
             .clone()
             .take(1)

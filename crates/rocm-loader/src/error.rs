@@ -25,7 +25,7 @@ pub enum LoadErrorKind {
     MissingSymbol,
     /// The library is of a major version that the bindings were not generated for.
     UnsupportedVersion,
-    /// The install is not a release that a `rocm-X-Y` feature or `ROCM_VERSION` asks for.
+    /// The install is not a release that a `rocm-X-Y` feature or `ROCM_RS_PIN` asks for.
     PinMismatch,
     /// The library runs on another HIP than the one in use.
     MixedInstalls,

@@ -36,7 +36,7 @@ pub mod __private {
     pub use crate::exit::{Hold, IS_COMPILER};
     pub use crate::gate::compiles;
     pub use crate::platform::Platform;
-    pub use crate::policy::hip_of_release;
+    pub use crate::policy::{hip_of_release, pinnable_releases};
     pub use crate::symbol::{Symbol, load_linked};
 
     /// The name by which a linker knows `component`, such as `"amdhip64"`.

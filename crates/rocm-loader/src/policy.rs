@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::releases::{FEATURES, RELEASES};
+use crate::releases::{FEATURES, NAMED, RELEASES};
 use crate::{HipVersion, LoadError, LoadErrorKind, Release};
 
 /// Set to `1`, lets a major version load that the bindings were not generated for.
@@ -12,7 +12,7 @@ pub(crate) const OPT_IN: &str = "ROCM_RS_ALLOW_UNKNOWN_MAJOR";
 pub(crate) struct Policy {
     /// The newest release whose feature is on.
     floor: Option<Release>,
-    /// `ROCM_VERSION` as it was given, and the HIP that it stands for.
+    /// `ROCM_RS_PIN` as it was given, and the HIP that it stands for.
     exact: Option<(&'static str, HipVersion)>,
     pub(crate) allow_unknown_major: bool,
 }
@@ -20,10 +20,11 @@ pub(crate) struct Policy {
 impl Policy {
     /// The pins that this crate was compiled with.
     pub(crate) fn compiled() -> Result<Self, LoadError> {
-        let enabled = RELEASES.iter().zip(FEATURES).rfind(|(_, on)| **on);
+        let enabled = NAMED.iter().zip(FEATURES).rfind(|(_, on)| **on);
         let floor = enabled.map(|(release, _)| *release);
         let opted_in = std::env::var_os(OPT_IN).is_some_and(|value| value == "1");
-        Self::new(floor, option_env!("ROCM_VERSION"), opted_in)
+        // Not `ROCM_VERSION`, which base images set for their own ends.
+        Self::new(floor, option_env!("ROCM_RS_PIN"), opted_in)
     }
 
     pub(crate) fn new(
@@ -42,7 +43,7 @@ impl Policy {
             && hip < floor.hip
         {
             return Err(mismatch(format!(
-                "no ROCm can match this build: it has ROCM_VERSION={name}, and the feature `{}` \
+                "no ROCm can match this build: it has ROCM_RS_PIN={name}, and the feature `{}` \
                  asks for {floor} or later",
                 floor.feature()
             )));
@@ -72,8 +73,8 @@ impl Policy {
             && found != hip
         {
             return Err(mismatch(format!(
-                "{file} is of HIP {found}, but ROCM_VERSION={name} at build time asks for HIP \
-                 {hip}. Set ROCM_PATH to an install of that release, or build without ROCM_VERSION"
+                "{file} is of HIP {found}, but ROCM_RS_PIN={name} at build time asks for HIP \
+                 {hip}. Set ROCM_PATH to an install of that release, or build without ROCM_RS_PIN"
             )));
         }
         if let Some(floor) = self.floor
@@ -99,7 +100,7 @@ pub(crate) fn unknown_major(what: std::fmt::Arguments<'_>) -> LoadError {
         format!(
             "{what}, a major version that these bindings were not generated for (they know ROCm \
              {}). Use such a release or newer bindings, or set {OPT_IN}=1 to use it at your own risk",
-            release_names()
+            names_of(RELEASES)
         ),
     )
 }
@@ -112,7 +113,7 @@ fn is_known_major(major: u32) -> bool {
 pub fn hip_of_release(name: &str) -> Option<HipVersion> {
     let mut numbers = name.trim().split('.').map(|number| number.parse().ok());
     let number = HipVersion::new(numbers.next()??, numbers.next()??);
-    let release = RELEASES.iter().find(|r| r.name == number.to_string());
+    let release = NAMED.iter().find(|r| r.name == number.to_string());
     // While ROCm and HIP share a major version, they share the minor too.
     let shared = is_known_major(number.major()).then_some(number);
     release.map(|release| release.hip).or(shared)
@@ -120,14 +121,19 @@ pub fn hip_of_release(name: &str) -> Option<HipVersion> {
 
 fn unknown_release(name: &str) -> LoadError {
     mismatch(format!(
-        "ROCM_VERSION={name} at build time names no release whose HIP version is known. Give a \
+        "ROCM_RS_PIN={name} at build time names no release whose HIP version is known. Give a \
          major and a minor version, such as {}",
-        release_names()
+        pinnable_releases()
     ))
 }
 
-fn release_names() -> String {
-    let names: Vec<_> = RELEASES.iter().map(|release| release.name).collect();
+/// The releases that a pin can name, as a list for a message.
+pub fn pinnable_releases() -> String {
+    names_of(NAMED)
+}
+
+fn names_of(releases: &[Release]) -> String {
+    let names: Vec<_> = releases.iter().map(|release| release.name).collect();
     names.join(", ")
 }
 
@@ -175,10 +181,30 @@ mod tests {
     }
 
     #[test]
+    fn releases_whose_headers_were_not_read_can_be_pinned() {
+        for (name, minor) in [
+            ("7.12", 12),
+            ("7.14", 14),
+            ("10.0", 15),
+            ("10.1.0", 16),
+            ("10.2", 17),
+        ] {
+            let policy = Policy::new(None, Some(name), false).unwrap();
+            assert_eq!(verdict(policy, 7, minor), Ok(()));
+            assert_eq!(verdict(policy, 7, minor - 1), Err(PinMismatch));
+        }
+        let today = HipVersion::new(7, 17);
+        assert_eq!(
+            (today.release_name(), today.release()),
+            (Some("10.2"), None)
+        );
+    }
+
+    #[test]
     fn a_pin_that_nothing_can_match_is_an_error() {
         for name in ["7", "latest", "7.x", "-7.2", "99.0"] {
             let error = Policy::new(None, Some(name), false).unwrap_err();
-            assert!(error.to_string().contains(&format!("ROCM_VERSION={name} ")));
+            assert!(error.to_string().contains(&format!("ROCM_RS_PIN={name} ")));
         }
         let error = Policy::new(HipVersion::new(7, 2).release(), Some("6.4"), false).unwrap_err();
         assert!(error.to_string().contains("`rocm-7-2`"), "{error}");

@@ -2,13 +2,30 @@
 
 use crate::{HipVersion, Release};
 
+/// The releases whose headers were read.
 pub(crate) const RELEASES: &[Release] = &[
     Release { name: "6.4", hip: HipVersion::new(6, 4) },
     Release { name: "7.2", hip: HipVersion::new(7, 2) },
 ];
 
-/// For each release, whether its feature is on.
+/// The releases whose HIP version is known, read or not.
+pub(crate) const NAMED: &[Release] = &[
+    Release { name: "6.4", hip: HipVersion::new(6, 4) },
+    Release { name: "7.2", hip: HipVersion::new(7, 2) },
+    Release { name: "7.13", hip: HipVersion::new(7, 13) },
+    Release { name: "7.14", hip: HipVersion::new(7, 14) },
+    Release { name: "10.0", hip: HipVersion::new(7, 15) },
+    Release { name: "10.1", hip: HipVersion::new(7, 16) },
+    Release { name: "10.2", hip: HipVersion::new(7, 17) },
+];
+
+/// For each of [`NAMED`], whether its feature is on.
 pub(crate) const FEATURES: &[bool] = &[
     cfg!(feature = "rocm-6-4"),
     cfg!(feature = "rocm-7-2"),
+    cfg!(feature = "rocm-7-13"),
+    cfg!(feature = "rocm-7-14"),
+    cfg!(feature = "rocm-10-0"),
+    cfg!(feature = "rocm-10-1"),
+    cfg!(feature = "rocm-10-2"),
 ];

@@ -1,6 +1,6 @@
 use std::fmt;
 
-use crate::releases::RELEASES;
+use crate::releases::{NAMED, RELEASES};
 
 /// The major and minor version of HIP, which decide what an install offers.
 ///
@@ -30,6 +30,13 @@ impl HipVersion {
     /// The release that holds this HIP, if the bindings were generated from it.
     pub fn release(self) -> Option<Release> {
         RELEASES.iter().copied().find(|release| release.hip == self)
+    }
+
+    /// The number of the release that holds this HIP, such as `"10.2"`, also where the bindings
+    /// were not generated from it.
+    pub fn release_name(self) -> Option<&'static str> {
+        let release = NAMED.iter().find(|release| release.hip == self);
+        release.map(|release| release.name)
     }
 
     /// Decodes the result of `hipRuntimeGetVersion`.

@@ -149,17 +149,24 @@ impl Workspace {
     }
 
     fn releases(&self) -> Result<String> {
-        let (mut releases, mut features) = (String::new(), String::new());
+        let [mut read, mut named, mut features] = [const { String::new() }; 3];
         for (name, release) in &self.config.releases {
             let Version { major, minor } = release.hip;
             let hip = format!("HipVersion::new({major}, {minor})");
-            writeln!(releases, "    Release {{ name: \"{name}\", hip: {hip} }},")?;
+            let line = format!("    Release {{ name: \"{name}\", hip: {hip} }},\n");
+            if self.ledgers[HIP].readings.contains_key(name) {
+                read += &line;
+            }
+            named += &line;
             writeln!(features, "    cfg!(feature = \"{}\"),", name.feature())?;
         }
         Ok(format!(
             "{NOTICE}\nuse crate::{{HipVersion, Release}};\n\n\
-             pub(crate) const RELEASES: &[Release] = &[\n{releases}];\n\n\
-             /// For each release, whether its feature is on.\n\
+             /// The releases whose headers were read.\n\
+             pub(crate) const RELEASES: &[Release] = &[\n{read}];\n\n\
+             /// The releases whose HIP version is known, read or not.\n\
+             pub(crate) const NAMED: &[Release] = &[\n{named}];\n\n\
+             /// For each of [`NAMED`], whether its feature is on.\n\
              pub(crate) const FEATURES: &[bool] = &[\n{features}];\n"
         ))
     }

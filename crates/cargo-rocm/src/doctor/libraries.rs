@@ -50,7 +50,7 @@ pub(super) fn explain(component: &Component, error: &LoadError) -> Finding {
                 .into()
         }
         LoadErrorKind::PinMismatch => {
-            "install cargo-rocm again with ROCM_VERSION unset: the pin is built into it".into()
+            "install cargo-rocm again with ROCM_RS_PIN unset: the pin is built into it".into()
         }
         _ => reinstall(component.name()),
     };

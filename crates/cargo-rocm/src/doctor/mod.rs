@@ -38,7 +38,7 @@ const VISIBILITY_VARIABLES: [&str; 4] = [
     "ROCR_VISIBLE_DEVICES",
 ];
 /// The beginnings of the names of other variables that steer ROCm or these crates.
-const VARIABLE_PREFIXES: [&str; 11] = [
+const VARIABLE_PREFIXES: [&str; 10] = [
     "HIPBLASLT_",
     "HIPRTC_",
     "HIP_",
@@ -49,7 +49,6 @@ const VARIABLE_PREFIXES: [&str; 11] = [
     "ROCBLAS_",
     "ROCM_PATH",
     "ROCM_RS_",
-    "ROCM_VERSION",
 ];
 /// What the compiler is tried on when there is no device. Every supported release knows it.
 const SOME_TARGET: &str = "gfx1100";
@@ -108,11 +107,7 @@ impl Doctor<'_> {
     fn examine(&mut self) -> Exit {
         self.list_variables();
         let has_hip = self.choose_install();
-        let variable = self
-            .report
-            .variables
-            .get("ROCM_VERSION")
-            .map(String::as_str);
+        let variable = self.report.variables.get("ROCM_RS_PIN").map(String::as_str);
         let pin = self.options.pins.check(variable, &self.report.installs);
         let is_pin_broken = pin.as_ref().is_some_and(Finding::is_failure);
         if let Some(finding) = pin {

@@ -1,8 +1,8 @@
 //! Whether a program that is built with the user's pins would accept the install.
 
 use clap::Args;
-use rocm_loader::__private::hip_of_release;
-use rocm_loader::{HipVersion, Release};
+use rocm_loader::__private::{hip_of_release, pinnable_releases};
+use rocm_loader::HipVersion;
 
 use super::report::{Finding, Install, Origin};
 
@@ -10,7 +10,7 @@ const UNKNOWN: &str = "names no release whose HIP version is known";
 
 #[derive(Debug, Default, Args)]
 pub(super) struct Pins {
-    /// Fail unless ROCm is exactly this release, as a program built with ROCM_VERSION does
+    /// Fail unless ROCm is exactly this release, as a program built with ROCM_RS_PIN does
     /// [default: that variable]
     #[arg(long, value_name = "RELEASE", value_parser = parse)]
     exactly: Option<HipVersion>,
@@ -20,13 +20,13 @@ pub(super) struct Pins {
 }
 
 impl Pins {
-    /// `None` if there is no pin, or nothing to hold it against. `variable` is `ROCM_VERSION`.
+    /// `None` if there is no pin, or nothing to hold it against. `variable` is `ROCM_RS_PIN`.
     pub(super) fn check(&self, variable: Option<&str>, installs: &[Install]) -> Option<Finding> {
         let (mut exactly, at_least) = (self.exactly, self.at_least);
         if let Some(pin) = variable.filter(|pin| exactly.is_none() && !pin.trim().is_empty()) {
             exactly = hip_of_release(pin);
             if exactly.is_none() {
-                let detail = format!("ROCM_VERSION={pin} {UNKNOWN}");
+                let detail = format!("ROCM_RS_PIN={pin} {UNKNOWN}");
                 return Some(Finding::failed(detail, how_to_pin()));
             }
         }
@@ -76,8 +76,7 @@ fn parse(pin: &str) -> Result<HipVersion, String> {
 }
 
 fn how_to_pin() -> String {
-    let names = Vec::from_iter(Release::all().iter().map(|release| release.name()));
-    let names = names.join(" or ");
+    let names = pinnable_releases();
     format!("give a major and a minor version, such as {names}")
 }
 

@@ -115,7 +115,7 @@ impl Install {
             include_dir: install.include_dir().map(|dir| dir.display().to_string()),
             hip_major: install.hip_version().major(),
             hip_minor: install.hip_version().minor(),
-            release: install.release().map(|release| release.name().to_owned()),
+            release: install.hip_version().release_name().map(str::to_owned),
             origin: Origin::of(install.origin()),
             in_use: false,
         }

@@ -230,12 +230,12 @@ fn a_wrong_pin_exits_with_3() {
             "latest",
             3,
             "failed",
-            "ROCM_VERSION=latest names no release".into(),
+            "ROCM_RS_PIN=latest names no release".into(),
         ),
     ] {
         let report = report(
             &format!("--only hip {options}"),
-            &[NO_DEVICE, ("ROCM_VERSION", variable)],
+            &[NO_DEVICE, ("ROCM_RS_PIN", variable)],
             code,
         );
         assert_check(&report, "pin", status, &[&detail]);

@@ -43,7 +43,7 @@ impl Sandbox {
         command.arg("rocm").args(line.split_whitespace());
         command.current_dir(self.0.path());
         command.env("ROCM_RS_KERNEL_CACHE", self.path("cache"));
-        command.env_remove("ROCM_VERSION").env("NO_COLOR", "1");
+        command.env_remove("ROCM_RS_PIN").env("NO_COLOR", "1");
         command
     }
 

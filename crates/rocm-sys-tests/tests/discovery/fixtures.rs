@@ -135,7 +135,7 @@ impl Probe {
             .arg("--target-dir")
             .arg(&target)
             .current_dir(env!("CARGO_MANIFEST_DIR"));
-        for variable in ["ROCM_PATH", "HIP_PATH", "ROCM_VERSION"] {
+        for variable in ["ROCM_PATH", "HIP_PATH", "ROCM_RS_PIN"] {
             cargo.env_remove(variable);
         }
         let outcome = testkit::run(cargo.envs(variables.iter().copied()));

@@ -20,8 +20,25 @@ fn of_several_features_the_highest_is_the_floor() {
 }
 
 #[test]
-fn rocm_version_means_exactly_that_release() {
-    let probe = Probe::build("exact", "", &[("ROCM_VERSION", &"6.4.1")]).unwrap();
+fn the_rocm_version_of_a_base_image_pins_nothing() {
+    let probe = Probe::build("image", "", &[("ROCM_VERSION", &"10.1.0")]).unwrap();
+    for version in [(7, 16), (7, 2)] {
+        let printed = probe.run(&[("ROCM_PATH", &StandIn::new(1, version))], ["hipInit"]);
+        assert_eq!(printed, ["1"]);
+    }
+}
+
+#[test]
+fn rocm_10_is_pinned_by_its_own_number() {
+    let probe = Probe::build("ten", "rocm-10-0", &[("ROCM_RS_PIN", &"10.1.0")]).unwrap();
+    let run = |minor| probe.run(&[("ROCM_PATH", &StandIn::new(1, (7, minor)))], ["hipInit"]);
+    assert_eq!(run(16), ["1"]);
+    assert_error(&run(17)[0], "PinMismatch", &["asks for HIP 7.16"]);
+}
+
+#[test]
+fn the_variable_means_exactly_that_release() {
+    let probe = Probe::build("exact", "", &[("ROCM_RS_PIN", &"6.4.1")]).unwrap();
     let (wanted, newer) = (StandIn::new(1, (6, 4)), StandIn::new(2, (7, 2)));
     let both = std::env::join_paths([&newer.lib, &wanted.lib]).unwrap();
     assert_eq!(
@@ -31,10 +48,10 @@ fn rocm_version_means_exactly_that_release() {
 
     for rocm in [StandIn::new(1, (6, 3)), newer] {
         let [error] = probe.run(
-            &[("ROCM_PATH", &rocm), ("ROCM_VERSION", &"7.2")],
+            &[("ROCM_PATH", &rocm), ("ROCM_RS_PIN", &"7.2")],
             ["hipInit"],
         );
-        assert_error(&error, "PinMismatch", &["ROCM_VERSION=6.4.1"]);
+        assert_error(&error, "PinMismatch", &["ROCM_RS_PIN=6.4.1"]);
     }
 }
 
