@@ -20,9 +20,11 @@ type SetIsaName = unsafe extern "C" fn(ActionInfo, *const c_char) -> c_uint;
 type Destroy = unsafe extern "C" fn(ActionInfo) -> c_uint;
 
 const SUCCESS: c_uint = 0;
-const NAMES: [&str; 4] = [
+const NAMES: [&str; 6] = [
+    "libamd_comgr.so.4",
     "libamd_comgr.so.3",
     "libamd_comgr.so.2",
+    "amd_comgr.dll",
     "amd_comgr_3.dll",
     "amd_comgr_2.dll",
 ];

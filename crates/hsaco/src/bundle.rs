@@ -1,7 +1,9 @@
 //! Clang offload bundles: `MAGIC`, a count, then an offset, a size and an id for each entry.
 
+use std::collections::HashSet;
+
 use crate::error::{ensure, integer, slice};
-use crate::{CodeObject, Error, Result, elf};
+use crate::{CodeObject, Error, Result, Spirv, Target, elf, spirv};
 
 pub(crate) const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 const HOST_ID: &str = "host-x86_64-unknown-linux-gnu-";
@@ -9,14 +11,14 @@ const DEVICE_ID_PREFIX: &str = "hipv4-amdgcn-amd-amdhsa--";
 /// What clang aligns the entries of a HIP bundle to.
 const ALIGNMENT: usize = 4096;
 
-/// The code objects of a bundle. Host code, bitcode and SPIR-V are passed over.
-pub(crate) fn read(bytes: &[u8]) -> Result<Vec<CodeObject>> {
+/// What HIP can load from a bundle. Host code and bitcode are passed over.
+pub(crate) fn read(bytes: &[u8]) -> Result<(Vec<CodeObject>, Option<Spirv>)> {
     const PART: &str = "bundle header";
     let mut at = MAGIC.len() as u64;
     let count = integer(bytes, at, 8, PART)?;
     at += 8;
     let mut copied = 0;
-    let mut objects = Vec::new();
+    let (mut objects, mut portable) = (Vec::new(), None);
     for _ in 0..count {
         let [offset, size, id_len] = [0, 8, 16].map(|field| integer(bytes, at + field, 8, PART));
         let (offset, size) = (offset?, size?);
@@ -26,10 +28,22 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Vec<CodeObject>> {
         if !id.starts_with(b"host-") && entry.starts_with(elf::MAGIC) {
             copied += entry.len();
             ensure(copied <= bytes.len(), "the entries of its bundle overlap")?;
-            objects.push(CodeObject::parse(entry.to_vec())?);
+            let label = str::from_utf8(id).ok().and_then(|id| Target::new(id).ok());
+            objects.push(CodeObject::parse(entry.to_vec(), label.as_ref())?);
+        } else if portable.is_none()
+            && id.ends_with(spirv::PROCESSOR.as_bytes())
+            && entry.starts_with(spirv::MAGIC)
+        {
+            portable = Some(Spirv::parse(entry)?);
         }
     }
-    Ok(objects)
+    // Ids that differ only in their triple name one target.
+    let mut seen = HashSet::new();
+    objects.retain(|object| seen.insert(object.target().clone()));
+    if portable.is_none() {
+        check_targets(&objects)?;
+    }
+    Ok((objects, portable))
 }
 
 pub(crate) fn write(objects: &[CodeObject]) -> Vec<u8> {
@@ -69,7 +83,7 @@ pub(crate) fn check_targets(objects: &[CodeObject]) -> Result<()> {
             found: "a bundle with no linked GPU code in it",
         });
     }
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     match objects
         .iter()
         .map(CodeObject::target)

@@ -29,7 +29,8 @@ struct Parsed {
 const INTERNAL_NAMES: [&str; 2] = ["__hip_cuid_", "__amdgcn_name_expr_"];
 
 impl CodeObject {
-    pub(crate) fn parse(bytes: Vec<u8>) -> Result<Self> {
+    /// `label` is the target that a bundle lists it under.
+    pub(crate) fn parse(bytes: Vec<u8>, label: Option<&Target>) -> Result<Self> {
         if !bytes.starts_with(elf::MAGIC) {
             return Err(Error::NotACodeObject {
                 found: describe(&bytes),
@@ -44,7 +45,7 @@ impl CodeObject {
         notes.into_iter().try_for_each(|note| metadata.read(note))?;
         let target = metadata
             .target
-            .map_or_else(|| processors::from_elf_flags(elf.flags()), Ok)?;
+            .map_or_else(|| processors::from_elf_flags(elf.flags(), label), Ok)?;
 
         let mut globals = elf.data_symbols()?;
         sort_by_unique_name(&mut globals, Global::name)?;
@@ -163,7 +164,7 @@ impl CodeObject {
         let all = self.lowered_names().chain(added).collect();
         let mut bytes = self.as_bytes().to_vec();
         names::append(&mut bytes, &all)?;
-        Self::parse(bytes)
+        Self::parse(bytes, Some(self.target()))
     }
 }
 
@@ -211,7 +212,7 @@ fn describe(bytes: &[u8]) -> &'static str {
     match bytes {
         [] => "no bytes at all",
         [b'B', b'C', 0xc0, 0xde, ..] => "LLVM bitcode, which has to be linked first",
-        [0x03, 0x02, 0x23, 0x07, ..] => "SPIR-V",
+        [0x03, 0x02, 0x23, 0x07, ..] => "SPIR-V outside a bundle",
         _ if start.starts_with(b"version https://git-lfs") => {
             "a Git LFS pointer; run `git lfs pull`"
         }

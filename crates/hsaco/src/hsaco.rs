@@ -2,7 +2,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::{fmt, fs};
 
-use crate::{CodeObject, Error, Result, Target, bundle, compressed};
+use crate::{CodeObject, Error, Result, Spirv, Target, bundle, compressed, spirv};
 
 /// Compiled GPU code for one or more targets: the contents of a `.hsaco` or `.co` file.
 ///
@@ -20,8 +20,9 @@ enum Repr {
 
 struct Bundle {
     bytes: Vec<u8>,
-    /// Never empty.
+    /// Empty only if there is SPIR-V.
     objects: Vec<CodeObject>,
+    spirv: Option<Spirv>,
 }
 
 impl Hsaco {
@@ -41,20 +42,23 @@ impl Hsaco {
     ///
     /// If the bytes are something else, are truncated or damaged, or expand beyond 1 GiB.
     pub fn from_binary(bytes: Vec<u8>) -> Result<Self> {
-        let objects = if bytes.starts_with(compressed::MAGIC) {
+        let (objects, spirv) = if bytes.starts_with(compressed::MAGIC) {
             let expanded = compressed::decompress(&bytes)?;
             if expanded.starts_with(bundle::MAGIC) {
                 bundle::read(&expanded)?
             } else {
-                vec![CodeObject::parse(expanded)?]
+                (vec![CodeObject::parse(expanded, None)?], None)
             }
         } else if bytes.starts_with(bundle::MAGIC) {
             bundle::read(&bytes)?
         } else {
-            return CodeObject::parse(bytes).map(Self::from);
+            return CodeObject::parse(bytes, None).map(Self::from);
         };
-        bundle::check_targets(&objects)?;
-        Ok(Self(Repr::Bundle(Arc::new(Bundle { bytes, objects }))))
+        Ok(Self(Repr::Bundle(Arc::new(Bundle {
+            bytes,
+            objects,
+            spirv,
+        }))))
     }
 
     /// Reads a file and validates it as [`Self::from_binary`] does.
@@ -94,6 +98,7 @@ impl Hsaco {
         Ok(Self(Repr::Bundle(Arc::new(Bundle {
             bytes: bundle::write(&objects),
             objects,
+            spirv: None,
         }))))
     }
 
@@ -106,7 +111,7 @@ impl Hsaco {
         }
     }
 
-    /// The code for each target. There is at least one.
+    /// The code for each target. There is at least one, unless it holds only [SPIR-V](Self::spirv).
     #[doc(alias = "kind")]
     pub fn code_objects(&self) -> &[CodeObject] {
         match &self.0 {
@@ -115,14 +120,23 @@ impl Hsaco {
         }
     }
 
-    /// The targets that there is code for.
+    /// The SPIR-V of a bundle that was compiled with `--offload-arch=amdgcnspirv`. HIP compiles it
+    /// for a device that none of the [code objects](Self::code_objects) runs on.
+    pub fn spirv(&self) -> Option<&Spirv> {
+        match &self.0 {
+            Repr::Plain(_) => None,
+            Repr::Bundle(bundle) => bundle.spirv.as_ref(),
+        }
+    }
+
+    /// The targets that there is machine code for.
     #[doc(alias = "gfx_version")]
     pub fn targets(&self) -> impl Iterator<Item = &Target> {
         self.code_objects().iter().map(CodeObject::target)
     }
 
-    /// The code that suits `device` best: its own processor before a generic one, and then the
-    /// code that sets the most features.
+    /// The code that suits `device` best: its own processor before a generic one, a narrow family
+    /// before a wide one, and then the code that sets the most features.
     ///
     /// # Errors
     ///
@@ -132,14 +146,19 @@ impl Hsaco {
             .iter()
             .filter(|object| object.target().runs_on(device))
             .max_by_key(|object| {
+                let target = object.target();
                 (
-                    !object.target().is_generic(),
-                    object.target().features().count(),
+                    target.processor() == device.processor(),
+                    target.is_generic().then(|| target.processor().len()),
+                    target.features().count(),
                 )
             })
-            .ok_or_else(|| Error::WrongTarget {
-                device: device.clone(),
-                available: self.targets().cloned().collect(),
+            .ok_or_else(|| {
+                let portable = self.spirv().and_then(|_| spirv::PROCESSOR.parse().ok());
+                Error::WrongTarget {
+                    device: device.clone(),
+                    available: self.targets().cloned().chain(portable).collect(),
+                }
             })
     }
 
@@ -181,6 +200,11 @@ impl AsRef<[u8]> for Hsaco {
 
 impl fmt::Debug for Hsaco {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Hsaco").field(&self.code_objects()).finish()
+        let mut tuple = f.debug_tuple("Hsaco");
+        tuple.field(&self.code_objects());
+        if let Some(spirv) = self.spirv() {
+            tuple.field(spirv);
+        }
+        tuple.finish()
     }
 }

@@ -13,6 +13,7 @@ mod metadata;
 mod msgpack;
 mod names;
 mod processors;
+mod spirv;
 mod target;
 
 pub use crate::code_object::CodeObject;
@@ -20,4 +21,5 @@ pub use crate::error::{Error, Result};
 pub use crate::global::Global;
 pub use crate::hsaco::Hsaco;
 pub use crate::kernel::{Argument, ArgumentKind, Kernel};
+pub use crate::spirv::Spirv;
 pub use crate::target::{ParseTargetError, Target};

@@ -39,7 +39,10 @@ impl<'a> Metadata<'a> {
 
     fn set_target(&mut self, id: &str) -> Result<()> {
         ensure(id.len() <= MAX_TARGET_LEN, "its target's name is too long")?;
-        let target = Target::new(id).map_err(|error| Error::malformed(error.to_string()))?;
+        // ROCm goes by the ELF header, so a spelling that is new to us must not refuse the code.
+        let Ok(target) = Target::new(id) else {
+            return Ok(());
+        };
         match self.target.get_or_insert_with(|| target.clone()) {
             first if *first == target => Ok(()),
             first => Err(Error::malformed(format!(

@@ -7,9 +7,9 @@ use crate::processors;
 /// A GPU processor and its feature settings, such as `gfx1201` or `gfx90a:sramecc+:xnack-`.
 ///
 /// Any well-formed name is accepted, so processors and features newer than this crate work. A
-/// leading triple (`amdgcn-amd-amdhsa--`, or `…-unknown-`) and white space around it are dropped,
-/// letters are lowered and features sorted, so that two spellings of one target are equal. Clones
-/// share their text.
+/// leading triple (such as `amdgcn-amd-amdhsa--` or `amdgpu12.01-amd-amdhsa-unknown-`) and white
+/// space around it are dropped, letters are lowered and features sorted, so that two spellings of
+/// one target are equal. Clones share their text.
 ///
 /// ```
 /// use hsaco::Target;
@@ -27,9 +27,6 @@ use crate::processors;
 #[doc(alias = "GfxVersion", alias = "arch")]
 pub struct Target(Arc<str>);
 
-/// LLVM may spell out the triple's last part, which is otherwise empty.
-const NORMALIZED_TRIPLE: &str = "amdgcn-amd-amdhsa-unknown-";
-
 impl Target {
     /// Parses a target id.
     ///
@@ -42,11 +39,7 @@ impl Target {
             reason,
         };
         let id = &*id.trim().to_ascii_lowercase();
-        let bare = match id.split_once("--") {
-            Some((triple, rest)) if is_name(triple) => rest,
-            _ => id.strip_prefix(NORMALIZED_TRIPLE).unwrap_or(id),
-        };
-        let mut parts = bare.split(':');
+        let mut parts = without_triple(id).split(':');
         let processor = parts.next().unwrap_or_default();
         if !is_name(processor) {
             return Err(invalid(
@@ -99,11 +92,28 @@ impl Target {
     /// It can if the processor is the device's own or its generic family, and the device has the
     /// same setting for every feature that this target sets.
     pub fn runs_on(&self, device: &Target) -> bool {
-        let (ours, theirs) = (self.processor(), device.processor());
-        (ours == theirs || processors::family_includes(ours, theirs))
+        let processor = device.processor();
+        processors::covers(self.processor(), processor)
             && self
                 .features()
-                .all(|(name, on)| device.feature(name) == Some(on))
+                .all(|(name, on)| match device.feature(name) {
+                    Some(setting) => setting == on,
+                    None => processors::is_fixed(name, processor),
+                })
+    }
+}
+
+/// A triple is `architecture-vendor-system-environment`. The first part may hold a version, as in
+/// `amdgpu9.0a`, and the last may be empty, any word, or missing.
+fn without_triple(id: &str) -> &str {
+    let is_start = |start: &str| is_name(&start.replace('.', "_"));
+    match (id.split_once("-amdhsa-"), id.split_once("--")) {
+        (Some((start, rest)), _) if is_start(start) => match rest.split_once('-') {
+            Some((environment, target)) if !environment.starts_with("gfx") => target,
+            _ => rest,
+        },
+        (_, Some((start, target))) if is_start(start) => target,
+        _ => id,
     }
 }
 

@@ -10,6 +10,13 @@ pub(crate) struct Description {
     pub(super) file: String,
     pub(super) size: usize,
     pub(super) code_objects: Vec<Code>,
+    pub(super) spirv: Option<Spirv>,
+}
+
+#[derive(Debug, Serialize)]
+pub(super) struct Spirv {
+    pub(super) size: usize,
+    pub(super) kernels: Vec<Names>,
 }
 
 #[derive(Debug, Serialize)]
@@ -70,6 +77,10 @@ impl Description {
             file: path.display().to_string(),
             size: hsaco.as_bytes().len(),
             code_objects: hsaco.code_objects().iter().map(Code::of).collect(),
+            spirv: hsaco.spirv().map(|spirv| Spirv {
+                size: spirv.as_bytes().len(),
+                kernels: spirv.kernel_names().map(Names::plain).collect(),
+            }),
         }
     }
 }
@@ -94,15 +105,22 @@ impl Code {
 
 impl Names {
     fn of(name: &str, code: &CodeObject) -> Self {
+        let expressions = code.lowered_names().filter(|&(_, lowered)| lowered == name);
+        Self {
+            name_expressions: expressions.map(|(text, _)| text.to_owned()).collect(),
+            ..Self::plain(name)
+        }
+    }
+
+    fn plain(name: &str) -> Self {
         // The demangler would also take a plain name, such as `f`, for that of a type.
         let symbol = name
             .starts_with("_Z")
             .then(|| cpp_demangle::Symbol::new(name));
-        let expressions = code.lowered_names().filter(|&(_, lowered)| lowered == name);
         Self {
             name: name.to_owned(),
             demangled: symbol.and_then(|symbol| symbol.ok()?.demangle().ok()),
-            name_expressions: expressions.map(|(text, _)| text.to_owned()).collect(),
+            name_expressions: Vec::new(),
         }
     }
 

@@ -84,10 +84,16 @@ impl Options {
 
         let mut description = Description::of(path, &hsaco);
         if let Some(device) = &self.target {
-            let chosen = hsaco.code_object_for(device)?.target().as_str();
-            description
-                .code_objects
-                .retain(|code| code.target == chosen);
+            match hsaco.code_object_for(device) {
+                Err(_) if description.spirv.is_some() => description.code_objects.clear(),
+                chosen => {
+                    let chosen = chosen?.target().as_str();
+                    description
+                        .code_objects
+                        .retain(|code| code.target == chosen);
+                    description.spirv = None;
+                }
+            }
         }
         if let Some(text) = &self.kernel {
             for code in &mut description.code_objects {
@@ -97,8 +103,12 @@ impl Options {
             description
                 .code_objects
                 .retain(|code| !code.kernels.is_empty());
+            description.spirv.take_if(|spirv| {
+                spirv.kernels.retain(|names| names.contain(text));
+                spirv.kernels.is_empty()
+            });
             ensure!(
-                !description.code_objects.is_empty(),
+                !description.code_objects.is_empty() || description.spirv.is_some(),
                 "no kernel has `{text}` in its name; leave out --kernel to see them all"
             );
         }

@@ -2,14 +2,31 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::description::{Argument, Code, Description, Global, Kernel, Names};
+use super::description::{Argument, Code, Description, Global, Kernel, Names, Spirv};
 use crate::output::{BOLD, YELLOW, counted};
 
 impl Display for Description {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let (file, size) = (&self.file, counted(self.size, "byte"));
         writeln!(f, "{BOLD}{file}{BOLD:#}: {size}")?;
-        self.code_objects.iter().try_for_each(|code| code.fmt(f))
+        self.code_objects.iter().try_for_each(|code| code.fmt(f))?;
+        self.spirv.iter().try_for_each(|spirv| spirv.fmt(f))
+    }
+}
+
+impl Display for Spirv {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let (size, kernels) = (
+            counted(self.size, "byte"),
+            counted(self.kernels.len(), "kernel"),
+        );
+        writeln!(
+            f,
+            "\n{BOLD}SPIR-V{BOLD:#}, compiled when it is loaded: {size}, {kernels}"
+        )?;
+        self.kernels
+            .iter()
+            .try_for_each(|names| names.write("kernel", f))
     }
 }
 

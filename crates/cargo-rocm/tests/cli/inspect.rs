@@ -156,3 +156,24 @@ fn a_reader_that_has_gone_is_no_error() {
         "{output:?}"
     );
 }
+
+#[test]
+fn spirv_is_shown_for_a_device_that_has_no_other_code() {
+    let sandbox = Sandbox::new();
+    sandbox.write("spirv.co", crate::spirv::BUNDLE);
+    let shown = sandbox.run_bare("inspect spirv.co --target gfx1250");
+    shown
+        .assert_success()
+        .assert_stdout("SPIR-V, compiled when it is loaded: ");
+    shown.assert_stdout("2 kernels\n  kernel clear\n  kernel negate\n");
+
+    let files = sandbox
+        .run_bare("inspect spirv.co --kernel neg --json")
+        .json();
+    assert_eq!(files[0]["code_objects"], json!([]));
+    let negate = json!({ "name": "negate", "demangled": null, "name_expressions": [] });
+    assert_eq!(files[0]["spirv"]["kernels"], json!([negate]));
+    sandbox
+        .run_bare("inspect spirv.co --kernel none")
+        .assert_code(1);
+}

@@ -3,6 +3,7 @@
 mod compile;
 mod doctor;
 mod inspect;
+mod spirv;
 
 use std::fs;
 use std::path::{Path, PathBuf};

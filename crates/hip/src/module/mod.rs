@@ -1,6 +1,7 @@
 //! Loaded code objects and their kernels.
 
 mod function;
+mod spirv;
 
 use std::collections::HashMap;
 use std::ffi::CString;
@@ -45,7 +46,8 @@ impl Drop for Loaded {
 }
 
 impl HipContext {
-    /// Loads the code object that `hsaco` has for this device.
+    /// Loads the code object that `hsaco` has for this device. If it has none but has
+    /// [SPIR-V](Hsaco::spirv), HIP compiles that first.
     ///
     /// ```
     /// # let ctx = hip::HipContext::new(0)?;
@@ -59,12 +61,12 @@ impl HipContext {
     ///
     /// If there is none for this device, or it has initialisers.
     pub fn load_module(&self, hsaco: impl Into<Hsaco>) -> Result<Arc<HipModule>> {
-        let hsaco = hsaco.into();
-        if hsaco.code_object_for(self.target())?.has_initializers() {
+        let code = self.code_from(&hsaco.into())?;
+        if code.has_initializers() {
             return Err(Error::HasInitializers);
         }
         // SAFETY: there are none.
-        unsafe { self.load_module_with_initializers(hsaco) }
+        unsafe { self.load_module_with_initializers(code) }
     }
 
     /// Like [`load_module`](Self::load_module), but accepts a code object that runs code when it is
@@ -81,10 +83,7 @@ impl HipContext {
         &self,
         hsaco: impl Into<Hsaco>,
     ) -> Result<Arc<HipModule>> {
-        let (context, code) = (
-            self.shared(),
-            hsaco.into().code_object_for(self.target())?.clone(),
-        );
+        let (context, code) = (self.shared(), self.code_from(&hsaco.into())?);
         self.deferred.relieve(self)?;
         let bytes = code.as_bytes().len();
         // SAFETY: `hsaco` has checked that the image is whole, and `Loaded` keeps it.
@@ -113,6 +112,13 @@ impl HipContext {
             resource,
             claims: Mutex::default(),
         }))
+    }
+
+    fn code_from(&self, hsaco: &Hsaco) -> Result<CodeObject> {
+        match (hsaco.code_object_for(self.target()), hsaco.spirv()) {
+            (Err(_), Some(portable)) => spirv::compile(self, portable),
+            (code, _) => Ok(code?.clone()),
+        }
     }
 }
 

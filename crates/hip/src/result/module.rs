@@ -1,14 +1,25 @@
 //! Modules, their kernels, and launches.
 
 use std::ffi::{CStr, c_int, c_void};
+use std::ptr::null_mut;
 
 use crate::LaunchConfig;
-use crate::sys::{hipFunction_attribute, hipFunction_t, hipModule_t, hipStream_t};
+use crate::sys::{
+    hipFunction_attribute, hipFunction_t, hipJitInputType, hipLinkState_t, hipModule_t, hipStream_t,
+};
 
 wrap! { unsafe:
     #[doc(alias = "load_data")]
     fn load(image: *const c_void) -> (module: hipModule_t) = hipModuleLoadData(&mut module, image);
     fn unload(module: hipModule_t) = hipModuleUnload(module);
+    fn link_create() -> (state: hipLinkState_t) = hipLinkCreate(0, null_mut(), null_mut(), &mut state);
+    fn link_add_spirv(state: hipLinkState_t, spirv: &[u8]) = hipLinkAddData(
+        state, hipJitInputType::hipJitInputSpirv, spirv.as_ptr().cast_mut().cast(), spirv.len(),
+        c"module.spv".as_ptr(), 0, null_mut(), null_mut(),
+    );
+    fn link_complete(state: hipLinkState_t) -> (image: *mut c_void, bytes: usize) =
+        hipLinkComplete(state, &mut image, &mut bytes);
+    fn link_destroy(state: hipLinkState_t) = hipLinkDestroy(state);
     #[doc(alias = "get_function")]
     fn function(module: hipModule_t, name: &CStr) -> (function: hipFunction_t) =
         hipModuleGetFunction(&mut function, module, name.as_ptr());

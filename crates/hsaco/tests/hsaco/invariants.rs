@@ -15,6 +15,10 @@ pub(crate) fn check(bytes: &[u8]) -> bool {
         let image = object.as_bytes();
         assert!(Hsaco::from_binary(image[..image.len() - 1].to_vec()).is_err());
     }
+    if hsaco.code_objects().is_empty() {
+        assert!(hsaco.spirv().is_some());
+        return true;
+    }
     let rebundled = Hsaco::bundle(hsaco.code_objects().iter().cloned()).unwrap();
     let reread = Hsaco::from_binary(rebundled.as_bytes().to_vec()).unwrap();
     assert!(reread.targets().eq(hsaco.targets()));

@@ -4,18 +4,20 @@ mod bundles;
 mod damage;
 mod invariants;
 mod metadata;
+mod newer;
 mod synthetic;
 mod targets;
 
 use hsaco::{CodeObject, Hsaco, Target};
 
-const FIXTURES: [&str; 6] = [
+const FIXTURES: [&str; 7] = [
     "gfx1201.hsaco",
     "gfx90a.hsaco",
     "initializer.hsaco",
     "bundle.co",
     "bundle-zstd.co",
     "bundle-zstd-v2.co",
+    "spirv.co",
 ];
 
 fn fixture(name: &str) -> Vec<u8> {

@@ -84,7 +84,16 @@ fn kernel(name: &'static str, argument_size: u64) -> Value {
 }
 
 pub(crate) fn empty_object(target: &'static str) -> CodeObject {
-    only_object(image(0, &[note(target, vec![])]))
+    only_object(image_for(0, target))
+}
+
+pub(crate) fn image_for(flags: u32, target: &'static str) -> Vec<u8> {
+    image(flags, &[note(target, vec![])])
+}
+
+/// As an assembler writes it: only the header's flags tell the target.
+pub(crate) fn bare_image(flags: u32) -> Vec<u8> {
+    image(flags, &[Map(vec![("amdhsa.kernels", List(vec![]))])])
 }
 
 #[test]
@@ -105,7 +114,7 @@ fn assembly_has_a_note_for_each_file_and_its_target_in_the_header() {
     let object = only_object(image(0xb3f, &notes));
     assert_eq!(object.target().as_str(), "gfx90a:sramecc-:xnack+");
     assert_eq!(object.kernels().len(), 2);
-    assert_refused(image(0xfe, &notes), "processor number 0xfe is unknown");
+    assert_refused(image(0, &notes), "names no processor");
 }
 
 #[test]

@@ -64,10 +64,13 @@ fn generic_code_runs_on_its_family_only() {
         ),
         (
             "gfx11-generic",
-            "gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1152 gfx1153",
+            "gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1152 gfx1153 gfx1154",
         ),
         ("gfx12-generic", "gfx1200 gfx1201"),
-        ("none", "gfx908 gfx90a gfx1250 sm_90"),
+        ("gfx11-7-generic", "gfx1170 gfx1171 gfx1172"),
+        ("gfx12-5-generic", "gfx1250 gfx1251"),
+        ("gfx13-generic", "gfx1310"),
+        ("none", "gfx908 gfx90a gfx1250-strict sm_90"),
     ];
     for (generic, _) in families {
         for (family, members) in families {

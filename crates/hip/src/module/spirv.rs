@@ -1,0 +1,53 @@
+//! Compiles a bundle's SPIR-V for a device.
+//!
+//! `hipModuleLoadData` would do that by itself, but keeps the result. HIP's linker hands it back,
+//! so that initialisers and launches are checked as for any other code object.
+
+use hsaco::{CodeObject, Hsaco, Spirv};
+
+use crate::result::module as calls;
+use crate::sys::hipLinkState_t;
+use crate::thread::relaxed;
+use crate::{Error, HipContext, Result};
+
+struct Linker<'a>(hipLinkState_t, &'a HipContext);
+
+impl Drop for Linker<'_> {
+    fn drop(&mut self) {
+        // SAFETY: `link_create` made the state, and this is its last use.
+        self.1.record_err(unsafe { calls::link_destroy(self.0) });
+    }
+}
+
+pub(super) fn compile(context: &HipContext, spirv: &Spirv) -> Result<CodeObject> {
+    // The linker builds for the current device.
+    context.bind_to_thread()?;
+    let image = relaxed(|| link(context, spirv)).map_err(explain)?;
+    let compiled = Hsaco::from_binary(image)?;
+    Ok(compiled.code_object_for(context.target())?.clone())
+}
+
+fn link(context: &HipContext, spirv: &Spirv) -> Result<Vec<u8>> {
+    // SAFETY: there are no options for HIP to read.
+    let linker = Linker(unsafe { calls::link_create() }?, context);
+    // SAFETY: the state is alive, and HIP only copies the bytes.
+    unsafe { calls::link_add_spirv(linker.0, spirv.as_bytes()) }?;
+    // SAFETY: the state is alive.
+    let (image, len) = unsafe { calls::link_complete(linker.0) }?;
+    if image.is_null() {
+        return Ok(Vec::new());
+    }
+    // SAFETY: HIP keeps `len` bytes there until `linker` is dropped.
+    Ok(unsafe { std::slice::from_raw_parts(image.cast::<u8>(), len) }.to_vec())
+}
+
+/// HIP's status says nothing of the cause.
+fn explain(mut error: Error) -> Error {
+    if let Error::Call { description, .. } = &mut error {
+        *description = "the bundle has no machine code for this device, and HIP cannot compile \
+            its SPIR-V. Some builds of ROCm, such as Debian's, have no translator for it: add the \
+            device's target to the bundle"
+            .into();
+    }
+    error
+}
