@@ -1,5 +1,5 @@
 use crate::launch::LaunchProblem;
-use crate::sys::{LoadError, hipError_t};
+use crate::sys::{LoadError, LoadErrorKind, hipError_t};
 
 /// The result of a call of this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -11,7 +11,18 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     /// A ROCm library, or one of its functions, could not be loaded.
     #[error(transparent)]
-    Load(#[from] LoadError),
+    Load(LoadError),
+
+    /// Another thread is ending the process, and ROCm is being torn down.
+    #[error("ROCm cannot be used, as the process is exiting")]
+    Exiting,
+
+    /// This process is the child of a `fork` that came after HIP had started.
+    #[error(
+        "ROCm cannot be used in the child of a `fork` that came after its first use; fork before \
+         that, or start the child with `exec`"
+    )]
+    Forked,
 
     /// HIP is installed and sees no GPU.
     #[error(
@@ -261,6 +272,16 @@ pub enum CaptureError {
     /// The call is unsafe while any stream of the process is being captured.
     #[error("this cannot be done while any stream is being captured; try again afterwards")]
     InProgress,
+}
+
+impl From<LoadError> for Error {
+    fn from(error: LoadError) -> Self {
+        match error.kind() {
+            LoadErrorKind::Exiting => Self::Exiting,
+            LoadErrorKind::Forked => Self::Forked,
+            _ => Self::Load(error),
+        }
+    }
 }
 
 impl Error {

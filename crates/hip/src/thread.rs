@@ -5,6 +5,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+pub(crate) use rocm_loader::__private::is_forked;
+
 use crate::sys::hipStreamCaptureMode;
 use crate::{Error, Result, result};
 
@@ -23,6 +25,7 @@ thread_local! {
 #[inline]
 pub(crate) fn check_unrestricted() -> Result<()> {
     match RESTRICTION.get() {
+        None if is_forked() => Err(Error::Forked),
         None => Ok(()),
         Some(Restriction::Callback) => Err(Error::InCallback),
         Some(Restriction::Submit) => Err(Error::InSubmit),

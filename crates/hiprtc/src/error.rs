@@ -3,7 +3,7 @@ use std::path::PathBuf;
 
 use hsaco::{ParseTargetError, Target};
 
-use crate::sys;
+use crate::sys::{self, LoadErrorKind};
 
 /// The result of this crate's fallible functions.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -24,7 +24,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     /// hipRTC is not installed, or lacks a function.
     #[error(transparent)]
-    Load(#[from] sys::LoadError),
+    Load(sys::LoadError),
 
     /// The compiler rejected the source or the options, or the linker the bitcode.
     #[error("cannot compile {name} for {target}:\n{log}\noptions: {}", options.join(" "))]
@@ -130,6 +130,15 @@ pub enum Error {
 }
 
 /// Shows the message, so that `unwrap` and `main` print a compiler's log as lines, not as escapes.
+impl From<sys::LoadError> for Error {
+    fn from(error: sys::LoadError) -> Self {
+        match error.kind() {
+            LoadErrorKind::Exiting => Self::Exiting,
+            _ => Self::Load(error),
+        }
+    }
+}
+
 impl std::fmt::Debug for Error {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let variant = match self {

@@ -5,7 +5,8 @@ use std::ffi::CString;
 use std::path::PathBuf;
 use std::{env, fs, panic, thread};
 
-use rocm_loader::__private::{Hold, IS_COMPILER};
+use rocm_loader::__private::Call;
+use rocm_loader::components::HIPRTC;
 
 use crate::job::{Job, Stage, c_string};
 use crate::sys::{hiprtcProgram, hiprtcResult};
@@ -25,7 +26,8 @@ const STACK_SIZE: usize = 256 << 20;
 
 /// The output, and the headers that the compiler says it opened, if it says.
 pub(crate) fn run(job: &Job, is_repeatable: bool) -> Result<(Output, Option<Vec<PathBuf>>)> {
-    let _hold = Hold::new().ok_or(Error::Exiting)?;
+    // An exit that has begun stops the thread here, before there is a folder to leave behind.
+    drop(Call::enter(&HIPRTC)?);
     // LLVM aborts if it has been removed.
     env::current_dir().map_err(Error::io("run the compiler in the working directory", "."))?;
     let folder = scratch::folder()?;
@@ -63,10 +65,7 @@ pub(crate) fn run(job: &Job, is_repeatable: bool) -> Result<(Output, Option<Vec<
         let compiler = thread::Builder::new()
             .name("hiprtc".into())
             .stack_size(STACK_SIZE);
-        let compiler = compiler.spawn_scoped(scope, || {
-            IS_COMPILER.set(true);
-            compile(job, &arguments)
-        });
+        let compiler = compiler.spawn_scoped(scope, || compile(job, &arguments));
         let compiler = compiler.map_err(|_| Error::OutOfMemory {
             call: "starting the compiler's thread",
         })?;
@@ -89,6 +88,8 @@ impl Drop for Program {
 }
 
 fn compile(job: &Job, arguments: &[CString]) -> Result<Output> {
+    // It also covers the calls to comgr, which pass through no sys crate.
+    let _call = Call::enter(&HIPRTC)?;
     let headers: Vec<_> = job
         .headers
         .iter()

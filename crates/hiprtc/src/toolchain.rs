@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::UNIX_EPOCH;
 
-use rocm_loader::__private::Hold;
+use rocm_loader::__private::Call;
+use rocm_loader::components::HIPRTC;
 
-use crate::{Error, Result, result, sys};
+use crate::{Result, result, sys};
 
 #[derive(Clone)]
 pub(crate) struct Toolchain {
@@ -32,8 +33,8 @@ impl Toolchain {
         if let Some(toolchain) = TOOLCHAIN.get() {
             return Ok(toolchain);
         }
-        // Loading runs LLVM's constructors.
-        let _hold = Hold::new().ok_or(Error::Exiting)?;
+        // Or an exit could refuse the call for the version, and leave a wrong fingerprint.
+        let _call = Call::enter(&HIPRTC)?;
         let library = sys::library()?;
         Ok(TOOLCHAIN.get_or_init(|| Self::inspect(library)))
     }

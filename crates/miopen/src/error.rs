@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use crate::Shape;
-use crate::sys::{LoadError, miopenStatus_t};
+use crate::sys::{LoadError, LoadErrorKind, miopenStatus_t};
 
 /// The result of a call of this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -12,7 +12,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     /// MIOpen, or one of its functions, could not be loaded.
     #[error(transparent)]
-    Load(#[from] LoadError),
+    Load(LoadError),
 
     /// An argument was refused, as with [`hip::Error::InvalidInput`], or HIP failed.
     #[error(transparent)]
@@ -104,10 +104,20 @@ pub enum Error {
     },
 }
 
+impl From<LoadError> for Error {
+    fn from(error: LoadError) -> Self {
+        match error.kind() {
+            LoadErrorKind::Exiting => Self::Exiting,
+            _ => Self::Load(error),
+        }
+    }
+}
+
 impl From<hip::Error> for Error {
     fn from(error: hip::Error) -> Self {
         match error {
             hip::Error::OutOfMemory { call, bytes, .. } => Self::OutOfMemory { call, bytes },
+            hip::Error::Exiting => Self::Exiting,
             other => Self::Hip(other),
         }
     }

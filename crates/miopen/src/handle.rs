@@ -7,7 +7,6 @@ use std::time::Duration;
 
 use hip::interop::{self, Retained, Work, beside_captures, check_may_block, without_captures};
 use hip::{HipContext, HipStream};
-use rocm_loader::__private::Hold;
 
 use crate::allocator::Allocator;
 use crate::layers::LrnKernels;
@@ -88,7 +87,7 @@ impl Miopen {
         let create = || {
             make_room(context)?;
             // SAFETY: the stream is live, and its device is current.
-            before_exit(|| unsafe { result::handle::create(stream.hip_stream()) })
+            unsafe { result::handle::create(stream.hip_stream()) }
         };
         let raw = RawHandle {
             handle: without_captures(context, create)?,
@@ -273,7 +272,7 @@ impl HandleGuard<'_> {
     /// Makes calls that queue no work, but may compile and load kernels.
     pub(crate) fn set_up<R>(&self, call: impl FnOnce(miopenHandle_t) -> Result<R>) -> Result<R> {
         self.make_room_for_kernels()?;
-        beside_captures(self.raw.context(), || before_exit(|| call(self.raw.handle)))
+        beside_captures(self.raw.context(), || call(self.raw.handle))
     }
 }
 
@@ -317,11 +316,6 @@ impl fmt::Debug for Miopen {
             .field("stream", &self.stream())
             .finish_non_exhaustive()
     }
-}
-
-/// Runs `call` while the process cannot exit, which would destroy the compiler under it.
-pub(crate) fn before_exit<R>(call: impl FnOnce() -> Result<R>) -> Result<R> {
-    Hold::during(call).unwrap_or(Err(Error::Exiting))
 }
 
 /// Locks through poison: our state is consistent wherever foreign code can panic.

@@ -6,7 +6,7 @@ use hip::{HipSlice, HipView, HipViewMut};
 use smallvec::SmallVec;
 
 use crate::descriptor::TensorDescriptor;
-use crate::handle::{HandleGuard, before_exit};
+use crate::handle::HandleGuard;
 use crate::result::{Bytes, Input, Output};
 use crate::sys::{miopenHandle_t, miopenTensorDescriptor_t};
 use crate::{Element, Error, Miopen, Result, Shape, TensorView, TensorViewMut, result};
@@ -107,10 +107,7 @@ impl<'a> Operation<'a> {
         self.work.not_capturable(name);
         without_captures(guard.raw.context(), || {
             self.work.submit_blocking(|stream| {
-                guard.call(call).inspect_err(|error| {
-                    if matches!(error, Error::Exiting) {
-                        return;
-                    }
+                guard.call(call).inspect_err(|_| {
                     // MIOpen may have given up while on a stream of its own.
                     let _ = hip::result::device::synchronize();
                     // SAFETY: the handle is locked, and this is its stream.
@@ -127,7 +124,7 @@ impl HandleGuard<'_> {
         // One that an earlier call survived is not the cause of this call's error.
         failure();
         self.state.own_kernel_time.set(None);
-        before_exit(|| call(self.raw.handle)).map_err(|error| failure().map_or(error, Error::from))
+        call(self.raw.handle).map_err(|error| failure().map_or(error, Error::from))
     }
 }
 

@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use hip::interop::{self, Retained};
 use hip::{HipContext, HipStream};
+use rocm_loader::__private::Call;
+use rocm_loader::components::RCCL;
 
 use crate::family::{Family, Member};
 use crate::guard::{HandleGuard, poll};
@@ -212,8 +214,9 @@ impl Comm {
 
     pub(crate) fn enter(&self) -> Result<HandleGuard<'_>> {
         interop::check_may_block()?;
+        let call = Call::enter(&RCCL)?;
         let usage = lock(&self.member.usage);
-        let guard = HandleGuard::new(self, usage, lock(&self.settings).clone());
+        let guard = HandleGuard::new(self, usage, lock(&self.settings).clone(), call);
         // Only now, as an abort that begins later will wait for the guard.
         if self.is_aborted() {
             Err(Error::Aborted)

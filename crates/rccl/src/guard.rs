@@ -13,6 +13,7 @@ use std::{fmt, mem, ptr, slice, thread};
 
 use hip::HipStream;
 use hip::interop::Work;
+use rocm_loader::__private::Call;
 
 use crate::comm::Settings;
 use crate::owned::PATIENCE;
@@ -27,6 +28,8 @@ pub struct HandleGuard<'a> {
     pub(crate) comm: &'a Comm,
     pub(crate) usage: MutexGuard<'a, Usage>,
     settings: Settings,
+    /// RCCL's own threads go on with a call that has returned, so an exit waits for the guard.
+    _call: Call,
 }
 
 /// What a rank has done so far.
@@ -53,6 +56,7 @@ impl<'a> HandleGuard<'a> {
         comm: &'a Comm,
         mut usage: MutexGuard<'a, Usage>,
         settings: Settings,
+        call: Call,
     ) -> Self {
         comm.member.is_busy.store(true, SeqCst);
         if !usage.streams.contains(&settings.stream) {
@@ -62,6 +66,7 @@ impl<'a> HandleGuard<'a> {
             comm,
             usage,
             settings,
+            _call: call,
         }
     }
 

@@ -1,16 +1,15 @@
 //! The end of a raw communicator's life.
 
-use std::ffi::c_int;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
-use std::sync::{Arc, Condvar, Mutex, OnceLock, mpsc};
+use std::sync::atomic::{AtomicBool, AtomicPtr};
+use std::sync::{Arc, Condvar, Mutex, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use hip::HipContext;
 
 use crate::comm::lock;
-use crate::guard::{OpenGroup, poll};
+use crate::guard::OpenGroup;
 use crate::sys::{NCCL_COMM_NULL, ncclComm, ncclComm_t};
 use crate::{Result, result};
 
@@ -148,11 +147,7 @@ impl OwnedComm {
     ) -> Releasing<'_> {
         let (done, outcome) = mpsc::channel();
         let shared = self.0.clone();
-        let running = Running::begin();
-        let body = move || {
-            let _running = running;
-            drop(done.send(release(&shared)));
-        };
+        let body = move || drop(done.send(release(&shared)));
         let thread = thread::Builder::new()
             .name("rccl-release".into())
             .spawn(body);
@@ -183,33 +178,5 @@ impl Drop for Releasing<'_> {
                 .record_err(outcome.map_err(|error| hip::Error::Library(error.into()))),
             Err(_) => tracing::warn!("RCCL has not finished releasing a communicator"),
         }
-    }
-}
-
-/// Counts a release as running. The process gives those a last chance to finish as it exits, since RCCL
-/// crashes if it is torn down beneath one.
-struct Running(());
-
-static RUNNING: AtomicUsize = AtomicUsize::new(0);
-
-impl Running {
-    fn begin() -> Self {
-        unsafe extern "C" {
-            safe fn atexit(handler: extern "C" fn()) -> c_int;
-        }
-        extern "C" fn wait() {
-            let _ = poll(PATIENCE, || Ok(RUNNING.load(Acquire) == 0));
-        }
-        // Handlers run last first, so this one comes before RCCL's and HIP's.
-        static REGISTERED: OnceLock<c_int> = OnceLock::new();
-        REGISTERED.get_or_init(|| atexit(wait));
-        RUNNING.fetch_add(1, AcqRel);
-        Self(())
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        RUNNING.fetch_sub(1, AcqRel);
     }
 }

@@ -1,4 +1,4 @@
-use crate::sys::{LoadError, rocfft_status};
+use crate::sys::{LoadError, LoadErrorKind, rocfft_status};
 
 /// The result of a call of this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -14,7 +14,7 @@ pub enum Error {
 
     /// rocFFT, or one of its functions, could not be loaded.
     #[error(transparent)]
-    Load(#[from] LoadError),
+    Load(LoadError),
 
     /// Memory ran out, in rocFFT or in HIP.
     #[error("{call} ran out of memory{}", bytes.map_or_else(String::new, |n| format!(" for {n} bytes")))]
@@ -27,7 +27,7 @@ pub enum Error {
     },
 
     /// The process has begun to exit, which destroys rocFFT's compiler.
-    #[error("rocFFT cannot make a plan, as the process is exiting")]
+    #[error("rocFFT cannot be used, as the process is exiting")]
     Exiting,
 
     /// Any other failure of a C function.
@@ -41,10 +41,20 @@ pub enum Error {
     },
 }
 
+impl From<LoadError> for Error {
+    fn from(error: LoadError) -> Self {
+        match error.kind() {
+            LoadErrorKind::Exiting => Self::Exiting,
+            _ => Self::Load(error),
+        }
+    }
+}
+
 impl From<hip::Error> for Error {
     fn from(error: hip::Error) -> Self {
         match error {
             hip::Error::OutOfMemory { call, bytes, .. } => Self::OutOfMemory { call, bytes },
+            hip::Error::Exiting => Self::Exiting,
             other => Self::Hip(other),
         }
     }

@@ -5,7 +5,6 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use hip::interop::{self, Extent, Retained};
 use hip::{Complex, DevicePtr, DevicePtrMut, HipContext, HipSlice, HipStream, HipViewMut, Pod};
-use rocm_loader::__private::Hold;
 
 use crate::layout::{Layout, Placement, Transform};
 use crate::owned::OwnedPlan;
@@ -240,10 +239,9 @@ impl<I, O> FftPlan<I, O> {
         check_fits(bytes, context)?;
         make_room(&layout, context)?;
 
-        // Exiting would destroy the compiler under rocFFT.
-        let plan = || Hold::during(|| OwnedPlan::new(&layout, T::PRECISION, context));
         // rocFFT copies synchronously as it plans, which would spoil any capture.
-        let owned = interop::without_captures(context, || plan().unwrap_or(Err(Error::Exiting)))?;
+        let owned =
+            interop::without_captures(context, || OwnedPlan::new(&layout, T::PRECISION, context))?;
         let handle = Retained::new(context, owned);
         // SAFETY: the plan is this thread's alone. Only rocFFT sees the work buffer, and writes before it
         // reads; every run declares it.

@@ -6,7 +6,7 @@ use once_cell::sync::OnceCell;
 
 use crate::components::HIP;
 use crate::discovery::process_install;
-use crate::exit::Hold;
+use crate::lifecycle::Call;
 use crate::{Install, Library, LoadError, LoadErrorKind, gate, os};
 
 /// One of ROCm's libraries, loaded or not. They are listed in [`components`](crate::components).
@@ -65,13 +65,15 @@ impl Component {
         &'static self,
         linked: impl FnOnce() -> Option<PathBuf>,
     ) -> Result<&'static Library, LoadError> {
-        // `exit` would destroy the library's static objects while its initialisers make them.
-        let library = self.library.get_or_init(|| {
-            Hold::during(|| self.first_load(linked)).unwrap_or_else(|| {
-                let message = format!("cannot load {self}: the process is exiting");
-                Err(LoadError::new(LoadErrorKind::OpenFailed, message))
-            })
-        });
+        let library = match self.library.get() {
+            Some(library) => library,
+            None => {
+                // `exit` would destroy the library's static objects while its initialisers make them.
+                let mut call = Call::enter(self)?;
+                call.reaches_new_code();
+                self.library.get_or_init(|| self.first_load(linked))
+            }
+        };
         library.as_ref().map_err(Clone::clone)
     }
 

@@ -29,6 +29,10 @@ pub enum LoadErrorKind {
     PinMismatch,
     /// The library runs on another HIP than the one in use.
     MixedInstalls,
+    /// Another thread is ending the process.
+    Exiting,
+    /// This process is the child of a `fork` that came after ROCm's first use.
+    Forked,
 }
 
 impl LoadError {

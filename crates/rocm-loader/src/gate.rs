@@ -6,8 +6,12 @@
 
 use std::cell::Cell;
 use std::sync::{PoisonError, RwLock, RwLockReadGuard};
+use std::time::{Duration, Instant};
 
-use crate::{Library, LoadError};
+use crate::{Library, LoadError, lifecycle};
+
+/// A call that returns sooner has not run the compiler.
+const SHORTEST_COMPILATION: Duration = Duration::from_millis(20);
 
 static GATE: RwLock<()> = RwLock::new(());
 
@@ -19,11 +23,16 @@ thread_local! {
 /// The outermost call of this thread that may compile.
 struct Inside {
     _held: RwLockReadGuard<'static, ()>,
+    start: Instant,
 }
 
 impl Drop for Inside {
     fn drop(&mut self) {
         IS_INSIDE.set(false);
+        // LLVM registers destructors as it reaches new code.
+        if self.start.elapsed() >= SHORTEST_COMPILATION {
+            lifecycle::renew_handlers();
+        }
     }
 }
 
@@ -33,6 +42,7 @@ pub fn compiles(library: fn() -> Result<&'static Library, LoadError>) -> impl Si
     library().ok();
     (!IS_INSIDE.replace(true)).then(|| Inside {
         _held: GATE.read().unwrap_or_else(PoisonError::into_inner),
+        start: Instant::now(),
     })
 }
 

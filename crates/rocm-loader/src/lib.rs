@@ -5,10 +5,10 @@ mod component;
 pub mod components;
 mod discovery;
 mod error;
-mod exit;
 mod gate;
 mod install;
 mod library;
+mod lifecycle;
 mod macros;
 mod os;
 mod places;
@@ -33,8 +33,8 @@ pub mod __private {
     use std::marker::{PhantomData, PhantomPinned};
 
     pub use crate::discovery::find_for_linking;
-    pub use crate::exit::{Hold, IS_COMPILER};
     pub use crate::gate::compiles;
+    pub use crate::lifecycle::{Call, is_forked, settle_at_exit};
     pub use crate::platform::Platform;
     pub use crate::policy::{hip_of_release, pinnable_releases};
     pub use crate::symbol::{Symbol, load_linked};

@@ -3,33 +3,35 @@
 //! `feature = "link"` is evaluated in the crate that invokes a macro. Any crate can, so what a
 //! macro cannot check, its caller must vouch for with the word `unsafe`.
 
-/// Defines `library()`, given the component and a function that every release of it exports.
+/// Defines `library()` and `COMPONENT`, given the component and a function that every release of it exports.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! library {
     ($component:ident, $anchor:ident) => {
+        const COMPONENT: &$crate::Component = &$crate::components::$component;
+
         /// The loaded library: its file, its install and its symbols. The first call loads it.
         ///
         /// # Errors
         ///
         /// If no acceptable ROCm install holds the library. The message says where it looked.
         pub fn library() -> Result<&'static $crate::Library, $crate::LoadError> {
-            let component = &$crate::components::$component;
             #[cfg(feature = "link")]
             {
                 #[allow(clashing_extern_declarations, reason = "only its address is used")]
                 unsafe extern "C" {
                     fn $anchor();
                 }
-                $crate::__private::load_linked(component, $anchor as *const ())
+                $crate::__private::load_linked(COMPONENT, $anchor as *const ())
             }
             #[cfg(not(feature = "link"))]
-            component.load()
+            COMPONENT.load()
         }
     };
 }
 
-/// Defines functions that call the C functions of the same name. `library` must be in scope.
+/// Defines functions that call the C functions of the same name. What [`library!`] defines must be in
+/// scope.
 ///
 /// A `linked` one is left to the linker under the feature `link`. A `lazy` one is always resolved
 /// on its first call; it may name another symbol, and the HIP versions for which it holds. One that
@@ -45,6 +47,9 @@ macro_rules! functions {
         $(#[$meta])*
         #[inline]
         pub unsafe fn $name($($arg: $type),*) -> Result<$output, $crate::LoadError> {
+            static WAS_CALLED: ::core::sync::atomic::AtomicBool =
+                ::core::sync::atomic::AtomicBool::new(false);
+            let _call = $crate::__private::Call::enter_function(COMPONENT, &WAS_CALLED)?;
             $(let _guard = $crate::__private::$guard(library);)?
             // SAFETY: the signature is the one in the headers of the loaded release, the library is
             // never closed, and the caller keeps the C function's contract.

@@ -1,11 +1,15 @@
 //! Starts child processes from tests, on a GPU or on the simulator.
 
+mod exit;
+
 use std::ffi::OsStr;
 use std::io::Read;
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, fmt, thread};
+
+pub use exit::{exits_cleanly, keep_busy};
 
 /// Names the test whose body this process was started to run.
 const ISOLATED_TEST: &str = "TESTKIT_ISOLATED_TEST";

@@ -74,6 +74,7 @@ impl HipContext {
         let device = ordinal as c_int;
         let properties = DeviceProperties::new(result::device::properties(device)?)?;
         tracing::debug!(ordinal, name = properties.name(), target = %properties.target(), "opened a device");
+        rocm_loader::__private::settle_at_exit(Self::settle_all);
         let create = || {
             Arc::new(Self {
                 device,
@@ -118,6 +119,15 @@ impl HipContext {
     pub(crate) fn opened() -> impl Iterator<Item = Context> {
         let contexts = CONTEXTS.get().into_iter().flatten();
         contexts.filter_map(OnceLock::get)
+    }
+
+    /// Waits for every device at exit, and returns whether none has failed. It takes none of our
+    /// locks, which the threads that the exit has stopped may hold.
+    fn settle_all() -> bool {
+        Self::opened().all(|context| {
+            let settled = result::device::set_current(context.device);
+            settled.and_then(|()| result::device::synchronize()).is_ok()
+        })
     }
 
     pub(crate) fn shared(&self) -> Context {

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use super::EventKind;
 use crate::context::Context;
 use crate::sys::hipEvent_t;
-use crate::thread::{Handle, lock, relaxed};
+use crate::thread::{Handle, is_forked, lock, relaxed};
 use crate::{HipContext, Result, result};
 
 /// How many unused events of one kind are kept.
@@ -99,6 +99,9 @@ impl PooledEvent {
 
 impl Drop for PooledEvent {
     fn drop(&mut self) {
+        if is_forked() {
+            return;
+        }
         let mut lists = lock(&self.context.events.0);
         if *self.exposed.get_mut() {
             lists.spoilt.push(self.raw);

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::{Access, Accesses, Mark, Timeline};
 use crate::alloc::DeviceMemory;
 use crate::context::Context;
-use crate::thread::{check_unrestricted, lock, wait_until};
+use crate::thread::{check_unrestricted, is_forked, lock, wait_until};
 use crate::{CaptureError, Error, HipContext, Result};
 
 /// The work that may still be touching a resource.
@@ -365,6 +365,7 @@ impl Drop for Resource {
         let history = std::mem::take(&mut usage.history);
         match std::mem::replace(&mut self.backing, Backing::None) {
             Backing::None => {}
+            backing if is_forked() => std::mem::forget(backing),
             Backing::Device(memory) if *self.disowned.get_mut() => {
                 self.context.allocator.disown(&memory)
             }

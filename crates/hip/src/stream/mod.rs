@@ -12,7 +12,7 @@ pub use self::completion::Completion;
 use crate::event::{EventState, Recording};
 use crate::order::{History, Mark, Timeline};
 use crate::sys::{self, hipStream_t};
-use crate::thread::check_unrestricted;
+use crate::thread::{check_unrestricted, is_forked};
 use crate::{CaptureError, Error, HipContext, HipEvent, Result, result};
 
 /// The addresses of `hipStreamLegacy` and `hipStreamPerThread`.
@@ -353,6 +353,9 @@ impl HipStream {
 
 impl Drop for HipStream {
     fn drop(&mut self) {
+        if is_forked() {
+            return;
+        }
         let context = self.timeline.context;
         if self.ownership == Ownership::Borrowed && check_unrestricted().is_ok() {
             // The owner may destroy it as soon as we return, so this cannot be deferred.

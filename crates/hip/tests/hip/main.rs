@@ -6,6 +6,8 @@ mod callbacks;
 mod capture;
 mod capture_threads;
 mod copies;
+mod exit;
+mod fork;
 mod graphs;
 mod heap;
 mod host_memory;

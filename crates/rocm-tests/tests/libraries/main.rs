@@ -1,0 +1,11 @@
+//! What all the libraries must do alike.
+
+use std::sync::Arc;
+
+use rocm::prelude::*;
+
+mod exit;
+
+fn new_stream() -> Arc<HipStream> {
+    HipContext::new(0).unwrap().new_stream().unwrap()
+}
