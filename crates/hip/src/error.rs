@@ -272,6 +272,11 @@ pub enum CaptureError {
     /// The call is unsafe while any stream of the process is being captured.
     #[error("this cannot be done while any stream is being captured; try again afterwards")]
     InProgress,
+    /// HIP gave two of the graph's nodes one number, and would leave one of them out.
+    #[error(
+        "HIP numbered the graph's nodes wrongly while another thread added some; build it again"
+    )]
+    Misnumbered,
 }
 
 impl From<LoadError> for Error {

@@ -174,7 +174,9 @@ impl Allocator {
         context.deferred.relieve(context)?;
         let obtain = || match mode {
             // A captured `hipMallocAsync` would become a node.
-            AllocationMode::DriverPool if !timeline.is_capturing() => {
+            AllocationMode::DriverPool
+                if !timeline.is_capturing() && pool_can_grow(context, size)? =>
+            {
                 self.take_from_pool(timeline, size)
             }
             _ => self.malloc(context, mode, size),
@@ -292,8 +294,7 @@ impl Allocator {
     }
 
     fn take_from_pool(&self, timeline: &Arc<Timeline>, bytes: usize) -> Result<Block> {
-        let slot =
-            timeline.begin_uncaptured("allocating from the driver's pool", std::iter::empty())?;
+        let slot = timeline.begin_aside(Some("allocating from the driver's pool"))?;
         let _relaxed = crate::thread::Relaxed::enter()?;
         let returned = std::mem::take(&mut lock(&self.state).for_pool);
         for block in returned {
@@ -359,6 +360,14 @@ impl Allocator {
         stats.take_back(memory.bytes);
         stats.unreserve(memory.bytes);
     }
+}
+
+/// Whether the driver's pool is sure to find `bytes`. If it runs out halfway it keeps what it has
+/// taken, and crashes at exit (rocm-systems#11642), whereas `hipMalloc` fails cleanly.
+fn pool_can_grow(context: Context, bytes: usize) -> Result<bool> {
+    /// The pool grows in chunks of 128 MiB, and a block may straddle one at each end.
+    const ROUNDING: usize = 256 << 20;
+    Ok(context.mem_get_info()?.0 >= bytes.saturating_add(ROUNDING))
 }
 
 impl AllocationMode {

@@ -15,6 +15,7 @@ pub enum AllocationMode {
     /// `ROCM_RS_NO_CACHE=1` forces this mode.
     Uncached,
     /// The driver's pool, through `hipMallocAsync`. ROCm 6.3 to 7.2 have reported faults in it.
+    /// One is in running out, so the last 256 MiB of the device come from `hipMalloc`.
     /// Other devices cannot use its buffers, not even in a copy.
     DriverPool,
 }

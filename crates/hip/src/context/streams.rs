@@ -51,6 +51,16 @@ impl Streams {
             .get_or_init(|| self.adopt(context, std::ptr::null_mut(), Ownership::Borrowed))
     }
 
+    /// The stream of `timeline`, unless that is borrowed or has been dropped.
+    pub(crate) fn owner_of(&self, timeline: &Timeline) -> Option<Arc<HipStream>> {
+        let known = lock(&self.known);
+        let found = known.iter().find(|known| *known.timeline == *timeline)?;
+        let stream = found.stream.upgrade();
+        // Dropping the last reference to a borrowed stream takes the lock.
+        drop(known);
+        stream.filter(|stream| stream.ownership == Ownership::Owned)
+    }
+
     pub(crate) fn timelines(&self) -> Vec<Arc<Timeline>> {
         lock(&self.known)
             .iter()

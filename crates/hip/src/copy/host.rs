@@ -131,7 +131,7 @@ impl HipStream {
         check_unrestricted()?;
         let context = self.timeline.context;
         written.resource.check_reachable_from(context)?;
-        let staged = match self.timeline.lane() {
+        let staged = match self.timeline.recording_lane() {
             Some(lane) => {
                 lane.check_thread()?;
                 let (resource, address) = PinnedMemory::allocate(context, bytes)?;

@@ -107,7 +107,7 @@ impl HipStream {
     /// If another thread is capturing the stream.
     pub fn record_event(&self, kind: impl Into<Option<EventKind>>) -> Result<HipEvent> {
         let (context, kind) = (self.timeline.context, kind.into().unwrap_or_default());
-        let mut slot = self.timeline.begin(std::iter::empty())?;
+        let mut slot = self.timeline.begin_aside(None)?;
         let state = match slot.lane() {
             Some(lane) => EventState {
                 event: Arc::new(PooledEvent::create(context, kind)?),
@@ -174,7 +174,7 @@ impl HipEvent {
                 device,
             });
         }
-        let mut slot = stream.timeline.begin(std::iter::empty())?;
+        let mut slot = stream.timeline.begin_aside(None)?;
         let mut state = lock(&self.state);
         let recording = if let Some(lane) = slot.lane() {
             Recording::Captured(lane.point()?)

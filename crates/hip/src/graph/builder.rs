@@ -75,7 +75,7 @@ impl Staging {
             .filter(|(stage, _)| *stage == last)
             .map(|(_, twin)| twin.0)
             .collect();
-        let twin = self.stages[last].with(|graph| add(graph, &edges))?;
+        let twin = self.stages[last].extend(|graph| add(graph, &edges))?;
         self.placements.insert(Handle(node), (last, Handle(twin)));
         Ok(())
     }
@@ -324,7 +324,7 @@ impl GraphBuilder {
         }
         edges.sort_unstable();
         edges.dedup();
-        let raw = self.template.with(|graph| add(graph, &edges))?;
+        let raw = self.template.extend(|graph| add(graph, &edges))?;
         for used in uses {
             self.contents.add(used);
             if let Some((accesses, access)) = self.accesses.note(&Handle(raw), 1, used) {

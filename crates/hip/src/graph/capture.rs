@@ -98,7 +98,7 @@ impl Capture {
     pub(super) fn finish(&self) -> Result<HipGraph> {
         let (stream, template, contents) = self.end()?;
         if template.nodes().is_ok_and(|nodes| nodes.is_empty()) {
-            tracing::warn!("a capture recorded nothing; was its work given to another stream?");
+            tracing::warn!("a capture recorded nothing; was its work given to another device?");
         }
         HipGraph::instantiate(stream, template, None, contents)
     }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use super::capture::{Capture, Recording};
 use super::contents::ResourceId;
+use super::own_lane;
 use crate::alloc::DeviceMemory;
 use crate::event::{EventKind, PooledEvent};
 use crate::order::{Mark, Resource, Role, Timeline, Use};
@@ -263,6 +264,31 @@ impl Lane {
         })?;
         Ok((resource, address))
     }
+}
+
+/// If this thread is capturing on the device of `timeline`, makes that a part of the capture. Its
+/// next operation would otherwise run once, and be missing from every replay.
+#[inline(never)]
+pub(crate) fn draw_into_own_capture(
+    timeline: &Timeline,
+    uncapturable: Option<&'static str>,
+) -> Result<()> {
+    check_unrestricted()?;
+    let Some(origin) = own_lane(timeline.context).filter(|_| !timeline.is_capturing()) else {
+        return Ok(());
+    };
+    if let Some(operation) = uncapturable {
+        return Err(CaptureError::NotCapturable(operation).into());
+    }
+    if timeline.raw().is_null() {
+        return Err(CaptureError::NotCapturable("work on the default stream").into());
+    }
+    // Its owner may be queuing work of its own there, which the graph would swallow.
+    let stream = timeline.context.streams.owner_of(timeline);
+    let stream = stream.ok_or(CaptureError::NotCapturable(
+        "work on a borrowed stream that has not joined the capture",
+    ))?;
+    origin.point()?.precede(&stream)
 }
 
 /// Tells a capture that raw calls up to now have made this use.

@@ -6,6 +6,7 @@ mod contents;
 mod lane;
 mod ledger;
 mod node;
+mod numbering;
 mod registry;
 mod stage;
 mod stream;
@@ -17,16 +18,18 @@ use std::sync::Arc;
 
 pub use self::builder::GraphBuilder;
 use self::contents::Contents;
-pub(crate) use self::lane::{CapturedPoint, Lane, note_raw_use};
+pub(crate) use self::lane::{CapturedPoint, Lane, draw_into_own_capture, note_raw_use};
 pub use self::node::{GraphNode, NodeKind};
+pub(crate) use self::numbering::Turn;
 pub(crate) use self::registry::{
-    NoCaptures, captured_stream, is_this_thread_capturing, relax_if_anyone_captures,
+    NoCaptures, captured_stream, is_anyone_capturing, is_this_thread_capturing, own_lane,
+    relax_if_anyone_captures,
 };
 use self::stage::Stage;
 pub use self::stream::{CaptureMode, CaptureStatus};
 use self::template::Template;
 use crate::order::{Reach, Resource, Role};
-use crate::sys::{hipGraph_t, hipGraphExec_t, hipGraphNode_t};
+use crate::sys::{hipGraph_t, hipGraphDebugDotFlags, hipGraphExec_t, hipGraphNode_t};
 use crate::thread::Handle;
 use crate::{Error, HipFunction, HipStream, LaunchArgs, LaunchConfig, Result, result};
 
@@ -121,7 +124,7 @@ impl HipGraph {
     /// stream is another device's, or is being captured.
     pub fn launch_on(&self, stream: &HipStream) -> Result<()> {
         self.turns.check_reachable_from(stream.context())?;
-        stream.refuse_own_capture(LAUNCH)?;
+        stream.refuse_recording(LAUNCH)?;
         self.contents
             .after
             .iter()
@@ -190,7 +193,8 @@ impl HipGraph {
     ///
     /// If the temporary file that HIP writes it to cannot be used.
     pub fn to_dot(&self) -> Result<String> {
-        self.template.to_dot()
+        self.template
+            .to_dot(hipGraphDebugDotFlags::hipGraphDebugDotFlagsVerbose)
     }
 
     /// Gives a kernel node other arguments and another configuration, for later launches. The graph

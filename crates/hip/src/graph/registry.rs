@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use super::Lane;
 use super::capture::Capture;
 use crate::thread::{Relaxed, check_unrestricted, lock, wait_until};
 use crate::{CaptureError, HipContext, HipStream, Result, result};
@@ -74,7 +75,7 @@ pub(super) fn close(capture: &Capture) {
 }
 
 #[inline]
-fn is_anyone_capturing() -> bool {
+pub(crate) fn is_anyone_capturing() -> bool {
     CAPTURES.load(SeqCst) > 0
 }
 
@@ -104,12 +105,31 @@ pub(crate) fn is_this_thread_capturing() -> bool {
     !live.is_empty()
 }
 
-/// The stream of this thread's latest capture on `context`, if it has one.
-pub(crate) fn captured_stream(context: &HipContext) -> Option<Arc<HipStream>> {
+/// This thread's latest capture on `context`, if it has one, and the stream that it began on.
+fn own_capture(context: &HipContext) -> Option<(Arc<Capture>, Arc<HipStream>)> {
     let captures = OPEN.try_with(|open| open.0.borrow().clone()).ok()?;
-    let live = captures.iter().filter(|capture| !capture.is_orphaned());
-    live.filter_map(|capture| Some(capture.lock().get().ok()?.tracks[0].stream.clone()))
-        .rfind(|stream| **stream.context() == *context)
+    let live = captures
+        .into_iter()
+        .filter(|capture| !capture.is_orphaned());
+    let with_stream = live.filter_map(|capture| {
+        let stream = capture.lock().get().ok()?.tracks[0].stream.clone();
+        Some((capture, stream))
+    });
+    with_stream
+        .rev()
+        .find(|(_, stream)| **stream.context() == *context)
+}
+
+/// The stream on which this thread's latest capture on `context` began, if it has one.
+pub(crate) fn captured_stream(context: &HipContext) -> Option<Arc<HipStream>> {
+    own_capture(context).map(|(_, stream)| stream)
+}
+
+/// The lane of [`captured_stream`]. It costs one load while nobody captures.
+#[inline]
+pub(crate) fn own_lane(context: &HipContext) -> Option<Lane> {
+    let (capture, _) = is_anyone_capturing().then(|| own_capture(context))??;
+    Some(Lane::new(capture, 0))
 }
 
 /// While it lives, no stream is being captured, and a capture that begins waits.

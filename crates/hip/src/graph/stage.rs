@@ -15,7 +15,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::mpsc;
 use std::time::Duration;
 
-use super::Template;
+use super::{Template, numbering};
 use crate::context::Context;
 use crate::interop::Retained;
 use crate::sys::{hipGraph_t, hipGraphExec_t, hipGraphNode_t, hipStream_t};
@@ -57,7 +57,7 @@ impl Drop for Executable {
 fn flush_callbacks(context: Context) -> Result<()> {
     let (helper, (sender, receiver)) = (context.streams.take_helper(context)?, mpsc::channel());
     let idle = helper.clone();
-    helper.launch_host_fn(move || {
+    helper.launch_host_fn_aside(move || {
         context.streams.return_helper(idle);
         let _ = sender.send(());
     })?;
@@ -70,7 +70,8 @@ impl Stage {
     pub(super) fn new(graph: Template) -> Result<Self> {
         let (context, nodes) = (graph.context(), graph.nodes()?.len());
         // SAFETY: the graph is alive and locked.
-        let added = graph.with(|raw| unsafe { reshape(raw) })?;
+        let added = graph.extend(|raw| unsafe { reshape(raw) })?;
+        numbering::check(&graph)?;
         let launch_depth = if added.is_empty() { 0 } else { nodes };
         graph.hide(added);
         // SAFETY: as above.

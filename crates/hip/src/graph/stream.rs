@@ -45,11 +45,12 @@ impl Drop for Scope {
 }
 
 impl HipStream {
-    /// Records the work that `body` gives this stream, and streams forked from it, as a graph.
+    /// Records the work that `body` gives this stream's device as a graph.
     /// Nothing runs until that is launched. The capture ends however `body` does.
     ///
-    /// Work on any other stream is not recorded, but runs at once. That includes the work of a
-    /// library's handle whose stream is another.
+    /// Another stream of the device, such as that of a library's handle, joins the capture as a
+    /// branch when `body` gives it work. The default stream cannot, and a borrowed stream must be
+    /// [joined](Self::join) first, so their work is refused. Work on other devices runs at once.
     ///
     /// Meanwhile other threads cannot use the captured streams, and calls that wait for them or
     /// that a graph cannot hold fail and leave the capture intact.
@@ -163,9 +164,10 @@ impl HipStream {
         )
     }
 
-    /// Whether the stream is being captured through this crate. It does not call HIP.
+    /// Whether the stream is being captured through this crate, or this thread is capturing another
+    /// of its device, so that work given to it would not run at once. It does not call HIP.
     pub fn is_capturing(&self) -> bool {
-        self.timeline.is_capturing()
+        self.timeline.is_capturing() || super::own_lane(self.context()).is_some()
     }
 }
 

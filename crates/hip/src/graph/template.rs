@@ -6,11 +6,11 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::{fs, hash};
 
-use super::{GraphNode, NodeKind};
+use super::{GraphNode, NodeKind, Turn};
 use crate::context::Context;
 use crate::interop::Retained;
 use crate::sys::{hipGraph_t, hipGraphDebugDotFlags, hipGraphNode_t};
-use crate::thread::{Handle, lock, relaxed};
+use crate::thread::{Handle, check_unrestricted, lock, relaxed};
 use crate::{Error, Result, result};
 
 /// A `hipGraph_t`: the description that an executable graph is made from. Clones share it.
@@ -79,6 +79,13 @@ impl Template {
         relaxed(|| call(graph.0))
     }
 
+    /// Like [`Self::with`], for a call that adds nodes.
+    pub(super) fn extend<R>(&self, call: impl FnOnce(hipGraph_t) -> Result<R>) -> Result<R> {
+        check_unrestricted()?;
+        let _turn = Turn::take();
+        self.with(call)
+    }
+
     /// Leaves these out of [`Self::nodes`].
     pub(super) fn hide(&self, nodes: Vec<hipGraphNode_t>) {
         lock(&self.raw.hidden).extend(nodes.into_iter().map(Handle));
@@ -107,12 +114,12 @@ impl Template {
     }
 
     /// HIP can only write DOT to a file.
-    pub(super) fn to_dot(&self) -> Result<String> {
+    pub(super) fn to_dot(&self, details: hipGraphDebugDotFlags) -> Result<String> {
         let folder = PrivateFolder::create().map_err(Error::TempFile)?;
         let file = folder.0.join("graph.dot");
         let path = CString::new(file.as_os_str().as_encoded_bytes())
             .map_err(|error| Error::TempFile(error.into()))?;
-        let flags = hipGraphDebugDotFlags::hipGraphDebugDotFlagsVerbose.0 as _;
+        let flags = details.0 as _;
         // SAFETY: the graph is alive.
         self.with(|graph| unsafe { result::graph::write_dot(graph, &path, flags) })?;
         Ok(String::from_utf8_lossy(&fs::read(file).map_err(Error::TempFile)?).into())

@@ -30,7 +30,8 @@ impl<'a> SyncOnDrop<'a> {
         resource.check_reachable_from(stream.context())?;
         stream
             .timeline
-            .begin(std::iter::once(resource.use_as(access.into())))?;
+            .begin(std::iter::once(resource.use_as(access.into())))?
+            .queue_later();
         Ok((
             region.address,
             Self {

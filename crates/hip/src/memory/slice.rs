@@ -67,7 +67,7 @@ impl HipStream {
     /// The elements are uninitialised, and must not be read before they are written.
     #[inline]
     pub unsafe fn alloc<T: Pod>(&self, len: usize) -> Result<HipSlice<T>> {
-        self.allocate_with(len, |bytes| match self.timeline.lane() {
+        self.allocate_with(len, |bytes| match self.timeline.recording_lane() {
             Some(lane) => lane.allocate(&self.timeline, bytes),
             None => self.context().allocator.allocate(&self.timeline, bytes),
         })
@@ -198,7 +198,7 @@ impl<T> HipSlice<T> {
             ))
         } else {
             stream
-                .refuse_own_capture("giving a buffer away")
+                .refuse_recording("giving a buffer away")
                 .and_then(|()| self.record_use_mut(&stream))
         };
         match ready {

@@ -4,7 +4,7 @@ use super::resource::Obstacle;
 use super::timeline::{Fence, Lease, State};
 use super::{Access, Mark, Resource, Timeline, Use};
 use crate::event::{EventKind, PooledEvent};
-use crate::graph::Lane;
+use crate::graph::{self, Lane, Turn};
 use crate::sys::hipStream_t;
 use crate::{CaptureError, Error, Result, result};
 
@@ -12,6 +12,8 @@ use crate::{CaptureError, Error, Result, result};
 /// waited for all that the operation conflicts with.
 pub(crate) struct Slot<'a> {
     timeline: &'a Arc<Timeline>,
+    /// Held while the operation becomes nodes of a graph.
+    turn: Option<Turn>,
     state: MutexGuard<'a, State>,
     /// Meaningless if the operation is being captured.
     number: u64,
@@ -36,9 +38,30 @@ impl Timeline {
         self.open(uses, Some(operation))
     }
 
+    /// Opens a slot for an event or for housekeeping, which is no work that a graph could miss. It
+    /// does not draw the stream into this thread's capture.
+    pub(crate) fn begin_aside(
+        self: &Arc<Self>,
+        uncapturable: Option<&'static str>,
+    ) -> Result<Slot<'_>> {
+        self.open_in_place(std::iter::empty(), uncapturable)
+    }
+
     /// Opens a slot. With `uncapturable`, the name of the operation, it fails in a capture.
     #[inline]
     pub(crate) fn open<'u>(
+        self: &Arc<Self>,
+        uses: impl Iterator<Item = Use<'u>> + Clone,
+        uncapturable: Option<&'static str>,
+    ) -> Result<Slot<'_>> {
+        if graph::is_anyone_capturing() {
+            graph::draw_into_own_capture(self, uncapturable)?;
+        }
+        self.open_in_place(uses, uncapturable)
+    }
+
+    #[inline]
+    fn open_in_place<'u>(
         self: &Arc<Self>,
         uses: impl Iterator<Item = Use<'u>> + Clone,
         uncapturable: Option<&'static str>,
@@ -56,6 +79,7 @@ impl Timeline {
                 lane.admit(uses)?;
                 return Ok(Slot {
                     timeline: self,
+                    turn: Turn::take(),
                     state,
                     number: 0,
                 });
@@ -80,6 +104,7 @@ impl Timeline {
             }
             return Ok(Slot {
                 timeline: self,
+                turn: None,
                 state,
                 number,
             });
@@ -186,8 +211,17 @@ impl<'a> Slot<'a> {
         queue(raw).map(|()| None)
     }
 
+    /// Says that the operation will be queued only after the slot has been given up.
+    #[inline]
+    pub(crate) fn queue_later(&mut self) {
+        if let Some(turn) = self.turn.take() {
+            turn.forgo();
+        }
+    }
+
     /// Unlocks the stream for a call that may block before it has queued the operation.
-    pub(crate) fn unlock<'u>(self, uses: &'u [Use<'u>], stalls: bool) -> Unlocked<'a, 'u> {
+    pub(crate) fn unlock<'u>(mut self, uses: &'u [Use<'u>], stalls: bool) -> Unlocked<'a, 'u> {
+        self.queue_later();
         let lease = self.timeline.lease_to_queue(&self.state);
         // Only this thread can use a stream that it is capturing, and nothing runs yet.
         let uses = if lease.is_some() { uses } else { &[] };

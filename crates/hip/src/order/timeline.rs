@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
 use crate::context::Context;
 use crate::event::{EventKind, PooledEvent};
-use crate::graph::Lane;
+use crate::graph::{self, Lane};
 use crate::sys::hipStream_t;
 use crate::thread::{Handle, lock, relaxed, wait_until};
 use crate::{HipStream, Result, result};
@@ -420,6 +420,12 @@ impl Timeline {
         self.is_capturing()
             .then(|| self.lock().lane.clone())
             .flatten()
+    }
+
+    /// The capture that work which this thread gave the stream would go into.
+    #[inline]
+    pub(crate) fn recording_lane(&self) -> Option<Lane> {
+        self.lane().or_else(|| graph::own_lane(self.context))
     }
 
     /// Like [`Self::tail`], but also after whatever another thread is in the middle of queueing.

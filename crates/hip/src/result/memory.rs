@@ -3,26 +3,20 @@
 use std::ffi::{c_int, c_uint, c_void};
 
 use crate::sys::{
-    hipExternalMemory_t, hipExternalMemoryBufferDesc, hipExternalMemoryHandleDesc, hipMemPool_t,
-    hipMemPoolAttr, hipMemcpyKind, hipMemoryAdvise, hipStream_t,
+    self, LoadError, hipError_t, hipExternalMemory_t, hipExternalMemoryBufferDesc,
+    hipExternalMemoryHandleDesc, hipMemPool_t, hipMemPoolAttr, hipMemcpyKind, hipMemoryAdvise,
+    hipStream_t,
 };
+use crate::{Error, Result};
 
 wrap! { safe:
     #[doc(alias = "mem_get_info")]
     fn info() -> (free: usize, total: usize) = hipMemGetInfo(&mut free, &mut total);
-    #[doc(alias = "malloc_sync")]
-    fn malloc(bytes: usize) -> (ptr: *mut c_void) = hipMalloc(&mut ptr, bytes);
-    fn malloc_host(bytes: usize, flags: c_uint) -> (ptr: *mut c_void) =
-        hipHostMalloc(&mut ptr, bytes, flags);
-    fn malloc_managed(bytes: usize, flags: c_uint) -> (ptr: *mut c_void) =
-        hipMallocManaged(&mut ptr, bytes, flags);
     #[doc(alias = "get_mem_pool")]
     fn current_pool(device: c_int) -> (pool: hipMemPool_t) = hipDeviceGetMemPool(&mut pool, device);
 }
 
 wrap! { unsafe:
-    fn malloc_async(bytes: usize, stream: hipStream_t) -> (ptr: *mut c_void) =
-        hipMallocAsync(&mut ptr, bytes, stream);
     #[doc(alias = "free_sync")]
     fn free(ptr: *mut c_void) = hipFree(ptr);
     fn free_async(ptr: *mut c_void, stream: hipStream_t) = hipFreeAsync(ptr, stream);
@@ -33,8 +27,6 @@ wrap! { unsafe:
     fn register_host(ptr: *mut c_void, bytes: usize, flags: c_uint) =
         hipHostRegister(ptr, bytes, flags);
     fn unregister_host(ptr: *mut c_void) = hipHostUnregister(ptr);
-    fn host_device_pointer(host: *mut c_void) -> (ptr: *mut c_void) =
-        hipHostGetDevicePointer(&mut ptr, host, 0);
     #[doc(alias = "attach_mem_async")]
     fn attach_async(stream: hipStream_t, ptr: *mut c_void, flags: c_uint) =
         hipStreamAttachMemAsync(stream, ptr, 0, flags);
@@ -66,9 +58,139 @@ wrap! { unsafe:
     #[doc(alias("import_external_memory_opaque_win32"))]
     fn import_external(description: &hipExternalMemoryHandleDesc) -> (memory: hipExternalMemory_t) =
         hipImportExternalMemory(&mut memory, description);
-    #[doc(alias = "get_mapped_buffer")]
-    fn map_external(memory: hipExternalMemory_t, description: &hipExternalMemoryBufferDesc)
-        -> (ptr: *mut c_void) = hipExternalMemoryGetMappedBuffer(&mut ptr, memory, description);
     #[doc(alias = "destroy_external_memory")]
     fn destroy_external(memory: hipExternalMemory_t) = hipDestroyExternalMemory(memory);
+}
+
+/// Makes a `call` that stores the address of `bytes` of memory. HIP has been known to report success
+/// with a null pointer when it has none left (ROCm/hip#3223).
+#[inline]
+fn obtain(
+    name: &'static str,
+    bytes: usize,
+    call: impl FnOnce(*mut *mut c_void) -> Result<hipError_t, LoadError>,
+) -> Result<*mut c_void> {
+    let mut ptr = std::ptr::null_mut();
+    super::check(name, call(&raw mut ptr))?;
+    if ptr.is_null() && bytes > 0 {
+        return Err(Error::OutOfMemory {
+            call: name,
+            bytes: None,
+        });
+    }
+    Ok(ptr)
+}
+
+/// Calls [`hipMalloc`](sys::hipMalloc).
+///
+/// # Errors
+///
+/// If the function cannot be loaded, fails, or gives no memory.
+#[doc(alias = "malloc_sync")]
+#[inline]
+pub fn malloc(bytes: usize) -> Result<*mut c_void> {
+    // SAFETY: `ptr` is valid for one pointer.
+    obtain("hipMalloc", bytes, |ptr| unsafe {
+        sys::hipMalloc(ptr, bytes)
+    })
+}
+
+/// Calls [`hipHostMalloc`](sys::hipHostMalloc).
+///
+/// # Errors
+///
+/// If the function cannot be loaded, fails, or gives no memory.
+#[inline]
+pub fn malloc_host(bytes: usize, flags: c_uint) -> Result<*mut c_void> {
+    // SAFETY: `ptr` is valid for one pointer.
+    obtain("hipHostMalloc", bytes, |ptr| unsafe {
+        sys::hipHostMalloc(ptr, bytes, flags)
+    })
+}
+
+/// Calls [`hipMallocManaged`](sys::hipMallocManaged).
+///
+/// # Errors
+///
+/// If the function cannot be loaded, fails, or gives no memory.
+#[inline]
+pub fn malloc_managed(bytes: usize, flags: c_uint) -> Result<*mut c_void> {
+    // SAFETY: `ptr` is valid for one pointer.
+    obtain("hipMallocManaged", bytes, |ptr| unsafe {
+        sys::hipMallocManaged(ptr, bytes, flags)
+    })
+}
+
+/// Calls [`hipMallocAsync`](sys::hipMallocAsync).
+///
+/// # Errors
+///
+/// If the function cannot be loaded, fails, or gives no memory.
+///
+/// # Safety
+///
+/// `stream` must be alive.
+#[inline]
+pub unsafe fn malloc_async(bytes: usize, stream: hipStream_t) -> Result<*mut c_void> {
+    // SAFETY: `ptr` is valid for one pointer, and the caller vouches for the rest.
+    obtain("hipMallocAsync", bytes, |ptr| unsafe {
+        sys::hipMallocAsync(ptr, bytes, stream)
+    })
+}
+
+/// Calls [`hipHostGetDevicePointer`](sys::hipHostGetDevicePointer).
+///
+/// # Errors
+///
+/// If the function cannot be loaded, fails, or gives no memory.
+///
+/// # Safety
+///
+/// `host` must point into pinned or registered memory.
+#[inline]
+pub unsafe fn host_device_pointer(host: *mut c_void) -> Result<*mut c_void> {
+    // SAFETY: `ptr` is valid for one pointer, and the caller vouches for the rest.
+    obtain("hipHostGetDevicePointer", 1, |ptr| unsafe {
+        sys::hipHostGetDevicePointer(ptr, host, 0)
+    })
+}
+
+/// Calls [`hipExternalMemoryGetMappedBuffer`](sys::hipExternalMemoryGetMappedBuffer).
+///
+/// # Errors
+///
+/// If the function cannot be loaded, fails, or gives no memory.
+///
+/// # Safety
+///
+/// `memory` must be alive, and hold the range of `description`.
+#[doc(alias = "get_mapped_buffer")]
+#[inline]
+pub unsafe fn map_external(
+    memory: hipExternalMemory_t,
+    description: &hipExternalMemoryBufferDesc,
+) -> Result<*mut c_void> {
+    // SAFETY: `ptr` is valid for one pointer, and the caller vouches for the rest.
+    obtain(
+        "hipExternalMemoryGetMappedBuffer",
+        description.size as usize,
+        |ptr| unsafe { sys::hipExternalMemoryGetMappedBuffer(ptr, memory, description) },
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn success_with_a_null_pointer_is_running_out_of_memory() {
+        // HIP answers so to a request for nothing.
+        // SAFETY: `ptr` is valid for one pointer.
+        let null = |ptr| unsafe { sys::hipMalloc(ptr, 0) };
+        assert!(obtain("hipMalloc", 0, null).unwrap().is_null());
+        assert!(matches!(
+            obtain("hipMalloc", 1, null),
+            Err(Error::OutOfMemory { .. })
+        ));
+    }
 }

@@ -7,6 +7,8 @@ use crate::order::Slot;
 use crate::thread::{Restriction, restricted};
 use crate::{Error, HipStream, Result, result};
 
+const CALLBACK: &str = "a host callback";
+
 impl HipStream {
     /// Runs `callback` on one of HIP's threads once the work queued so far has finished. Later work
     /// on the stream waits for it.
@@ -29,10 +31,17 @@ impl HipStream {
     /// If the stream is being captured.
     #[doc(alias = "hipLaunchHostFunc", alias = "add_callback")]
     pub fn launch_host_fn(&self, callback: impl FnOnce() + Send + 'static) -> Result<()> {
+        self.refuse_recording(CALLBACK)?;
+        self.launch_host_fn_aside(callback)
+    }
+
+    /// Like [`Self::launch_host_fn`], but also while this thread captures another stream.
+    pub(crate) fn launch_host_fn_aside(
+        &self,
+        callback: impl FnOnce() + Send + 'static,
+    ) -> Result<()> {
         let mut callback = Callback::new(self.timeline.context, callback);
-        let mut slot = self
-            .timeline
-            .begin_uncaptured("a host callback", std::iter::empty())?;
+        let mut slot = self.timeline.begin_aside(Some(CALLBACK))?;
         slot.will_stall()?;
         callback.queue(&slot)
     }

@@ -65,9 +65,7 @@ impl HipStream {
                 waker.wake();
             }
         });
-        let mut slot = self
-            .timeline
-            .begin_uncaptured("awaiting a stream", std::iter::empty())?;
+        let mut slot = self.timeline.begin_aside(Some("awaiting a stream"))?;
         // Callbacks are not told of a fault, but this event is.
         slot.record(EventKind::Ordering)?;
         callback.queue(&slot)?;

@@ -38,7 +38,7 @@ const PER_THREAD_HANDLE: usize = 2;
 #[doc(alias("disable_event_tracking"))]
 pub struct HipStream {
     pub(crate) timeline: Arc<Timeline>,
-    ownership: Ownership,
+    pub(crate) ownership: Ownership,
     this: Weak<Self>,
 }
 
@@ -255,9 +255,18 @@ impl HipStream {
     }
 
     /// Fails if this thread is capturing the stream.
-    pub(crate) fn refuse_own_capture(&self, operation: &'static str) -> Result<()> {
+    fn refuse_own_capture(&self, operation: &'static str) -> Result<()> {
         check_unrestricted()?;
         match self.timeline.lane() {
+            Some(lane) if lane.is_ours() => Err(CaptureError::NotCapturable(operation).into()),
+            _ => Ok(()),
+        }
+    }
+
+    /// Fails if this thread is capturing any stream of the device.
+    pub(crate) fn refuse_recording(&self, operation: &'static str) -> Result<()> {
+        check_unrestricted()?;
+        match self.timeline.recording_lane() {
             Some(lane) if lane.is_ours() => Err(CaptureError::NotCapturable(operation).into()),
             _ => Ok(()),
         }
@@ -331,9 +340,7 @@ impl HipStream {
         match recording {
             Recording::Captured(point) => point.precede(self),
             _ if event.is_exposed() => {
-                let mut slot = self
-                    .timeline
-                    .begin_uncaptured("waiting for a raw event", std::iter::empty())?;
+                let mut slot = self.timeline.begin_aside(Some("waiting for a raw event"))?;
                 slot.will_stall()?;
                 // SAFETY: the event and the stream are alive.
                 unsafe { result::stream::wait_event(slot.raw(), event.raw()) }

@@ -284,7 +284,7 @@ impl BulkTransfer {
 
     /// A graph would replay the copies of chunks that hold something else by then.
     fn refuse_capture(&self) -> Result<()> {
-        self.stream.refuse_own_capture("a bulk transfer")
+        self.stream.refuse_recording("a bulk transfer")
     }
 }
 

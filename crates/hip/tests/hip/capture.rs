@@ -159,15 +159,18 @@ fn the_capturing_thread_can_still_do_what_does_not_involve_the_stream() {
             stream.wait(&before).unwrap();
             stream.fill(&mut x, 2).unwrap();
             before.synchronize().unwrap();
-            assert_eq!(other.clone_dtoh(&x).unwrap(), [1; 4], "nothing has run yet");
             other.synchronize().unwrap();
+            other.record_event(None).unwrap().synchronize().unwrap();
+            pollster::block_on(other.completion()).unwrap();
             drop((
                 module(&context),
                 new_stream(),
                 context.alloc_pinned::<u8>(1).unwrap(),
             ));
             context.trim().unwrap();
-            stream.end_capture().unwrap().launch().unwrap();
+            let graph = stream.end_capture().unwrap();
+            assert_eq!(other.clone_dtoh(&x).unwrap(), [1; 4], "nothing has run yet");
+            graph.launch().unwrap();
             assert_eq!(other.clone_dtoh(&x).unwrap(), [2; 4]);
         }
     });

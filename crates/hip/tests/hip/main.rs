@@ -4,6 +4,7 @@ mod allocator;
 mod amd;
 mod callbacks;
 mod capture;
+mod capture_elsewhere;
 mod capture_threads;
 mod copies;
 mod exit;

@@ -92,6 +92,10 @@ fn main_returns_with_a_live_fft_plan_after_a_device_fault() {
         let module = stream.context().load_module(code).unwrap();
         let trap = module.load_function("trap").unwrap();
         // SAFETY: the kernel touches no memory. Nothing waits for it, so it may fault during the exit.
-        unsafe { stream.launch_builder(&trap).launch(LaunchConfig::new(1, 1)) }.unwrap();
+        let launched = unsafe { stream.launch_builder(&trap).launch(LaunchConfig::new(1, 1)) };
+        assert!(matches!(
+            launched,
+            Ok(()) | Err(rocm::hip::Error::DeviceFault { .. })
+        ));
     });
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use rocm::prelude::*;
 
+mod capture;
 mod exit;
 
 fn new_stream() -> Arc<HipStream> {

@@ -5,3 +5,5 @@ mod device;
 mod faults;
 mod fp8;
 mod metadata;
+mod node_numbers;
+mod pools;
