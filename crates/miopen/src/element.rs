@@ -71,6 +71,11 @@ macro_rules! half_element {
 half_element!(f16, miopenHalf);
 half_element!(bf16, miopenBFloat16);
 
+/// Whether `T` is `f32`, and not one of the half types.
+pub(crate) fn is_f32<T: Element>() -> bool {
+    T::DATA_TYPE == miopenDataType_t::miopenFloat
+}
+
 /// Refuses bf16. Most of MIOpen fails on it obscurely, and dropout would take it for f32.
 pub(crate) fn refuse_bf16<T: Element>(operation: &'static str) -> Result<()> {
     match T::DATA_TYPE {

@@ -9,7 +9,6 @@ use hip::interop::{self, Retained, Work, beside_captures, check_may_block, witho
 use hip::{HipContext, HipStream};
 
 use crate::allocator::Allocator;
-use crate::layers::LrnKernels;
 use crate::sys::{miopenAllocatorFunction, miopenDeallocatorFunction, miopenHandle_t};
 use crate::{Error, Result, result, sys};
 
@@ -51,7 +50,6 @@ pub(crate) struct State {
     pub(crate) is_profiling: bool,
     /// How long the last operation took, if it was timed and its kernels were not MIOpen's.
     pub(crate) own_kernel_time: Cell<Option<Duration>>,
-    pub(crate) lrn_kernels: LrnKernels,
 }
 
 /// Sole use of a handle, from [`Miopen::lock`].
@@ -104,7 +102,6 @@ impl Miopen {
             stream: stream.clone(),
             is_profiling: false,
             own_kernel_time: Cell::new(None),
-            lrn_kernels: LrnKernels::default(),
         };
         let (state, stream) = (Mutex::new(state), Mutex::new(stream));
         Ok(Self(Arc::new(Shared { raw, state, stream })))

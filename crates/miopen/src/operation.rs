@@ -9,7 +9,7 @@ use crate::descriptor::TensorDescriptor;
 use crate::handle::HandleGuard;
 use crate::result::{Bytes, Input, Output};
 use crate::sys::{miopenHandle_t, miopenTensorDescriptor_t};
-use crate::{Element, Error, Miopen, Result, Shape, TensorView, TensorViewMut, result};
+use crate::{Element, Error, Result, Shape, TensorView, TensorViewMut, result};
 
 /// One use of a locked handle, and all that it touches.
 ///
@@ -125,17 +125,5 @@ impl HandleGuard<'_> {
         failure();
         self.state.own_kernel_time.set(None);
         call(self.raw.handle).map_err(|error| failure().map_or(error, Error::from))
-    }
-}
-
-impl Miopen {
-    /// Fails as work on `tensors` would, so that a series of steps can fail before the first.
-    pub(crate) fn check_usable<T: Element>(&self, tensors: &[TensorView<'_, T>]) -> Result<()> {
-        let guard = self.lock()?;
-        let mut work = guard.work();
-        for tensor in tensors {
-            work.read_view(tensor.data());
-        }
-        work.submit(|_| Ok(()))
     }
 }

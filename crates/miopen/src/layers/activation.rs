@@ -1,11 +1,31 @@
-use crate::descriptor::Descriptor;
-use crate::element::refuse_bf16;
+use std::ptr;
 
+use rocm_kernels::{KernelFile, grid_stride};
+
+use crate::descriptor::Descriptor;
+use crate::element::is_f32;
 use crate::result::layers as raw;
 use crate::sys::{miopenActivationDescriptor, miopenActivationMode_t as Mode};
-use crate::{BinaryOp, Element, Miopen, Result, TensorView, TensorViewMut};
+use crate::{Element, Miopen, Result, TensorView, TensorViewMut, faults};
+
+static KERNELS: KernelFile = KernelFile::new("activation.hip", include_str!("activation.hip"));
+
+/// How many elements a thread of our kernel takes at a time.
+const RUN: usize = 4;
+
+#[repr(C)]
+struct Operands<T> {
+    x: *const T,
+    y_and_dy: [*const T; 2],
+    output: *mut T,
+    count: u32,
+    mode: u32,
+    settings: [f32; 3],
+}
 
 /// A function of one element.
+///
+/// It is computed in `f32`, has its limit at ±∞, and gives NaN for NaN.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub enum Activation {
@@ -80,8 +100,14 @@ impl Activation {
         (mode, values.map(f64::from))
     }
 
-    fn describe<T: Element>(self) -> Result<Descriptor<miopenActivationDescriptor>> {
-        refuse_bf16::<T>("activation")?;
+    /// Whether MIOpen's kernels, forwards and backwards, are right for any data.
+    fn suits_miopen<T: Element>(self) -> bool {
+        let is_sound = matches!(self, Self::Identity | Self::Sigmoid | Self::Tanh);
+        (is_sound || !faults::ACTIVATION_EDGES.is_present())
+            && (is_f32::<T>() || !faults::HALF_ARITHMETIC.is_present())
+    }
+
+    fn describe(self) -> Result<Descriptor<miopenActivationDescriptor>> {
         let (mode, values) = self.raw();
         // SAFETY: the descriptor is new, and this is its destructor.
         unsafe {
@@ -92,8 +118,7 @@ impl Activation {
     }
 }
 
-// MIOpen sees every tensor as one row. It finds a kernel, with its grid, under the digits of the
-// size and the height run together, so two shapes of different heights could share one.
+// MIOpen sees every tensor as one row, because of `faults::SHAPES_SHARE_A_KERNEL`.
 
 /// Activation functions. All tensors of a call have one dense shape, in any layout.
 impl Miopen {
@@ -101,7 +126,7 @@ impl Miopen {
     ///
     /// # Errors
     ///
-    /// If the shapes differ or have gaps; for bf16; and as [every operation](crate#errors).
+    /// If the shapes differ or have gaps, and as [every operation](crate#errors).
     pub fn activation<T: Element>(
         &self,
         activation: Activation,
@@ -138,18 +163,21 @@ impl Miopen {
         dy: TensorView<'_, T>,
         dx: TensorViewMut<'_, T>,
     ) -> Result<()> {
-        let descriptor = activation.describe::<T>()?;
         let (shape, row) = (x.shape(), x.shape().flat("x")?);
         let (x, y) = (x.recast(row)?, y.expect("y", &shape, row)?);
-        let (dy, mut dx) = (dy.expect("dy", &shape, row)?, dx.expect("dx", &shape, row)?);
-        if !matches!(activation, Activation::Power { .. }) {
-            return self.differentiate(&descriptor, [x, y], Some(dy), dx);
+        let (dy, dx) = (dy.expect("dy", &shape, row)?, dx.expect("dx", &shape, row)?);
+        if !activation.suits_miopen::<T>() {
+            return self.launch_activation(activation, Some(x), Some([y, dy]), dx);
         }
-        // MIOpen's kernel leaves out the factor `dy`. This is right whether or not that is mended.
-        self.check_usable(&[x, y, dy])?;
-        self.fill(dx.reborrow(), 1.0)?;
-        self.differentiate(&descriptor, [x, y], None, dx.reborrow())?;
-        self.combine_in_place(BinaryOp::Mul, (1.0, dx), (1.0, dy))
+        let activation = activation.describe()?;
+        let guard = self.lock()?;
+        let mut operation = guard.operation();
+        let (x, y) = (operation.read(x)?, operation.read(y)?);
+        let (dy, dx) = (operation.read(dy)?, operation.write(dx)?);
+        // SAFETY: the shapes are equal.
+        operation.submit(|handle| unsafe {
+            raw::activation_backward(handle, activation.raw(), x, y, dy, dx)
+        })
     }
 
     /// With no `x`, `y` stands in for it.
@@ -159,8 +187,11 @@ impl Miopen {
         x: Option<TensorView<'_, T>>,
         y: TensorViewMut<'_, T>,
     ) -> Result<()> {
-        let activation = activation.describe::<T>()?;
         let row = y.shape().flat("x")?;
+        if !activation.suits_miopen::<T>() {
+            return self.launch_activation(activation, x, None, y);
+        }
+        let activation = activation.describe()?;
         let guard = self.lock()?;
         let mut operation = guard.operation();
         let y = operation.write(y.recast(row)?)?;
@@ -172,21 +203,32 @@ impl Miopen {
             .submit(|handle| unsafe { raw::activation_forward(handle, activation.raw(), x, y) })
     }
 
-    /// With no `dy`, `dx` stands in for it. All have the shape of one row.
-    fn differentiate<T: Element>(
+    /// Runs our kernel, backwards if it is given `y` and `dy`. With no `x`, `output` stands in for it.
+    /// All have one dense shape.
+    fn launch_activation<T: Element>(
         &self,
-        activation: &Descriptor<miopenActivationDescriptor>,
-        [x, y]: [TensorView<'_, T>; 2],
-        dy: Option<TensorView<'_, T>>,
-        dx: TensorViewMut<'_, T>,
+        activation: Activation,
+        x: Option<TensorView<'_, T>>,
+        y_and_dy: Option<[TensorView<'_, T>; 2]>,
+        output: TensorViewMut<'_, T>,
     ) -> Result<()> {
+        let (count, (mode, settings)) = (output.shape().span(), activation.raw());
         let guard = self.lock()?;
+        let name = format!("activate<{}, {}>", T::NAME, y_and_dy.is_some());
+        let kernel = KERNELS.function(self.context(), &name)?;
         let mut operation = guard.operation();
-        let (x, y, dx) = (operation.read(x)?, operation.read(y)?, operation.write(dx)?);
-        let dy = dy.map_or(Ok((dx.0, dx.1.cast_const())), |dy| operation.read(dy))?;
-        // SAFETY: the shapes are equal, and one thread reads and then writes each element.
-        operation.submit(|handle| unsafe {
-            raw::activation_backward(handle, activation.raw(), x, y, dy, dx)
-        })
+        let output = operation.work.write_view(output.into_data());
+        let mut read = |tensor| operation.work.read_view(TensorView::data(&tensor));
+        let operands = Operands {
+            x: x.map_or(output, &mut read),
+            y_and_dy: y_and_dy.map_or([ptr::null(); 2], |both| both.map(read)),
+            output,
+            count: count as u32,
+            mode: mode.0 as u32,
+            settings: settings.map(|setting| setting as f32),
+        };
+        let config = grid_stride(count.div_ceil(RUN));
+        // SAFETY: each tensor holds `count` elements, and one thread reads and then writes each.
+        operation.submit_kernels(|queue| unsafe { queue.launch(&kernel, config, &operands) })
     }
 }

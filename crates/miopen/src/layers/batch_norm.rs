@@ -2,32 +2,21 @@ use std::marker::PhantomData;
 use std::ptr;
 
 use hip::{DevicePtr, HipSlice, HipView, HipViewMut};
+use rocm_kernels::grid_stride;
 
+use super::normalize::{BackwardOperands, ForwardOperands, InferenceOperands, KERNELS, Line};
 use crate::error::ensure;
 use crate::result::layers as raw;
 use crate::sys::miopenBatchNormMode_t as Mode;
-use crate::tensor::check_len;
+use crate::tensor::{Fold, Walk, check_len};
 use crate::{
-    Affine, Element, Layout, Miopen, Result, Shape, Statistics, TensorView, TensorViewMut,
+    Affine, Element, Layout, Miopen, Result, Shape, Statistics, TensorView, TensorViewMut, faults,
 };
-
-const FORWARD_READS_FOURS: usize = 4096;
-
-fn backward_reads_fours<T>() -> usize {
-    if size_of::<T>() == size_of::<f32>() {
-        513
-    } else {
-        61
-    }
-}
 
 /// The settings of a batch normalisation.
 ///
 /// Its input has two to five dimensions, N and C first, in either [`Layout`]. Its parameters and
-/// statistics are `f32` whatever the input's type.
-///
-/// MIOpen gets the sums of a large channels-first image wrong unless four divides its height times
-/// its width. Training on such a shape goes through channels-last copies, and is slower.
+/// statistics are `f32` whatever the input's type. Training sums them in `f64`.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[must_use]
 pub struct BatchNorm {
@@ -65,15 +54,16 @@ impl BatchNorm {
         Self { momentum, ..self }
     }
 
-    /// Whether MIOpen would sum elements of the next channel too. From a number of positions its
-    /// channels-first kernels read four at a time, and do not look whether four divides it.
-    fn misreads(self, data: &Shape, from: usize) -> bool {
-        let positions = data.dims()[2] * data.dims()[3];
-        let is_first = data.layout() == Some(Layout::ChannelsFirst);
-        self.mode == Mode::miopenBNSpatial
-            && is_first
-            && positions >= from
-            && !positions.is_multiple_of(4)
+    /// `data` as it lies in memory: three row-major axes, with a statistic for each place on the
+    /// second. It is a shape that [`arrange`](Self::arrange) gave.
+    fn around_statistics(self, data: &Shape) -> Result<[usize; 3]> {
+        let axis = if self.mode == Mode::miopenBNPerActivation {
+            3
+        } else {
+            1
+        };
+        let seen = data.around("x", axis)?;
+        Ok([0, 1, 2].map(|axis| seen.dims()[axis]))
     }
 
     /// The shapes that MIOpen is to see, of the data and of each parameter.
@@ -107,14 +97,23 @@ impl BatchNorm {
     }
 }
 
+/// Whether MIOpen's inference may launch more than 65,536 workgroups along y for `data`.
+fn has_tall_grid(data: &Shape) -> bool {
+    // A workgroup of 256 threads takes at least this many positions.
+    let at_once = match data.layout() {
+        Some(Layout::ChannelsLast) => (256 / data.dims()[1]).max(1),
+        _ => 256,
+    };
+    (data.dims()[2] * data.dims()[3]).div_ceil(at_once) > 1 << 16
+}
+
 /// What [`Miopen::batch_norm_training`] saved: its settings, and the statistics of its batch.
 #[derive(Debug)]
 pub struct BatchNormState<T> {
     miopen: Miopen,
     norm: BatchNorm,
     shape: Shape,
-    /// The means, and the inverses of the standard deviations.
-    saved: [HipSlice<f32>; 2],
+    saved: HipSlice<Line>,
     element: PhantomData<T>,
 }
 
@@ -137,11 +136,30 @@ impl Miopen {
         let shape = x.shape();
         let (data, each) = norm.arrange(&shape)?;
         let guard = self.lock()?;
+        let own_kernel = (has_tall_grid(&data) && faults::TALL_INFERENCE_GRID.is_present())
+            .then(|| KERNELS.function(self.context(), &format!("infer<{}>", T::NAME)))
+            .transpose()?;
         let mut operation = guard.operation();
         let x = operation.read(x.recast(data)?)?;
         let y = operation.write(y.expect("y", &shape, data)?)?;
         let affine = affine.read(&mut operation, each.span())?;
         let statistics = statistics.read(&mut operation, each.span())?;
+        if let Some(kernel) = own_kernel {
+            let [outer, len, inner] = norm.around_statistics(&data)?;
+            let operands = InferenceOperands::<T> {
+                x: x.1.cast(),
+                y: y.1.cast(),
+                affine,
+                statistics,
+                channels: Walk::new(&[(outer, 0), (len, 1), (inner, 0)]),
+                count: data.span() as u32,
+                epsilon: norm.epsilon as f32,
+            };
+            let config = grid_stride(data.span());
+            // SAFETY: the shapes are equal and dense, and each parameter has `len` elements.
+            return operation
+                .submit_kernels(|queue| unsafe { queue.launch(&kernel, config, &operands) });
+        }
         let each = operation.describe::<f32>(&each)?;
         // SAFETY: the shapes are equal and dense, and each parameter has the described length.
         operation.submit(|handle| unsafe {
@@ -178,13 +196,27 @@ impl Miopen {
             data.span() > each.span(),
             "{shape} has one value for each statistic, and so no variance"
         );
-        let (x, y) = (x.recast(data)?, y.expect("y", &shape, data)?);
-        let saved = self.by_channel(
-            [x],
-            y,
-            norm.misreads(&data, FORWARD_READS_FOURS),
-            |[x], y| self.normalize_batch(norm, x, affine, running, y),
-        )?;
+        y.shape().check_is("y", &shape)?;
+        let (guard, len) = (self.lock()?, each.span());
+        let class = format!("Normalize<{}, f32, false>", T::NAME);
+        let fold = Fold::around_middle(norm.around_statistics(&data)?);
+        let mut fold = fold.prepare(&guard, &KERNELS, &class)?;
+        let mut saved = guard.scratch(len)?;
+        let mut operation = guard.operation();
+        let fold = fold.declare(&mut operation);
+        let operands = ForwardOperands {
+            x: operation.work.read_view(x.data()),
+            y: operation.work.write_view(y.into_data()),
+            affine: affine.read(&mut operation, len)?,
+            saved: operation.work.write(&mut saved),
+            running: running.map_or(Ok([ptr::null_mut(); 2]), |running| {
+                running.write(&mut operation, len)
+            })?,
+            momentum: norm.momentum,
+            epsilon: norm.epsilon,
+        };
+        // SAFETY: the shapes are equal and dense, and all else has an element for each group.
+        operation.submit_kernels(|queue| unsafe { fold.launch(&queue, operands) })?;
         Ok(BatchNormState {
             miopen: self.clone(),
             norm,
@@ -192,69 +224,6 @@ impl Miopen {
             saved,
             element: PhantomData,
         })
-    }
-
-    /// Runs `pass` on the tensors, which have one shape, or on channels-last copies of them.
-    fn by_channel<T: Element, R, const N: usize>(
-        &self,
-        inputs: [TensorView<'_, T>; N],
-        output: TensorViewMut<'_, T>,
-        needs_copies: bool,
-        pass: impl FnOnce([TensorView<'_, T>; N], TensorViewMut<'_, T>) -> Result<R>,
-    ) -> Result<R> {
-        if !needs_copies {
-            return pass(inputs, output);
-        }
-        self.check_usable(&[output.as_view()])?;
-        let shape = Shape::with_layout(output.shape().dims(), Layout::ChannelsLast)?;
-        let mut copies = Vec::new();
-        for input in inputs {
-            let mut copy = self.lock()?.scratch(shape.span())?;
-            self.transform((1.0, input), (0.0, shape.view_mut(&mut copy)?))?;
-            copies.push(copy);
-        }
-        let mut views = inputs;
-        for (view, copy) in views.iter_mut().zip(&copies) {
-            *view = shape.view(copy)?;
-        }
-        let mut result = self.lock()?.scratch(shape.span())?;
-        let returned = pass(views, shape.view_mut(&mut result)?)?;
-        self.transform((1.0, shape.view(&result)?), (0.0, output))?;
-        Ok(returned)
-    }
-
-    /// `x` and `y` have one shape. Returns what is to be saved.
-    fn normalize_batch<T: Element>(
-        &self,
-        norm: BatchNorm,
-        x: TensorView<'_, T>,
-        affine: Affine<HipView<'_, f32>>,
-        running: Option<Statistics<HipViewMut<'_, f32>>>,
-        y: TensorViewMut<'_, T>,
-    ) -> Result<[HipSlice<f32>; 2]> {
-        let (_, each) = norm.arrange(&x.shape())?;
-        let (guard, len) = (self.lock()?, each.span());
-        let mut saved = [guard.scratch(len)?, guard.scratch(len)?];
-        let mut operation = guard.operation();
-        let (x, y) = (operation.read(x)?, operation.write(y)?);
-        let affine = affine.read(&mut operation, len)?;
-        let running = running.map_or(Ok([ptr::null_mut(); 2]), |running| {
-            running.write(&mut operation, len)
-        })?;
-        let saving = saved.each_mut().map(|buffer| operation.work.write(buffer));
-        let each = operation.describe::<f32>(&each)?;
-        let BatchNorm {
-            mode,
-            momentum,
-            epsilon,
-        } = norm;
-        // SAFETY: the shapes are equal and dense, and each parameter has the described length.
-        operation.submit(|handle| unsafe {
-            raw::batch_norm_training(
-                handle, mode, x, y, each, affine, running, saving, momentum, epsilon,
-            )
-        })?;
-        Ok(saved)
     }
 }
 
@@ -275,47 +244,24 @@ impl<T: Element> BatchNormState<T> {
     ) -> Result<()> {
         let (data, each) = self.norm.arrange(&self.shape)?;
         check_len("scale", scale.len(), each.span())?;
-        let inputs = [
-            x.expect("x", &self.shape, data)?,
-            dy.expect("dy", &self.shape, data)?,
-        ];
-        let dx = dx.expect("dx", &self.shape, data)?;
-        let needs_copies = self.norm.misreads(&data, backward_reads_fours::<T>());
-        self.miopen
-            .by_channel(inputs, dx, needs_copies, |inputs, dx| {
-                self.differentiate(inputs, scale.as_view(), dx, gradients)
-            })
-    }
-
-    /// The tensors have one shape, with the saved statistics' length, which `scale` has too.
-    fn differentiate(
-        &self,
-        [x, dy]: [TensorView<'_, T>; 2],
-        scale: HipView<'_, f32>,
-        dx: TensorViewMut<'_, T>,
-        gradients: Affine<HipViewMut<'_, f32>>,
-    ) -> Result<()> {
-        let (_, each) = self.norm.arrange(&x.shape())?;
+        x.shape().check_is("x", &self.shape)?;
+        dy.shape().check_is("dy", &self.shape)?;
+        dx.shape().check_is("dx", &self.shape)?;
         let guard = self.miopen.lock()?;
+        let class = format!("NormalizeBackward<{}, f32, false>", T::NAME);
+        let fold = Fold::around_middle(self.norm.around_statistics(&data)?);
+        let mut fold = fold.prepare(&guard, &KERNELS, &class)?;
         let mut operation = guard.operation();
-        let (x, dy, dx) = (
-            operation.read(x)?,
-            operation.read(dy)?,
-            operation.write(dx)?,
-        );
-        let scale = operation.work.read_view(scale);
-        let gradients = gradients.write(&mut operation, each.span())?;
-        let saved = self
-            .saved
-            .each_ref()
-            .map(|buffer| operation.work.read(buffer));
-        let each = operation.describe::<f32>(&each)?;
-        let BatchNorm { mode, epsilon, .. } = self.norm;
-        // SAFETY: shapes and lengths are those of the forward pass.
-        operation.submit(|handle| unsafe {
-            raw::batch_norm_backward(
-                handle, mode, x, dy, dx, each, scale, gradients, saved, epsilon,
-            )
-        })
+        let fold = fold.declare(&mut operation);
+        let operands = BackwardOperands {
+            x: operation.work.read_view(x.data()),
+            dy: operation.work.read_view(dy.data()),
+            dx: operation.work.write_view(dx.into_data()),
+            scale: operation.work.read(scale),
+            gradients: gradients.write(&mut operation, each.span())?,
+            saved: operation.work.read(&self.saved),
+        };
+        // SAFETY: shapes and lengths are those of the forward pass, which wrote the lines.
+        operation.submit_kernels(|queue| unsafe { fold.launch(&queue, operands) })
     }
 }

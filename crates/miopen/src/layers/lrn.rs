@@ -1,18 +1,40 @@
-use std::collections::HashMap;
+use std::marker::PhantomData;
+use std::ptr;
 
 use hip::HipSlice;
+use rocm_kernels::{KernelFile, grid_stride};
 
-use crate::descriptor::Descriptor;
-use crate::element::refuse_bf16;
 use crate::error::ensure;
-use crate::result::layers as raw;
-use crate::sys::{miopenLRNDescriptor, miopenLRNMode_t as Mode};
+use crate::sys::miopenLRNMode_t as Mode;
 use crate::{Element, Miopen, Result, Shape, TensorView, TensorViewMut};
 
-/// The kernels hold a window in registers or shared memory, and do not check that it fits.
+/// They stand in for MIOpen's because of [`LRN_SUMS`](crate::faults::LRN_SUMS).
+static KERNELS: KernelFile = KernelFile::new("lrn.hip", include_str!("lrn.hip"));
+
+/// Each element visits its whole window, which suits only small ones.
 const MAX_SIZE: usize = 16;
-/// They divide the number of a plane in `f32`.
-const MAX_PLANES: usize = 1 << 23;
+
+#[repr(C)]
+struct Operands<T> {
+    x: *const T,
+    y_and_dy: [*const T; 2],
+    output: *mut T,
+    roots: *mut f32,
+    windows: Windows,
+}
+
+/// A tensor as row-major planes, and what is computed over a window of one.
+#[derive(Debug, Clone, Copy)]
+#[repr(C)]
+struct Windows {
+    count: u32,
+    plane: [u32; 2],
+    window: [u32; 2],
+    k: f64,
+    /// Of the sum of the squares.
+    factor: f64,
+    beta: f32,
+}
 
 /// The settings of a local response normalisation: `y = x / (k + alpha * mean(x²)) ^ beta`, where
 /// the mean is over a window around each element, with zeros outside the tensor.
@@ -29,7 +51,7 @@ pub struct Lrn {
 }
 
 impl Lrn {
-    /// A window of `size` channels of a dense tensor, which must have as many.
+    /// A window of `size` channels of a dense tensor.
     pub fn across_channels(size: usize) -> Self {
         Self {
             mode: Mode::miopenLRNCrossChannel,
@@ -63,73 +85,32 @@ impl Lrn {
         Self { k, ..self }
     }
 
-    /// The shape that MIOpen is to see.
-    fn arrange(self, x: &Shape) -> Result<Shape> {
+    fn arrange(self, x: &Shape) -> Result<Windows> {
         let Self { size, k, .. } = self;
         ensure!(
             (1..=MAX_SIZE).contains(&size),
             "an LRN's size is 1 to {MAX_SIZE}, not {size}"
         );
         ensure!(k > 0.0, "an LRN's `k` must be positive, not {k}");
-        if self.mode == Mode::miopenLRNCrossChannel {
+        let (plane, window) = if self.mode == Mode::miopenLRNCrossChannel {
             let seen = x.around("x", 1)?;
-            // The backward kernel reads a whole window before it looks at the number of channels.
+            ([seen.dims()[1], seen.dims()[2]], [size, 1])
+        } else {
+            x.check_row_major("x")?;
             ensure!(
-                size <= seen.dims()[1],
-                "{x} has fewer channels than the LRN's size, {size}"
+                x.rank() == 4,
+                "an LRN within channels takes 4 dimensions, not {x}"
             );
-            return Ok(seen);
-        }
-        x.check_row_major("x")?;
-        ensure!(
-            x.rank() == 4,
-            "an LRN within channels takes 4 dimensions, not {x}"
-        );
-        let planes = x.dims()[0] * x.dims()[1];
-        ensure!(
-            planes < MAX_PLANES,
-            "{x} has too many planes for MIOpen's LRN"
-        );
-        // With a batch of 1 the kernels' inexact division by it cannot lead them outside.
-        Shape::new(&[1, planes, x.dims()[2], x.dims()[3]])
-    }
-
-    fn describe(self) -> Result<Descriptor<miopenLRNDescriptor>> {
-        // SAFETY: the descriptor is new, and this is its destructor.
-        unsafe {
-            let lrn = Descriptor::own(raw::create_lrn()?, raw::destroy_lrn);
-            raw::describe_lrn(
-                lrn.raw(),
-                self.mode,
-                self.size as u32,
-                self.alpha,
-                self.beta,
-                self.k,
-            )?;
-            Ok(lrn)
-        }
-    }
-}
-
-/// The shapes that a handle's LRN kernels were built for.
-///
-/// A kernel has its shape compiled in, and MIOpen finds it under the digits of the shape run
-/// together. Two shapes with the same digits would share one, and overrun the smaller's buffers.
-#[derive(Debug, Default)]
-pub(crate) struct LrnKernels(HashMap<String, Shape>);
-
-impl LrnKernels {
-    fn claim(&mut self, seen: Shape) -> Result<()> {
-        let ([n, c, h, w], strides) = ([0, 1, 2, 3].map(|axis| seen.dims()[axis]), seen.strides());
-        // Each field stands twice: for the input, and for the output.
-        let fields = [strides[0], n, strides[1], c, strides[2], h, w];
-        let digits = fields.map(|field| format!("{field}{field}")).concat();
-        let earlier = *self.0.entry(digits).or_insert(seen);
-        ensure!(
-            earlier == seen,
-            "MIOpen would take this LRN of {seen} for an earlier one of {earlier}; use another handle"
-        );
-        Ok(())
+            ([x.dims()[2], x.dims()[3]], [size; 2])
+        };
+        Ok(Windows {
+            count: x.span() as u32,
+            plane: plane.map(|len| len as u32),
+            window: window.map(|len| len as u32),
+            k,
+            factor: self.alpha / (window[0] * window[1]) as f64,
+            beta: self.beta as f32,
+        })
     }
 }
 
@@ -137,9 +118,10 @@ impl LrnKernels {
 #[derive(Debug)]
 pub struct LrnState<T> {
     miopen: Miopen,
-    lrn: Lrn,
+    windows: Windows,
     shape: Shape,
-    scales: HipSlice<T>,
+    roots: HipSlice<f32>,
+    element: PhantomData<T>,
 }
 
 /// Local response normalisation.
@@ -148,9 +130,7 @@ impl Miopen {
     ///
     /// # Errors
     ///
-    /// If the shapes differ or do not go with `lrn`; for bf16; if MIOpen would confuse the shape
-    /// with an earlier one, which takes dimensions like 1 and 11; and as
-    /// [every operation](crate#errors).
+    /// If the shapes differ or do not go with `lrn`, and as [every operation](crate#errors).
     pub fn lrn<T: Element>(
         &self,
         lrn: Lrn,
@@ -181,25 +161,29 @@ impl Miopen {
         y: TensorViewMut<'_, T>,
         is_training: bool,
     ) -> Result<LrnState<T>> {
-        refuse_bf16::<T>("LRN")?;
         let shape = x.shape();
-        let seen = lrn.arrange(&shape)?;
-        let (x, y) = (x.recast(seen)?, y.expect("y", &shape, seen)?);
-        let descriptor = lrn.describe()?;
-        let mut guard = self.lock()?;
-        guard.state.lrn_kernels.claim(seen)?;
-        let mut scales = guard.scratch(if is_training { seen.span() } else { 0 })?;
+        let windows = lrn.arrange(&shape)?;
+        y.shape().check_is("y", &shape)?;
+        let guard = self.lock()?;
+        let kernel = KERNELS.function(self.context(), &format!("forward<{}>", T::NAME))?;
+        let mut roots = guard.scratch(if is_training { shape.span() } else { 0 })?;
         let mut operation = guard.operation();
-        let (x, y) = (operation.read(x)?, operation.write(y)?);
-        let saved = operation.write_bytes(scales.as_view_mut()).0;
-        // SAFETY: the shapes are equal and row-major. There is a scale for each, or none is saved.
-        let call = |handle| unsafe { raw::lrn_forward(handle, descriptor.raw(), x, y, saved) };
-        operation.submit(call)?;
+        let operands = Operands {
+            x: operation.work.read_view(x.data()),
+            y_and_dy: [ptr::null(); 2],
+            output: operation.work.write_view(y.into_data()),
+            roots: operation.write_bytes(roots.as_view_mut()).0.cast(),
+            windows,
+        };
+        let config = grid_stride(shape.span());
+        // SAFETY: both tensors hold the planes. There is a root for each element, or none is saved.
+        operation.submit_kernels(|queue| unsafe { queue.launch(&kernel, config, &operands) })?;
         Ok(LrnState {
             miopen: self.clone(),
-            lrn,
+            windows,
             shape,
-            scales,
+            roots,
+            element: PhantomData,
         })
     }
 }
@@ -217,17 +201,22 @@ impl<T: Element> LrnState<T> {
         dy: TensorView<'_, T>,
         dx: TensorViewMut<'_, T>,
     ) -> Result<()> {
-        let (shape, seen) = (&self.shape, self.lrn.arrange(&self.shape)?);
-        let lrn = self.lrn.describe()?;
+        x.shape().check_is("x", &self.shape)?;
+        y.shape().check_is("y", &self.shape)?;
+        dy.shape().check_is("dy", &self.shape)?;
+        dx.shape().check_is("dx", &self.shape)?;
         let guard = self.miopen.lock()?;
+        let kernel = KERNELS.function(self.miopen.context(), &format!("backward<{}>", T::NAME))?;
         let mut operation = guard.operation();
-        let x = operation.read(x.expect("x", shape, seen)?)?;
-        let y = operation.read(y.expect("y", shape, seen)?)?;
-        let dy = operation.read(dy.expect("dy", shape, seen)?)?;
-        let dx = operation.write(dx.expect("dx", shape, seen)?)?;
-        let scales = operation.work.read(&self.scales).cast();
-        // SAFETY: the shapes are that of the forward pass, which wrote the scales.
-        let call = |handle| unsafe { raw::lrn_backward(handle, lrn.raw(), x, y, dy, dx, scales) };
-        operation.submit(call)
+        let operands = Operands {
+            x: operation.work.read_view(x.data()),
+            y_and_dy: [y, dy].map(|tensor| operation.work.read_view(tensor.data())),
+            output: operation.work.write_view(dx.into_data()),
+            roots: operation.work.read(&self.roots).cast_mut(),
+            windows: self.windows,
+        };
+        let config = grid_stride(self.shape.span());
+        // SAFETY: the shapes are that of the forward pass, which wrote the roots. This only reads them.
+        operation.submit_kernels(|queue| unsafe { queue.launch(&kernel, config, &operands) })
     }
 }

@@ -1,21 +1,36 @@
+use std::ptr;
+
+use rocm_kernels::KernelFile;
+
 use crate::element::refuse_bf16;
 use crate::error::ensure;
-use crate::result::layers as raw;
-use crate::sys::{miopenSoftmaxAlgorithm_t, miopenSoftmaxMode_t};
+use crate::tensor::{Fold, fold_kernels};
 use crate::{Element, Miopen, Result, Shape, TensorView, TensorViewMut};
 
-const ALONG_CHANNELS: miopenSoftmaxMode_t = miopenSoftmaxMode_t::MIOPEN_SOFTMAX_MODE_CHANNEL;
+/// They stand in for MIOpen's because of [`SOFTMAX_SUMS`](crate::faults::SOFTMAX_SUMS).
+static KERNELS: KernelFile = fold_kernels!("softmax.hip");
 
-/// The kernels multiply indices in 24 signed bits, and the last workgroup counts up to 256 rows
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Operands<T> {
+    input: *const T,
+    dy: *const T,
+    output: *mut T,
+    is_log: u32,
+}
+
+/// MIOpen's kernels multiply indices in 24 signed bits, and the last workgroup counts up to 256 rows
 /// past the end.
 const MAX_LEN: usize = (1 << 23) - 256;
 
 /// A softmax along one axis. It subtracts the maximum first, so large inputs do not overflow.
+///
+/// An element of −∞ gets the probability 0. A row with NaN or +∞, or of −∞ alone, becomes NaN.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[must_use]
 pub struct Softmax {
     axis: usize,
-    algorithm: miopenSoftmaxAlgorithm_t,
+    is_log: bool,
 }
 
 impl Softmax {
@@ -23,20 +38,17 @@ impl Softmax {
     pub fn along(axis: usize) -> Self {
         Self {
             axis,
-            algorithm: miopenSoftmaxAlgorithm_t::MIOPEN_SOFTMAX_ACCURATE,
+            is_log: false,
         }
     }
 
     /// Gives their logarithms.
     #[doc(alias = "log_softmax")]
     pub fn log_along(axis: usize) -> Self {
-        Self {
-            axis,
-            algorithm: miopenSoftmaxAlgorithm_t::MIOPEN_SOFTMAX_LOG,
-        }
+        Self { axis, is_log: true }
     }
 
-    /// The shape that MIOpen is to see, with the axis as its channels.
+    /// The shape that MIOpen's own softmax, as in its CTC loss, is to see, with the axis as its channels.
     pub(super) fn arrange<T: Element>(self, name: &'static str, shape: &Shape) -> Result<Shape> {
         refuse_bf16::<T>("softmax")?;
         let seen = shape.around(name, self.axis)?;
@@ -72,24 +84,16 @@ impl Miopen {
     ///
     /// # Errors
     ///
-    /// If the shapes differ, have gaps or lack the axis; if the axis, or those outside it together,
-    /// reach 2^23; for bf16; and as [every operation](crate#errors).
+    /// If the shapes differ, have gaps or lack the axis; and as [every operation](crate#errors).
     pub fn softmax<T: Element>(
         &self,
         softmax: Softmax,
         x: TensorView<'_, T>,
         y: TensorViewMut<'_, T>,
     ) -> Result<()> {
-        let shape = x.shape();
-        let seen = softmax.arrange::<T>("x", &shape)?;
-        let guard = self.lock()?;
-        let mut operation = guard.operation();
-        let x = operation.read(x.recast(seen)?)?;
-        let y = operation.write(y.expect("y", &shape, seen)?)?;
-        // SAFETY: the shapes are equal, row-major, and small enough for the kernel's indices.
-        operation.submit(|handle| unsafe {
-            raw::softmax_forward(handle, softmax.algorithm, ALONG_CHANNELS, x, y)
-        })
+        let seen = x.shape().around("x", softmax.axis)?;
+        y.shape().check_is("y", &x.shape())?;
+        self.fold_softmax(softmax, x.recast(seen)?, None, y)
     }
 
     /// Computes `dx` from `dy`, where `y` is what `softmax` gave.
@@ -104,16 +108,34 @@ impl Miopen {
         dy: TensorView<'_, T>,
         dx: TensorViewMut<'_, T>,
     ) -> Result<()> {
-        let shape = y.shape();
-        let seen = softmax.arrange::<T>("y", &shape)?;
+        let seen = y.shape().around("y", softmax.axis)?;
+        dy.shape().check_is("dy", &y.shape())?;
+        dx.shape().check_is("dx", &y.shape())?;
+        self.fold_softmax(softmax, y.recast(seen)?, Some(dy), dx)
+    }
+
+    /// Runs the kernel, backwards if there is a `dy`. `input` is `[outer, axis, inner, 1]`, and the
+    /// others lie as it does.
+    fn fold_softmax<T: Element>(
+        &self,
+        softmax: Softmax,
+        input: TensorView<'_, T>,
+        dy: Option<TensorView<'_, T>>,
+        output: TensorViewMut<'_, T>,
+    ) -> Result<()> {
+        let fold = Fold::along_middle([0, 1, 2].map(|axis| input.shape().dims()[axis]));
+        let class = dy.map_or("Softmax", |_| "SoftmaxBackward");
         let guard = self.lock()?;
+        let mut fold = fold.prepare(&guard, &KERNELS, &format!("{class}<{}>", T::NAME))?;
         let mut operation = guard.operation();
-        let y = operation.read(y.recast(seen)?)?;
-        let dy = operation.read(dy.expect("dy", &shape, seen)?)?;
-        let dx = operation.write(dx.expect("dx", &shape, seen)?)?;
-        // SAFETY: the shapes are equal, row-major, and small enough for the kernel's indices.
-        operation.submit(|handle| unsafe {
-            raw::softmax_backward(handle, softmax.algorithm, ALONG_CHANNELS, y, dy, dx)
-        })
+        let fold = fold.declare(&mut operation);
+        let operands = Operands {
+            input: operation.work.read_view(input.data()),
+            dy: dy.map_or(ptr::null(), |dy| operation.work.read_view(dy.data())),
+            output: operation.work.write_view(output.into_data()),
+            is_log: softmax.is_log.into(),
+        };
+        // SAFETY: each tensor holds the row-major shape that the fold was made for.
+        operation.submit_kernels(|queue| unsafe { fold.launch(&queue, operands) })
     }
 }

@@ -1,10 +1,10 @@
 use super::shape::Axes;
-use crate::element::refuse_bf16;
+use crate::element::is_f32;
 use crate::error::ensure;
 use crate::sys::miopenTensorOp_t;
-use crate::{Element, Miopen, Result, Shape, TensorView, TensorViewMut, result};
+use crate::{Element, Miopen, Result, Shape, TensorView, TensorViewMut, faults, result};
 
-/// How [`Miopen::combine`] joins two elements.
+/// How [`Miopen::combine`] joins two elements. A NaN on either side gives NaN.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum BinaryOp {
@@ -29,7 +29,7 @@ impl BinaryOp {
     }
 }
 
-/// Element-wise operations.
+/// Element-wise operations. They compute in `f32`, and leave `c` unread if `gamma` is 0.
 impl Miopen {
     /// Computes `c = op(alpha * a, beta * b) + gamma * c`, repeating `b` along its dimensions of 1.
     ///
@@ -51,7 +51,7 @@ impl Miopen {
     /// # Errors
     ///
     /// Unless `a` and `c` have one dense shape, and `b` is dense with its axes in the same order;
-    /// for bf16; and as [every operation](crate#errors).
+    /// and as [every operation](crate#errors).
     #[doc(alias = "miopenOpTensor")]
     pub fn combine<T: Element>(
         &self,
@@ -86,13 +86,17 @@ impl Miopen {
         b: TensorView<'_, T>,
         c: TensorViewMut<'_, T>,
     ) -> Result<()> {
-        refuse_bf16::<T>("element-wise operation")?;
         let (whole, part) = merge_axes(&c.shape(), &b.shape())?;
         let a = a.map(|a| a.expect("a", &c.shape(), whole)).transpose()?;
+        let (b, c) = (b.recast(part)?, c.recast(whole)?);
+        if matches!(op, BinaryOp::Min | BinaryOp::Max) && faults::COMPARISON_DROPS_NAN.is_present()
+            || !is_f32::<T>() && faults::HALF_ARITHMETIC.is_present()
+        {
+            return self.blend(scales, a, Some((op, b)), c);
+        }
         let guard = self.lock()?;
         let mut operation = guard.operation();
-        let b = operation.read(b.recast(part)?)?;
-        let c = operation.write(c.recast(whole)?)?;
+        let (b, c) = (operation.read(b)?, operation.write(c)?);
         let a = a.map_or(Ok((c.0, c.1.cast_const())), |a| operation.read(a))?;
         // SAFETY: all are row-major, and `b` broadcasts. One thread reads and writes each element.
         operation

@@ -1,12 +1,25 @@
-use hip::{DevicePtrMut, HipViewMut};
+use std::ptr;
 
-use super::check_len;
-use crate::descriptor::{Descriptor, TensorDescriptor};
-use crate::element::refuse_bf16;
+use hip::{DevicePtrMut, HipViewMut};
+use rocm_kernels::KernelFile;
+
+use super::shape::Axes;
+use super::{Fold, Walk, check_len, fold_kernels};
 use crate::error::ensure;
-use crate::result::tensor as raw;
-use crate::sys::*;
 use crate::{Element, Miopen, Result, TensorView, TensorViewMut};
+
+/// They stand in for MIOpen's because of [`REDUCTION_LIMITS`](crate::faults::REDUCTION_LIMITS).
+static KERNELS: KernelFile = fold_kernels!("reduce.hip");
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Operands<T> {
+    x: *const T,
+    y: *mut T,
+    indices: *mut u32,
+    places: Walk,
+    reduction: u32,
+}
 
 /// How [`Miopen::reduce`] folds elements into one. A NaN among them gives NaN.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -31,35 +44,12 @@ pub enum Reduction {
 }
 
 impl Reduction {
-    fn describe(self, with_indices: bool) -> Result<Descriptor<miopenReduceTensorDescriptor>> {
-        let op = match self {
-            Self::Sum => miopenReduceTensorOp_t::MIOPEN_REDUCE_TENSOR_ADD,
-            Self::Product => miopenReduceTensorOp_t::MIOPEN_REDUCE_TENSOR_MUL,
-            Self::Min => miopenReduceTensorOp_t::MIOPEN_REDUCE_TENSOR_MIN,
-            Self::Max => miopenReduceTensorOp_t::MIOPEN_REDUCE_TENSOR_MAX,
-            Self::AbsMax => miopenReduceTensorOp_t::MIOPEN_REDUCE_TENSOR_AMAX,
-            Self::Mean => miopenReduceTensorOp_t::MIOPEN_REDUCE_TENSOR_AVG,
-            Self::Norm1 => miopenReduceTensorOp_t::MIOPEN_REDUCE_TENSOR_NORM1,
-            Self::Norm2 => miopenReduceTensorOp_t::MIOPEN_REDUCE_TENSOR_NORM2,
-        };
-        let indices = match with_indices {
-            true => miopenReduceTensorIndices_t::MIOPEN_REDUCE_TENSOR_FLATTENED_INDICES,
-            false => miopenReduceTensorIndices_t::MIOPEN_REDUCE_TENSOR_NO_INDICES,
-        };
-        let nan = miopenNanPropagation_t::MIOPEN_PROPAGATE_NAN;
-        let index_type = miopenIndicesType_t::MIOPEN_32BIT_INDICES;
-        // SAFETY: the descriptor is new, and this is its destructor.
-        unsafe {
-            let reduction = Descriptor::own(raw::create_reduction()?, raw::destroy_reduction);
-            raw::describe_reduction(
-                reduction.raw(),
-                op,
-                f32::DATA_TYPE,
-                nan,
-                indices,
-                index_type,
-            )?;
-            Ok(reduction)
+    /// The class of `reduce.hip` that computes it, which lists the variants in the same order.
+    fn class(self) -> &'static str {
+        match self {
+            Self::Sum | Self::Mean | Self::Norm1 | Self::Norm2 => "Total",
+            Self::Product => "Product",
+            Self::Min | Self::Max | Self::AbsMax => "Pick",
         }
     }
 }
@@ -67,7 +57,7 @@ impl Reduction {
 /// Reductions.
 impl Miopen {
     /// Folds `x`, which may have any strides, along the axes where `y` has a dimension of 1. It
-    /// computes in `f32`.
+    /// computes in `f64`, so only a result that `T` cannot hold overflows.
     ///
     /// ```
     /// # let stream = hip::HipContext::new(0)?.new_stream()?;
@@ -85,7 +75,7 @@ impl Miopen {
     /// # Errors
     ///
     /// Unless `y` is row-major, and each of its dimensions is that of `x` or, for at least one, 1;
-    /// if `x` spans 2 GiB; for bf16; and as [every operation](crate#errors).
+    /// and as [every operation](crate#errors).
     pub fn reduce<T: Element>(
         &self,
         reduction: Reduction,
@@ -96,7 +86,7 @@ impl Miopen {
     }
 
     /// Like [`reduce`](Self::reduce), and gives for each element of `y` where it was found: its
-    /// row-major index within the folded axes.
+    /// row-major index within the folded axes. Of equal elements, or of NaNs, it is the first.
     ///
     /// # Errors
     ///
@@ -127,7 +117,6 @@ impl Miopen {
         y: TensorViewMut<'_, T>,
         indices: Option<HipViewMut<'_, u32>>,
     ) -> Result<()> {
-        refuse_bf16::<T>("reduction")?;
         let (from, to) = (x.shape(), y.shape());
         to.check_broadcasts_to("y", &from)?;
         to.check_row_major("y")?;
@@ -135,33 +124,35 @@ impl Miopen {
             to.dims().contains(&1),
             "`y` has the shape {to}, with no dimension of 1 to fold"
         );
-        // The kernels address with signed offsets in bytes, also into the indices.
-        let bytes = (from.span() * size_of::<T>()).max(to.span() * size_of::<u32>());
-        ensure!(
-            bytes < 1 << 31,
-            "MIOpen cannot reduce {from}, which spans 2 GiB or more"
+        let (kept, mut folded): (Axes, Axes) = from
+            .memory_order()
+            .into_iter()
+            .partition(|&axis| to.dims()[axis] > 1);
+        if indices.is_some() {
+            // An index counts in row-major order, however the elements lie.
+            folded.sort_unstable();
+        }
+        let fold = Fold::new(
+            &from.steps_along(&from, &kept),
+            &from.steps_along(&from, &folded),
         );
 
-        let reduction = reduction.describe(indices.is_some())?;
-        let reduction = reduction.raw();
-        let (from, to) = (
-            TensorDescriptor::new::<T>(&from)?,
-            TensorDescriptor::new::<T>(&to)?,
-        );
         let guard = self.lock()?;
-        // SAFETY: the handle is locked, and the descriptors are live.
-        let bytes = guard.set_up(|handle| unsafe {
-            raw::reduction_workspace_size(handle, reduction, from.raw(), to.raw())
-        })?;
-        let mut workspace = guard.scratch::<u8>(bytes)?;
+        let class = format!("{}<{}>", reduction.class(), T::NAME);
+        let mut fold = fold.prepare(&guard, &KERNELS, &class)?;
         let mut operation = guard.operation();
-        let (x, y) = (operation.read(x)?, operation.write(y)?);
-        let workspace = operation.write_bytes(workspace.as_view_mut());
-        let indices = indices.map_or((std::ptr::null_mut(), 0), |indices| {
-            operation.write_bytes(indices)
-        });
-        // SAFETY: the shapes agree, and the other buffers are as large as MIOpen needs.
-        operation
-            .submit(|handle| unsafe { raw::reduce(handle, reduction, x, y, indices, workspace) })
+        let fold = fold.declare(&mut operation);
+        let operands = Operands {
+            x: operation.work.read_view(x.data()),
+            y: operation.work.write_view(y.into_data()),
+            indices: indices.map_or(ptr::null_mut(), |indices| {
+                operation.work.write_view(indices)
+            }),
+            places: Walk::new(&to.steps_along(&from, &kept)),
+            reduction: reduction as u32,
+        };
+        // SAFETY: the fold follows the shape of `x`, and `places` that of `y`, which is row-major and
+        // as long as the indices.
+        operation.submit_kernels(|queue| unsafe { fold.launch(&queue, operands) })
     }
 }

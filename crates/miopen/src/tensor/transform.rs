@@ -1,8 +1,8 @@
 use super::shape::Axes;
-use crate::element::refuse_bf16;
-use crate::{Element, Miopen, Result, Shape, TensorView, TensorViewMut, result};
+use crate::element::is_f32;
+use crate::{Element, Miopen, Result, Shape, TensorView, TensorViewMut, faults, result};
 
-/// Operations on tensors with any strides. Scalars are rounded to the element type.
+/// Operations on tensors with any strides. They compute in `f32`.
 impl Miopen {
     /// Sets every element of `y` to `value`.
     ///
@@ -23,9 +23,11 @@ impl Miopen {
     ///
     /// # Errors
     ///
-    /// For bf16, and as [every operation](crate#errors).
+    /// As [every operation](crate#errors).
     pub fn scale<T: Element>(&self, y: TensorViewMut<'_, T>, factor: f32) -> Result<()> {
-        refuse_bf16::<T>("scaling")?;
+        if !is_f32::<T>() && faults::HALF_ARITHMETIC.is_present() {
+            return self.blend([factor, 0.0, 0.0], None, None, y);
+        }
         let [shape, _] = coalesce(&y.shape(), &y.shape())?;
         let guard = self.lock()?;
         let mut operation = guard.operation();
@@ -35,6 +37,7 @@ impl Miopen {
     }
 
     /// Computes `y = alpha * x + beta * y`. The strides may differ, so this also changes layouts.
+    /// If `beta` is 0, `y` is not read.
     ///
     /// ```
     /// # let stream = hip::HipContext::new(0)?.new_stream()?;
@@ -51,8 +54,7 @@ impl Miopen {
     ///
     /// # Errors
     ///
-    /// If the dimensions differ; for bf16, unless it only copies; and as
-    /// [every operation](crate#errors).
+    /// If the dimensions differ, and as [every operation](crate#errors).
     pub fn transform<T: Element>(
         &self,
         (alpha, x): (f32, TensorView<'_, T>),
@@ -61,8 +63,8 @@ impl Miopen {
         if x.shape().dims() != y.shape().dims() {
             return Err(y.shape().mismatch("y", &x.shape()));
         }
-        if (alpha, beta) != (1.0, 0.0) {
-            refuse_bf16::<T>("scaled transform")?;
+        if (alpha, beta) != (1.0, 0.0) && !is_f32::<T>() && faults::HALF_ARITHMETIC.is_present() {
+            return self.blend([alpha, 0.0, beta], Some(x), None, y);
         }
         let [x_shape, y_shape] = coalesce(&x.shape(), &y.shape())?;
         let guard = self.lock()?;
@@ -78,9 +80,6 @@ impl Miopen {
                 .write_view(y.recast(y_shape)?.into_data())
                 .cast(),
         );
-        // MIOpen knows these two by their `f32`, and then only copies.
-        let alpha = if alpha == 1.0 { 1.0 } else { T::scalar(alpha) };
-        let beta = if beta == 0.0 { 0.0 } else { T::scalar(beta) };
         // SAFETY: the dimensions agree, and the kernel touches just the described elements.
         operation.submit(|handle| unsafe { result::tensor::transform(handle, alpha, x, beta, y) })
     }

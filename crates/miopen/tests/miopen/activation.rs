@@ -81,8 +81,8 @@ fn each_activation_matches() {
 fn shapes_whose_digits_run_together_get_their_own_grids() {
     let gpu = Gpu::new();
     // MIOpen's key for either would end in 1111: 111 elements in 1 row, or 11 in 11.
-    activate::<f32>(&gpu, Activation::Relu, shape(&[1, 111]));
-    activate::<f32>(&gpu, Activation::Relu, shape(&[11, 1]));
+    activate::<f32>(&gpu, Activation::Tanh, shape(&[1, 111]));
+    activate::<f32>(&gpu, Activation::Tanh, shape(&[11, 1]));
 }
 
 fn softmax<T: Number>(gpu: &Gpu, shape: Shape, axis: usize, is_log: bool) {

@@ -317,7 +317,12 @@ fn check(gpu: &Gpu, elsewhere: &HipStream, case: &Case<'_>) {
 
 #[test]
 fn every_mismatch_is_refused_before_miopen_is_given_any_data() {
-    let outcome = testkit::isolated(&[("MIOPEN_ENABLE_LOGGING", "1")], || {
+    let logs = [
+        ("MIOPEN_ENABLE_LOGGING", "1"),
+        ("AMD_LOG_LEVEL", "3"),
+        ("AMD_LOG_MASK", "1"),
+    ];
+    let outcome = testkit::isolated(&logs, || {
         let (gpu, elsewhere) = (
             Gpu::new(),
             HipContext::new(1).unwrap().new_stream().unwrap(),
@@ -327,10 +332,11 @@ fn every_mismatch_is_refused_before_miopen_is_given_any_data() {
         });
     });
     // MIOpen logs each call with its signature. Those that compute take a handle and addresses;
-    // of a fusion it logs only the setting of arguments.
+    // of a fusion it logs only the setting of arguments. Our own kernels show in HIP's log.
     let computes = |line: &str| {
         line.contains("void")
             && (line.contains("(miopenHandle_t, ") || line.contains("miopenSetOpArgs"))
+            || line.contains("hipModuleLaunchKernel")
     };
     let sections = Vec::from_iter(outcome.assert_success().stderr.split("=== ").skip(1));
     assert!(sections.len() > 60);
@@ -388,17 +394,8 @@ fn bf16_is_refused_where_miopen_lacks_it() {
     );
     let (x, relu) = (x.view(), Activation::Relu);
     for outcome in [
-        m.scale(y.view_mut(), 2.0),
-        m.transform((2.0, x), (0.0, y.view_mut())),
-        m.combine_in_place(BinaryOp::Add, (1.0, y.view_mut()), (1.0, x)),
-        m.reduce(Reduction::Sum, x, y.view_mut()),
         m.bias_backward(x, &mut y.buffer),
-        m.activation(relu, x, y.view_mut()),
-        m.activation_backward(relu, x, x, x, y.view_mut()),
-        m.softmax(Softmax::along(0), x, y.view_mut()),
-        m.softmax_backward(Softmax::along(0), x, x, y.view_mut()),
         m.pooling(&Pooling::new(PoolingMode::Max, &[1, 1]), x, y.view_mut()),
-        m.lrn(Lrn::across_channels(1), x, y.view_mut()),
         m.dropout(0.5, 0, x, y.view_mut()).map(drop),
         m.rnn_plan::<bf16>(&Rnn::new(RnnCell::Gru, 1, 1), &[1])
             .map(drop),
@@ -427,10 +424,6 @@ fn sizes_that_a_kernel_would_overrun_are_refused() {
         gpu.output(shape(&[1, 2, 1, 1])),
     );
     assert_refused(
-        m.lrn(Lrn::across_channels(3), x.view(), y.view_mut()),
-        "fewer channels",
-    );
-    assert_refused(
         m.lrn(Lrn::within_channel(0), x.view(), y.view_mut()),
         "1 to 16",
     );
@@ -456,17 +449,5 @@ fn sizes_that_a_kernel_would_overrun_are_refused() {
             y.view_mut(),
         ),
         "no variance",
-    );
-
-    // SAFETY: nothing reads them, as the call is refused.
-    let [x, mut y] = [(); 2].map(|()| unsafe { gpu.stream.alloc::<f32>(1 << 24) }.unwrap());
-    let rows = shape(&[1 << 23, 2]);
-    assert_refused(
-        m.softmax(
-            Softmax::along(1),
-            rows.view(&x).unwrap(),
-            rows.view_mut(&mut y).unwrap(),
-        ),
-        "at most",
     );
 }

@@ -149,6 +149,17 @@ fn profiling_times_the_last_kernel() {
 }
 
 #[test]
+fn profiling_times_a_kernel_that_is_not_miopens() {
+    let gpu = Gpu::new();
+    let mut y = gpu.random::<f32>(shape(&[24]));
+    gpu.miopen.set_profiling(true).unwrap();
+    gpu.miopen
+        .activation_in_place(Activation::Relu, y.view_mut())
+        .unwrap();
+    assert!(gpu.miopen.kernel_time().unwrap() > Some(Duration::ZERO));
+}
+
+#[test]
 fn a_graph_keeps_the_handle_the_workspace_and_saved_state() {
     alone(|| {
         let gpu = Gpu::new();

@@ -10,6 +10,7 @@ mod every_operation;
 mod fusion;
 mod handle;
 mod host;
+mod layer_extremes;
 mod normalization;
 mod pooling;
 mod rnn;

@@ -193,7 +193,6 @@ fn layer_norm<T: Number>(gpu: &Gpu, dims: &[usize], axis: usize) {
 fn layer_norm_matches() {
     let gpu = Gpu::new();
     layer_norm::<f32>(&gpu, &[3, 2, 4], 1);
-    // More columns than a workgroup has threads, and more rows than columns, have other kernels.
     layer_norm::<f32>(&gpu, &[2, 260], 1);
     layer_norm::<f32>(&gpu, &[2, 20, 3], 2);
     layer_norm::<f16>(&gpu, &[3, 8], 1);
@@ -273,15 +272,17 @@ fn lrn_matches() {
 }
 
 #[test]
-fn an_lrn_that_miopen_would_take_for_another_is_refused() {
+fn lrn_tells_apart_shapes_whose_digits_run_together() {
     let gpu = Gpu::new();
-    let run = |dims: &[usize]| {
-        let (x, mut y) = (gpu.random::<f32>(shape(dims)), gpu.output(shape(dims)));
-        gpu.miopen
-            .lrn(Lrn::within_channel(1), x.view(), y.view_mut())
-    };
-    // Both have a key that ends in 22 ones.
-    run(&[1, 111, 1, 1]).unwrap();
-    assert_refused(run(&[1, 1, 1, 11]), "use another handle");
-    run(&[1, 111, 1, 1]).unwrap();
+    // MIOpen's key for either would end in 22 ones.
+    for dims in [[1, 111, 1, 1], [1, 1, 1, 11]] {
+        lrn::<f32>(&gpu, Lrn::within_channel(1), [1; 4], shape(&dims));
+    }
+}
+
+#[test]
+fn an_lrn_may_be_wider_than_its_tensor() {
+    let (gpu, images) = (Gpu::new(), shape(&[2, 2, 3, 2]));
+    lrn::<f32>(&gpu, Lrn::across_channels(5), [1, 5, 1, 1], images);
+    lrn::<f32>(&gpu, Lrn::within_channel(4), [1, 1, 4, 4], images);
 }
