@@ -239,7 +239,7 @@ pub enum Error {
         cause: std::io::Error,
     },
 
-    /// A temporary file could not be written or read.
+    /// A temporary file could not be written or read, or ROCm's compiler would have no room for its own.
     #[error("cannot use a temporary file: {0}")]
     TempFile(std::io::Error),
 }

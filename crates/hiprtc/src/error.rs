@@ -159,6 +159,12 @@ impl std::fmt::Debug for Error {
     }
 }
 
+impl From<rocm_scratch::NoRoom> for Error {
+    fn from(error: rocm_scratch::NoRoom) -> Self {
+        Self::io(error.action, error.path)(error.cause)
+    }
+}
+
 impl Error {
     /// hipRTC's status, if a call failed for another reason than the source.
     ///

@@ -51,6 +51,13 @@ const STDINT_WRAPPER: &str = "\
 ";
 
 impl Job {
+    /// The size of all that the compiler is given from memory.
+    pub(crate) fn input_bytes(&self) -> usize {
+        let headers = self.headers.iter().map(|(_, text)| text.as_bytes().len());
+        let bitcode = self.bitcode.iter().map(|part| part.as_bytes().len());
+        headers.chain(bitcode).sum::<usize>() + self.source.as_bytes().len()
+    }
+
     pub(crate) fn new(
         options: &CompileOptions,
         source: &Source,

@@ -14,7 +14,6 @@ mod job;
 mod options;
 mod program;
 pub mod result;
-mod room;
 mod scratch;
 mod source;
 mod toolchain;

@@ -10,7 +10,7 @@ use rocm_loader::components::HIPRTC;
 
 use crate::job::{Job, Stage, c_string};
 use crate::sys::{hiprtcProgram, hiprtcResult};
-use crate::{Error, Result, comgr, result, room, scratch};
+use crate::{Error, Result, comgr, result, scratch};
 
 /// What the compiler produced.
 pub(crate) struct Output {
@@ -31,7 +31,7 @@ pub(crate) fn run(job: &Job, is_repeatable: bool) -> Result<(Output, Option<Vec<
     // LLVM aborts if it has been removed.
     env::current_dir().map_err(Error::io("run the compiler in the working directory", "."))?;
     let folder = scratch::folder()?;
-    room::check_temporary(job, folder.path().parent().unwrap_or(folder.path()))?;
+    rocm_scratch::check(job.input_bytes())?;
     let header_list = folder.path().join("headers");
     // The list's path is new each time, so every step that is given it misses the compiler's own
     // cache. That cache knows nothing of such files as `.incbin` reads.
@@ -98,14 +98,13 @@ fn compile(job: &Job, arguments: &[CString]) -> Result<Output> {
     // SAFETY: `Job` has checked the headers' names.
     let program = Program(unsafe { result::create_program(&job.source, c"kernel.hip", &headers) }?);
     match comgr::knows(job.toolchain, &job.target) {
-        Some(true) => room::check_compiler_cache()?,
         Some(false) => {
             return Err(Error::UnsupportedTarget {
                 target: job.target.clone(),
                 version: job.toolchain.library.hip_version(),
             });
         }
-        None => {}
+        Some(true) | None => {}
     }
     for expression in job
         .name_expressions

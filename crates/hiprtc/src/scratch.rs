@@ -1,21 +1,12 @@
 //! The temporary folders of a compilation, ours and the compiler's, and their traces in its output.
 
+use std::fs;
 use std::path::{Component, Path, PathBuf};
-use std::{env, fs};
 
+use rocm_scratch::temp_dir;
 use tempfile::TempDir;
 
 use crate::{Error, Result, includes};
-
-/// The temporary folder as LLVM finds it. Rust looks only at `TMPDIR`.
-fn temp_dir() -> PathBuf {
-    let named = ["TMPDIR", "TMP", "TEMP", "TEMPDIR"]
-        .into_iter()
-        .find_map(env::var_os);
-    named
-        .filter(|_| cfg!(unix))
-        .map_or_else(env::temp_dir, PathBuf::from)
-}
 
 /// The compiler needs the temporary folder too, and fails with no message if it is unusable.
 pub(crate) fn folder() -> Result<TempDir> {

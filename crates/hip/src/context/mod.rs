@@ -58,7 +58,8 @@ impl HipContext {
     ///
     /// # Errors
     ///
-    /// [`Error::Load`] without ROCm, [`Error::NoDevice`] without a GPU, [`Error::InvalidOrdinal`].
+    /// [`Error::Load`] without ROCm, [`Error::NoDevice`] without a GPU, [`Error::InvalidOrdinal`];
+    /// [`Error::TempFile`] if HIP has no room to compile its own kernels.
     pub fn new(ordinal: usize) -> Result<Arc<Self>> {
         let count = Self::device_count()?;
         if count == 0 {
@@ -71,6 +72,8 @@ impl HipContext {
         if let Some(context) = cell.get() {
             return Ok(context.clone());
         }
+        // HIP compiles its own kernels for a device's first stream, which any call may create.
+        crate::interop::check_room_to_compile()?;
         let device = ordinal as c_int;
         let properties = DeviceProperties::new(result::device::properties(device)?)?;
         tracing::debug!(ordinal, name = properties.name(), target = %properties.target(), "opened a device");

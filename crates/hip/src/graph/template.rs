@@ -1,10 +1,8 @@
 use std::collections::HashSet;
 use std::ffi::CString;
-use std::io::ErrorKind;
-use std::path::PathBuf;
+use std::fs;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::{fs, hash};
 
 use super::{GraphNode, NodeKind, Turn};
 use crate::context::Context;
@@ -115,39 +113,13 @@ impl Template {
 
     /// HIP can only write DOT to a file.
     pub(super) fn to_dot(&self, details: hipGraphDebugDotFlags) -> Result<String> {
-        let folder = PrivateFolder::create().map_err(Error::TempFile)?;
-        let file = folder.0.join("graph.dot");
+        let folder = tempfile::tempdir().map_err(Error::TempFile)?;
+        let file = folder.path().join("graph.dot");
         let path = CString::new(file.as_os_str().as_encoded_bytes())
             .map_err(|error| Error::TempFile(error.into()))?;
         let flags = details.0 as _;
         // SAFETY: the graph is alive.
         self.with(|graph| unsafe { result::graph::write_dot(graph, &path, flags) })?;
         Ok(String::from_utf8_lossy(&fs::read(file).map_err(Error::TempFile)?).into())
-    }
-}
-
-/// A new folder that no other user can put a link in.
-struct PrivateFolder(PathBuf);
-
-impl PrivateFolder {
-    fn create() -> std::io::Result<Self> {
-        let builder = &mut fs::DirBuilder::new();
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(builder, 0o700);
-        loop {
-            let random = hash::BuildHasher::hash_one(&hash::RandomState::new(), std::process::id());
-            let path = std::env::temp_dir().join(format!("hip-graph-{random:016x}"));
-            match builder.create(&path) {
-                Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
-                created => return created.map(|()| Self(path)),
-            }
-        }
-    }
-}
-
-impl Drop for PrivateFolder {
-    fn drop(&mut self) {
-        // A folder left among the temporary files does no harm.
-        let _ = fs::remove_dir_all(&self.0);
     }
 }

@@ -37,7 +37,7 @@ mod work;
 pub use self::extent::Extent;
 pub use self::fault::Fault;
 pub use self::retained::Retained;
-pub use self::room::make_room;
+pub use self::room::{check_room_to_compile, make_room};
 pub use self::scratch::{Scratch, workspace};
 pub use self::version::Version;
 pub use self::work::Work;

@@ -81,7 +81,9 @@ impl Cache {
         let dir = match variable(DIR_VARIABLE) {
             Some(value) if value == "0" || value.eq_ignore_ascii_case("off") => return None,
             Some(dir) => dir.into(),
-            None => user_cache_dir()?.join("rocm-rs").join("kernels"),
+            None => rocm_scratch::user_cache_dir()?
+                .join("rocm-rs")
+                .join("kernels"),
         };
         let max_size = variable(SIZE_VARIABLE).and_then(|value| {
             let mib = value
@@ -252,23 +254,5 @@ fn remove(path: &Path) -> io::Result<()> {
         } else {
             Err(error)
         }
-    })
-}
-
-pub(crate) fn user_cache_dir() -> Option<PathBuf> {
-    let variable = if cfg!(windows) {
-        "LOCALAPPDATA"
-    } else {
-        "XDG_CACHE_HOME"
-    };
-    let named = env::var_os(variable)
-        .map(PathBuf::from)
-        .filter(|dir| dir.is_absolute());
-    named.or_else(|| {
-        Some(
-            env::home_dir()
-                .filter(|home| home.is_absolute())?
-                .join(".cache"),
-        )
     })
 }

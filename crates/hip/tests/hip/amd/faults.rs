@@ -81,3 +81,30 @@ fn a_machine_without_a_gpu_says_so() {
         },
     );
 }
+
+#[test]
+fn a_missing_temporary_folder_is_an_error() {
+    alone_with(&[("TMPDIR", "/nonexistent")], || {
+        let stream = hip::HipContext::new(0).and_then(|context| context.new_stream());
+        assert_err!(stream, Error::TempFile(error) if error.to_string().contains("/nonexistent"));
+    });
+}
+
+/// A limit on the size of files stands in for a full disk: either fails a write, and LLVM exits.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_full_disk_is_an_error_until_there_is_room() {
+    alone(|| {
+        let start_with_files_of = |bytes| {
+            let limit = libc::rlimit {
+                rlim_cur: bytes,
+                rlim_max: libc::RLIM_INFINITY,
+            };
+            // SAFETY: it changes only a setting of this process.
+            assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_FSIZE, &limit) }, 0);
+            hip::HipContext::new(0)?.new_stream()
+        };
+        assert_err!(start_with_files_of(1000), Error::TempFile(_));
+        start_with_files_of(libc::RLIM_INFINITY).unwrap();
+    });
+}

@@ -131,3 +131,33 @@ fn a_disk_with_no_room() {
     })
     .assert_success();
 }
+
+#[cfg(unix)]
+#[test]
+fn the_folder_that_comgr_caches_in_is_the_one_that_is_tried() {
+    testkit::isolated(&[("AMD_COMGR_CACHE", "1")], || {
+        let home = tempfile::tempdir().unwrap();
+        // SAFETY: no other thread of this process is doing anything.
+        unsafe {
+            std::env::remove_var("AMD_COMGR_CACHE_DIR");
+            std::env::set_var("XDG_CACHE_HOME", home.path());
+        }
+        let options = hiprtc::CompileOptions::new().cache(None);
+        options.compile("", "gfx1100").unwrap();
+        let folder = rocm_scratch::compiler_cache().unwrap();
+        assert_ne!(std::fs::read_dir(&folder).unwrap().count(), 0);
+
+        let limit = libc::rlimit {
+            rlim_cur: 1000,
+            rlim_max: 1000,
+        };
+        // SAFETY: this changes only a setting of this process.
+        assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_FSIZE, &limit) }, 0);
+        let error = rocm_scratch::check_compiler_cache().unwrap_err();
+        assert_eq!(error.path, folder);
+        // SAFETY: no other thread of this process is doing anything.
+        unsafe { std::env::set_var("AMD_COMGR_CACHE", "0") };
+        rocm_scratch::check_compiler_cache().unwrap();
+    })
+    .assert_success();
+}
