@@ -29,3 +29,56 @@ floats! {
     f32 => rocfft_precision_single,
     f64 => rocfft_precision_double,
 }
+
+/// A [`Float`], as a value.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Precision {
+    Half,
+    Single,
+    Double,
+}
+
+impl Precision {
+    pub(crate) fn of<T: Float>() -> Self {
+        match T::PRECISION {
+            f16::PRECISION => Self::Half,
+            f32::PRECISION => Self::Single,
+            _ => Self::Double,
+        }
+    }
+
+    pub(crate) fn raw(self) -> rocfft_precision {
+        match self {
+            Self::Half => f16::PRECISION,
+            Self::Single => f32::PRECISION,
+            Self::Double => f64::PRECISION,
+        }
+    }
+
+    /// In bytes.
+    pub(crate) fn size(self) -> usize {
+        match self {
+            Self::Half => size_of::<f16>(),
+            Self::Single => size_of::<f32>(),
+            Self::Double => size_of::<f64>(),
+        }
+    }
+
+    /// What our kernels call the type.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Half => "f16",
+            Self::Single => "f32",
+            Self::Double => "f64",
+        }
+    }
+
+    /// Whether `value` can be rounded to the type at its full precision.
+    pub(crate) fn holds(self, value: f64) -> bool {
+        match self {
+            Self::Half => value == 0.0 || f16::from_f64(value).is_normal(),
+            Self::Single => value == 0.0 || (value as f32).is_normal(),
+            Self::Double => true,
+        }
+    }
+}

@@ -4,13 +4,14 @@ use std::sync::{Arc, MutexGuard};
 use hip::interop::{Retained, Work};
 use hip::{HipSlice, HipStream};
 
-use crate::owned::OwnedPlan;
+use crate::program::Program;
 use crate::sys::rocfft_plan;
 
 /// Sole use of a plan, from [`FftPlan::lock`](crate::FftPlan::lock).
 #[must_use = "the plan is unlocked when the guard is dropped"]
 pub struct HandleGuard<'a> {
-    pub(crate) plan: &'a Retained<OwnedPlan>,
+    pub(crate) program: &'a Retained<Program>,
+    pub(crate) handle: rocfft_plan,
     pub(crate) workspace: MutexGuard<'a, HipSlice<u8>>,
     /// Dropped after the lock, as the last reference to a borrowed stream waits for it.
     pub(crate) stream: Arc<HipStream>,
@@ -20,7 +21,7 @@ impl HandleGuard<'_> {
     /// The raw plan.
     #[inline]
     pub fn handle(&self) -> rocfft_plan {
-        self.plan.plan.raw
+        self.handle
     }
 
     /// The stream that the plan queues work on.
@@ -34,7 +35,7 @@ impl HandleGuard<'_> {
     #[inline]
     pub fn work(&self) -> Work<'_> {
         let mut work = self.stream.work();
-        work.mutate(self.plan);
+        work.mutate(self.program);
         work
     }
 }

@@ -19,7 +19,7 @@ pub(crate) enum Placement {
 }
 
 /// A checked problem. Its axes go from the innermost to the outermost.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Layout {
     pub(crate) transform: Transform,
     pub(crate) placement: Placement,
@@ -34,6 +34,9 @@ pub(crate) struct Layout {
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Side {
     pub(crate) is_real: bool,
+    /// The elements along each axis.
+    pub(crate) counts: Vec<usize>,
+    pub(crate) batch: usize,
     pub(crate) strides: Vec<usize>,
     pub(crate) distance: usize,
     /// The shortest buffer that holds them.
@@ -55,6 +58,14 @@ impl Layout {
         let mut axes: Vec<usize> = (0..=innermost).rev().filter(matters).collect();
         if axes.is_empty() {
             axes.push(innermost);
+        }
+        // The other axes can be transformed in any order. In that of their strides, a column-major
+        // array is dense. A side without strides fixes the order.
+        let is_shared = is_complex && placement == Placement::InPlace;
+        if let Some(input) = &problem.input
+            && (problem.output.is_some() || is_shared)
+        {
+            axes[usize::from(!is_complex)..].sort_by_key(|&axis| input.axes[axis]);
         }
         let lengths: Vec<usize> = axes.iter().map(|&axis| problem.shape[axis]).collect();
 
@@ -103,31 +114,14 @@ impl Layout {
         if placement == Placement::InPlace {
             layout.check_in_place()?;
         }
-        layout.check_pairs()?;
         Ok(layout)
     }
 
-    /// rocFFT treats even rows of adjacent real numbers as complex ones. It halves the strides between
-    /// them, and silently misplaces the rows if one is odd.
-    fn check_pairs(&self) -> Result<()> {
-        let Some(real) = [&self.input, &self.output]
-            .into_iter()
-            .find(|side| side.is_real)
-        else {
-            return Ok(());
-        };
-        let is_paired = self.lengths[0].is_multiple_of(2)
-            && (self.input.strides[0], self.output.strides[0]) == (1, 1);
-        let mut outer = real.strides[1..]
-            .iter()
-            .chain((self.batch > 1).then_some(&real.distance));
-        if is_paired && outer.any(|stride| !stride.is_multiple_of(2)) {
-            return Err(Error::invalid(
-                "rocFFT gives wrong results unless real rows of even length lie an even number of \
-                 elements apart",
-            ));
-        }
-        Ok(())
+    /// The same transform, with no gaps but the padding of real rows in place.
+    pub(crate) fn dense(&self, placement: Placement) -> Result<Self> {
+        let shape = Vec::from_iter(self.lengths.iter().rev().copied());
+        let problem = FftProblem::new(shape).batched(self.batch);
+        Self::new(&problem.with_scale(self.scale), self.transform, placement)
     }
 
     /// Each row of the output must start where the input's does, or rows would overwrite each other.
@@ -183,15 +177,22 @@ impl Side {
         let distance = strides.pop().unwrap_or(packed);
         Ok(Self {
             is_real,
+            counts: counts[..strides.len()].to_vec(),
+            batch: counts[strides.len()],
             strides,
             distance,
             len: extent.bytes(name, 1)?,
         })
     }
 
-    /// The same length, counted in real numbers.
+    /// How many real numbers an element has.
+    pub(crate) fn parts(&self) -> usize {
+        if self.is_real { 1 } else { 2 }
+    }
+
+    /// `len`, counted in real numbers.
     pub(crate) fn reals(&self) -> usize {
-        if self.is_real { self.len } else { 2 * self.len }
+        self.len * self.parts()
     }
 }
 

@@ -2,12 +2,17 @@
 
 mod element;
 mod error;
+mod faults;
 mod guard;
 mod layout;
 mod owned;
+mod passes;
 mod plan;
 mod problem;
+mod program;
 pub mod result;
+mod route;
+mod tiles;
 mod version;
 
 pub use hip::interop::Version;

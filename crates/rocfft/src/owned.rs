@@ -1,6 +1,6 @@
 //! Creating and destroying a raw plan.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use hip::HipContext;
 
@@ -9,12 +9,14 @@ use crate::sys::{
     rocfft_array_type, rocfft_execution_info, rocfft_plan, rocfft_plan_description,
     rocfft_precision, rocfft_result_placement, rocfft_transform_type,
 };
-use crate::{FftDirection, Result, result};
+use crate::{FftDirection, Result, faults, result};
 
 /// A raw plan, and the record through which it gets its stream and work buffer.
 pub(crate) struct OwnedPlan {
     pub(crate) plan: Owned<rocfft_plan>,
     pub(crate) info: Owned<rocfft_execution_info>,
+    /// The size of the work buffer that it needs.
+    pub(crate) work_bytes: usize,
 }
 
 // SAFETY: neither is tied to a thread.
@@ -50,9 +52,10 @@ impl<H: Copy> Drop for Owned<H> {
 }
 
 impl OwnedPlan {
-    /// Plans for the device of `context`, which must be current.
+    /// Plans `batch` transforms of `layout` for the device of `context`, which must be current.
     pub(crate) fn new(
         layout: &Layout,
+        batch: usize,
         precision: rocfft_precision,
         context: &Arc<HipContext>,
     ) -> Result<Self> {
@@ -79,20 +82,40 @@ impl OwnedPlan {
                 result::execution_info_destroy,
                 context,
             );
+            let turn = planning_turn();
             let plan = result::plan_create(
                 placement,
                 transform,
                 precision,
                 &layout.lengths,
-                layout.batch,
+                batch,
                 description.raw,
-            )?;
+            );
+            drop(turn);
+            let plan = Owned::new(plan?, destroy_plan, context);
             Ok(Self {
-                plan: Owned::new(plan, result::plan_destroy, context),
+                work_bytes: result::plan_get_work_buffer_size(plan.raw)?,
+                plan,
                 info,
             })
         }
     }
+}
+
+/// Keeps other threads from creating and destroying plans, where rocFFT does not.
+fn planning_turn() -> Option<MutexGuard<'static, ()>> {
+    static TURN: Mutex<()> = Mutex::new(());
+    let take = || TURN.lock().unwrap_or_else(PoisonError::into_inner);
+    faults::CONCURRENT_PLANNING.is_present().then(take)
+}
+
+/// # Safety
+///
+/// As [`result::plan_destroy`].
+unsafe fn destroy_plan(plan: rocfft_plan) -> Result<()> {
+    let _turn = planning_turn();
+    // SAFETY: the caller gives up a live plan.
+    unsafe { result::plan_destroy(plan) }
 }
 
 fn describe(layout: &Layout, context: &Arc<HipContext>) -> Result<Owned<rocfft_plan_description>> {

@@ -6,10 +6,12 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use hip::interop::{self, Extent, Retained};
 use hip::{Complex, DevicePtr, DevicePtrMut, HipContext, HipSlice, HipStream, HipViewMut, Pod};
 
+use crate::element::Precision;
 use crate::layout::{Layout, Placement, Transform};
-use crate::owned::OwnedPlan;
+use crate::program::Program;
+use crate::route::{Limits, Route};
 use crate::sys::rocfft_plan;
-use crate::{Error, FftDirection, FftProblem, Float, HandleGuard, Result, result};
+use crate::{Error, FftDirection, FftProblem, Float, HandleGuard, Result};
 
 /// A transform from elements `I` to elements `O`, or [`InPlace`], ready to run on one stream.
 ///
@@ -23,9 +25,11 @@ use crate::{Error, FftDirection, FftProblem, Float, HandleGuard, Result, result}
 ///
 /// - [`InvalidInput`](hip::Error::InvalidInput): the problem has no elements, not one to three axes,
 ///   another number of strides, a scale that is not finite, more data than the device can hold, or
-///   [odd strides between real rows](crate#conventions);
+///   before ROCm 10.2 an axis of over 2³² elements (2³¹ with a prime factor above 17);
 /// - [`Overlapping`](hip::Error::Overlapping) or [`ExtentOverflow`](hip::Error::ExtentOverflow) for
 ///   its strides;
+/// - [`OwnKernel`](hip::Error::OwnKernel): it needs [a kernel of ours](crate#where-rocfft-is-wrong),
+///   and hipRTC cannot compile that;
 /// - [`Capture`](hip::Error::Capture): a stream [is being captured](interop::without_captures).
 ///
 /// [`Error::OutOfMemory`] without room for the work buffer or rocFFT's own tables; [`Error::Call`]
@@ -33,8 +37,8 @@ use crate::{Error, FftDirection, FftProblem, Float, HandleGuard, Result, result}
 /// is being made when `main` returns is finished first.
 #[doc(alias = "CudaFft", alias = "rocfft_plan")]
 pub struct FftPlan<I, O> {
-    handle: Retained<OwnedPlan>,
-    /// Its lock also guards all that is behind the handle, and comes before the stream's.
+    program: Retained<Program>,
+    /// Its lock also guards all that is behind the program, and comes before the stream's.
     workspace: Mutex<HipSlice<u8>>,
     workspace_size: usize,
     stream: Mutex<Arc<HipStream>>,
@@ -234,35 +238,28 @@ impl<I, O> FftPlan<I, O> {
         let layout = Layout::new(problem, transform, placement)?;
         // Linked functions check nothing, and this finds a library of another install.
         crate::sys::library()?;
+        let limits = Limits {
+            shared_memory: stream.context().properties().max_shared_memory_per_block(),
+            indices: 1 << 31,
+        };
+        Self::within::<T>(&layout, limits, stream)
+    }
+
+    fn within<T: Float>(layout: &Layout, limits: Limits, stream: Arc<HipStream>) -> Result<Self> {
         let context = stream.context();
         let bytes = layout.input.reals().max(layout.output.reals()) * size_of::<T>();
         check_fits(bytes, context)?;
-        make_room(&layout, context)?;
-
-        // rocFFT copies synchronously as it plans, which would spoil any capture.
-        let owned =
-            interop::without_captures(context, || OwnedPlan::new(&layout, T::PRECISION, context))?;
-        let handle = Retained::new(context, owned);
-        // SAFETY: the plan is this thread's alone. Only rocFFT sees the work buffer, and writes before it
-        // reads; every run declares it.
-        let workspace = unsafe {
-            let workspace =
-                interop::workspace(&stream, result::plan_get_work_buffer_size(handle.plan.raw)?)?;
-            if !workspace.is_empty() {
-                result::execution_info_set_work_buffer(
-                    handle.info.raw,
-                    workspace.address().as_ptr(),
-                    workspace.len(),
-                )?;
-            }
-            workspace
-        };
+        let route = Route::new(layout, Precision::of::<T>(), limits)?;
+        let program = Retained::new(context, Program::new(route, context)?);
+        // SAFETY: only the program sees the workspace, and it uses nothing there that it has not
+        // written.
+        let workspace = unsafe { interop::workspace(&stream, program.workspace_size()) }?;
         Ok(Self {
-            handle,
+            program,
             workspace_size: workspace.len(),
             workspace: Mutex::new(workspace),
             stream: Mutex::new(stream),
-            input_len: match placement {
+            input_len: match layout.placement {
                 Placement::InPlace => bytes / size_of::<I>(),
                 Placement::OutOfPlace => layout.input.len,
             },
@@ -273,18 +270,14 @@ impl<I, O> FftPlan<I, O> {
 
     /// The buffers must be long enough.
     fn queue(&self, input: HipViewMut<'_, I>, output: Option<HipViewMut<'_, O>>) -> Result<()> {
-        let guard = self.lock()?;
+        let guard = self.reserve()?;
         let mut work = guard.work();
-        work.write_workspace(&guard.workspace);
-        let mut from: *mut c_void = work.write_view(input).cast();
-        let mut to = output.map_or(from, |output| work.write_view(output).cast());
-        let (plan, info) = (self.handle.plan.raw, self.handle.info.raw);
+        let workspace = work.write_workspace(&guard.workspace).cast();
+        let from: *mut c_void = work.write_view(input).cast();
+        let to = output.map_or(from, |output| work.write_view(output).cast());
         // SAFETY: the plan is locked. The buffers hold all that its strides reach, and the work orders
-        // and retains them with the plan and its work buffer.
-        work.submit(|stream| unsafe {
-            result::execution_info_set_stream(info, stream)?;
-            result::execute(plan, &mut from, &mut to, info)
-        })
+        // and retains them with the program and its workspace.
+        work.submit(|stream| unsafe { self.program.queue(from, to, workspace, stream) })
     }
 
     /// The fewest elements that an input buffer may have. In place, that includes room for the output.
@@ -292,14 +285,15 @@ impl<I, O> FftPlan<I, O> {
         self.input_len
     }
 
-    /// The size of the plan's work buffer in bytes.
+    /// The size of the plan's work buffer in bytes, with any [dense copy](crate#where-rocfft-is-wrong)
+    /// of the data.
     pub fn workspace_size(&self) -> usize {
         self.workspace_size
     }
 
     /// The device that the plan serves.
     pub fn context(&self) -> &Arc<HipContext> {
-        self.handle.context()
+        self.program.context()
     }
 
     /// The stream that work is queued on.
@@ -318,12 +312,13 @@ impl<I, O> FftPlan<I, O> {
         Ok(())
     }
 
-    /// The raw plan, which lives as long as `self`.
+    /// The raw plan, which lives as long as `self`. It is null if rocFFT
+    /// [does only a part of the transform](crate#where-rocfft-is-wrong).
     ///
     /// It must not be used while another thread uses `self`. [`lock`](Self::lock) sees to that, and
     /// lets graphs retain the plan.
     pub fn handle(&self) -> rocfft_plan {
-        self.handle.plan.raw
+        self.program.sole_plan().unwrap_or(std::ptr::null_mut())
     }
 
     /// Reserves the plan for raw calls, which need an execution record of their own. Runs of `self`
@@ -332,11 +327,22 @@ impl<I, O> FftPlan<I, O> {
     /// # Errors
     ///
     /// Inside a host callback or [`Work::submit`](interop::Work::submit), where waiting for the lock
-    /// could deadlock.
+    /// could deadlock; and if there is no [raw plan](Self::handle).
     pub fn lock(&self) -> Result<HandleGuard<'_>> {
+        if self.program.sole_plan().is_none() {
+            return Err(Error::invalid(
+                "the transform has no raw plan, as rocFFT alone cannot be relied on for it; make one \
+                 with `result::plan_create`",
+            ));
+        }
+        self.reserve()
+    }
+
+    fn reserve(&self) -> Result<HandleGuard<'_>> {
         interop::check_may_block()?;
         Ok(HandleGuard {
-            plan: &self.handle,
+            program: &self.program,
+            handle: self.handle(),
             workspace: lock(&self.workspace),
             stream: self.stream(),
         })
@@ -354,23 +360,6 @@ fn check_fits(bytes: usize, context: &HipContext) -> Result<()> {
     )))
 }
 
-/// Makes sure that rocFFT can load the plan's kernels and tables. If it fails to, it gives no cause,
-/// and leaves threads compiling that can crash the process as it exits.
-fn make_room(layout: &Layout, context: &HipContext) -> Result<()> {
-    const KERNELS: usize = 8 << 20;
-    let tables = layout
-        .lengths
-        .iter()
-        .sum::<usize>()
-        .saturating_mul(size_of::<Complex<f64>>());
-    interop::make_room(
-        context,
-        "rocfft_plan_create",
-        tables.saturating_add(KERNELS),
-    )?;
-    Ok(())
-}
-
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -383,5 +372,37 @@ impl<I, O> fmt::Debug for FftPlan<I, O> {
             .field("input_len", &self.input_len)
             .field("workspace_size", &self.workspace_size)
             .finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A batch that really needs splitting takes gigabytes, so the limit is lowered.
+    #[test]
+    fn a_batch_may_take_several_calls() {
+        let stream = HipContext::new(0).unwrap().new_stream().unwrap();
+        let problem = FftProblem::new([31]).batched(5);
+        let layout = Layout::new(&problem, Transform::RealForward, Placement::OutOfPlace).unwrap();
+        let limits = Limits {
+            shared_memory: 64 << 10,
+            indices: 2 * 4 * 31,
+        };
+        let plan = FftPlan::<f32, Complex<f32>>::within::<f32>(&layout, limits, stream.clone());
+        let plan = plan.unwrap();
+        let is_split = crate::faults::NARROW_INDICES.is_present();
+        assert_eq!(plan.handle().is_null(), is_split);
+
+        let levels = [1.0, 2.0, 3.0, 4.0, 5.0];
+        let signals = levels.map(|level| [level; 31]);
+        let mut signals = stream.clone_htod(signals.as_flattened()).unwrap();
+        let mut spectra = stream.alloc_zeros(6 * 16).unwrap();
+        plan.run(&mut signals, &mut spectra).unwrap();
+        for (at, z) in stream.clone_dtoh(&spectra).unwrap().iter().enumerate() {
+            let level = levels.get(at / 16).filter(|_| at % 16 == 0);
+            let expected = level.map_or(0.0, |level| 31.0 * level);
+            assert!((z - expected).l1_norm() < 1e-3, "element {at} is {z}");
+        }
     }
 }

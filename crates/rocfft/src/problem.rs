@@ -102,7 +102,8 @@ impl FftProblem {
         }
     }
 
-    /// Multiplies the result by `scale`, within the transform's own kernels.
+    /// Multiplies the result by `scale`, [mostly](crate#where-rocfft-is-wrong) within the transform's
+    /// own kernels.
     pub fn with_scale(self, scale: f64) -> Self {
         Self {
             scale: Scale(scale.to_bits()),

@@ -1,5 +1,6 @@
 //! Runs one transform on random data, and compares it with `rustfft`'s.
 
+use std::any::{Any, type_name};
 use std::sync::Arc;
 
 use hip::{HipSlice, HipStream, HipViewMut, Pod, bytemuck, f16};
@@ -9,7 +10,8 @@ use rocfft::{Complex, FftPlan, FftProblem, Float, Result};
 use rustfft::{FftDirection, FftPlanner};
 
 pub(crate) trait Real: Float + Into<f64> {
-    /// The error allowed, as a fraction of the result's root mean square.
+    /// The error allowed, as a fraction of the result's root mean square. Where a mean puts most of
+    /// the result into one element, it is a fraction of that.
     const TOLERANCE: f64;
 
     fn from_f64(value: f64) -> Self;
@@ -42,6 +44,13 @@ pub(crate) enum Kind {
     RealInverse,
 }
 
+/// The signal. A real inverse transform is given its spectrum.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Data {
+    Noise { mean: f64, spread: f64 },
+    Constant(f64),
+}
+
 #[derive(Debug, Clone)]
 pub(crate) struct Case {
     pub(crate) kind: Kind,
@@ -49,6 +58,7 @@ pub(crate) struct Case {
     pub(crate) shape: Vec<usize>,
     pub(crate) batch: usize,
     pub(crate) scale: f64,
+    pub(crate) data: Data,
     /// The distance, and then the strides.
     pub(crate) input: Option<Vec<usize>>,
     pub(crate) output: Option<Vec<usize>>,
@@ -73,6 +83,10 @@ impl Case {
             shape: shape.to_vec(),
             batch: 1,
             scale: 1.0,
+            data: Data::Noise {
+                mean: 0.0,
+                spread: 1.0,
+            },
             input: None,
             output: None,
         }
@@ -101,69 +115,116 @@ impl Case {
         }
     }
 
-    pub(crate) fn check<T: Real>(&self) {
-        self.check_on::<T>(crate::stream());
+    pub(crate) fn data(self, data: Data) -> Self {
+        Self { data, ..self }
     }
 
-    pub(crate) fn check_on<T: Real>(&self, stream: Arc<HipStream>) {
+    /// Returns the plan, for those who would keep it alive.
+    pub(crate) fn check<T: Real>(&self) -> Box<dyn Any> {
+        self.check_on::<T>(crate::stream())
+    }
+
+    pub(crate) fn check_on<T: Real>(&self, stream: Arc<HipStream>) -> Box<dyn Any> {
         let (signal, result) = self.reference::<T>();
+        let (plan, got) = self.transform::<T>(stream, &signal);
+        // The largest part comes out first, so that the squares stay in range.
+        let parts: &[f64] = bytemuck::cast_slice(&result);
+        let peak = parts.iter().fold(0.0, |peak, x| x.abs().max(peak));
+        let squares: f64 = parts.iter().map(|x| (x / peak).powi(2)).sum();
+        let size = match self.data {
+            Data::Noise { mean: 0.0, .. } => peak * (squares / result.len() as f64).sqrt(),
+            _ => peak,
+        };
+        for (index, got) in got {
+            let expected = result[index];
+            let error = (got.re - expected.re, got.im - expected.im);
+            assert!(
+                error.0.abs() <= T::TOLERANCE * size && error.1.abs() <= T::TOLERANCE * size,
+                "{self:?} of {}: element {index} is {got}, not {expected}, among sizes of {size}",
+                type_name::<T>()
+            );
+        }
+        plan
+    }
+
+    /// Transforms the whole array `signal` on the device, and checks that nothing around or between
+    /// the elements changes. Returns the plan, and the output's elements with their indices.
+    pub(crate) fn transform<T: Real>(
+        &self,
+        stream: Arc<HipStream>,
+        signal: &[Complex<f64>],
+    ) -> (Box<dyn Any>, Vec<(usize, Complex<f64>)>) {
         let input = self.side(self.input.as_deref(), self.kind == Kind::RealForward);
         let output = self.side(self.output.as_deref(), self.kind == Kind::RealInverse);
         let shared = if self.in_place { output.reals() } else { 0 };
         let mut before = vec![UNTOUCHED; 2 * MARGIN + input.reals().max(shared)];
-        input.scatter(&signal, &mut before[MARGIN..]);
-        let mut expected = vec![UNTOUCHED; 2 * MARGIN + output.reals()];
+        input.scatter(signal, &mut before[MARGIN..]);
 
         let upload = |data: &[f64]| {
             stream
                 .clone_htod(&Vec::from_iter(data.iter().map(|&x| T::from_f64(x))))
                 .unwrap()
         };
-        let (mut from, mut to) = (upload(&before), upload(&expected));
-        self.run(stream.clone(), &mut from, &mut to)
+        let mut from = upload(&before);
+        let mut to = upload(&vec![UNTOUCHED; 2 * MARGIN + output.reals()]);
+        let plan = self
+            .run(stream.clone(), &mut from, &mut to)
             .unwrap_or_else(|error| panic!("{self:?}: {error}"));
-        let download =
-            |buffer| Vec::from_iter(stream.clone_dtoh(buffer).unwrap().into_iter().map(T::into));
-        let (after, mut got): (Vec<f64>, _) = (download(&from), download(&to));
+        let download = |buffer| match stream.clone_dtoh(buffer) {
+            Ok(numbers) => Vec::<f64>::from_iter(numbers.into_iter().map(T::into)),
+            Err(error) => panic!("{self:?}: {error}"),
+        };
+        let (mut from, mut to) = (download(&from), download(&to));
 
-        let margins = after[..MARGIN].iter().chain(&after[after.len() - MARGIN..]);
-        assert!(
-            margins.copied().all(|x| x == UNTOUCHED),
-            "{self:?} wrote outside its input"
-        );
-        if self.in_place {
-            // Only the elements are defined: the rest may hold what was there, or padding.
-            (got, expected) = (after.clone(), after);
-        }
-        output.scatter(&result, &mut expected[MARGIN..]);
-        let size = (result.iter().map(Complex::norm_sqr).sum::<f64>() / result.len() as f64).sqrt();
-        for (at, (got, expected)) in got.iter().zip(&expected).enumerate() {
-            let error = (got - expected).abs() / size;
+        let holder = if self.in_place { &mut from } else { &mut to };
+        let got = output.gather(&holder[MARGIN..]);
+        let blank = vec![Complex::new(UNTOUCHED, UNTOUCHED); signal.len()];
+        output.scatter(&blank, &mut holder[MARGIN..]);
+        input.scatter(&blank, &mut from[MARGIN..]);
+        for (name, buffer) in [("input", from), ("output", to)] {
+            let touched = buffer.iter().filter(|&&x| x != UNTOUCHED).count();
             assert!(
-                error <= T::TOLERANCE,
-                "{self:?}: number {at} is {got}, not {expected}"
+                touched == 0,
+                "{self:?} wrote {touched} numbers beside the elements of its {name}"
             );
         }
+        (plan, got)
     }
 
     /// The whole input and output, with no use made of symmetry.
     fn reference<T: Real>(&self) -> (Vec<Complex<f64>>, Vec<Complex<f64>>) {
         let mut rng = StdRng::seed_from_u64(4);
         let is_complex = matches!(self.kind, Kind::Forward | Kind::Inverse);
-        let mut part = || T::from_f64(rng.random_range(-1.0..1.0)).into();
-        let len = self.batch * self.shape.iter().product::<usize>();
+        let mut part = || match self.data {
+            Data::Noise { mean, spread } => mean + spread * rng.random_range(-1.0..1.0),
+            Data::Constant(value) => value,
+        };
         let mut signal = Vec::from_iter(
-            (0..len).map(|_| Complex::new(part(), if is_complex { part() } else { 0.0 })),
+            (0..self.len()).map(|_| Complex::new(part(), if is_complex { part() } else { 0.0 })),
         );
         if self.kind == Kind::RealInverse {
             signal = transform(signal, &self.shape, FftDirection::Forward);
+        }
+        for part in bytemuck::cast_slice_mut::<_, f64>(&mut signal) {
+            *part = T::from_f64(*part).into();
         }
         let direction = match self.kind {
             Kind::Forward | Kind::RealForward => FftDirection::Forward,
             Kind::Inverse | Kind::RealInverse => FftDirection::Inverse,
         };
-        let result = transform(signal.clone(), &self.shape, direction);
-        (signal, result.into_iter().map(|z| z * self.scale).collect())
+        let mut result = transform(signal.clone(), &self.shape, direction);
+        for z in &mut result {
+            *z *= self.scale;
+            if self.kind == Kind::RealInverse {
+                z.im = 0.0;
+            }
+        }
+        (signal, result)
+    }
+
+    /// How many elements the whole array has.
+    pub(crate) fn len(&self) -> usize {
+        self.batch * self.shape.iter().product::<usize>()
     }
 
     fn side(&self, steps: Option<&[usize]>, is_real: bool) -> Side {
@@ -197,7 +258,7 @@ impl Case {
         stream: Arc<HipStream>,
         from: &mut HipSlice<T>,
         to: &mut HipSlice<T>,
-    ) -> Result<()> {
+    ) -> Result<Box<dyn Any>> {
         let mut problem = FftProblem::new(&self.shape)
             .batched(self.batch)
             .with_scale(self.scale);
@@ -245,22 +306,24 @@ fn apart<T: Pod, I: Pod, O: Pod>(
     plan: FftPlan<I, O>,
     from: &mut HipSlice<T>,
     to: &mut HipSlice<T>,
-) -> Result<()> {
+) -> Result<Box<dyn Any>> {
     let (mut from, mut to) = (inside::<T, I>(from), inside::<T, O>(to));
     assert_eq!(
         (plan.input_len(), plan.output_len()),
         (from.len(), to.len())
     );
-    plan.run(&mut from, &mut to)
+    plan.run(&mut from, &mut to)?;
+    Ok(Box::new(plan))
 }
 
 fn together<T: Pod, I: Pod>(
     plan: FftPlan<I, rocfft::InPlace>,
     buffer: &mut HipSlice<T>,
-) -> Result<()> {
+) -> Result<Box<dyn Any>> {
     let mut buffer = inside::<T, I>(buffer);
     assert_eq!(plan.input_len(), buffer.len());
-    plan.run_in_place(&mut buffer)
+    plan.run_in_place(&mut buffer)?;
+    Ok(Box::new(plan))
 }
 
 /// What lies between the margins.
@@ -275,6 +338,15 @@ impl Side {
     fn reals(&self) -> usize {
         let last = self.places.iter().map(|&(offset, _)| offset).max().unwrap();
         (last + 1) * if self.is_real { 1 } else { 2 }
+    }
+
+    fn gather(&self, buffer: &[f64]) -> Vec<(usize, Complex<f64>)> {
+        let element = |offset: usize| match self.is_real {
+            true => Complex::new(buffer[offset], 0.0),
+            false => Complex::new(buffer[2 * offset], buffer[2 * offset + 1]),
+        };
+        let places = self.places.iter();
+        Vec::from_iter(places.map(|&(offset, index)| (index, element(offset))))
     }
 
     fn scatter(&self, whole: &[Complex<f64>], buffer: &mut [f64]) {

@@ -3,8 +3,11 @@
 mod case;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod exit;
+mod faults;
+mod hard_data;
 mod ordering;
 mod refusals;
+mod sweep;
 mod transforms;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};

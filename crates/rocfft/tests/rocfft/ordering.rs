@@ -5,7 +5,7 @@ use std::thread;
 use std::time::Duration;
 
 use hip::{Complex32, HipSlice, HipStream};
-use rocfft::{Error, FftPlan, FftProblem, result};
+use rocfft::{Error, FftDirection, FftPlan, FftProblem, result};
 
 use crate::{stream, turn};
 
@@ -114,6 +114,27 @@ fn a_graph_keeps_its_plan_and_work_buffer() {
         stream.fill(&mut signal, level).unwrap();
         graph.launch().unwrap();
         assert_level(&spectra, level);
+    }
+}
+
+#[test]
+fn a_graph_holds_the_copies_around_a_strided_transform() {
+    let _turn = turn();
+    let stream = stream();
+    let padded = FftProblem::new([3, 4]).with_input_strides([5, 1], 0);
+    let plan = FftPlan::complex_in_place(&padded, FftDirection::Forward, stream.clone()).unwrap();
+    let mut matrix = stream.alloc_zeros::<Complex32>(14).unwrap();
+    let graph = stream.capture(|| plan.run_in_place(&mut matrix)).unwrap();
+    drop(plan);
+    for level in [1.0, 5.0].map(Complex32::from) {
+        stream.context().trim().unwrap();
+        stream.fill(&mut matrix, level).unwrap();
+        graph.launch().unwrap();
+        let mut expected = [Complex32::ZERO; 14];
+        (expected[0], expected[4], expected[9]) = (12.0 * level, level, level);
+        for (got, expected) in stream.clone_dtoh(&matrix).unwrap().iter().zip(expected) {
+            assert!((got - expected).l1_norm() < 1e-5, "{got}, not {expected}");
+        }
     }
 }
 

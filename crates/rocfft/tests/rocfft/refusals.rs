@@ -79,24 +79,13 @@ fn both_sides_must_coincide_in_place() {
     }
 }
 
-/// rocFFT alone would start the second row one element early.
 #[test]
-fn even_real_rows_must_lie_an_even_distance_apart() {
-    for (shape, strides, distance) in [([1, 4], [0, 1], 5), ([3, 4], [5, 1], 16)] {
-        let rows = FftProblem::new(shape).batched(2);
-        let (from, to) = (
-            rows.clone().with_input_strides(strides, distance),
-            rows.with_output_strides(strides, distance),
-        );
-        assert_refused(
-            FftPlan::<f32, _>::real_forward(&from, stream()),
-            "an even number",
-        );
-        assert_refused(
-            FftPlan::<_, f32>::real_inverse(&to, stream()),
-            "an even number",
-        );
-    }
+fn a_plan_that_rocfft_does_only_part_of_has_no_raw_plan() {
+    let _turn = turn();
+    let padded = FftProblem::new([3, 4]).with_input_strides([5, 1], 0);
+    let plan = FftPlan::<Complex32, _>::complex(&padded, Forward, stream()).unwrap();
+    assert!(plan.handle().is_null());
+    assert_refused(plan.lock(), "has no raw plan");
 }
 
 #[test]

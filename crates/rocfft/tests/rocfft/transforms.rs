@@ -1,9 +1,6 @@
 //! Every kind of plan against `rustfft`. Each new length costs a compilation, so they are few.
 
 use hip::{HipContext, f16};
-use rand::rngs::StdRng;
-use rand::seq::SliceRandom;
-use rand::{RngExt, SeedableRng};
 
 use crate::case::Case;
 use crate::case::Kind::{Forward, Inverse, RealForward, RealInverse};
@@ -115,42 +112,5 @@ fn every_device_has_its_own_plans() {
     for ordinal in [0, 1] {
         let stream = HipContext::new(ordinal).unwrap().new_stream().unwrap();
         Case::new(Forward, &[31]).batch(2).check_on::<f64>(stream);
-    }
-}
-
-/// Strides that nest the axes of `counts` in a random order, with random gaps.
-fn random_strides(rng: &mut StdRng, counts: &[usize]) -> Vec<usize> {
-    let mut order = Vec::from_iter((0..counts.len()).rev());
-    if rng.random() {
-        order.shuffle(rng);
-    }
-    let (mut strides, mut span) = (vec![0; counts.len()], 1);
-    for axis in order {
-        strides[axis] = span + rng.random_range(0..4usize).saturating_sub(1);
-        span = strides[axis] * counts[axis];
-    }
-    strides
-}
-
-#[test]
-fn random_layouts() {
-    for seed in 0..12 {
-        let mut rng = StdRng::seed_from_u64(seed);
-        let kind = [Forward, RealForward, RealInverse][rng.random_range(0..3)];
-        let shape = Vec::from_iter(
-            (0..rng.random_range(1..=3)).map(|_| [3, 4, 4, 1][rng.random_range(0..4)]),
-        );
-        let batch = rng.random_range(1..=3);
-        let whole = [&[batch], &shape[..]].concat();
-        let mut half = whole.clone();
-        half[shape.len()] = half[shape.len()] / 2 + 1;
-        let input = random_strides(&mut rng, if kind == RealInverse { &half } else { &whole });
-        let output = random_strides(&mut rng, if kind == RealForward { &half } else { &whole });
-        let case = Case::new(kind, &shape).batch(batch);
-        let case = match kind == Forward && rng.random() {
-            true => case.in_place().strides(&input, &input),
-            false => case.strides(&input, &output),
-        };
-        case.check::<f32>();
     }
 }
