@@ -7,6 +7,7 @@ use std::fmt::Debug;
 
 use hip::{Pod, f16};
 
+use crate::convert::Distribution;
 use crate::sys::{half, rocrand_generator};
 use crate::{Result, result};
 
@@ -26,6 +27,7 @@ pub trait Float: Element + Into<f64> + Gaussian {}
 pub(crate) trait Uniform: Sized {
     /// Whether it takes an engine with 64-bit words.
     const IS_WIDE: bool;
+    const DISTRIBUTION: Distribution;
 
     unsafe fn uniform(generator: rocrand_generator, out: *mut Self, len: usize) -> Result<()>;
 }
@@ -55,11 +57,12 @@ pub(crate) trait Gaussian: Sized {
 }
 
 macro_rules! elements {
-    ($($($type:ty),+ => $uniform:ident, wide: $is_wide:literal;)*) => {$($(
+    ($($($type:ty),+ => $distribution:ident, $uniform:ident, wide: $is_wide:literal;)*) => {$($(
         impl Element for $type {}
 
         impl Uniform for $type {
             const IS_WIDE: bool = $is_wide;
+            const DISTRIBUTION: Distribution = Distribution::$distribution;
 
             #[inline]
             unsafe fn uniform(generator: rocrand_generator, out: *mut Self, len: usize) -> Result<()> {
@@ -71,13 +74,13 @@ macro_rules! elements {
 }
 
 elements! {
-    u8, i8 => generate_u8, wide: false;
-    u16, i16 => generate_u16, wide: false;
-    u32, i32 => generate_u32, wide: false;
-    u64, i64 => generate_u64, wide: true;
-    f16 => uniform_f16, wide: false;
-    f32 => uniform_f32, wide: false;
-    f64 => uniform_f64, wide: false;
+    u8, i8 => Integers, generate_u8, wide: false;
+    u16, i16 => Integers, generate_u16, wide: false;
+    u32, i32 => Integers, generate_u32, wide: false;
+    u64, i64 => Integers, generate_u64, wide: true;
+    f16 => Uniform, uniform_f16, wide: false;
+    f32 => Uniform, uniform_f32, wide: false;
+    f64 => Uniform, uniform_f64, wide: false;
 }
 
 macro_rules! floats {

@@ -2,8 +2,9 @@ use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use hip::interop::{self, Retained, Work};
-use hip::{HipContext, HipStream};
+use hip::{HipContext, HipSlice, HipStream};
 
+use crate::convert::scramble_flips;
 use crate::engine::Position;
 use crate::owned::OwnedGenerator;
 use crate::sys::rocrand_generator;
@@ -21,10 +22,12 @@ use crate::{Engine, GeneratorOptions, Result, result};
 /// - [`InvalidInput`](hip::Error::InvalidInput): the buffer is no whole number of quasi-random points,
 ///   or their sequence has run out;
 /// - [`Capture`](hip::Error::Capture): a replay [would repeat the numbers](crate#graphs);
+/// - [`OwnKernel`](hip::Error::OwnKernel): it needs [a kernel of ours](crate#where-rocrand-is-wrong), and
+///   hipRTC cannot compile that;
 /// - whatever refuses any other work on the stream, such as a buffer of another device.
 ///
 /// The first fill loads kernels, and returns [`OutOfMemory`](crate::Error::OutOfMemory) unless 8 MiB
-/// are free for them.
+/// are free for them. So does a fill that finds no room for a [temporary buffer](crate#where-rocrand-is-wrong).
 #[doc(alias = "CudaRng", alias = "rocrand_generator")]
 pub struct RocRand {
     engine: Engine,
@@ -41,10 +44,12 @@ pub(crate) struct State {
     pub(crate) options: GeneratorOptions,
     /// Counted only for a quasi-random engine.
     pub(crate) next_point: u64,
-    /// The mean of the last Poisson fill.
+    /// The mean of the last Poisson fill that used rocRAND's table.
     pub(crate) lambda: Option<f64>,
     /// Whether a fill has made HIP load the engine's kernels.
     pub(crate) has_kernels: bool,
+    /// What [`scramble_flips`] gave, on the device.
+    pub(crate) scramble_flips: Option<HipSlice<u64>>,
 }
 
 impl RocRand {
@@ -70,8 +75,11 @@ impl RocRand {
     /// If rocRAND cannot be loaded, the engine does not support the options, memory runs out, or a
     /// stream [is being captured](interop::without_captures).
     pub fn with_options(options: GeneratorOptions, stream: Arc<HipStream>) -> Result<Self> {
+        let generator = OwnedGenerator::new(options, &stream)?;
+        let flips = scramble_flips(options)?.map(|flips| stream.clone_htod(&flips));
         let state = State {
-            generator: OwnedGenerator::new(options, &stream)?,
+            generator,
+            scramble_flips: flips.transpose()?,
             stream: stream.clone(),
             options,
             next_point: options.offset,

@@ -1,11 +1,14 @@
 #![doc = include_str!("../README.md")]
 
+mod convert;
 mod element;
 mod engine;
 mod error;
+mod faults;
 mod fill;
 mod generator;
 mod owned;
+mod queue;
 pub mod result;
 mod version;
 

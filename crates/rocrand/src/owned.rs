@@ -7,7 +7,7 @@ use hip::{HipContext, HipStream};
 
 use crate::engine::Position;
 use crate::sys::rocrand_generator;
-use crate::{Engine, Error, GeneratorOptions, Result, result};
+use crate::{Engine, Error, GeneratorOptions, Result, faults, result};
 
 /// Roughly what an engine keeps on the device, if it keeps its place there.
 const STATE_BYTES: usize = 8 << 20;
@@ -86,7 +86,9 @@ fn create(engine: Engine, context: &Arc<HipContext>) -> Result<rocrand_generator
     match tables.iter().find(|(owner, _)| *owner == engine) {
         Some((_, home)) if context.can_access_peer(home)? => context.enable_peer_access(home)?,
         Some(_) => return Err(engine.lacks("two devices in one process that have no peer access")),
-        None if engine.is_quasi_random() => tables.push((engine, context.clone())),
+        None if engine.is_quasi_random() && faults::ONE_SOBOL_TABLE.is_present() => {
+            tables.push((engine, context.clone()))
+        }
         None => {}
     }
     // SAFETY: if the engine has a table, it goes on this device now or can be read from it.

@@ -113,7 +113,7 @@ pub(crate) fn assert_moments(samples: impl Iterator<Item = f64> + Clone, mean: f
     );
 }
 
-fn sample<T: Pod + Into<f64>>(
+pub(crate) fn sample<T: Pod + Into<f64>>(
     fill: impl FnOnce(&RocRand, &mut HipSlice<T>) -> Result<()>,
 ) -> Vec<f64> {
     let rng = generator(Engine::Philox4x32);

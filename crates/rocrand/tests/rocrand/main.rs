@@ -1,9 +1,12 @@
 //! AMD's rocRAND on a device.
 
 mod definitions;
+mod hard_parameters;
 mod host;
 mod ordering;
+mod quantiles;
 mod refusals;
+mod views;
 
 use std::sync::Arc;
 
