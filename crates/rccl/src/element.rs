@@ -18,11 +18,12 @@ pub enum ReduceOp {
     Sum,
     /// Their product. Integers wrap.
     Prod,
-    /// The greatest.
+    /// The greatest. NaN counts only if every rank has it.
     Max,
-    /// The least.
+    /// The least. NaN counts only if every rank has it.
     Min,
-    /// Their mean. For integers it is the wrapped sum, divided and rounded towards zero.
+    /// Their mean. For integers it is the wrapped sum, divided and rounded towards zero. Floats
+    /// are divided first, so that their sum cannot overflow.
     Avg,
 }
 

@@ -24,8 +24,22 @@ pub(crate) struct Family {
     members: Mutex<Vec<Arc<Member>>>,
     /// Tells the holders of the members' locks to stop waiting.
     is_aborting: AtomicBool,
-    /// The threads that hold the devices back, once an abort has begun.
-    holders: OnceLock<Vec<JoinHandle<()>>>,
+    /// Set once an abort has begun.
+    holders: OnceLock<Holders>,
+}
+
+/// The threads that make each device wait for the work of all. No rank may be freed before they finish.
+#[derive(Clone, Default)]
+pub(crate) struct Holders(Arc<Vec<JoinHandle<()>>>);
+
+impl Holders {
+    fn are_finished(&self) -> bool {
+        self.0.iter().all(JoinHandle::is_finished)
+    }
+
+    pub(crate) fn wait(&self, timeout: Duration) {
+        let _ = poll(timeout, || Ok(self.are_finished()));
+    }
 }
 
 pub(crate) struct Member {
@@ -93,26 +107,26 @@ impl Family {
         // They wait for room in the queues, which only stopping the stuck ranks can make.
         let _ = poll(PATIENCE, || {
             self.interrupt();
-            Ok(holders.iter().all(JoinHandle::is_finished))
+            Ok(holders.are_finished())
         });
-        // SAFETY: the caller's promise, and the abort has begun.
-        unsafe { member.handle.abort() };
+        // SAFETY: the caller's promise, and the holders are this family's.
+        unsafe { member.handle.abort(holders.clone()) };
     }
 
     /// Aborts the members whose holders are stuck in a call, which frees those threads.
     pub(crate) fn interrupt(&self) {
-        self.begin_abort();
+        let holders = self.begin_abort();
         let members = self.members();
-        // SAFETY: the abort has begun.
+        // SAFETY: the holders are this family's.
         let interrupted = members
             .iter()
-            .map(|member| unsafe { member.handle.interrupt() });
+            .map(|member| unsafe { member.handle.interrupt(holders.clone()) });
         // All are started before any is waited for.
         drop(Vec::from_iter(interrupted));
     }
 
     /// Refuses all further work, and keeps every device from being idle before the queued work is done.
-    fn begin_abort(&self) -> &[JoinHandle<()>] {
+    fn begin_abort(&self) -> &Holders {
         self.holders.get_or_init(|| {
             self.is_aborting.store(true, SeqCst);
             let members = self.members();
@@ -122,7 +136,7 @@ impl Family {
                     .revoke("its RCCL communicator has been aborted");
             }
             if members.len() == 1 {
-                return Vec::new();
+                return Holders::default();
             }
             // A holder that is still busy then is stuck.
             let _ = poll(STUCK, || {
@@ -141,8 +155,8 @@ impl Family {
                     .spawn(body)
                     .ok()
             };
-            let holders: Vec<_> = members.iter().filter_map(hold_back).collect();
-            let _ = poll(STUCK, || Ok(holders.iter().all(JoinHandle::is_finished)));
+            let holders = Holders(Arc::new(members.iter().filter_map(hold_back).collect()));
+            holders.wait(STUCK);
             holders
         })
     }

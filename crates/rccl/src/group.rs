@@ -268,11 +268,12 @@ impl<'a> Group<'a> {
         if comm.is_aborted() {
             return Err(Error::Aborted);
         }
-        self.operations.push(Operation {
+        let operation = Operation {
             comm,
             call,
             buffers,
-        });
+        };
+        self.operations.push(operation.widened_if_needed()?);
         Ok(())
     }
 }

@@ -7,6 +7,7 @@ mod connect;
 mod element;
 mod error;
 mod family;
+mod faults;
 mod group;
 mod guard;
 mod id;
@@ -14,6 +15,7 @@ mod operation;
 mod owned;
 pub mod result;
 mod version;
+mod widen;
 
 pub use hip::interop::Version;
 pub use hip::{bf16, f16};

@@ -6,9 +6,10 @@ use std::ptr;
 use hip::interop::Work;
 use hip::{HipSlice, HipView, HipViewMut};
 
-use crate::guard::{Interruptible, OpenGroup, complete, enter_all, position};
+use crate::guard::{HandleGuard, Interruptible, OpenGroup, complete, enter_all, position};
 use crate::sys::{hipStream_t, ncclComm_t, ncclDataType_t};
-use crate::{Comm, ReduceOp, Result, agreement, result};
+use crate::widen::Widened;
+use crate::{Comm, ReduceOp, Result, agreement, faults, result};
 
 /// One rank's part in an operation. The buffers hold all that the call reaches on that rank.
 #[derive(Debug)]
@@ -55,6 +56,7 @@ pub(crate) enum Buffers<'a> {
         copy: HipSlice<u8>,
         recv: HipViewMut<'a, u8>,
     },
+    Widened(Widened<'a>),
 }
 
 impl Buffers<'_> {
@@ -78,6 +80,7 @@ impl Buffers<'_> {
                 )
             }
             Self::Staged { copy, recv } => (work.read(copy), work.write(recv)),
+            Self::Widened(widened) => return widened.declare(work),
         };
         (send.cast(), recv.cast())
     }
@@ -131,6 +134,29 @@ impl Call {
     }
 }
 
+/// A call with its communicator, and the addresses to send from and to receive at.
+type Prepared<'a> = (&'a HandleGuard<'a>, Call, (*const c_void, *mut c_void));
+
+/// Turns the calls of a communicator with one rank into gathers, which RCCL does as plain copies. A
+/// receive takes the address of the send that it meets, which [`agreement`] has matched with it.
+fn copy_where_alone(calls: &mut Vec<Prepared<'_>>) {
+    let is_alone =
+        |guard: &HandleGuard<'_>| guard.comm.world_size() == 1 && faults::ONE_RANK.is_present();
+    let is_send = |call: &Call| matches!(call.kind, Kind::Send { .. });
+    let mut sends =
+        Vec::from_iter(calls.extract_if(.., |(guard, call, _)| is_alone(guard) && is_send(call)));
+    for (guard, call, (from, _)) in calls.iter_mut().filter(|(guard, ..)| is_alone(guard)) {
+        if let Kind::Recv { .. } = call.kind
+            && let Some(at) = sends
+                .iter()
+                .position(|(sender, ..)| ptr::eq(*sender, *guard))
+        {
+            (_, _, (*from, _)) = sends.remove(at);
+        }
+        call.kind = Kind::AllGather;
+    }
+}
+
 /// Queues `operations` as one of RCCL's groups. Their buffers count as in use from here, since this
 /// is where RCCL puts the work on the streams.
 pub(crate) fn submit(mut operations: Vec<Operation<'_>>) -> Result<()> {
@@ -151,6 +177,7 @@ pub(crate) fn submit(mut operations: Vec<Operation<'_>>) -> Result<()> {
         let at = position(&guards, comm);
         calls.push((&guards[at], *call, buffers.declare(&mut works[at])));
     }
+    copy_where_alone(&mut calls);
     // Ordering the works blocks if a stream's queue is full.
     let ordering = Interruptible::begin(&guards);
     Work::submit_all(works, || {
@@ -166,6 +193,13 @@ pub(crate) fn submit(mut operations: Vec<Operation<'_>>) -> Result<()> {
     })?;
     for (guard, count) in guards.iter_mut().zip(counts) {
         guard.usage.collectives = count;
+    }
+    // A launch blocks if its stream's queue is full, and must not keep an abort from the locks then.
+    drop(guards);
+    for operation in &mut operations {
+        if let Buffers::Widened(widened) = &mut operation.buffers {
+            widened.narrow(operation.call.count, &operation.comm.stream())?;
+        }
     }
     Ok(())
 }

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use hip::HipContext;
 
 use crate::comm::lock;
+use crate::family::Holders;
 use crate::guard::OpenGroup;
 use crate::sys::{NCCL_COMM_NULL, ncclComm, ncclComm_t};
 use crate::{Result, result};
@@ -36,17 +37,24 @@ impl Shared {
         Some(self.raw.swap(NCCL_COMM_NULL, AcqRel)).filter(|raw| !raw.is_null())
     }
 
-    /// Aborts `raw`, which RCCL frees only after `meanwhile`.
+    /// Aborts `raw`, which RCCL frees only after `meanwhile`, and once `holders` have finished.
     ///
     /// # Safety
     ///
     /// `raw` must come from [`take`](Self::take), and no thread may use it after `meanwhile`.
-    unsafe fn abort(&self, raw: ncclComm_t, meanwhile: impl FnOnce()) -> Result<()> {
+    unsafe fn abort(
+        &self,
+        raw: ncclComm_t,
+        holders: &Holders,
+        meanwhile: impl FnOnce(),
+    ) -> Result<()> {
         // Within a group, aborting raises RCCL's flag at once but frees nothing until the end.
         let group = OpenGroup::start()?;
         // SAFETY: the caller's promise. RCCL waits for the device before it frees anything.
         let aborted = unsafe { result::comm_abort(raw) };
         meanwhile();
+        // With the flag raised the kernels stop, which makes room for holders behind a full queue.
+        holders.wait(Duration::MAX);
         if self.is_whole.load(Acquire) {
             return aborted.and(group.end(&[]));
         }
@@ -98,22 +106,22 @@ impl OwnedComm {
     ///
     /// # Safety
     ///
-    /// No other thread may be using the raw communicator, and its family must have begun to abort.
-    pub(crate) unsafe fn abort(&self) {
+    /// No other thread may be using the raw communicator, and `holders` must be its family's.
+    pub(crate) unsafe fn abort(&self, holders: Holders) {
         // SAFETY: the caller's promise.
-        self.release(|shared, raw| unsafe { shared.abort(raw, || ()) });
+        self.release(move |shared, raw| unsafe { shared.abort(raw, &holders, || ()) });
     }
 
     /// Aborts the communicator if another thread is stuck in a call with it, which frees that thread.
     ///
     /// # Safety
     ///
-    /// Its family must have begun to abort.
-    pub(crate) unsafe fn interrupt(&self) -> Option<Releasing<'_>> {
+    /// `holders` must be its family's.
+    pub(crate) unsafe fn interrupt(&self, holders: Holders) -> Option<Releasing<'_>> {
         if self.raw().is_none() || !is_stuck(*lock(&self.0.call_began)) {
             return None;
         }
-        Some(self.run_aside(|shared| {
+        Some(self.run_aside(move |shared| {
             let call_began = lock(&shared.call_began);
             let Some(raw) = is_stuck(*call_began).then(|| shared.take()).flatten() else {
                 return Ok(());
@@ -127,12 +135,12 @@ impl OwnedComm {
             };
             // SAFETY: the other thread cannot leave its call while the lock is held, and afterwards finds the
             // handle gone.
-            unsafe { shared.abort(raw, until_it_leaves) }
+            unsafe { shared.abort(raw, &holders, until_it_leaves) }
         }))
     }
 
     /// Gives `call` the only copy of the handle, unless that is gone.
-    fn release(&self, call: fn(&Shared, ncclComm_t) -> Result<()>) {
+    fn release(&self, call: impl FnOnce(&Shared, ncclComm_t) -> Result<()> + Send + 'static) {
         if let Some(raw) = self.0.take().map(AtomicPtr::new) {
             drop(self.run_aside(move |shared| call(shared, raw.into_inner())));
         }

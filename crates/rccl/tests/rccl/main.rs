@@ -3,6 +3,8 @@
 mod collectives;
 mod failures;
 mod groups;
+mod hard_data;
+mod one_rank;
 mod ordering;
 mod processes;
 mod refusals;
