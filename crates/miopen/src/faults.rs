@@ -79,3 +79,9 @@ pub(crate) const REDUCTION_LIMITS: Fault = Fault::EVERY_RELEASE;
 ///
 /// They go to a kernel of ours.
 pub(crate) const COMPARISON_DROPS_NAN: Fault = Fault::EVERY_RELEASE;
+
+/// The port to HIP of the element-wise kernel for five axes, written after 7.2, keeps one element of
+/// `b` for a run of results that may reach into the next row. Read; which releases have it is unknown.
+///
+/// Shapes that broadcast along every other of five axes go to a kernel of ours.
+pub(crate) const FIVE_AXIS_BROADCAST: Fault = Fault::since(hip::HipVersion::new(7, 3));

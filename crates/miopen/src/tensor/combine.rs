@@ -91,6 +91,7 @@ impl Miopen {
         let (b, c) = (b.recast(part)?, c.recast(whole)?);
         if matches!(op, BinaryOp::Min | BinaryOp::Max) && faults::COMPARISON_DROPS_NAN.is_present()
             || !is_f32::<T>() && faults::HALF_ARITHMETIC.is_present()
+            || whole.rank() == 5 && faults::FIVE_AXIS_BROADCAST.is_present()
         {
             return self.blend(scales, a, Some((op, b)), c);
         }

@@ -91,6 +91,7 @@ fn set_and_transform_follow_any_strides() {
         let dims = Vec::from_iter((0..round % 5 + 1).map(|_| gpu.rng().random_range(3..=4)));
         let [from, to] = [(); 2].map(|()| arranged(&gpu, &dims, &shuffled(&gpu, dims.len()), 2));
         set_and_copy::<f32>(&gpu, from, to);
+        scale_and_blend::<f16>(&gpu, from, to);
     }
 }
 
@@ -186,7 +187,7 @@ fn each_reduction_matches() {
 
 #[test]
 fn a_reduction_in_two_stages_matches() {
-    reduce::<f32>(&Gpu::new(), Reduction::Sum, shape(&[9000]), &[1]);
+    reduce::<f32>(&Gpu::new(), Reduction::Sum, shape(&[20_000]), &[1]);
 }
 
 #[test]

@@ -1,4 +1,5 @@
 use miopen::Reduction::{self, *};
+use rand::RngExt;
 
 use super::*;
 use crate::support::{LAST, laid_out, shape};
@@ -103,6 +104,31 @@ fn every_choice_of_axes_in_both_layouts() {
             let to = Vec::from_iter((0..dims.len()).map(len));
             for from in [shape(&dims), laid_out(&dims, LAST)] {
                 reduce::<f32>(bench, from, &to, &[Sum, Min], &[Data::Crowded]);
+            }
+        }
+    });
+}
+
+/// Shapes decide how threads share the work. `MIOPEN_TEST_ROUNDS` multiplies their number.
+#[test]
+fn random_shapes() {
+    let rounds = std::env::var("MIOPEN_TEST_ROUNDS").map_or(1, |text| text.parse().unwrap());
+    Bench::run(|bench| {
+        for _ in 0..20 * rounds {
+            let mut room = 40_000f64;
+            let [len, inner, outer] = [(); 3].map(|()| {
+                let len = room.powf(bench.gpu.rng().random_range(0.0..1.0));
+                room /= len;
+                len as usize
+            });
+            for to in [[outer, 1, inner], [1, len, 1]] {
+                reduce::<f32>(
+                    bench,
+                    shape(&[outer, len, inner]),
+                    &to,
+                    &[Sum, Max],
+                    &[Data::Crowded],
+                );
             }
         }
     });

@@ -95,3 +95,12 @@ fn a_long_axis() {
         ));
     });
 }
+
+#[test]
+fn more_rows_than_24_bits_can_number() {
+    let (gpu, rows) = (Gpu::new(), shape(&[(1 << 23) + 1, 1]));
+    let [x, mut y] = [(); 2].map(|()| gpu.stream.alloc_zeros::<f32>(rows.span()).unwrap());
+    let (x, output) = (rows.view(&x).unwrap(), rows.view_mut(&mut y).unwrap());
+    gpu.miopen.softmax(Softmax::along(1), x, output).unwrap();
+    assert!(gpu.stream.clone_dtoh(&y).unwrap().iter().all(|&y| y == 1.0));
+}

@@ -108,6 +108,10 @@ fn each_element_wise_operation() {
     Bench::run(|bench| {
         each_type!(combine(bench, [whole, shape(&[1, 23])], &Data::HARD));
         combine::<f32>(bench, [whole; 2], &Data::HARD);
+        for part in [[1, 2, 1, 3, 1], [3, 1, 5, 1, 3]] {
+            let shapes = [shape(&[3, 2, 5, 3, 3]), shape(&part)];
+            combine::<f32>(bench, shapes, &[Data::With(f64::INFINITY)]);
+        }
     });
 }
 
