@@ -141,3 +141,29 @@ fn a_long_axis() {
         });
     });
 }
+
+#[test]
+fn offsets_of_almost_4_gib() {
+    let (gpu, last) = (Gpu::new(), Shape::MAX_SPAN - 1);
+    let (miopen, stream) = (&gpu.miopen, &gpu.stream);
+    let ends = Shape::strided(&[2], &[last]).unwrap();
+    // SAFETY: only its two ends are read, after they are filled.
+    let mut wide = unsafe { stream.alloc::<f32>(ends.span()) }.unwrap();
+    let (x, mut sum) = (
+        stream.clone_htod(&[1.0, 2.0]).unwrap(),
+        stream.alloc_zeros(1).unwrap(),
+    );
+    let (x, mut y) = (
+        shape(&[2]).view(&x).unwrap(),
+        ends.view_mut(&mut wide).unwrap(),
+    );
+    miopen.fill(y.reborrow(), 5.0).unwrap();
+    miopen.scale(y.reborrow(), 2.0).unwrap();
+    miopen.transform((1.0, x), (1.0, y.reborrow())).unwrap();
+    let total = shape(&[1]).view_mut(&mut sum).unwrap();
+    miopen
+        .reduce(miopen::Reduction::Sum, y.as_view(), total)
+        .unwrap();
+    assert_eq!(stream.clone_dtoh(&wide.slice(last..)).unwrap(), [12.0]);
+    assert_eq!(stream.clone_dtoh(&sum).unwrap(), [23.0]);
+}
