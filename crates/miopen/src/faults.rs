@@ -36,7 +36,7 @@ pub(crate) const SHAPES_SHARE_A_KERNEL: Fault = Fault::EVERY_RELEASE;
 )]
 pub(crate) const SOFTMAX_SUMS: Fault = Fault::EVERY_RELEASE;
 
-/// Layer norm, and batch norm in training, take the variance as E[x²] − E[x]² in f32. Where the mean
+/// Layer norm, and batch norm in training, take the variance as `E[x²] − E[x]²` in f32. Where the mean
 /// is large beside the spread, that is far off or negative, and so are the running statistics and the
 /// gradients. Run. `rocm-libraries#5013` mends only one of batch norm's kernels.
 ///

@@ -19,7 +19,7 @@ struct Operands<T> {
     y_and_dy: [*const T; 2],
     output: *mut T,
     count: u32,
-    mode: u32,
+    mode: Mode,
     settings: [f32; 3],
 }
 
@@ -224,7 +224,7 @@ impl Miopen {
             y_and_dy: y_and_dy.map_or([ptr::null(); 2], |both| both.map(read)),
             output,
             count: count as u32,
-            mode: mode.0 as u32,
+            mode,
             settings: settings.map(|setting| setting as f32),
         };
         let config = grid_stride(count.div_ceil(RUN));
