@@ -30,7 +30,8 @@ pub(crate) const SMALL_REAL_PLANES: Fault = Fault::EVERY_RELEASE.mended_in(ROCM_
 /// Remedy: rocFFT works on a copy in the plan's work buffer, which has room to spare. Run.
 pub(crate) const OVERREADING_TILES: Fault = Fault::EVERY_RELEASE;
 
-/// A long one-dimensional complex transform with a large prime factor cannot be planned with a scale.
+/// The last kernel for a long axis with a large prime factor does not compile with a scale, so a plan
+/// that ends in it fails.
 ///
 /// Remedy: a kernel of ours scales the result. Run.
 pub(crate) const SCALED_LARGE_PRIMES: Fault = Fault::EVERY_RELEASE.mended_in(ROCM_10_2);

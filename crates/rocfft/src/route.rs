@@ -16,7 +16,7 @@ use crate::{Error, FftDirection, Result, faults, tiles};
 /// The largest prime that rocFFT has a butterfly for. It does larger ones by Bluestein's convolution.
 const LARGEST_RADIX: usize = 17;
 /// Up to this length, Bluestein's convolution is a single kernel.
-pub(crate) const LONGEST_SINGLE_CONVOLUTION: usize = 1024;
+const LONGEST_SINGLE_CONVOLUTION: usize = 1024;
 
 /// What a route depends on, apart from the problem and the release.
 #[derive(Debug, Clone, Copy)]
@@ -153,8 +153,12 @@ fn is_smooth(mut length: usize, largest: usize) -> bool {
     length == 1
 }
 
-pub(crate) fn needs_convolution(length: usize) -> bool {
+fn needs_convolution(length: usize) -> bool {
     !is_smooth(length, LARGEST_RADIX)
+}
+
+pub(crate) fn needs_long_convolution(length: usize) -> bool {
+    length > LONGEST_SINGLE_CONVOLUTION && needs_convolution(length)
 }
 
 /// Whether rocFFT is right with the strides of `layout`: it is for one axis that fits one kernel,
@@ -212,12 +216,8 @@ fn outgrows_half(layout: &Layout) -> bool {
 }
 
 fn cannot_scale(layout: &Layout, precision: Precision) -> bool {
-    let is_long_convolution = matches!(
-        (layout.transform, &layout.lengths[..]),
-        (Transform::Complex(_), &[length])
-            if length > LONGEST_SINGLE_CONVOLUTION && needs_convolution(length)
-    );
-    (is_long_convolution && layout.scale != 1.0 && faults::SCALED_LARGE_PRIMES.is_present())
+    let convolves = layout.lengths.iter().copied().any(needs_long_convolution);
+    (convolves && layout.scale != 1.0 && faults::SCALED_LARGE_PRIMES.is_present())
         || (!precision.holds(layout.scale) && faults::ROUNDED_SCALE.is_present())
 }
 

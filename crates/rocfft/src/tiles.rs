@@ -3,7 +3,7 @@
 
 use crate::faults;
 use crate::layout::{Layout, Transform};
-use crate::route::{LONGEST_SINGLE_CONVOLUTION, needs_convolution};
+use crate::route::needs_long_convolution;
 
 /// The rows whose kernel reads whole tiles, each with the number of rows in a tile.
 const ROWS: [(usize, usize); 6] = [(17, 120), (169, 12), (192, 8), (243, 8), (289, 7), (343, 5)];
@@ -32,15 +32,14 @@ pub(crate) fn overread(layout: &Layout) -> Overread {
     }
     let lengths = || layout.lengths.iter().copied();
     let is_split = |length: usize| LONG_AXES.iter().any(|&long| length.is_multiple_of(long));
-    // A convolution is padded to a length of rocFFT's choice, in the work buffer.
-    let is_padded = |length| length > LONGEST_SINGLE_CONVOLUTION && needs_convolution(length);
     if has_ragged_volume(layout) {
         let longest = lengths().fold(0, usize::max);
         Overread {
             elements: TILE * longest.min(ROWS_OF_A_PLANE),
             reaches_data: true,
         }
-    } else if lengths().any(|length| is_split(length) || is_padded(length)) {
+    } else if lengths().any(|length| is_split(length) || needs_long_convolution(length)) {
+        // A convolution is padded to a length of rocFFT's choice, but in the work buffer.
         Overread {
             elements: TILE,
             reaches_data: lengths().any(is_split),

@@ -83,7 +83,9 @@ fn a_large_prime_length_with_gaps_between_its_outputs() {
 
 #[test]
 fn a_large_prime_length_with_a_scale() {
-    Case::new(Forward, &[4099]).scale(0.25).check::<f32>();
+    Case::new(RealInverse, &[2 * 4099])
+        .scale(0.25)
+        .check::<f32>();
 }
 
 #[test]
