@@ -35,6 +35,12 @@ pub(crate) const STALE_POISSON_TABLE: Fault = Fault::EVERY_RELEASE;
 pub(crate) const WRONG_SCRAMBLE_CONSTANTS: Fault =
     Fault::EVERY_RELEASE.mended_in(HipVersion::new(7, 17));
 
+/// LFSR113's four registers are cut straight from the seed. Seeds that differ in the last bit give one
+/// sequence, and any seed below 2⁵⁵ leaves a register at zero for ever.
+///
+/// Remedy: the registers are made by mixing the seed. Run.
+pub(crate) const WEAK_LFSR_SEEDS: Fault = Fault::EVERY_RELEASE;
+
 /// rocRAND keeps one table for each Sobol engine, on the first device to use it. Any other faults.
 ///
 /// Remedy: other devices get peer access to that one. Run.

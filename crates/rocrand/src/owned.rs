@@ -6,7 +6,7 @@ use hip::interop::{self, Retained};
 use hip::{HipContext, HipStream};
 
 use crate::engine::Position;
-use crate::sys::rocrand_generator;
+use crate::sys::{rocrand_generator, uint4};
 use crate::{Engine, Error, GeneratorOptions, Result, faults, result};
 
 /// Roughly what an engine keeps on the device, if it keeps its place there.
@@ -67,8 +67,15 @@ impl OwnedGenerator {
     pub(crate) unsafe fn restart(&self, options: GeneratorOptions) -> Result<()> {
         // SAFETY: the caller's promise.
         unsafe {
-            if let Some(seed) = options.seed {
-                result::set_seed(self.raw, seed)?;
+            match options.seed {
+                Some(seed)
+                    if options.engine == Engine::Lfsr113
+                        && faults::WEAK_LFSR_SEEDS.is_present() =>
+                {
+                    result::set_seed_uint4(self.raw, lfsr_registers(seed))?;
+                }
+                Some(seed) => result::set_seed(self.raw, seed)?,
+                None => {}
             }
             if options.engine.has_offset() {
                 result::set_offset(self.raw, options.offset)?;
@@ -79,6 +86,19 @@ impl OwnedGenerator {
             result::initialize_generator(self.raw)
         }
     }
+}
+
+/// The first two words of SplitMix64 from `seed`. The top bit of each half is set, as a register whose
+/// upper bits are all zero stays so.
+fn lfsr_registers(seed: u64) -> uint4 {
+    let [[x, y], [z, w]] = [1u64, 2].map(|step| {
+        let mut bits = seed.wrapping_add(step.wrapping_mul(0x9e37_79b9_7f4a_7c15));
+        bits = (bits ^ bits >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        bits = (bits ^ bits >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+        bits ^= bits >> 31;
+        [bits as u32, (bits >> 32) as u32].map(|half| half | 1 << 31)
+    });
+    uint4 { x, y, z, w }
 }
 
 fn create(engine: Engine, context: &Arc<HipContext>) -> Result<rocrand_generator> {

@@ -7,7 +7,7 @@ use std::ffi::c_int;
 use std::ptr;
 
 use crate::sys::{
-    self, LoadError, half, hipStream_t, rocrand_generator, rocrand_rng_type, rocrand_status,
+    self, LoadError, half, hipStream_t, rocrand_generator, rocrand_rng_type, rocrand_status, uint4,
 };
 use crate::{Error, Result};
 
@@ -37,6 +37,7 @@ wrap! {
     fn initialize_generator() = rocrand_initialize_generator;
     fn set_stream(stream: hipStream_t) = rocrand_set_stream;
     fn set_seed(seed: u64) = rocrand_set_seed;
+    fn set_seed_uint4(seed: uint4) = rocrand_set_seed_uint4;
     fn set_offset(offset: u64) = rocrand_set_offset;
     fn set_dimensions(dimensions: u32) = rocrand_set_quasi_random_generator_dimensions;
     fn generate_u8(out: *mut u8, len: usize) = rocrand_generate_char;

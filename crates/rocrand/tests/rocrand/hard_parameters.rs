@@ -1,5 +1,7 @@
 //! The ends of each distribution's range, and of its parameters'.
 
+use std::collections::HashSet;
+
 use hip::f16;
 use rocrand::{Element, Engine, Float, GeneratorOptions, RocRand};
 
@@ -81,4 +83,15 @@ fn rare_poisson_events_happen_as_often_as_they_should() {
         (events - expected).abs() < 4.0 * expected.sqrt(),
         "{events}"
     );
+}
+
+/// Ranks are often seeded with neighbouring numbers. rocRAND alone gives LFSR113 one sequence for these.
+#[test]
+fn neighbouring_seeds_give_different_sequences() {
+    let first_words = |seed| {
+        let options = GeneratorOptions::new(Engine::Lfsr113).seed(seed);
+        draw::<u32>(&RocRand::with_options(options, stream()).unwrap(), 100)
+    };
+    let distinct = HashSet::<u32>::from_iter([first_words(2), first_words(3)].concat());
+    assert_eq!(distinct.len(), 200);
 }

@@ -32,7 +32,8 @@ impl Twins {
             .unwrap();
             if engine.is_quasi_random() {
                 result::set_dimensions(host, 3).unwrap();
-            } else {
+            } else if engine != Engine::Lfsr113 {
+                // LFSR113 keeps its default seed, as the crate mixes any other.
                 result::set_seed(host, SEED).unwrap();
                 options = options.seed(SEED);
             }
