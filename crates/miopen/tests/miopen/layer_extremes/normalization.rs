@@ -142,6 +142,17 @@ fn layer_norm_and_its_gradients() {
 }
 
 #[test]
+fn layer_norm_of_a_constant_row() {
+    // Whether `E[x²] − E[x]²` comes out negative depends on how the sums round.
+    let cases = [(Data::Constant(33.3), Data::ORDINARY, 1e-5)];
+    Bench::run(|bench| {
+        for len in [256, 300, 768, 1000] {
+            layer_norm::<f32>(bench, [1, len], &cases);
+        }
+    });
+}
+
+#[test]
 fn layer_norm_of_long_rows_and_of_many() {
     Bench::run(|bench| {
         layer_norm::<f32>(bench, [1, LONG], &LONG_CASES);
