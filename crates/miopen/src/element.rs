@@ -9,11 +9,8 @@ use bytemuck::Pod;
 use hip::{bf16, f16};
 
 use crate::sys::miopenDataType_t;
-use crate::{Error, Result};
 
 /// What a tensor may hold: `f32`, `f16` or `bf16`. Sealed.
-///
-/// An operation that MIOpen lacks for a type returns [`Error::NotSupported`].
 pub trait Element: Pod + Debug + Send + Sync + Sealed {
     /// MIOpen's name for the type.
     const DATA_TYPE: miopenDataType_t;
@@ -74,15 +71,4 @@ half_element!(bf16, miopenBFloat16);
 /// Whether `T` is `f32`, and not one of the half types.
 pub(crate) fn is_f32<T: Element>() -> bool {
     T::DATA_TYPE == miopenDataType_t::miopenFloat
-}
-
-/// Refuses bf16. Most of MIOpen fails on it obscurely, and dropout would take it for f32.
-pub(crate) fn refuse_bf16<T: Element>(operation: &'static str) -> Result<()> {
-    match T::DATA_TYPE {
-        miopenDataType_t::miopenBFloat16 => Err(Error::NotSupported {
-            operation,
-            element: T::NAME,
-        }),
-        _ => Ok(()),
-    }
 }

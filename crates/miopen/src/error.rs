@@ -58,7 +58,8 @@ pub enum Error {
         found: Box<Shape>,
     },
 
-    /// MIOpen has no kernel of this operation for this element type.
+    /// MIOpen has no kernel of this operation for this element type. No operation of this version
+    /// returns it.
     #[error("MIOpen has no {operation} for {element}")]
     #[non_exhaustive]
     NotSupported {
@@ -69,10 +70,7 @@ pub enum Error {
     },
 
     /// MIOpen has no kernel for this problem on this device.
-    #[error(
-        "{call} found no kernel for this problem on this device{}",
-        no_algorithm_advice(call)
-    )]
+    #[error("{call} found no kernel for this problem on this device")]
     #[non_exhaustive]
     NoAlgorithm {
         /// The C function.
@@ -94,7 +92,7 @@ pub enum Error {
     Exiting,
 
     /// Any other failure of a C function. MIOpen prints its own account to standard error.
-    #[error("{call} failed with {status:?}{}", advice(call, *status))]
+    #[error("{call} failed with {status:?}{}", advice(*status))]
     #[non_exhaustive]
     Call {
         /// The C function.
@@ -151,29 +149,12 @@ impl Error {
     }
 }
 
-const COMPILE_FUSION: &str = "miopenCompileFusionPlan";
-
-fn no_algorithm_advice(call: &str) -> &'static str {
-    match call {
-        COMPILE_FUSION => "; run the steps one by one",
-        _ => "",
-    }
-}
-
 /// MIOpen has one status for every kernel that it cannot build, so this names the usual causes.
-fn advice(call: &str, status: miopenStatus_t) -> &'static str {
+fn advice(status: miopenStatus_t) -> &'static str {
     match status {
-        miopenStatus_t::miopenStatusUnknownError if call.starts_with("miopenFind") => {
-            "; if MIOpen printed that it cannot load a Winograd source, which Debian's build \
-             lacks, set MIOPEN_DEBUG_CONV_WINOGRAD=0 or use `Search::Immediate`"
-        }
-        miopenStatus_t::miopenStatusUnknownError if call == COMPILE_FUSION => {
-            "; if MIOpen printed that it cannot load a Winograd source, which Debian's build \
-             lacks, run the steps one by one"
-        }
         miopenStatus_t::miopenStatusUnknownError => {
             "; MIOpen printed the cause. If a kernel did not compile: Debian's 6.4 can compile \
-             none, and its 7.2 needs the headers of rocRAND"
+             none"
         }
         _ => "",
     }

@@ -243,6 +243,11 @@ impl HandleGuard<'_> {
         work
     }
 
+    /// The device's processor, such as `gfx1201`.
+    pub(crate) fn processor(&self) -> &str {
+        self.raw.context().target().processor()
+    }
+
     /// Fails if rocBLAS, which does MIOpen's matrix products, would abort on loading its kernels.
     pub(crate) fn check_blas(&self) -> Result<()> {
         if self.raw.has_blas_kernels.get().is_none() {
@@ -291,12 +296,18 @@ impl Drop for RawHandle {
 /// Makes sure that the BLAS handles inside a new handle get their memory: MIOpen does not look
 /// whether rocBLAS's did, and hipBLASLt, which AMD's builds use, exits if it does not.
 fn make_room(context: &HipContext) -> Result<()> {
-    let needed = match sys::library()?.has_symbol("hipblasLtCreate") {
+    let needed = match has_hipblaslt()? {
         true => ROOM_WITH_HIPBLASLT,
         false => OWN_MEMORY,
     };
     interop::make_room(context, "miopenCreateWithStream", needed)?;
     Ok(())
+}
+
+/// Whether MIOpen is built on hipBLASLt, as AMD's is and Debian's is not.
+pub(crate) fn has_hipblaslt() -> Result<bool> {
+    // On Windows a lookup does not go on into a library's dependencies.
+    Ok(cfg!(windows) || sys::library()?.has_symbol("hipblasLtCreate"))
 }
 
 impl fmt::Debug for HandleGuard<'_> {

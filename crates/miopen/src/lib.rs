@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod allocator;
+mod convert;
 mod convolution;
 mod descriptor;
 mod element;

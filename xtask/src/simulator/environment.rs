@@ -25,9 +25,7 @@ pub(super) enum Precedence {
 }
 
 /// What ROCm's libraries need in order to work outside `/usr` and without a kernel driver.
-const LIBRARY_DEFAULTS: [(&str, &str); 7] = [
-    // Debian's MIOpen offers Winograd kernels but lacks their source.
-    ("MIOPEN_DEBUG_CONV_WINOGRAD", "0"),
+const LIBRARY_DEFAULTS: [(&str, &str); 6] = [
     // rocFFT's helper process would start without the SDK's loader.
     ("ROCFFT_RTC_PROCESS", "0"),
     // RCCL asks the simulator for the topology, not sysfs, and stays on loopback.

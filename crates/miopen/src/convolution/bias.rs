@@ -1,13 +1,18 @@
-use hip::{DevicePtr, DevicePtrMut};
+use hip::{DevicePtr, DevicePtrMut, LaunchConfig};
+use rocm_kernels::KernelFile;
 
-use crate::element::refuse_bf16;
 use crate::tensor::check_len;
-use crate::{
-    BinaryOp, Element, Miopen, Reduction, Result, Shape, TensorView, TensorViewMut, result,
-};
+use crate::{BinaryOp, Element, Miopen, Result, Shape, TensorView, TensorViewMut};
 
-/// The kernel of the gradient divides its indices in 24 bits.
-const MAX_AXIS: usize = 1 << 23;
+static KERNELS: KernelFile = KernelFile::new("bias.hip", include_str!("bias.hip"));
+
+#[repr(C)]
+struct Channels<T> {
+    dy: *const T,
+    db: *mut T,
+    /// The lengths before, of and after the axis of the channels.
+    lens: [u32; 3],
+}
 
 /// The bias of a convolution: one value for each channel, which is axis 1.
 impl Miopen {
@@ -30,25 +35,29 @@ impl Miopen {
     ///
     /// # Errors
     ///
-    /// Unless `db` has one element for each channel; for bf16; and as
-    /// [every operation](crate#errors).
+    /// Unless `db` has one element for each channel, and as [every operation](crate#errors).
     pub fn bias_backward<T: Element>(
         &self,
         dy: TensorView<'_, T>,
         db: &mut impl DevicePtrMut<T>,
     ) -> Result<()> {
-        refuse_bf16::<T>("gradient of a bias")?;
         let shape = dy.shape().around("dy", 1)?;
-        let db = per_channel(&shape, "db", db.len())?.view_mut(db)?;
-        let dy = dy.recast(shape)?;
-        if shape.dims().iter().any(|&len| len >= MAX_AXIS) {
-            return self.reduce(Reduction::Sum, dy, db);
-        }
+        check_len("db", db.len(), shape.dims()[1])?;
+        // MIOpen's is not called, because of `faults::NO_BIAS_GRADIENT`.
+        let kernel = KERNELS.function(self.context(), &format!("sum_channels<{}>", T::NAME))?;
+        let lens @ [outer, channels, inner] = [0, 1, 2].map(|axis| shape.dims()[axis] as u32);
+        let threads = (outer * inner).next_power_of_two().min(256);
+        let config = LaunchConfig::new(channels.min(1 << 16), threads);
         let guard = self.lock()?;
         let mut operation = guard.operation();
-        let (dy, db) = (operation.read(dy)?, operation.write(db)?);
-        // SAFETY: both are row-major, with as many channels.
-        operation.submit(|handle| unsafe { result::convolution::backward_bias(handle, dy, db) })
+        let argument = Channels {
+            dy: operation.work.read_view(dy.data()),
+            db: operation.work.write(db),
+            lens,
+        };
+        // SAFETY: `dy` is dense with these lengths, and `db` has an element for each channel. The
+        // size of the block is a power of two that the kernel's shared memory holds.
+        operation.submit_kernels(|queue| unsafe { queue.launch(&kernel, config, &argument) })
     }
 }
 

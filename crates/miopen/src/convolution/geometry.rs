@@ -1,3 +1,4 @@
+use super::task::Geometry;
 use crate::descriptor::{Descriptor, int, ints};
 use crate::error::ensure;
 use crate::result::convolution as raw;
@@ -164,6 +165,26 @@ impl Convolution {
             setting("stride", &self.stride, axes, 1)?,
             setting("dilation", &self.dilation, axes, 1)?,
         ])
+    }
+
+    /// The untransposed convolution between the same tensors, which if this is transposed leads
+    /// from its output to its input.
+    pub(super) fn untransposed(&self, x: &Shape, w: &Shape) -> Result<Geometry> {
+        let y = self.output_shape(x, w)?;
+        let (input, output) = if self.is_transposed() {
+            (y, *x)
+        } else {
+            (*x, y)
+        };
+        Ok(Geometry {
+            x: input,
+            w: *w,
+            y: output,
+            layout: Self::layout(x, w)?,
+            settings: self.settings(x)?,
+            groups: self.groups,
+            descriptor: self.describe(x)?,
+        })
     }
 
     /// Describes it untransposed. Call [`output_shape`](Self::output_shape) first, which checks it.

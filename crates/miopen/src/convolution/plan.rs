@@ -1,14 +1,10 @@
-use std::marker::PhantomData;
 use std::sync::Mutex;
 
 use hip::HipSlice;
 
-use super::search::{Solution, Task};
+use super::task::{Geometry, Solution, Task};
 use super::{Algorithm, Convolution, Pass, Search};
-use crate::descriptor::{Descriptor, TensorDescriptor};
 use crate::handle::{HandleGuard, lock};
-use crate::result::convolution::Problem;
-use crate::sys::miopenConvolutionDescriptor;
 use crate::{Element, Miopen, Result, Shape, TensorView, TensorViewMut};
 
 /// A convolution of fixed shapes, with its kernels and its workspace.
@@ -36,24 +32,14 @@ pub struct ConvolutionPlan<T> {
     miopen: Miopen,
     search: Search,
     is_transposed: bool,
-    convolution: Descriptor<miopenConvolutionDescriptor>,
-    x: Operand,
-    w: Operand,
-    y: Operand,
+    geometry: Geometry,
     /// Locked after the handle.
-    prepared: Mutex<Prepared>,
-    element: PhantomData<T>,
+    prepared: Mutex<Prepared<T>>,
 }
 
 #[derive(Debug)]
-struct Operand {
-    shape: Shape,
-    descriptor: TensorDescriptor,
-}
-
-#[derive(Debug)]
-struct Prepared {
-    solutions: [Option<Solution>; 3],
+struct Prepared<T> {
+    solutions: [Option<Solution<T>>; 3],
     workspace: HipSlice<u8>,
 }
 
@@ -72,29 +58,17 @@ impl Miopen {
         w: &Shape,
         search: Search,
     ) -> Result<ConvolutionPlan<T>> {
-        let y = convolution.output_shape(x, w)?;
-        let layout = Convolution::layout(x, w)?;
-        let operand = |shape: &Shape| -> Result<_> {
-            let descriptor = TensorDescriptor::with_layout::<T>(shape, layout)?;
-            Ok(Operand {
-                shape: *shape,
-                descriptor,
-            })
-        };
+        let geometry = convolution.untransposed(x, w)?;
         let workspace = self.lock()?.workspace(0)?;
         let plan = ConvolutionPlan {
             miopen: self.clone(),
             search,
             is_transposed: convolution.is_transposed(),
-            convolution: convolution.describe(x)?,
-            x: operand(x)?,
-            w: operand(w)?,
-            y: operand(&y)?,
+            geometry,
             prepared: Mutex::new(Prepared {
-                solutions: [None; 3],
+                solutions: [None, None, None],
                 workspace,
             }),
-            element: PhantomData,
         };
         plan.prepare(Pass::Forward)?;
         Ok(plan)
@@ -104,30 +78,28 @@ impl Miopen {
 impl<T: Element> ConvolutionPlan<T> {
     /// The shape of `x` and `dx`.
     pub fn input_shape(&self) -> Shape {
-        self.x.shape
+        self.ordered([self.geometry.x, self.geometry.y])[0]
     }
 
     /// The shape of `w` and `dw`.
     pub fn weights_shape(&self) -> Shape {
-        self.w.shape
+        self.geometry.w
     }
 
     /// The shape of `y` and `dy`.
     pub fn output_shape(&self) -> Shape {
-        self.y.shape
+        self.ordered([self.geometry.x, self.geometry.y])[1]
     }
 
     /// Chooses and compiles the kernels of `pass`, unless that is done, and tells their method.
     ///
     /// # Errors
     ///
-    /// [`Error::NoAlgorithm`](crate::Error::NoAlgorithm); if no kernel compiles or memory runs out;
-    /// and for [`Search::Find`], during any capture.
+    /// If no kernel compiles or memory runs out; and for [`Search::Find`], during any capture.
     pub fn prepare(&self, pass: Pass) -> Result<Algorithm> {
         let guard = self.miopen.lock()?;
-        Ok(self
-            .solution(&guard, &mut lock(&self.prepared), pass)?
-            .algorithm)
+        let mut prepared = lock(&self.prepared);
+        Ok(self.solution(&guard, &mut prepared, pass)?.0.algorithm())
     }
 
     /// Computes `y` from `x` and `w`.
@@ -141,9 +113,9 @@ impl<T: Element> ConvolutionPlan<T> {
         w: TensorView<'_, T>,
         y: TensorViewMut<'_, T>,
     ) -> Result<()> {
-        x.shape().check_is("x", &self.x.shape)?;
-        w.shape().check_is("w", &self.w.shape)?;
-        y.shape().check_is("y", &self.y.shape)?;
+        x.shape().check_is("x", &self.input_shape())?;
+        w.shape().check_is("w", &self.geometry.w)?;
+        y.shape().check_is("y", &self.output_shape())?;
         self.run(Pass::Forward, [w, x], y)
     }
 
@@ -158,9 +130,9 @@ impl<T: Element> ConvolutionPlan<T> {
         w: TensorView<'_, T>,
         dx: TensorViewMut<'_, T>,
     ) -> Result<()> {
-        dy.shape().check_is("dy", &self.y.shape)?;
-        w.shape().check_is("w", &self.w.shape)?;
-        dx.shape().check_is("dx", &self.x.shape)?;
+        dy.shape().check_is("dy", &self.output_shape())?;
+        w.shape().check_is("w", &self.geometry.w)?;
+        dx.shape().check_is("dx", &self.input_shape())?;
         self.run(Pass::BackwardData, [dy, w], dx)
     }
 
@@ -175,9 +147,9 @@ impl<T: Element> ConvolutionPlan<T> {
         x: TensorView<'_, T>,
         dw: TensorViewMut<'_, T>,
     ) -> Result<()> {
-        dy.shape().check_is("dy", &self.y.shape)?;
-        x.shape().check_is("x", &self.x.shape)?;
-        dw.shape().check_is("dw", &self.w.shape)?;
+        dy.shape().check_is("dy", &self.output_shape())?;
+        x.shape().check_is("x", &self.input_shape())?;
+        dw.shape().check_is("dw", &self.geometry.w)?;
         self.run(Pass::BackwardWeights, [dy, x], dw)
     }
 
@@ -189,52 +161,42 @@ impl<T: Element> ConvolutionPlan<T> {
     ) -> Result<()> {
         let guard = self.miopen.lock()?;
         let mut prepared = lock(&self.prepared);
-        let solution = self.solution(&guard, &mut prepared, pass)?;
-        let mut operation = guard.operation();
-        let inputs = self
-            .ordered(inputs)
-            .map(|input| operation.work.read_view(input.data()).cast());
-        let output = operation.work.write_view(output.into_data()).cast();
-        let workspace =
-            operation.write_bytes(prepared.workspace.slice_mut(..solution.workspace_bytes));
-        let task = self.task(pass);
+        let (solution, workspace) = self.solution(&guard, &mut prepared, pass)?;
+        let workspace = workspace.slice_mut(..solution.workspace_bytes());
+        let inputs = self.ordered(inputs).map(|input| input.data());
+        let (task, output) = (self.task(pass), output.into_data());
         // SAFETY: the tensors have the task's shapes, and the workspace is what the solution needs.
-        operation.submit(|handle| unsafe { task.run(handle, solution, inputs, output, workspace) })
+        unsafe { task.run(&guard, solution, inputs, output, workspace) }
     }
 
-    fn solution(
+    /// The solution for `pass`, and a workspace that is large enough for it.
+    fn solution<'a>(
         &self,
         guard: &HandleGuard<'_>,
-        prepared: &mut Prepared,
+        prepared: &'a mut Prepared<T>,
         pass: Pass,
-    ) -> Result<Solution> {
-        if let Some(solution) = prepared.solutions[pass as usize] {
-            return Ok(solution);
+    ) -> Result<(&'a Solution<T>, &'a mut HipSlice<u8>)> {
+        let solution = match &mut prepared.solutions[pass as usize] {
+            Some(solution) => solution,
+            unchosen => unchosen.insert(self.task(pass).choose(guard, self.search)?),
+        };
+        if prepared.workspace.len() < solution.workspace_bytes() {
+            prepared.workspace = guard.workspace(solution.workspace_bytes())?;
         }
-        let solution = self.task(pass).choose::<T>(guard, self.search)?;
-        if prepared.workspace.len() < solution.workspace_bytes {
-            prepared.workspace = guard.workspace(solution.workspace_bytes)?;
-        }
-        Ok(*prepared.solutions[pass as usize].insert(solution))
+        Ok((solution, &mut prepared.workspace))
     }
 
     /// A transposed convolution is a plain one from `y` to `x`. So its forward pass is that one's
     /// backward pass and the reverse, and in every pass the two inputs change places.
-    fn task(&self, pass: Pass) -> Task {
-        let (inputs, output, transposed) = match pass {
-            Pass::Forward => ([&self.w, &self.x], &self.y, Pass::BackwardData),
-            Pass::BackwardData => ([&self.y, &self.w], &self.x, Pass::Forward),
-            Pass::BackwardWeights => ([&self.y, &self.x], &self.w, Pass::BackwardWeights),
+    fn task(&self, pass: Pass) -> Task<'_> {
+        let pass = match pass {
+            Pass::Forward if self.is_transposed => Pass::BackwardData,
+            Pass::BackwardData if self.is_transposed => Pass::Forward,
+            pass => pass,
         };
-        let [a, b] = self.ordered(inputs);
         Task {
-            pass: if self.is_transposed { transposed } else { pass },
-            problem: Problem {
-                convolution: self.convolution.raw(),
-                inputs: [a.descriptor.raw(), b.descriptor.raw()],
-                output: output.descriptor.raw(),
-            },
-            lens: [a, b, output].map(|operand| operand.shape.span()),
+            pass,
+            geometry: &self.geometry,
         }
     }
 

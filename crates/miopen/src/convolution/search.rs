@@ -1,10 +1,15 @@
-use std::ffi::c_void;
+use std::sync::Mutex;
+use std::time::Duration;
 
-use crate::handle::HandleGuard;
-use crate::result::Bytes;
-use crate::result::convolution::Problem;
-use crate::sys::{miopenConvAlgorithm_t, miopenConvSolution_t, miopenHandle_t};
-use crate::{Element, Error, Result, Shape};
+use hip::{EventKind, HipSlice};
+
+use super::direct::Direct;
+use super::flaws::{Flaw, Offer, Profile};
+use super::task::{Solution, Solver, Task, for_pass};
+use crate::convert::Converter;
+use crate::handle::{HandleGuard, lock};
+use crate::sys::{miopenConvAlgorithm_t, miopenConvSolution_t, miopenStatus_t};
+use crate::{Element, Error, Result, Shape, faults};
 
 /// One of the three computations of a convolution.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -19,6 +24,9 @@ pub enum Pass {
 }
 
 /// How a plan chooses its kernels.
+///
+/// Either way it passes over those that would get the problem wrong. Where only the element type is
+/// at fault, it runs them on `f32` copies, for which each call takes temporary memory.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Search {
@@ -27,6 +35,9 @@ pub enum Search {
     Immediate,
     /// Times the candidates on buffers of its own, unless they are on record, and records the
     /// result on disk. It waits for the device, and fails during any capture.
+    ///
+    /// Where MIOpen's search breaks off, as Debian's does at a Winograd kernel, the plan times the
+    /// candidates that compile and records nothing.
     Find,
 }
 
@@ -61,77 +72,91 @@ impl Algorithm {
     }
 }
 
-/// Calls the function of this name that serves a pass.
-macro_rules! for_pass {
-    ($pass:expr, $function:ident $arguments:tt) => {
-        match $pass {
-            Pass::Forward => crate::result::convolution::forward::$function $arguments,
-            Pass::BackwardData => crate::result::convolution::backward_data::$function $arguments,
-            Pass::BackwardWeights => {
-                crate::result::convolution::backward_weights::$function $arguments
-            }
-        }
-    };
-}
-
-/// A compiled choice for one pass.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Solution {
-    id: u64,
-    pub(super) algorithm: Algorithm,
-    pub(super) workspace_bytes: usize,
-}
-
-/// One pass of an untransposed convolution. Its descriptors are live, and agree with each other.
-#[derive(Clone, Copy)]
-pub(super) struct Task {
-    pub(super) pass: Pass,
-    pub(super) problem: Problem,
-    /// The number of elements of the two inputs and of the output.
-    pub(super) lens: [usize; 3],
-}
-
 /// More than MIOpen offers for any problem.
 const MAX_SOLUTIONS: usize = 32;
 
-impl Task {
-    /// Compiles the best solution that works. MIOpen offers some that it then cannot build.
+/// Where the order of the candidates comes from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Ranking {
+    /// MIOpen's list, in which a Find may have put this algorithm first.
+    Listed(Option<Algorithm>),
+    /// Timings of our own.
+    Timed,
+}
+
+#[derive(Debug, Clone, Copy)]
+enum Candidate {
+    Solver(Offer),
+    Widened,
+}
+
+impl Task<'_> {
+    /// Compiles the best solution that works and is right.
     pub(super) fn choose<T: Element>(
-        self,
+        &self,
         guard: &HandleGuard<'_>,
         search: Search,
-    ) -> Result<Solution> {
-        let fastest = match search {
-            Search::Immediate => None,
-            Search::Find => self.find::<T>(guard)?,
+    ) -> Result<Solution<T>> {
+        static CHOOSING: Mutex<()> = Mutex::new(());
+        let is_gfx9 = guard.processor().starts_with("gfx9");
+        let _alone = (is_gfx9 && faults::HEURISTICS_RACE.is_present()).then(|| lock(&CHOOSING));
+        self.best(guard, search)
+    }
+
+    fn best<T: Element>(&self, guard: &HandleGuard<'_>, search: Search) -> Result<Solution<T>> {
+        let profile = Profile::new::<T>(self, guard)?;
+        let ranking = match search {
+            Search::Immediate => Ranking::Listed(None),
+            Search::Find => self.find::<T>(guard, &profile)?,
         };
-        // Find's own interface runs whatever the last Find left in the handle, whose workspace may
-        // be another. So it only ranks, and its record is then read like any other.
+        let mut offers = self.offers::<T>(guard)?;
+        if let Ranking::Listed(fastest) = ranking {
+            offers.sort_by_key(|offer| Some(offer.algorithm) != fastest);
+        }
+
+        let mut timed = Vec::new();
+        for candidate in candidates(&profile, &offers) {
+            let compiled = match candidate {
+                Candidate::Solver(offer) => self.compile(guard, offer),
+                Candidate::Widened => self.widen(guard, search),
+            };
+            match compiled {
+                Ok(solution) if ranking != Ranking::Timed => return Ok(solution),
+                Ok(solution) => timed.push((self.time(guard, &solution)?, solution)),
+                // MIOpen offers some that it then cannot build.
+                Err(error) if concerns_one_solver(&error) => {
+                    tracing::debug!(%error, ?candidate, "passed over a convolution");
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        match timed.into_iter().min_by_key(|&(time, _)| time) {
+            Some((_, fastest)) => Ok(fastest),
+            None => Direct::new(guard.raw.context(), self).map(Solution::Direct),
+        }
+    }
+
+    /// What MIOpen has on record or else would guess, best first.
+    fn offers<T: Element>(&self, guard: &HandleGuard<'_>) -> Result<Vec<Offer>> {
+        let tensors = self.describe::<T>()?;
+        let problem = self.problem(&tensors);
         let mut offers = [miopenConvSolution_t::default(); MAX_SOLUTIONS];
         // SAFETY: the handle is locked, and the descriptors are live.
         let list =
-            |handle| unsafe { for_pass!(self.pass, solutions(handle, self.problem, &mut offers)) };
-        let count = guard.set_up(list)?;
-        let offers = &mut offers[..count.min(MAX_SOLUTIONS)];
-        offers.sort_by_key(|offer| Some(offer.algorithm) != fastest);
-
-        let mut failure = Error::NoAlgorithm {
-            call: "MIOpen's search for a convolution",
+            |handle| unsafe { for_pass!(self.pass, solutions(handle, problem, &mut offers)) };
+        let count = match guard.set_up(list) {
+            Err(Error::NoAlgorithm { .. }) => 0,
+            count => count?,
         };
-        for offer in offers {
-            match self.compile::<T>(guard, offer) {
-                Ok(solution) => return Ok(solution),
-                Err(error) => {
-                    tracing::debug!(%error, id = offer.solution_id, "passed over a convolution");
-                    failure = error;
-                }
-            }
-        }
-        Err(failure)
+        let offers = offers.iter().take(count).map(|offer| Offer {
+            id: offer.solution_id,
+            algorithm: Algorithm::from_raw(offer.algorithm),
+        });
+        Ok(offers.collect())
     }
 
-    fn compile<T>(self, guard: &HandleGuard<'_>, offer: &miopenConvSolution_t) -> Result<Solution> {
-        let (id, algorithm) = (offer.solution_id, Algorithm::from_raw(offer.algorithm));
+    fn compile<T: Element>(&self, guard: &HandleGuard<'_>, offer: Offer) -> Result<Solution<T>> {
+        let Offer { id, algorithm } = offer;
         // Some of Winograd's methods multiply with rocBLAS too.
         if matches!(
             algorithm,
@@ -139,28 +164,47 @@ impl Task {
         ) {
             guard.check_blas()?;
         }
+        let tensors = self.describe::<T>()?;
+        let problem = self.problem(&tensors);
         // SAFETY: the handle is locked, the descriptors are live, and MIOpen offered the solution.
         let workspace_bytes = guard.set_up(|handle| unsafe {
-            let bytes = for_pass!(self.pass, workspace_size(handle, self.problem, id))?;
+            let bytes = for_pass!(self.pass, workspace_size(handle, problem, id))?;
             check_workspace::<T>(bytes)?;
-            for_pass!(self.pass, compile(handle, self.problem, id)).map(|()| bytes)
+            for_pass!(self.pass, compile(handle, problem, id)).map(|()| bytes)
         })?;
-        Ok(Solution {
+        Ok(Solution::Solver(Solver {
             id,
             algorithm,
             workspace_bytes,
+            tensors,
+        }))
+    }
+
+    fn widen<T: Element>(&self, guard: &HandleGuard<'_>, search: Search) -> Result<Solution<T>> {
+        Ok(Solution::Widened {
+            solution: Box::new(self.best(guard, search)?),
+            widen: Converter::new(guard.raw.context())?,
+            narrow: Converter::new(guard.raw.context())?,
         })
     }
 
-    /// Find overwrites its output, so it gets tensors of its own.
-    fn find<T: Element>(self, guard: &HandleGuard<'_>) -> Result<Option<miopenConvAlgorithm_t>> {
+    /// Find's own interface runs whatever the last Find left in the handle, whose workspace may be
+    /// another. So it only ranks, and its record is then read like any other.
+    fn find<T: Element>(&self, guard: &HandleGuard<'_>, profile: &Profile<'_>) -> Result<Ranking> {
+        const NAME: &str = "a convolution's Find";
+        if profile.endangers_find() {
+            return guard.operation().submit_alone(NAME, |_| Ok(Ranking::Timed));
+        }
         guard.check_blas()?;
+        let tensors = self.describe::<T>()?;
+        let problem = self.problem(&tensors);
         // SAFETY: the handle is locked, and the descriptors are live.
-        let size =
-            |handle| unsafe { for_pass!(self.pass, find_workspace_size(handle, self.problem)) };
+        let size = |handle| unsafe { for_pass!(self.pass, find_workspace_size(handle, problem)) };
         // Find passes over the kernels that would need more.
         let bytes = guard.set_up(size)?.min(Shape::MAX_SPAN * size_of::<T>());
-        let [a, b, output] = self.lens.map(|len| guard.workspace(len * size_of::<T>()));
+        // It overwrites its output, so it gets tensors of its own.
+        let lens = self.shapes().map(|shape| shape.span());
+        let [a, b, output] = lens.map(|len| guard.workspace(len * size_of::<T>()));
         let mut buffers = [a?, b?, output?, guard.workspace(bytes)?];
 
         let mut operation = guard.operation();
@@ -170,34 +214,79 @@ impl Task {
         let inputs = [a.0.cast_const(), b.0.cast_const()];
         // SAFETY: the buffers hold the described tensors, whose values are only multiplied. Each
         // member of the union is an enum with the values of `miopenConvAlgorithm_t`.
-        operation.submit_alone("a convolution's Find", |handle| unsafe {
+        let found = operation.submit_alone(NAME, |handle| unsafe {
             let (count, best) = for_pass!(
                 self.pass,
-                find(handle, self.problem, inputs, output.0, workspace)
+                find(handle, problem, inputs, output.0, workspace)
             )?;
+            if faults::FIND_ABANDONS_KERNELS.is_present() {
+                hip::result::device::synchronize()?;
+            }
             Ok((count > 0).then_some(miopenConvAlgorithm_t(best.anon_1.fwd_algo.0)))
-        })
-    }
-
-    /// # Safety
-    ///
-    /// As the C function, with a solution that was chosen for this task and this handle.
-    pub(super) unsafe fn run(
-        self,
-        handle: miopenHandle_t,
-        solution: Solution,
-        inputs: [*const c_void; 2],
-        output: *mut c_void,
-        workspace: Bytes,
-    ) -> Result<()> {
-        // SAFETY: the caller's promise.
-        unsafe {
-            for_pass!(
-                self.pass,
-                run(handle, self.problem, inputs, output, workspace, solution.id)
-            )
+        });
+        match found {
+            Ok(fastest) => Ok(Ranking::Listed(fastest.map(Algorithm::from_raw))),
+            // It ends at the first kernel that does not compile.
+            Err(Error::Call {
+                status: miopenStatus_t::miopenStatusUnknownError,
+                ..
+            }) => Ok(Ranking::Timed),
+            Err(error) => Err(error),
         }
     }
+
+    /// How long `solution` takes on zeros, once its kernels are loaded.
+    fn time<T: Element>(
+        &self,
+        guard: &HandleGuard<'_>,
+        solution: &Solution<T>,
+    ) -> Result<Duration> {
+        let stream = guard.stream();
+        let [a, b, output] = self.shapes().map(|shape| stream.alloc_zeros(shape.span()));
+        let (inputs, mut output): ([HipSlice<T>; 2], _) = ([a?, b?], output?);
+        let mut workspace = guard.scratch(solution.workspace_bytes())?;
+        let mut run = || -> Result<_> {
+            let inputs = inputs.each_ref().map(HipSlice::as_view);
+            let (output, workspace) = (output.as_view_mut(), workspace.as_view_mut());
+            // SAFETY: the solution is this task's, and the buffers have just been sized for both.
+            unsafe { self.run(guard, solution, inputs, output, workspace) }?;
+            Ok(stream.record_event(EventKind::Timing)?)
+        };
+        let (start, end) = (run()?, run()?);
+        end.synchronize()?;
+        Ok(start.elapsed(&end)?)
+    }
+}
+
+/// The offers that are right, in their order. If one would be right in `f32`, widening takes the
+/// place after all the fast ones.
+fn candidates(profile: &Profile<'_>, offers: &[Offer]) -> Vec<Candidate> {
+    let (mut candidates, mut would_widen) = (Vec::new(), false);
+    for &offer in offers {
+        match profile.flaw(offer) {
+            Some(Flaw::Wrong) => {}
+            Some(Flaw::HalfOnly) => would_widen = true,
+            None => {
+                if offer.is_naive() && std::mem::take(&mut would_widen) {
+                    candidates.push(Candidate::Widened);
+                }
+                candidates.push(Candidate::Solver(offer));
+            }
+        }
+    }
+    candidates.extend(would_widen.then_some(Candidate::Widened));
+    candidates
+}
+
+/// Whether another solver could succeed where one failed with `error`.
+fn concerns_one_solver(error: &Error) -> bool {
+    matches!(
+        error,
+        Error::Call { .. }
+            | Error::NoAlgorithm { .. }
+            | Error::NoKernels { .. }
+            | Error::Hip(hip::Error::InvalidInput(_))
+    )
 }
 
 fn check_workspace<T>(bytes: usize) -> Result<()> {

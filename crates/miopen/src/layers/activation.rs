@@ -101,7 +101,7 @@ impl Activation {
     }
 
     /// Whether MIOpen's kernels, forwards and backwards, are right for any data.
-    fn suits_miopen<T: Element>(self) -> bool {
+    pub(crate) fn suits_miopen<T: Element>(self) -> bool {
         let is_sound = matches!(self, Self::Identity | Self::Sigmoid | Self::Tanh);
         (is_sound || !faults::ACTIVATION_EDGES.is_present())
             && (is_f32::<T>() || !faults::HALF_ARITHMETIC.is_present())

@@ -1,15 +1,36 @@
-use hip::DevicePtrMut;
+//! The CTC loss, by kernels of our own: see [`CTC_CUTOFF`](crate::faults::CTC_CUTOFF).
 
-use crate::descriptor::{Descriptor, int};
+use hip::{DevicePtrMut, LaunchConfig};
+use rocm_kernels::KernelFile;
+
 use crate::error::ensure;
-use crate::result::layers as raw;
 use crate::tensor::check_len;
-use crate::{Element, Miopen, Result, Shape, Softmax, TensorView, TensorViewMut};
+use crate::{Miopen, Result, Shape, TensorView, TensorViewMut};
+
+static KERNELS: KernelFile = KernelFile::new("ctc.hip", include_str!("ctc.hip"));
+
+/// The size of block that the kernels are written for.
+const THREADS: u32 = 64;
+
+#[repr(C)]
+struct Ctc {
+    logits: *const f32,
+    gradient: *mut f32,
+    losses: *mut f32,
+    /// For each sequence its first label's index, its number of labels, and its steps.
+    targets: *const [u32; 3],
+    labels: *const u32,
+    normalizers: *mut [f64; 2],
+    lattices: *mut f64,
+    dims: [usize; 3],
+    width: usize,
+    blank: u32,
+}
 
 /// What one sequence of a batch should spell, for [`Miopen::ctc_loss`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct CtcTarget<'a> {
-    /// The classes in order: at least one, and no blanks.
+    /// The classes in order, with no blanks.
     pub labels: &'a [u32],
     /// How many time steps of the input belong to the sequence.
     pub steps: usize,
@@ -18,11 +39,6 @@ pub struct CtcTarget<'a> {
 impl CtcTarget<'_> {
     fn check(&self, index: usize, [time, _, classes]: [usize; 3], blank: u32) -> Result<()> {
         let Self { labels, steps } = *self;
-        // The kernel would index before the start of an empty one.
-        ensure!(
-            !labels.is_empty(),
-            "target {index} has no labels, which MIOpen cannot score"
-        );
         let wrong = labels
             .iter()
             .find(|&&label| label == blank || label as usize >= classes);
@@ -31,7 +47,8 @@ impl CtcTarget<'_> {
             "target {index} has the label {}, which is the blank or not one of {classes} classes",
             wrong.unwrap_or(&blank)
         );
-        let needed = labels.len() + labels.windows(2).filter(|pair| pair[0] == pair[1]).count();
+        let repeats = labels.windows(2).filter(|pair| pair[0] == pair[1]).count();
+        let needed = (labels.len() + repeats).max(1);
         ensure!(
             (needed..=time).contains(&steps),
             "target {index} has {steps} steps, but its labels need {needed} and the input has {time}"
@@ -46,13 +63,13 @@ impl Miopen {
     /// the gradient of their sum.
     ///
     /// `logits` and `gradient` are row-major `[time, batch, classes]`, and the softmax is part of
-    /// the loss. MIOpen copies the targets synchronously, so this waits for the stream. It compiles
-    /// a kernel for each number of labels.
+    /// the loss. A logit of −∞ rules its class out. If that leaves a target no path, its loss is ∞
+    /// and its gradient NaN.
     ///
     /// # Errors
     ///
-    /// If a shape or length is wrong, or a target cannot be spelt in its steps; during any capture;
-    /// and as [every operation](crate#errors).
+    /// If a shape or length is wrong, or a target cannot be spelt in its steps; if the stream is
+    /// being captured; and as [every operation](crate#errors).
     pub fn ctc_loss(
         &self,
         logits: TensorView<'_, f32>,
@@ -65,46 +82,48 @@ impl Miopen {
         check(&shape, blank, targets)?;
         gradient.shape().check_is("gradient", &shape)?;
         check_len("losses", losses.len(), targets.len())?;
-        let labels = targets.iter().flat_map(|target| target.labels);
-        let labels = Vec::from_iter(labels.map(|&label| int(label as usize)));
-        let counts = Vec::from_iter(targets.iter().map(|target| int(target.labels.len())));
-        let steps = Vec::from_iter(targets.iter().map(|target| int(target.steps)));
-        // SAFETY: the descriptor is new, and this is its destructor.
-        let ctc = unsafe { Descriptor::own(raw::create_ctc()?, raw::destroy_ctc) };
-        // SAFETY: the descriptor is live.
-        unsafe { raw::describe_ctc(ctc.raw(), f32::DATA_TYPE, int(blank as usize), true) }?;
+        let normalize = KERNELS.function(self.context(), "normalize")?;
+        let align = KERNELS.function(self.context(), "align")?;
+        let (mut labels, mut entries) = (Vec::new(), Vec::new());
+        for target in targets {
+            // A target has no more labels than steps, so all of these fit.
+            entries.push([labels.len(), target.labels.len(), target.steps].map(|n| n as u32));
+            labels.extend_from_slice(target.labels);
+        }
+        let dims @ [time, batch, _] = [0, 1, 2].map(|axis| shape.dims()[axis]);
+        let width = targets
+            .iter()
+            .fold(1, |width, target| width.max(2 * target.labels.len() + 1));
 
         let guard = self.lock()?;
-        let mut workspace;
+        // A graph could not copy the targets from the host.
+        let mut probe = guard.work();
+        probe.not_capturable("a CTC loss");
+        probe.submit(|_| Ok::<_, hip::Error>(()))?;
+        let stream = guard.stream();
+        let (labels, entries) = (stream.clone_htod(&labels)?, stream.clone_htod(&entries)?);
+        let mut normalizers = guard.scratch(time * batch)?;
+        let mut lattices = guard.scratch(batch * (time + 2) * width)?;
         let mut operation = guard.operation();
-        let seen = Shape::new(shape.dims())?;
-        let (x, dx) = (
-            operation.read(logits.recast(seen)?)?,
-            operation.write(gradient.recast(seen)?)?,
-        );
-        let losses = operation.work.write(losses).cast();
-        // SAFETY: the handle is locked, and the lists have an entry for each label or sequence.
-        let bytes = guard.set_up(|handle| unsafe {
-            raw::ctc_workspace_size(handle, ctc.raw(), x.0, &labels, &counts, &steps)
-        })?;
-        workspace = guard.scratch::<u8>(bytes)?;
-        let workspace = operation.write_bytes(workspace.as_view_mut());
-        // SAFETY: every label and step lies within the shape, and MIOpen is done with the lists
-        // when it returns.
-        operation.submit_alone("a CTC loss", |handle| unsafe {
-            // The kernel leaves out the steps after the end of a sequence.
-            hip::result::memory::set_32_async(dx.1, 0, seen.span(), guard.stream().hip_stream())?;
-            raw::ctc_loss(
-                handle,
-                ctc.raw(),
-                x,
-                &labels,
-                &counts,
-                &steps,
-                losses,
-                dx,
-                workspace,
-            )
+        let work = &mut operation.work;
+        let ctc = Ctc {
+            logits: work.read_view(logits.data()),
+            gradient: work.write_view(gradient.into_data()),
+            losses: work.write(losses),
+            targets: work.read(&entries),
+            labels: work.read(&labels),
+            normalizers: work.write(&mut normalizers),
+            lattices: work.write(&mut lattices),
+            dims,
+            width,
+            blank,
+        };
+        let blocks = |count: usize| LaunchConfig::new(count.min(1 << 16) as u32, THREADS);
+        // SAFETY: each buffer has the size that the kernels' struct gives for it, and every label
+        // and step was checked against the shape.
+        operation.submit_kernels(|queue| unsafe {
+            queue.launch(&normalize, blocks(time * batch), &ctc)?;
+            queue.launch(&align, blocks(batch), &ctc)
         })
     }
 }
@@ -115,8 +134,7 @@ fn check(logits: &Shape, blank: u32, targets: &[CtcTarget<'_>]) -> Result<()> {
         "`logits` must be [time, batch, classes], not {logits}"
     );
     logits.check_row_major("logits")?;
-    Softmax::along(2).arrange::<f32>("logits", logits)?;
-    let dims @ [time, batch, classes] = [0, 1, 2].map(|axis| logits.dims()[axis]);
+    let dims @ [_, batch, classes] = [0, 1, 2].map(|axis| logits.dims()[axis]);
     ensure!(
         (blank as usize) < classes,
         "the blank, {blank}, is not one of {classes} classes"
@@ -125,16 +143,5 @@ fn check(logits: &Shape, blank: u32, targets: &[CtcTarget<'_>]) -> Result<()> {
     for (index, target) in targets.iter().enumerate() {
         target.check(index, dims, blank)?;
     }
-    // For each sequence the workspace has a row for each step and a few more, of at most this width.
-    let longest = targets
-        .iter()
-        .map(|target| target.labels.len())
-        .max()
-        .unwrap_or(0);
-    let workspace = (time + 6) * batch * (2 * longest + 1 + classes);
-    ensure!(
-        workspace <= Shape::MAX_SPAN,
-        "a CTC loss of {logits} and {longest} labels is too large for MIOpen"
-    );
     Ok(())
 }

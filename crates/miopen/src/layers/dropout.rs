@@ -1,28 +1,41 @@
+//! Dropout, by kernels of our own: see [`DROPOUT_REPEATS`](crate::faults::DROPOUT_REPEATS).
+
 use std::marker::PhantomData;
+use std::ptr;
 
-use hip::HipSlice;
+use hip::{HipSlice, LaunchConfig};
+use rocm_kernels::{KernelFile, grid_stride};
 
-use crate::descriptor::Descriptor;
-use crate::element::refuse_bf16;
 use crate::error::ensure;
-use crate::result::layers as raw;
-use crate::sys::miopenDropoutDescriptor;
+use crate::handle::HandleGuard;
 use crate::{Element, Miopen, Result, Shape, TensorView, TensorViewMut};
 
-/// MIOpen uses a generator for each thread, and checks that there are enough.
-const WORKGROUP: usize = 256;
-/// More than the size of one.
-const GENERATOR_BYTES: usize = 64;
+static KERNELS: KernelFile = KernelFile::new("dropout.hip", include_str!("dropout.hip"));
+
+#[repr(C)]
+struct Masking<T> {
+    from: *const T,
+    to: *mut T,
+    mask: *mut u8,
+    len: usize,
+    scale: f32,
+}
+
+#[repr(C)]
+struct Draw<T> {
+    masking: Masking<T>,
+    seed: u64,
+    threshold: u64,
+    replay: *const u64,
+}
 
 /// What [`Miopen::dropout`] saved: its rate, and which elements it kept.
 #[derive(Debug)]
 pub struct DropoutState<T> {
     miopen: Miopen,
-    rate: f32,
+    scale: f32,
     shape: Shape,
     mask: HipSlice<u8>,
-    /// The backward kernel has no use for them, but its source reads them.
-    generators: HipSlice<u8>,
     element: PhantomData<T>,
 }
 
@@ -31,12 +44,13 @@ impl Miopen {
     /// Zeroes each element with the probability `rate`, divides the others by `1 - rate`, and saves
     /// what the backward pass needs.
     ///
-    /// The seed and the shape decide which, so give every call its own seed. A graph replays the
-    /// seed that it captured.
+    /// The seed and the shape decide which, so give every call its own seed. In a graph, the first
+    /// launch drops what the call would have, and each later one draws anew. The saved state then
+    /// holds the mask of the latest launch.
     ///
     /// # Errors
     ///
-    /// If `rate` is not from 0 to 1; if the shapes differ or have gaps; for bf16; and as
+    /// If `rate` is not from 0 to 1; if the shapes differ or have gaps; and as
     /// [every operation](crate#errors).
     pub fn dropout<T: Element>(
         &self,
@@ -45,42 +59,67 @@ impl Miopen {
         x: TensorView<'_, T>,
         y: TensorViewMut<'_, T>,
     ) -> Result<DropoutState<T>> {
-        refuse_bf16::<T>("dropout")?;
         ensure!(
             (0.0..=1.0).contains(&rate),
             "a dropout's rate is from 0 to 1, not {rate}"
         );
-        let (shape, row) = (x.shape(), x.shape().flat("x")?);
-        let (x, y) = (x.recast(row)?, y.expect("y", &shape, row)?);
-        let dropout = create()?;
+        let (shape, len) = (x.shape(), x.shape().span());
+        shape.check_dense("x")?;
+        y.shape().check_is("y", &shape)?;
+        let draw = KERNELS.function(self.context(), &format!("draw<{}>", T::NAME))?;
+        let scale = (1.0 - f64::from(rate)).recip() as f32;
+
         let guard = self.lock()?;
-        // SAFETY: the handle is locked.
-        let most = guard.set_up(|handle| unsafe { raw::dropout_generators_size(handle) })?;
-        let needed = row.span().next_multiple_of(WORKGROUP) * GENERATOR_BYTES;
-        let mut generators = guard.scratch(most.min(needed))?;
-        let mut mask = guard.scratch(row.span())?;
+        let replay = count_replays(&guard)?;
+        let mut mask = guard.scratch(len)?;
         let mut operation = guard.operation();
-        let (x, y) = (operation.read(x)?, operation.write(y)?);
-        let states = operation.write_bytes(generators.as_view_mut());
-        let saved = operation.write_bytes(mask.as_view_mut());
-        // SAFETY: the shapes are equal, the mask has a byte for each element, and MIOpen is told
-        // the size of the generators.
-        operation.submit(|handle| unsafe {
-            // The kernel never advances the generators, so they are seeded for every call. MIOpen
-            // would also keep a kernel for each seed that it saw it run with.
-            raw::seed_dropout(handle, dropout.raw(), rate, states, seed)?;
-            raw::restore_dropout(handle, dropout.raw(), rate, states, 0)?;
-            raw::dropout_forward(handle, dropout.raw(), x, y, saved)
-        })?;
+        let work = &mut operation.work;
+        let argument = Draw {
+            masking: Masking {
+                from: work.read_view(x.data()),
+                to: work.write_view(y.into_data()),
+                mask: work.write(&mut mask),
+                len,
+                scale,
+            },
+            seed,
+            threshold: (f64::from(rate) * (1u64 << 32) as f64) as u64,
+            replay: replay.as_ref().map_or(ptr::null(), |it| work.read(it)),
+        };
+        let config = grid_stride(len.div_ceil(4));
+        // SAFETY: both tensors and the mask hold `len` elements, and `replay` is null or holds one.
+        operation.submit_kernels(|queue| unsafe { queue.launch(&draw, config, &argument) })?;
         Ok(DropoutState {
             miopen: self.clone(),
-            rate,
+            scale,
             shape,
             mask,
-            generators,
             element: PhantomData,
         })
     }
+}
+
+/// During a capture, returns a number that each launch of the graph sets to the count of earlier ones.
+fn count_replays(guard: &HandleGuard<'_>) -> Result<Option<HipSlice<u64>>> {
+    // Work on the handle is what makes its stream part of the thread's capture.
+    guard.work().submit(|_| Ok::<_, hip::Error>(()))?;
+    if !guard.stream().is_capturing() {
+        return Ok(None);
+    }
+    let context = guard.stream().context();
+    let count = KERNELS.function(context, "count_replay")?;
+    // The host zeroes pinned memory now. Zeroing device memory would be part of every launch.
+    let mut finished = context.alloc_pinned::<u64>(1)?;
+    let mut current = guard.scratch(1)?;
+    let mut operation = guard.operation();
+    let argument = [
+        operation.work.write(&mut finished),
+        operation.work.write(&mut current),
+    ];
+    let one_thread = LaunchConfig::new(1, 1);
+    // SAFETY: the kernel's struct is these two addresses, and it touches one number at each.
+    operation.submit_kernels(|queue| unsafe { queue.launch(&count, one_thread, &argument) })?;
+    Ok(Some(current))
 }
 
 impl<T: Element> DropoutState<T> {
@@ -90,23 +129,21 @@ impl<T: Element> DropoutState<T> {
     ///
     /// Unless both have the shape of the forward pass, and as [every operation](crate#errors).
     pub fn backward(&self, dy: TensorView<'_, T>, dx: TensorViewMut<'_, T>) -> Result<()> {
-        let (shape, row) = (&self.shape, self.shape.flat("dy")?);
-        let dropout = create()?;
+        dy.shape().check_is("dy", &self.shape)?;
+        dx.shape().check_is("dx", &self.shape)?;
+        let name = format!("reapply<{}>", T::NAME);
+        let reapply = KERNELS.function(self.miopen.context(), &name)?;
         let guard = self.miopen.lock()?;
         let mut operation = guard.operation();
-        let dy = operation.read(dy.expect("dy", shape, row)?)?;
-        let dx = operation.write(dx.expect("dx", shape, row)?)?;
-        let generators = operation.read_bytes(self.generators.as_view());
-        let mask = operation.read_bytes(self.mask.as_view());
-        // SAFETY: the shapes are that of the forward pass, whose buffers the kernel only reads.
-        operation.submit(|handle| unsafe {
-            raw::restore_dropout(handle, dropout.raw(), self.rate, generators, 0)?;
-            raw::dropout_backward(handle, dropout.raw(), dy, dx, mask)
-        })
+        let masking = Masking {
+            from: operation.work.read_view(dy.data()),
+            to: operation.work.write_view(dx.into_data()),
+            mask: operation.work.read(&self.mask).cast_mut(),
+            len: self.mask.len(),
+            scale: self.scale,
+        };
+        let config = grid_stride(masking.len);
+        // SAFETY: both tensors are as long as the mask, which this kernel only reads.
+        operation.submit_kernels(|queue| unsafe { queue.launch(&reapply, config, &masking) })
     }
-}
-
-fn create() -> Result<Descriptor<miopenDropoutDescriptor>> {
-    // SAFETY: the descriptor is new, and this is its destructor.
-    Ok(unsafe { Descriptor::own(raw::create_dropout()?, raw::destroy_dropout) })
 }

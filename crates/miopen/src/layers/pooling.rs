@@ -1,20 +1,21 @@
+//! Pooling, by kernels of our own: see [`POOLING_LIMITS`](crate::faults::POOLING_LIMITS).
+
 use std::marker::PhantomData;
 
 use hip::HipSlice;
+use rocm_kernels::{KernelFile, grid_stride};
 
-use crate::descriptor::{Descriptor, int, ints};
-use crate::element::refuse_bf16;
 use crate::error::ensure;
-use crate::result::layers as raw;
-use crate::sys::*;
 use crate::window::{PerAxis, positions, setting, spatial_axes};
 use crate::{Element, Layout, Miopen, Result, Shape, TensorView, TensorViewMut};
+
+static KERNELS: KernelFile = KernelFile::new("pooling.hip", include_str!("pooling.hip"));
 
 /// What pooling makes of a window.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum PoolingMode {
-    /// The largest element. NaN and minus infinity count as the lowest finite number.
+    /// The largest element, or NaN if there is one. Of equals, the first gets the gradient.
     Max,
     /// The mean of the elements, leaving out padding.
     Average,
@@ -67,7 +68,7 @@ impl Pooling {
     ///
     /// # Errors
     ///
-    /// If the settings do not go with `x`, or it is a channels-last volume.
+    /// If the settings do not go with `x`.
     pub fn output_shape(&self, x: &Shape) -> Result<Shape> {
         Ok(self.arrange(x)?.y)
     }
@@ -78,83 +79,87 @@ impl Pooling {
         let stride = setting("stride", &self.stride, axes, 1)?;
         let padding = setting("padding", &self.padding, axes, 0)?;
         let mut dims = x.dims().to_vec();
+        // An image is a volume of depth 1.
+        let mut volume = [Axis::UNIT; 3];
         for (axis, len) in dims[2..].iter_mut().enumerate() {
             ensure!(
                 2 * padding[axis] <= window[axis],
                 "the padding {padding:?} exceeds half the window {window:?}"
             );
-            *len = positions(*len, window[axis], padding[axis], stride[axis])?;
+            let outputs = positions(*len, window[axis], padding[axis], stride[axis])?;
+            volume[axis + 3 - axes] = Axis {
+                inputs: std::mem::replace(len, outputs) as u32,
+                outputs: outputs as u32,
+                window: window[axis] as u32,
+                stride: stride[axis] as u32,
+                padding: padding[axis] as u32,
+            };
         }
-        let y = Shape::with_layout(&dims, layout)?;
-
-        let mut settings = [window, padding, stride];
-        let is_row_major =
-            x.has_layout(Layout::ChannelsFirst) && y.has_layout(Layout::ChannelsFirst);
-        let seen = |shape: &Shape| match *shape.dims() {
-            [n, c, h, w] if !is_row_major => Shape::new(&[n, 1, h, w, c]),
-            _ => Shape::new(shape.dims()),
+        let inner = match layout {
+            Layout::ChannelsFirst => 1,
+            Layout::ChannelsLast => dims[1] as u32,
         };
-        if !is_row_major {
-            // MIOpen would transpose through a workspace. The image is also a row-major volume of
-            // one channel, with windows that are one element wide.
-            ensure!(
-                axes == 2,
-                "MIOpen cannot pool the volume {x}; copy it to channels-first with `transform`"
-            );
-            settings
-                .iter_mut()
-                .zip([1, 0, 1])
-                .for_each(|(setting, last)| setting.push(last));
-        }
+        let mode = match self.mode {
+            PoolingMode::Max => 0,
+            PoolingMode::Average => 1,
+            PoolingMode::AverageWithPadding => 2,
+        };
         Ok(Problem {
-            mode: self.mode,
-            settings,
             x: *x,
-            y,
-            seen_x: seen(x)?,
-            seen_y: seen(&y)?,
+            y: Shape::with_layout(&dims, layout)?,
+            windows: Windows {
+                volume,
+                inner,
+                mode,
+            },
         })
     }
+}
+
+#[derive(Debug, Clone, Copy)]
+#[repr(C)]
+struct Axis {
+    inputs: u32,
+    outputs: u32,
+    window: u32,
+    stride: u32,
+    padding: u32,
+}
+
+impl Axis {
+    const UNIT: Self = Self {
+        inputs: 1,
+        outputs: 1,
+        window: 1,
+        stride: 1,
+        padding: 0,
+    };
+}
+
+#[derive(Debug, Clone, Copy)]
+#[repr(C)]
+struct Windows {
+    volume: [Axis; 3],
+    inner: u32,
+    mode: u32,
+}
+
+/// The kernels' `Pooling`.
+#[repr(C)]
+struct Argument<T> {
+    from: *const T,
+    to: *mut T,
+    winners: *mut u32,
+    len: usize,
+    windows: Windows,
 }
 
 /// A pooling that has been checked against its input.
 #[derive(Debug, Clone)]
 struct Problem {
-    mode: PoolingMode,
-    /// Window, padding and stride, for the shapes that MIOpen sees.
-    settings: [PerAxis; 3],
     x: Shape,
     y: Shape,
-    seen_x: Shape,
-    seen_y: Shape,
-}
-
-impl Problem {
-    fn describe(&self) -> Result<Descriptor<miopenPoolingDescriptor>> {
-        let mode = match self.mode {
-            PoolingMode::Max => miopenPoolingMode_t::miopenPoolingMax,
-            PoolingMode::Average => miopenPoolingMode_t::miopenPoolingAverage,
-            PoolingMode::AverageWithPadding => miopenPoolingMode_t::miopenPoolingAverageInclusive,
-        };
-        let settings = self.settings.each_ref().map(|setting| ints(setting));
-        let [window, padding, stride] = settings.each_ref().map(|setting| setting.as_ptr());
-        let in_image = miopenPoolingWorkspaceIndexMode_t::miopenPoolingWorkspaceIndexImage;
-        // SAFETY: the descriptor is new, this is its destructor, and the arrays are equally long.
-        unsafe {
-            let pooling = Descriptor::own(raw::create_pooling()?, raw::destroy_pooling);
-            raw::describe_pooling(
-                pooling.raw(),
-                mode,
-                int(settings[0].len()),
-                window,
-                padding,
-                stride,
-            )?;
-            raw::set_pooling_index_type(pooling.raw(), miopenIndexType_t::miopenIndexUint32)?;
-            raw::set_pooling_index_mode(pooling.raw(), in_image)?;
-            Ok(pooling)
-        }
-    }
+    windows: Windows,
 }
 
 /// What [`Miopen::pooling_training`] saved: its geometry, and where each maximum was.
@@ -172,7 +177,7 @@ impl Miopen {
     ///
     /// # Errors
     ///
-    /// Unless `y` has the [output shape](Pooling::output_shape); for bf16; and as
+    /// Unless `y` has the [output shape](Pooling::output_shape), and as
     /// [every operation](crate#errors).
     pub fn pooling<T: Element>(
         &self,
@@ -220,22 +225,24 @@ impl Miopen {
         y: TensorViewMut<'_, T>,
         saves_indices: bool,
     ) -> Result<PoolingState<T>> {
-        refuse_bf16::<T>("pooling")?;
         let problem = pooling.arrange(&x.shape())?;
-        let (x, y) = (
-            x.recast(problem.seen_x)?,
-            y.expect("y", &problem.y, problem.seen_y)?,
-        );
-        let pooling = problem.describe()?;
+        y.shape().check_is("y", &problem.y)?;
+        let kernel = KERNELS.function(self.context(), &format!("forward<{}>", T::NAME))?;
         let guard = self.lock()?;
-        let mut indices = guard.scratch(if saves_indices { problem.y.span() } else { 0 })?;
+        let len = problem.y.span();
+        let mut indices = guard.scratch(if saves_indices { len } else { 0 })?;
         let mut operation = guard.operation();
-        let (x, y) = (operation.read(x)?, operation.write(y)?);
-        let saved = operation.write_bytes(indices.as_view_mut());
-        // SAFETY: the shapes are row-major and go with the window. There is an index for each
-        // output, or none is saved.
-        let call = |handle| unsafe { raw::pooling_forward(handle, pooling.raw(), x, y, saved) };
-        operation.submit(call)?;
+        let argument = Argument {
+            from: operation.work.read_view(x.data()),
+            to: operation.work.write_view(y.into_data()),
+            winners: operation.write_bytes(indices.as_view_mut()).0.cast(),
+            len,
+            windows: problem.windows,
+        };
+        let config = grid_stride(len);
+        // SAFETY: both tensors are dense, with the lengths of the axes. There is an index for each
+        // output, or their address is null.
+        operation.submit_kernels(|queue| unsafe { queue.launch(&kernel, config, &argument) })?;
         Ok(PoolingState {
             miopen: self.clone(),
             problem,
@@ -253,18 +260,21 @@ impl<T: Element> PoolingState<T> {
     /// Unless they have the shapes of `x` and `y`, and as [every operation](crate#errors).
     pub fn backward(&self, dy: TensorView<'_, T>, dx: TensorViewMut<'_, T>) -> Result<()> {
         let problem = &self.problem;
-        let dy = dy.expect("dy", &problem.y, problem.seen_y)?;
-        let dx = dx.expect("dx", &problem.x, problem.seen_x)?;
-        let pooling = problem.describe()?;
+        dy.shape().check_is("dy", &problem.y)?;
+        dx.shape().check_is("dx", &problem.x)?;
+        let name = format!("backward<{}>", T::NAME);
+        let kernel = KERNELS.function(self.miopen.context(), &name)?;
         let guard = self.miopen.lock()?;
         let mut operation = guard.operation();
-        let (dy, dx) = (operation.read(dy)?, operation.write(dx)?);
-        let indices = operation.read_bytes(self.indices.as_view()).0;
-        // Of `x` and `y`, MIOpen uses only the descriptors.
-        let (x, y) = ((dx.0, dx.1.cast_const()), dy);
-        // SAFETY: the shapes are those of the forward pass, which wrote the indices.
-        operation.submit(|handle| unsafe {
-            raw::pooling_backward(handle, pooling.raw(), x, y, dy, dx, indices)
-        })
+        let argument = Argument {
+            from: operation.work.read_view(dy.data()),
+            to: operation.work.write_view(dx.into_data()),
+            winners: operation.read_bytes(self.indices.as_view()).0.cast(),
+            len: problem.x.span(),
+            windows: problem.windows,
+        };
+        let config = grid_stride(argument.len);
+        // SAFETY: the shapes are those of the forward pass, which for a maximum wrote the indices.
+        operation.submit_kernels(|queue| unsafe { queue.launch(&kernel, config, &argument) })
     }
 }

@@ -2,10 +2,8 @@ use std::ptr;
 
 use rocm_kernels::KernelFile;
 
-use crate::element::refuse_bf16;
-use crate::error::ensure;
 use crate::tensor::{Fold, fold_kernels};
-use crate::{Element, Miopen, Result, Shape, TensorView, TensorViewMut};
+use crate::{Element, Miopen, Result, TensorView, TensorViewMut};
 
 /// They stand in for MIOpen's because of [`SOFTMAX_SUMS`](crate::faults::SOFTMAX_SUMS).
 static KERNELS: KernelFile = fold_kernels!("softmax.hip");
@@ -18,10 +16,6 @@ struct Operands<T> {
     output: *mut T,
     is_log: u32,
 }
-
-/// MIOpen's kernels multiply indices in 24 signed bits, and the last workgroup counts up to 256 rows
-/// past the end.
-const MAX_LEN: usize = (1 << 23) - 256;
 
 /// A softmax along one axis. It subtracts the maximum first, so large inputs do not overflow.
 ///
@@ -46,22 +40,6 @@ impl Softmax {
     #[doc(alias = "log_softmax")]
     pub fn log_along(axis: usize) -> Self {
         Self { axis, is_log: true }
-    }
-
-    /// The shape that MIOpen's own softmax, as in its CTC loss, is to see, with the axis as its channels.
-    pub(super) fn arrange<T: Element>(self, name: &'static str, shape: &Shape) -> Result<Shape> {
-        refuse_bf16::<T>("softmax")?;
-        let seen = shape.around(name, self.axis)?;
-        ensure!(
-            seen.dims()[..2].iter().all(|&len| len <= MAX_LEN),
-            "MIOpen's softmax takes at most {MAX_LEN} rows of {MAX_LEN} elements, not {shape}"
-        );
-        // Those rows past the end must not overflow an index either.
-        ensure!(
-            shape.span() < Shape::MAX_SPAN,
-            "{shape} is too large for MIOpen's softmax"
-        );
-        Ok(seen)
     }
 }
 

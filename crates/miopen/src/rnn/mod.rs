@@ -4,6 +4,7 @@ mod network;
 mod operands;
 mod pass;
 mod plan;
+mod unrolled;
 
 pub use self::network::{Rnn, RnnCell, RnnDirection, RnnWeight};
 pub use self::operands::{RnnInputs, RnnOutputs};

@@ -1,8 +1,9 @@
 use crate::descriptor::{Descriptor, int};
+use crate::element::is_f32;
 use crate::error::ensure;
 use crate::result::rnn as raw;
 use crate::sys::*;
-use crate::{Element, Result, Shape};
+use crate::{Element, Result, Shape, faults};
 
 /// What a recurrent layer computes at each step, from the input `x` and its last output `h`.
 ///
@@ -132,8 +133,19 @@ impl Rnn {
         Ok(())
     }
 
-    /// Call [`check`](Self::check) first.
-    pub(super) fn describe<T: Element>(&self) -> Result<Descriptor<miopenRNNDescriptor>> {
+    /// Whether MIOpen gets it right for any data of `rows` steps in all, on this processor.
+    pub(super) fn suits_miopen<T: Element>(&self, rows: usize, processor: &str) -> bool {
+        /// MIOpen rounds the rows up as it lays them along an axis of 65,535 workgroups.
+        const MOST_ROWS: usize = (1 << 16) - 256;
+        let is_sound = matches!(self.cell, RnnCell::Tanh | RnnCell::Lstm);
+        let fits = rows <= MOST_ROWS || !processor.starts_with("gfx12");
+        is_f32::<T>()
+            && (is_sound || !faults::RNN_ARITHMETIC.is_present())
+            && (fits || !faults::RNN_ROWS.is_present())
+    }
+
+    /// Describes it for `f32`. Call [`check`](Self::check) first.
+    pub(super) fn describe(&self) -> Result<Descriptor<miopenRNNDescriptor>> {
         let cell = match self.cell {
             RnnCell::Relu => miopenRNNMode_t::miopenRNNRELU,
             RnnCell::Tanh => miopenRNNMode_t::miopenRNNTANH,
@@ -159,7 +171,7 @@ impl Rnn {
                 direction,
                 cell,
                 bias,
-                T::DATA_TYPE,
+                f32::DATA_TYPE,
             )?;
             Ok(rnn)
         }

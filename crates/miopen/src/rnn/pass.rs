@@ -5,10 +5,13 @@ use hip::{HipSlice, HipStream};
 use super::RnnCell;
 use super::operands::Sequence;
 use crate::error::ensure;
+use crate::kernel::Queue;
 use crate::operation::Operation;
 use crate::result::rnn::{Inputs, Outputs};
 use crate::sys::miopenHandle_t;
 use crate::{Element, Result, Shape, TensorView, TensorViewMut};
+
+const NAME: &str = "a recurrent network";
 
 /// Checks and declares the tensors of one pass.
 ///
@@ -112,18 +115,34 @@ impl<'a, T: Element> Operands<'a, T> {
         ])
     }
 
-    /// `stream` is that of the operation.
+    /// Runs MIOpen's pass. `stream` is that of the operation.
     pub(super) fn submit(
         self,
         stream: &HipStream,
         call: impl FnOnce(miopenHandle_t) -> Result<()>,
     ) -> Result<()> {
-        let (zeros, bytes) = (self.spare.cast(), self.state.span() * size_of::<T>());
+        let clear = self.clear_zeros(stream);
         self.operation
-            .submit_alone("a recurrent network", |handle| {
-                // SAFETY: the spare states are declared, and this is the first of them.
-                unsafe { hip::result::memory::set_8_async(zeros, 0, bytes, stream.hip_stream()) }?;
-                call(handle)
-            })
+            .submit_alone(NAME, |handle| clear().and_then(|()| call(handle)))
+    }
+
+    /// Runs our pass. A capture is refused, so that it does not matter whose the kernels are.
+    pub(super) fn submit_kernels(
+        mut self,
+        stream: &HipStream,
+        call: impl FnOnce(Queue) -> Result<()>,
+    ) -> Result<()> {
+        let clear = self.clear_zeros(stream);
+        self.operation.work.not_capturable(NAME);
+        self.operation
+            .submit_kernels(|queue| clear().and_then(|()| call(queue)))
+    }
+
+    /// What fills the first spare state with zeros. It is to be called while submitting.
+    fn clear_zeros(&self, stream: &HipStream) -> impl FnOnce() -> Result<()> + use<T> {
+        let (zeros, bytes) = (self.spare.cast(), self.state.span() * size_of::<T>());
+        let stream = stream.hip_stream();
+        // SAFETY: the spare states are declared, and this is the first of them.
+        move || Ok(unsafe { hip::result::memory::set_8_async(zeros, 0, bytes, stream) }?)
     }
 }

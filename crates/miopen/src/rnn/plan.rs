@@ -1,25 +1,25 @@
-use std::marker::PhantomData;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use hip::HipSlice;
 
 use super::pass::Operands;
+use super::unrolled::{Offsets, Unrolled};
 use super::{Rnn, RnnDirection, RnnInputs, RnnOutputs, RnnWeight};
 use crate::descriptor::{Descriptor, TensorDescriptor, int};
-use crate::element::refuse_bf16;
 use crate::error::ensure;
 use crate::handle::lock;
 use crate::result::rnn::{self as raw, Problem};
 use crate::sys::{miopenRNNDescriptor, miopenTensorDescriptor_t};
-use crate::{Element, Miopen, Result, Shape, TensorView, TensorViewMut};
+use crate::{Element, Error, Miopen, Result, Shape, TensorView, TensorViewMut};
 
 /// A recurrent network over batches of fixed lengths, with its workspace.
 ///
 /// Sequences are packed: sorted from longest to shortest, with a row for each one's first step,
 /// then for each second step, and so on. Clones are the same plan.
 ///
-/// MIOpen may create streams and BLAS handles in any pass, so passes fail during any capture.
+/// Passes compute in `f32` whatever the type, and cannot be captured. MIOpen may create streams and
+/// BLAS handles in them, so they can also fail during a capture of any other stream.
 ///
 /// ```
 /// # let stream = hip::HipContext::new(0)?.new_stream()?;
@@ -39,22 +39,32 @@ use crate::{Element, Miopen, Result, Shape, TensorView, TensorViewMut};
 /// # Ok::<(), miopen::Error>(())
 /// ```
 #[derive(Debug, Clone)]
-pub struct RnnPlan<T>(Arc<Plan>, PhantomData<T>);
+pub struct RnnPlan<T>(Arc<Plan<T>>);
 
 #[derive(Debug)]
-struct Plan {
+struct Plan<T> {
     miopen: Miopen,
     rnn: Rnn,
     x: Shape,
     y: Shape,
     state: Shape,
     weights: Shape,
-    descriptors: Descriptors,
+    /// For each direction of each layer.
+    offsets: Vec<Offsets>,
+    engine: Engine<T>,
     reserve_bytes: usize,
     /// Locked after the handle.
     workspace: Mutex<HipSlice<u8>>,
 }
 
+/// Whose kernels run the network.
+#[derive(Debug)]
+enum Engine<T> {
+    Miopen(Descriptors),
+    Own(Unrolled<T>),
+}
+
+/// They describe `f32` tensors.
 #[derive(Debug)]
 struct Descriptors {
     rnn: Descriptor<miopenRNNDescriptor>,
@@ -86,10 +96,10 @@ pub struct RnnState<T> {
 }
 
 impl Steps {
-    fn new<T: Element>(batch_sizes: &[usize], features: usize) -> Result<Self> {
+    fn new(batch_sizes: &[usize], features: usize) -> Result<Self> {
         let (mut each, mut owners) = (Vec::new(), Vec::new());
         for run in batch_sizes.chunk_by(usize::eq) {
-            let descriptor = TensorDescriptor::new::<T>(&Shape::new(&[run[0], features])?)?;
+            let descriptor = TensorDescriptor::new::<f32>(&Shape::new(&[run[0], features])?)?;
             each.extend(run.iter().map(|_| descriptor.raw()));
             owners.push(descriptor);
         }
@@ -111,6 +121,20 @@ impl Descriptors {
             weights: self.weights.raw(),
         }
     }
+
+    /// Where MIOpen has the weights of one direction of a layer, counted over all layers.
+    fn offsets(&self, rnn: &Rnn, lane: usize) -> Result<Offsets> {
+        let (problem, lane, unused) = (self.problem(), int(lane), TensorDescriptor::blank()?);
+        // The recurrent gates are numbered after those of the input.
+        let first_gates = [0, int(rnn.cell.gates())];
+        // SAFETY: the descriptors are live, and no other thread has them yet.
+        let matrix = |gate| unsafe { raw::matrix_offset(problem, lane, gate, unused.raw()) };
+        // SAFETY: likewise, and it is called only if the network has biases.
+        let bias = |gate| unsafe { raw::bias_offset(problem, lane, gate, unused.raw()) };
+        let [w, r] = first_gates.map(matrix);
+        let [b, c] = first_gates.map(|gate| rnn.has_bias.then(|| bias(gate)).transpose());
+        Ok([Some(w?), Some(r?), b?, c?])
+    }
 }
 
 /// Recurrent networks.
@@ -119,10 +143,9 @@ impl Miopen {
     ///
     /// # Errors
     ///
-    /// If a size is 0 or too large, or the batch sizes grow; for bf16; if rocBLAS has no kernels
-    /// for the device; or if memory runs out.
+    /// If a size is 0 or too large, or the batch sizes grow; if MIOpen is to run it and rocBLAS has no
+    /// kernels for the device; or if memory runs out.
     pub fn rnn_plan<T: Element>(&self, rnn: &Rnn, batch_sizes: &[usize]) -> Result<RnnPlan<T>> {
-        refuse_bf16::<T>("recurrent network")?;
         ensure!(
             batch_sizes.is_sorted_by(|a, b| a >= b)
                 && batch_sizes.last().is_some_and(|&last| last > 0),
@@ -139,38 +162,56 @@ impl Miopen {
         );
         let state = Shape::new(&[rnn.layers * rnn.directions, batch_sizes[0], rnn.hidden])?;
         let descriptors = Descriptors {
-            rnn: rnn.describe::<T>()?,
-            x: Steps::new::<T>(batch_sizes, rnn.inputs)?,
-            y: Steps::new::<T>(batch_sizes, features)?,
-            state: TensorDescriptor::new::<T>(&state)?,
+            rnn: rnn.describe()?,
+            x: Steps::new(batch_sizes, rnn.inputs)?,
+            y: Steps::new(batch_sizes, features)?,
+            state: TensorDescriptor::new::<f32>(&state)?,
             weights: TensorDescriptor::blank()?,
         };
 
         let guard = self.lock()?;
-        guard.check_blas()?;
         let problem = descriptors.problem();
         // SAFETY: the handle is locked, and the descriptors are live.
-        let (weights_bytes, workspace_bytes, reserve_bytes) = guard.set_up(|handle| unsafe {
-            raw::describe_weights(handle, problem, T::DATA_TYPE)?;
-            let weights = raw::weights_size(handle, problem, T::DATA_TYPE)?;
-            Ok((
-                weights,
-                raw::workspace_size(handle, problem)?,
-                raw::reserve_size(handle, problem)?,
-            ))
+        let weights_bytes = guard.set_up(|handle| unsafe {
+            raw::describe_weights(handle, problem, f32::DATA_TYPE)?;
+            raw::weights_size(handle, problem, f32::DATA_TYPE)
         })?;
-        let plan = Plan {
+        let weights = Shape::new(&[weights_bytes / size_of::<f32>()])?;
+        let offsets = (0..rnn.layers * rnn.directions).map(|lane| descriptors.offsets(rnn, lane));
+        let offsets = offsets.collect::<Result<Vec<_>>>()?;
+        let ([workspace_bytes, reserve_bytes], engine) =
+            if rnn.suits_miopen::<T>(rows, guard.processor()) {
+                guard.check_blas()?;
+                // SAFETY: the handle is locked, and the descriptors are live.
+                let sizes = guard.set_up(|handle| unsafe {
+                    Ok([
+                        raw::workspace_size(handle, problem)?,
+                        raw::reserve_size(handle, problem)?,
+                    ])
+                })?;
+                (sizes, Engine::Miopen(descriptors))
+            } else {
+                let own = Unrolled::new(
+                    self.context(),
+                    *rnn,
+                    batch_sizes,
+                    weights.span(),
+                    offsets.clone(),
+                )?;
+                (own.sizes(), Engine::Own(own))
+            };
+        Ok(RnnPlan(Arc::new(Plan {
             miopen: self.clone(),
             rnn: *rnn,
             x,
             y,
             state,
-            weights: Shape::new(&[weights_bytes / size_of::<T>()])?,
-            descriptors,
+            weights,
+            offsets,
+            engine,
             reserve_bytes,
             workspace: Mutex::new(guard.workspace(workspace_bytes)?),
-        };
-        Ok(RnnPlan(Arc::new(plan), PhantomData))
+        })))
     }
 }
 
@@ -206,54 +247,29 @@ impl<T: Element> RnnPlan<T> {
         direction: RnnDirection,
         weight: RnnWeight,
     ) -> Result<Range<usize>> {
-        let Rnn {
-            cell,
-            inputs,
-            hidden,
-            layers,
-            directions,
-            has_bias,
-        } = self.0.rnn;
-        let is_bias = matches!(weight, RnnWeight::InputBias | RnnWeight::RecurrentBias);
-        ensure!(
-            layer < layers && (direction as usize) < directions && (has_bias || !is_bias),
-            "{:?} has no {weight:?} in the {direction:?} direction of layer {layer}",
-            self.0.rnn
-        );
-        let (first_gate, columns) = match weight {
-            RnnWeight::Input if layer == 0 => (0, inputs),
-            RnnWeight::Input => (0, directions * hidden),
-            RnnWeight::Recurrent => (cell.gates(), hidden),
-            RnnWeight::InputBias => (0, 1),
-            RnnWeight::RecurrentBias => (cell.gates(), 1),
+        let rnn = self.0.rnn;
+        let (index, columns) = match weight {
+            RnnWeight::Input if layer == 0 => (0, rnn.inputs),
+            RnnWeight::Input => (0, rnn.directions * rnn.hidden),
+            RnnWeight::Recurrent => (1, rnn.hidden),
+            RnnWeight::InputBias => (2, 1),
+            RnnWeight::RecurrentBias => (3, 1),
         };
-        let offset = if is_bias {
-            raw::bias_offset
-        } else {
-            raw::matrix_offset
-        };
-        let (layer, unused) = (
-            int(layer * directions + direction as usize),
-            TensorDescriptor::blank()?,
-        );
-        let _guard = self.0.miopen.lock()?;
-        // SAFETY: the descriptors are live, and the handle's lock guards them.
-        let start = unsafe {
-            offset(
-                self.0.descriptors.problem(),
-                layer,
-                int(first_gate),
-                unused.raw(),
-            )
-        }?;
-        Ok(start..start + cell.gates() * hidden * columns)
+        let start = (layer < rnn.layers && (direction as usize) < rnn.directions)
+            .then(|| self.0.offsets[layer * rnn.directions + direction as usize][index]);
+        let start = start.flatten().ok_or_else(|| {
+            Error::invalid(format!(
+                "{rnn:?} has no {weight:?} in the {direction:?} direction of layer {layer}"
+            ))
+        })?;
+        Ok(start..start + rnn.cell.gates() * rnn.hidden * columns)
     }
 
     /// Runs the network, for inference.
     ///
     /// # Errors
     ///
-    /// Unless each tensor has the plan's shape; for a cell state, unless it is an LSTM; during any
+    /// Unless each tensor has the plan's shape; for a cell state, unless it is an LSTM; during a
     /// capture; and as [every operation](crate#errors).
     pub fn forward(
         &self,
@@ -285,7 +301,8 @@ impl<T: Element> RnnPlan<T> {
         let plan = &*self.0;
         let guard = plan.miopen.lock()?;
         let mut workspace = lock(&plan.workspace);
-        let mut reserve = guard.scratch(if is_training { plan.reserve_bytes } else { 0 })?;
+        let needs_reserve = is_training || matches!(plan.engine, Engine::Own(_));
+        let mut reserve = guard.scratch(if needs_reserve { plan.reserve_bytes } else { 0 })?;
         let mut spare = guard.scratch(Operands::<T>::spare_len(&plan.state))?;
         let mut operands = Operands::new(guard.operation(), plan.rnn.cell, plan.state, &mut spare);
         let w = operands.read("weights", &plan.weights, inputs.weights)?;
@@ -293,14 +310,21 @@ impl<T: Element> RnnPlan<T> {
         let y = operands.write_sequence(["y", "hy", "cy"], &plan.y, outputs.0)?;
         let workspace = operands.operation.write_bytes(workspace.as_view_mut());
         let saved = operands.operation.write_bytes(reserve.as_view_mut());
-        let problem = plan.descriptors.problem();
-        // SAFETY: the tensors have the described shapes, and the other buffers are as MIOpen asked.
-        operands.submit(guard.stream(), |handle| unsafe {
-            match is_training {
-                true => raw::forward_training(handle, problem, w, x, y, workspace, saved),
-                false => raw::forward_inference(handle, problem, w, x, y, workspace),
-            }
-        })?;
+        match &plan.engine {
+            // SAFETY: the tensors are f32 of the described shapes, and the other buffers are as
+            // MIOpen asked.
+            Engine::Miopen(descriptors) => operands.submit(guard.stream(), |handle| unsafe {
+                let problem = descriptors.problem();
+                match is_training {
+                    true => raw::forward_training(handle, problem, w, x, y, workspace, saved),
+                    false => raw::forward_inference(handle, problem, w, x, y, workspace),
+                }
+            }),
+            // SAFETY: the tensors have the plan's shapes, and the other buffers the sizes it gave.
+            Engine::Own(own) => operands.submit_kernels(guard.stream(), |queue| unsafe {
+                own.forward(&queue, w.cast(), x, y, [workspace, saved])
+            }),
+        }?;
         let had_states = inputs.sequence.has_states();
         Ok(RnnState {
             plan: self.clone(),
@@ -348,13 +372,21 @@ impl<T: Element> RnnState<T> {
         let dw = operands.write("dw", &plan.weights, input_gradients.weights)?;
         let workspace = operands.operation.write_bytes(workspace.as_view_mut());
         let reserve = operands.operation.write_bytes(self.reserve.as_view_mut());
-        let problem = plan.descriptors.problem();
-        // SAFETY: as in the forward pass, which filled the reserve. The second call reads what the
-        // first leaves in the workspace.
-        operands.submit(guard.stream(), |handle| unsafe {
-            self.is_spent = true;
-            raw::backward_data(handle, problem, w, x, y, dy, dx, workspace, reserve)?;
-            raw::backward_weights(handle, problem, x, y, dw, workspace, reserve)
-        })
+        match &plan.engine {
+            // SAFETY: as in the forward pass, which filled the reserve. The second call reads what
+            // the first leaves in the workspace.
+            Engine::Miopen(descriptors) => operands.submit(guard.stream(), |handle| unsafe {
+                self.is_spent = true;
+                let problem = descriptors.problem();
+                raw::backward_data(handle, problem, w, x, y, dy, dx, workspace, reserve)?;
+                raw::backward_weights(handle, problem, x, y, dw, workspace, reserve)
+            }),
+            // SAFETY: the tensors have the plan's shapes, and the forward pass filled the reserve.
+            Engine::Own(own) => operands.submit_kernels(guard.stream(), |queue| unsafe {
+                self.is_spent = true;
+                let (inputs, gradients) = ((x[0].cast(), w.cast()), (dx, dw.cast()));
+                own.backward(&queue, inputs, dy, gradients, [workspace, reserve])
+            }),
+        }
     }
 }

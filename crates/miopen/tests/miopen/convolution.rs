@@ -7,13 +7,13 @@ use crate::support::*;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Case {
-    x: Vec<usize>,
-    w: Vec<usize>,
-    padding: Vec<usize>,
-    stride: Vec<usize>,
-    dilation: Vec<usize>,
-    groups: usize,
-    output_padding: Option<Vec<usize>>,
+    pub(crate) x: Vec<usize>,
+    pub(crate) w: Vec<usize>,
+    pub(crate) padding: Vec<usize>,
+    pub(crate) stride: Vec<usize>,
+    pub(crate) dilation: Vec<usize>,
+    pub(crate) groups: usize,
+    pub(crate) output_padding: Option<Vec<usize>>,
 }
 
 impl Case {
@@ -30,7 +30,7 @@ impl Case {
         }
     }
 
-    fn convolution(&self) -> Convolution {
+    pub(crate) fn convolution(&self) -> Convolution {
         let plain = Convolution::new()
             .with_padding(&self.padding)
             .with_stride(&self.stride);
@@ -209,22 +209,16 @@ fn random_geometries_match() {
     }
 }
 
-/// Runs `body` where MIOpen has no record of an earlier Find.
-fn with_no_records(winograd: &str, body: impl FnOnce()) -> testkit::Outcome {
+/// Runs `body` with these variables, where MIOpen has no record of an earlier Find.
+pub(crate) fn with_no_records(variables: &[(&str, &str)], body: impl FnOnce()) -> testkit::Outcome {
     let records = tempfile::tempdir().unwrap();
-    let path = records.path().to_str().unwrap();
-    testkit::isolated(
-        &[
-            ("MIOPEN_USER_DB_PATH", path),
-            ("MIOPEN_DEBUG_CONV_WINOGRAD", winograd),
-        ],
-        body,
-    )
+    let records = [("MIOPEN_USER_DB_PATH", records.path().to_str().unwrap())];
+    testkit::isolated(&[&records, variables].concat(), body)
 }
 
 #[test]
 fn what_find_chooses_matches_and_is_remembered() {
-    let outcome = with_no_records("0", || {
+    let outcome = with_no_records(&[], || {
         let gpu = Gpu::new();
         let (_, found) = padded().check::<f32>(&gpu, FIRST, Search::Find);
         assert_eq!(
@@ -242,26 +236,19 @@ fn what_find_chooses_matches_and_is_remembered() {
 }
 
 #[test]
-fn debians_missing_winograd_is_passed_over_or_explained() {
-    let outcome = with_no_records("1", || {
-        let (gpu, case) = (
-            Gpu::new(),
-            Case {
-                padding: vec![1, 1],
-                ..Case::plain(&[1, 4, 8, 8], &[4, 4, 3, 3])
-            },
-        );
-        assert_ne!(
-            case.check::<f32>(&gpu, FIRST, Search::Immediate).1,
-            Algorithm::Winograd
-        );
-        let plan = gpu.miopen.convolution_plan::<f32>(
-            &case.convolution(),
-            &shape(&case.x),
-            &shape(&case.w),
-            Search::Find,
-        );
-        assert_refused(plan, "MIOPEN_DEBUG_CONV_WINOGRAD=0");
+fn either_search_passes_over_debians_missing_winograd() {
+    let outcome = with_no_records(&[], || {
+        let gpu = Gpu::new();
+        let case = Case {
+            padding: vec![1, 1],
+            ..Case::plain(&[1, 4, 8, 8], &[4, 4, 3, 3])
+        };
+        for search in [Search::Immediate, Search::Find] {
+            assert_ne!(
+                case.check::<f32>(&gpu, FIRST, search).1,
+                Algorithm::Winograd
+            );
+        }
     });
     outcome
         .assert_success()

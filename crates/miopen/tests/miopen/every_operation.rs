@@ -1,6 +1,5 @@
 //! What holds for every operation: it refuses a spoiled operand, and a graph replays it.
 
-use half::bf16;
 use hip::{HipContext, HipSlice, HipStream};
 use miopen::*;
 use rand::RngExt;
@@ -78,6 +77,10 @@ fn with_cases(gpu: &Gpu, body: impl FnOnce(Vec<Case<'_>>)) {
     let output = convolution.output_shape();
     let fused = &m
         .batch_norm_activation_plan(norm, Activation::LeakyRelu { slope: 0.5 }, &image)
+        .unwrap();
+    let (small, taps) = (shape(&[2, 2, 5, 6]), shape(&[4, 2, 3, 3]));
+    let biased = &m
+        .convolution_bias_activation_plan(&Convolution::new(), relu, &small, &taps)
         .unwrap();
     let rnn = &m
         .rnn_plan(
@@ -165,6 +168,9 @@ fn with_cases(gpu: &Gpu, body: impl FnOnce(Vec<Case<'_>>)) {
         }
         backward_weights(dy: output, x: input, dw: filter) {
             convolution.backward_weights(dy.view()?, x.view()?, dw.view_mut()?)
+        }
+        fused_convolution(x: small, w: taps, b: shape(&[4]), y: biased.output_shape()) {
+            biased.forward(x.view()?, w.view()?, &b.buffer, y.view_mut()?)
         }
         add_bias(b: channels, y: image => Nothing) { m.add_bias(&b.buffer, y.view_mut()?) }
         bias_backward(dy: image => Nothing, db: channels) {
@@ -372,7 +378,7 @@ fn replay(gpu: &Gpu, case: &Case<'_>) {
     }
     let graph = gpu.stream.capture(|| (case.run)(&mut replayed));
     if matches!(case.name, "ctc" | "rnn" | "rnn_backward") {
-        return assert_refused(graph, "being captured");
+        return assert_refused(graph, " captured");
     }
     graph.unwrap().launch().unwrap();
     (case.run)(&mut called).unwrap();
@@ -382,37 +388,6 @@ fn replay(gpu: &Gpu, case: &Case<'_>) {
         "{}",
         case.name
     );
-}
-
-#[test]
-fn bf16_is_refused_where_miopen_lacks_it() {
-    let gpu = Gpu::new();
-    let (m, x, mut y) = (
-        &gpu.miopen,
-        gpu.random::<bf16>(shape(&[1; 4])),
-        gpu.output(shape(&[1; 4])),
-    );
-    let (x, relu) = (x.view(), Activation::Relu);
-    for outcome in [
-        m.bias_backward(x, &mut y.buffer),
-        m.pooling(&Pooling::new(PoolingMode::Max, &[1, 1]), x, y.view_mut()),
-        m.dropout(0.5, 0, x, y.view_mut()).map(drop),
-        m.rnn_plan::<bf16>(&Rnn::new(RnnCell::Gru, 1, 1), &[1])
-            .map(drop),
-        m.batch_norm_activation_plan::<bf16>(BatchNorm::per_channel(), relu, &x.shape())
-            .map(drop),
-    ] {
-        assert!(
-            matches!(
-                outcome,
-                Err(Error::NotSupported {
-                    element: "bf16",
-                    ..
-                })
-            ),
-            "{outcome:?}"
-        );
-    }
 }
 
 #[test]

@@ -215,7 +215,7 @@ fn what_a_capture_cannot_hold_is_refused_and_leaves_it_intact() {
                 plan(m, Search::Find).map(drop),
                 m.batch_norm_activation_plan::<f32>(
                     BatchNorm::per_channel(),
-                    Activation::Relu,
+                    Activation::Sigmoid,
                     &x.shape,
                 )
                 .map(drop),
@@ -279,12 +279,9 @@ fn scratch_memory_comes_from_our_allocator_or_a_raw_hook() {
             let gpu = Gpu::new();
             let context = gpu.stream.context();
             let fuse = |batch| {
-                let (leaky, x) = (
-                    Activation::LeakyRelu { slope: 0.5 },
-                    shape(&[batch, 2, 3, 4]),
-                );
+                let (sigmoid, x) = (Activation::Sigmoid, shape(&[batch, 2, 3, 4]));
                 gpu.miopen
-                    .batch_norm_activation_plan::<f32>(BatchNorm::per_channel(), leaky, &x)
+                    .batch_norm_activation_plan::<f32>(BatchNorm::per_channel(), sigmoid, &x)
             };
             // SAFETY: the functions hand out and free device memory.
             unsafe {
@@ -406,7 +403,7 @@ fn without_rocblas_kernels_nothing_aborts() {
             let gpu = Gpu::new();
             assert_refused(
                 gpu.miopen
-                    .rnn_plan::<f32>(&Rnn::new(RnnCell::Gru, 1, 1), &[1]),
+                    .rnn_plan::<f32>(&Rnn::new(RnnCell::Lstm, 1, 1), &[1]),
                 "rocBLAS has no kernels",
             );
             let found = plan(&gpu.miopen, Search::Find);

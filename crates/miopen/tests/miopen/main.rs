@@ -4,9 +4,11 @@
 mod activation;
 mod behaviour;
 mod convolution;
+mod convolution_extremes;
 mod ctc;
 mod dropout;
 mod every_operation;
+mod extreme;
 mod fusion;
 mod handle;
 mod host;

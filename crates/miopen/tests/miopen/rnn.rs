@@ -1,6 +1,7 @@
-use half::f16;
+use half::{bf16, f16};
 use miopen::{Rnn, RnnCell, RnnDirection, RnnInputs, RnnOutputs, RnnPlan, RnnWeight};
 
+use crate::extreme::{Misses, Shifted};
 use crate::host::Host;
 use crate::support::*;
 
@@ -61,7 +62,8 @@ impl Case {
         for j in 0..HIDDEN {
             let gate = |gate: usize| from_x[gate * HIDDEN + j] + from_h[gate * HIDDEN + j];
             h[j] = match self.cell {
-                RnnCell::Relu => gate(0).max(0.0),
+                RnnCell::Relu if gate(0) < 0.0 => 0.0,
+                RnnCell::Relu => gate(0),
                 RnnCell::Tanh => gate(0).tanh(),
                 RnnCell::Lstm => {
                     c[j] = sigmoid(gate(1)) * c[j] + sigmoid(gate(0)) * gate(3).tanh();
@@ -255,6 +257,7 @@ fn each_cell_matches_without_states_and_biases() {
         .check::<f32>(&gpu);
     }
     Case::bare(RnnCell::Tanh).check::<f16>(&gpu);
+    Case::full(RnnCell::Lstm).check::<bf16>(&gpu);
 }
 
 #[test]
@@ -265,6 +268,159 @@ fn a_long_lstm_which_miopen_spreads_over_streams_matches() {
         ..Case::full(RnnCell::Lstm)
     }
     .check::<f32>(&Gpu::new());
+}
+
+impl Case {
+    /// Runs both passes on `x`, the initial states and the weights, with gradients of 1 for `y`.
+    /// Returns `y` and the final states, and the gradients of the inputs.
+    fn train<T: Number>(
+        &self,
+        gpu: &Gpu,
+        plan: &RnnPlan<T>,
+        inputs: &[Shifted<T>; 4],
+    ) -> ([Shifted<T>; 3], [Shifted<T>; 4]) {
+        let (y, state) = (plan.output_shape(), plan.state_shape());
+        let mut outputs = [y, state, state].map(|shape| gpu.shifted_output(shape));
+        let mut gradients = inputs.each_ref().map(|like| gpu.shifted_output(like.shape));
+        let views = self.inputs(inputs.each_ref().map(Shifted::view));
+        let into = self.outputs(outputs.each_mut().map(Shifted::view_mut));
+        let mut saved = plan.forward_training(views, into).unwrap();
+        let dy = gpu.shifted(y, &Host::zeros(y.dims()).map(|_| 1.0));
+        let into = self.inputs(gradients.each_mut().map(Shifted::view_mut));
+        saved
+            .backward(views, outputs[0].view(), RnnOutputs::new(dy.view()), into)
+            .unwrap();
+        (outputs, gradients)
+    }
+
+    fn compare_extremes<T: Number>(&self, gpu: &Gpu, misses: &mut Misses) {
+        let plan = self.plan::<T>(gpu);
+        let state = plan.state_shape();
+        let shapes = [plan.input_shape(), state, state, plan.weights_shape()];
+        for (name, x) in gpu.extremes::<T>(shapes[0].dims()) {
+            let mut inputs =
+                shapes.map(|shape| gpu.shifted::<T>(shape, &gpu.ordinary(shape.dims())));
+            inputs[0] = gpu.shifted(shapes[0], &x);
+            let (outputs, gradients) = self.train(gpu, &plan, &inputs);
+            let known = inputs.each_ref().map(|input| &input.host);
+            let expected = self.reference(&plan, known);
+            // A gate passes on the error of its sum, at most undiminished.
+            let largest = |host: &Host| {
+                let finite = host.data.iter().filter(|value| value.is_finite());
+                finite.fold(1.0, |most, value| value.abs().max(most))
+            };
+            let scale = match self.cell {
+                RnnCell::Relu => largest(&expected[0]).max(largest(known[0])),
+                _ => largest(known[0]).min(100.0),
+            };
+            for (i, expected) in expected.iter().enumerate().take(self.operands()) {
+                let scale = expected.map(|_| 4.0 * scale);
+                misses.compare(&outputs[i], expected, &scale, (self.cell, name, i));
+            }
+            // Finite differences need values that a small step changes.
+            if known[0].data.iter().all(|x| x.abs() < 100.0) {
+                for i in [0, 1, 3] {
+                    let slopes = known[i].gradient(|moved| {
+                        let inputs = std::array::from_fn(|j| if j == i { moved } else { known[j] });
+                        self.reference(&plan, inputs)[0].data.iter().sum()
+                    });
+                    let scale = slopes.map(|_| 4.0 * scale.max(largest(&slopes)));
+                    let label = (self.cell, name, "gradient", i);
+                    misses.compare(&gradients[i], &slopes, &scale, label);
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn each_cell_matches_on_hard_data() {
+    let (gpu, mut misses) = (Gpu::new(), Misses::default());
+    for cell in CELLS {
+        Case::full(cell).compare_extremes::<f32>(&gpu, &mut misses);
+    }
+}
+
+#[test]
+fn each_cell_matches_on_hard_data_in_f16() {
+    let (gpu, mut misses) = (Gpu::new(), Misses::default());
+    for cell in CELLS {
+        Case::full(cell).compare_extremes::<f16>(&gpu, &mut misses);
+    }
+}
+
+/// With no input and zero matrices every sequence is alike, so the references are short.
+fn compare_many_sequences<T: Number>(batch_sizes: &'static [usize], bias: f64) {
+    let (gpu, mut misses) = (Gpu::new(), Misses::default());
+    let case = Case {
+        has_bias: true,
+        batch_sizes,
+        ..Case::bare(RnnCell::Tanh)
+    };
+    let plan = case.plan::<T>(&gpu);
+    let range = |weight| plan.weight_range(0, RnnDirection::Forward, weight).unwrap();
+    let mut weights = Host::zeros(plan.weights_shape().dims());
+    weights.data[range(RnnWeight::InputBias)].fill(bias);
+    let zeros = |shape: miopen::Shape| gpu.shifted::<T>(shape, &Host::zeros(shape.dims()));
+    let (x, unused) = (zeros(plan.input_shape()), || zeros(shape(&[1])));
+    let inputs = [
+        x,
+        unused(),
+        unused(),
+        gpu.shifted(plan.weights_shape(), &weights),
+    ];
+    let ([y, ..], [.., dw]) = case.train(&gpu, &plan, &inputs);
+    let expected = y.host.map(|_| bias.tanh());
+    misses.compare(&y, &expected, &expected, "y");
+
+    let (rows, slope) = (batch_sizes.iter().sum::<usize>(), 1.0 - bias.tanh().powi(2));
+    let mut expected = weights.map(|_| 0.0);
+    expected.data[range(RnnWeight::InputBias)].fill(rows as f64 * slope);
+    expected.data[range(RnnWeight::RecurrentBias)].fill(rows as f64 * slope);
+    let followers = (rows - batch_sizes[0]) as f64;
+    expected.data[range(RnnWeight::Recurrent)].fill(followers * slope * bias.tanh());
+    misses.compare(&dw, &expected, &expected, "dw");
+}
+
+#[test]
+fn more_than_65536_steps_in_all_match() {
+    compare_many_sequences::<f32>(&[33_000; 2], 0.5);
+}
+
+#[test]
+fn f16_gradients_are_summed_in_f32() {
+    compare_many_sequences::<f16>(&[1500, 1500, 1, 1, 1, 1, 1, 1, 1, 1], 0.5);
+}
+
+/// Returns `y`, `dx` and `dw` of a network whose matrices have several ragged tiles.
+fn train_wide<T: Number>() -> [Host; 3] {
+    let gpu = Gpu::new();
+    let rnn = Rnn::new(RnnCell::Lstm, 67, 19)
+        .with_layers(2)
+        .bidirectional();
+    let plan = gpu.miopen.rnn_plan::<T>(&rnn, &[35, 34, 2]).unwrap();
+    let exact = |x: f64| (32.0 * x).round() / 128.0;
+    let shapes = [
+        plan.input_shape(),
+        shape(&[1]),
+        shape(&[1]),
+        plan.weights_shape(),
+    ];
+    let inputs = shapes.map(|shape| gpu.shifted(shape, &gpu.ordinary(shape.dims()).map(exact)));
+    let ([y, ..], [dx, .., dw]) = Case::bare(RnnCell::Lstm).train(&gpu, &plan, &inputs);
+    [y, dx, dw].map(|tensor| tensor.download())
+}
+
+#[test]
+fn our_kernels_in_f16_agree_with_miopens_in_f32_on_a_wide_network() {
+    for (ours, theirs) in train_wide::<f16>().iter().zip(train_wide::<f32>()) {
+        for (ours, theirs) in ours.data.iter().zip(theirs.data) {
+            assert!(
+                (ours - theirs).abs() <= theirs.abs() / 2048.0 + 2e-5,
+                "{ours} {theirs}"
+            );
+        }
+    }
 }
 
 #[test]

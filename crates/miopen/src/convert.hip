@@ -1,0 +1,11 @@
+#include "prelude.h"
+
+template <typename From, typename To> struct Conversion {
+    const From *from;
+    To *to;
+    u64 len;
+};
+
+template <typename From, typename To> __global__ void convert(Conversion<From, To> c) {
+    for (u64 i = thread_index(); i < c.len; i += thread_count()) c.to[i] = To(f32(c.from[i]));
+}
