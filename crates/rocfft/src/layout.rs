@@ -102,7 +102,7 @@ impl Layout {
                 transform == Transform::RealInverse,
             )?,
         };
-        let layout = Self {
+        Ok(Self {
             transform,
             placement,
             lengths,
@@ -110,11 +110,7 @@ impl Layout {
             scale: problem.scale(),
             input,
             output,
-        };
-        if placement == Placement::InPlace {
-            layout.check_in_place()?;
-        }
-        Ok(layout)
+        })
     }
 
     /// The same transform, with no gaps but the padding of real rows in place.
@@ -124,30 +120,18 @@ impl Layout {
         Self::new(&problem.with_scale(self.scale), self.transform, placement)
     }
 
-    /// Each row of the output must start where the input's does, or rows would overwrite each other.
-    fn check_in_place(&self) -> Result<()> {
+    /// Whether each row of the output starts where the input's does, as rocFFT needs in place.
+    pub(crate) fn rows_coincide(&self) -> bool {
         let (real, complex) = match self.transform {
-            Transform::Complex(_) if self.input == self.output => return Ok(()),
-            Transform::Complex(_) => {
-                return Err(Error::invalid(
-                    "in place, the input and the output must have the same strides",
-                ));
-            }
+            Transform::Complex(_) => return self.input == self.output,
             Transform::RealForward => (&self.input, &self.output),
             Transform::RealInverse => (&self.output, &self.input),
         };
         let doubles = |real: usize, complex: usize| complex.checked_mul(2) == Some(real);
         let mut outer = real.strides.iter().zip(&complex.strides).skip(1);
-        if (real.strides[0], complex.strides[0]) == (1, 1)
+        (real.strides[0], complex.strides[0]) == (1, 1)
             && outer.all(|(&real, &complex)| doubles(real, complex))
             && (self.batch == 1 || doubles(real.distance, complex.distance))
-        {
-            return Ok(());
-        }
-        Err(Error::invalid(
-            "in place, a real transform needs an innermost stride of 1 on both sides, and the real \
-             side's other strides and distance must be twice the complex side's",
-        ))
     }
 }
 

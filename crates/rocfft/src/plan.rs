@@ -107,11 +107,12 @@ impl<T: Float> FftPlan<Complex<T>, T> {
 }
 
 impl<T: Float> FftPlan<Complex<T>, InPlace> {
-    /// Like [`complex`](FftPlan::complex), in one buffer. The input's strides serve the output too.
+    /// Like [`complex`](FftPlan::complex), in one buffer. The input's strides serve the output too,
+    /// unless that has its own.
     ///
     /// # Errors
     ///
-    /// As [every constructor](Self#errors-of-every-constructor), and if the output is given others.
+    /// As [every constructor](Self#errors-of-every-constructor).
     pub fn complex_in_place(
         problem: &FftProblem,
         direction: FftDirection,
@@ -128,7 +129,8 @@ impl<T: Float> FftPlan<Complex<T>, InPlace> {
 
 impl<T: Float> FftPlan<T, InPlace> {
     /// Like [`real_forward`](FftPlan::real_forward), in one buffer of real numbers, where the spectrum
-    /// lies as pairs. Each row of `n` is padded to `2 * (n / 2 + 1)` to make room for that.
+    /// lies as pairs. Unless strides are given, each row of `n` is padded to `2 * (n / 2 + 1)` to make
+    /// room for that.
     ///
     /// ```
     /// use rocfft::{FftPlan, FftProblem};
@@ -143,8 +145,7 @@ impl<T: Float> FftPlan<T, InPlace> {
     ///
     /// # Errors
     ///
-    /// As [every constructor](Self#errors-of-every-constructor), and unless both sides have an
-    /// innermost stride of 1 and the real side's other strides are twice the complex side's.
+    /// As [every constructor](Self#errors-of-every-constructor).
     pub fn real_forward_in_place(problem: &FftProblem, stream: Arc<HipStream>) -> Result<Self> {
         Self::new::<T>(problem, Transform::RealForward, Placement::InPlace, stream)
     }
@@ -154,7 +155,7 @@ impl<T: Float> FftPlan<T, InPlace> {
     ///
     /// # Errors
     ///
-    /// As [`real_forward_in_place`](Self::real_forward_in_place).
+    /// As [every constructor](Self#errors-of-every-constructor).
     pub fn real_inverse_in_place(problem: &FftProblem, stream: Arc<HipStream>) -> Result<Self> {
         Self::new::<T>(problem, Transform::RealInverse, Placement::InPlace, stream)
     }

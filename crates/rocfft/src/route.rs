@@ -180,7 +180,8 @@ fn takes_strides(layout: &Layout) -> bool {
             .into_iter()
             .filter(|side| side.is_real)
             .all(has_plain_rows);
-    is_trusted || !faults::STRIDED_LAYOUTS.is_present()
+    (is_trusted || !faults::STRIDED_LAYOUTS.is_present())
+        && (layout.placement == Placement::OutOfPlace || layout.rows_coincide())
 }
 
 /// Whether rocFFT may do the two innermost axes of a real transform in one kernel. This covers every

@@ -63,10 +63,13 @@ fn integers() {
     check_integers!(world, i8, u8, i32, u32, i64, u64);
 }
 
-/// `limits` are the least number above zero, the least normal one, and the greatest.
+/// From `f64`, and back.
+type Conversions<T> = (fn(f64) -> T, fn(T) -> f64);
+
+/// The three limits are the least number above zero, the least normal one, and the greatest.
 fn wrong_floats<T: Element + Debug>(
     world: &World,
-    (round, widen): (fn(f64) -> T, fn(T) -> f64),
+    (round, widen): Conversions<T>,
     [tiny, normal, huge]: [f64; 3],
 ) -> Vec<String> {
     let positive = [

@@ -70,6 +70,9 @@ struct Side {
     places: Vec<(usize, usize)>,
 }
 
+/// Elements, each with its index in the whole array.
+type Elements = Vec<(usize, Complex<f64>)>;
+
 /// Fills the gaps and the margins of every buffer.
 const UNTOUCHED: f64 = 777.0;
 /// In real numbers. It leaves complex buffers no better aligned than their parts.
@@ -148,12 +151,12 @@ impl Case {
     }
 
     /// Transforms the whole array `signal` on the device, and checks that nothing around or between
-    /// the elements changes. Returns the plan, and the output's elements with their indices.
+    /// the elements changes. Returns the plan, and the output.
     pub(crate) fn transform<T: Real>(
         &self,
         stream: Arc<HipStream>,
         signal: &[Complex<f64>],
-    ) -> (Box<dyn Any>, Vec<(usize, Complex<f64>)>) {
+    ) -> (Box<dyn Any>, Elements) {
         let input = self.side(self.input.as_deref(), self.kind == Kind::RealForward);
         let output = self.side(self.output.as_deref(), self.kind == Kind::RealInverse);
         let shared = if self.in_place { output.reals() } else { 0 };
@@ -340,7 +343,7 @@ impl Side {
         (last + 1) * if self.is_real { 1 } else { 2 }
     }
 
-    fn gather(&self, buffer: &[f64]) -> Vec<(usize, Complex<f64>)> {
+    fn gather(&self, buffer: &[f64]) -> Elements {
         let element = |offset: usize| match self.is_real {
             true => Complex::new(buffer[offset], 0.0),
             false => Complex::new(buffer[2 * offset], buffer[2 * offset + 1]),

@@ -134,6 +134,21 @@ fn even_real_rows_an_odd_distance_apart() {
     }
 }
 
+#[test]
+fn sides_that_do_not_coincide_in_place() {
+    let case = |kind, shape: &[usize]| Case::new(kind, shape).batch(2).in_place();
+    case(Forward, &[3, 4])
+        .strides(&[12, 4, 1], &[12, 1, 3])
+        .check::<f32>();
+    case(Forward, &[4]).strides(&[4, 1], &[1, 2]).check::<f32>();
+    case(RealForward, &[8])
+        .strides(&[8, 1], &[5, 1])
+        .check::<f32>();
+    case(RealInverse, &[8])
+        .strides(&[11, 2], &[9, 1])
+        .check::<f32>();
+}
+
 /// The allocator's cache would hide the reads.
 #[test]
 fn dense_data_that_ends_inside_a_tile() {

@@ -58,28 +58,6 @@ fn problems_are_checked() {
 }
 
 #[test]
-fn both_sides_must_coincide_in_place() {
-    let rows = || FftProblem::new([3, 8]).batched(2);
-    let transposed = rows().with_output_strides([1, 3], 24);
-    assert_refused(
-        FftPlan::<Complex32, _>::complex_in_place(&transposed, Forward, stream()),
-        "same strides",
-    );
-    for unpadded in [
-        rows().with_input_strides([8, 1], 30),
-        rows().with_input_strides([10, 1], 31),
-        rows()
-            .with_input_strides([20, 2], 60)
-            .with_output_strides([10, 2], 30),
-    ] {
-        assert_refused(
-            FftPlan::<f32, _>::real_forward_in_place(&unpadded, stream()),
-            "twice the complex",
-        );
-    }
-}
-
-#[test]
 fn a_plan_that_rocfft_does_only_part_of_has_no_raw_plan() {
     let _turn = turn();
     let padded = FftProblem::new([3, 4]).with_input_strides([5, 1], 0);

@@ -142,7 +142,7 @@ fn strided_layouts() {
 #[test]
 fn strided_short_rows() {
     let lengths: &[usize] = match wide_seeds() {
-        Some(_) => &[4, 2, 15, 64, 210, 442, 1024],
+        Some(_) => &[4, 2, 15, 64, 210, 1024, 1, 1001, 4096],
         None => &[4],
     };
     sweep(0..12, |rng| {
