@@ -1,6 +1,7 @@
 //! Marking regions of a program for profilers such as `rocprofv3`.
 //!
-//! Ranges and marks go to roctx, which is loaded on first use.
+//! Ranges and marks go to roctx, which is loaded on first use: rocprofiler-sdk's, which
+//! `rocprofv3 --marker-trace` records, unless there is none or an older profiler is running.
 //!
 //! ```
 //! use hip::profile::{Range, mark};
@@ -12,6 +13,8 @@
 
 use std::ffi::CString;
 use std::marker::PhantomData;
+
+use roctx_sys::profiler;
 
 use crate::thread::check_unrestricted;
 use crate::{Error, Result, result};
@@ -29,7 +32,7 @@ fn message(text: &str) -> Result<CString> {
 pub fn mark(label: &str) -> Result<()> {
     let label = message(label)?;
     // SAFETY: the string is terminated, and outlives the call.
-    Ok(unsafe { roctx_sys::roctxMarkA(label.as_ptr()) }?)
+    Ok(unsafe { profiler::roctxMarkA(label.as_ptr()) }?)
 }
 
 /// A labelled span of time, which ends when it is dropped, on any thread.
@@ -47,16 +50,14 @@ impl Range {
     pub fn start(label: &str) -> Result<Self> {
         let label = message(label)?;
         // SAFETY: the string is terminated, and outlives the call.
-        Ok(Self(unsafe {
-            roctx_sys::roctxRangeStartA(label.as_ptr())
-        }?))
+        Ok(Self(unsafe { profiler::roctxRangeStartA(label.as_ptr()) }?))
     }
 }
 
 impl Drop for Range {
     fn drop(&mut self) {
         // SAFETY: roctx gave us the number. The library is loaded, so this cannot fail.
-        let _ = unsafe { roctx_sys::roctxRangeStop(self.0) };
+        let _ = unsafe { profiler::roctxRangeStop(self.0) };
     }
 }
 
@@ -78,7 +79,7 @@ impl NestedRange {
     pub fn push(label: &str) -> Result<Self> {
         let label = message(label)?;
         // SAFETY: the string is terminated, and outlives the call.
-        let depth = unsafe { roctx_sys::roctxRangePushA(label.as_ptr()) }?;
+        let depth = unsafe { profiler::roctxRangePushA(label.as_ptr()) }?;
         Ok(Self {
             depth: depth.try_into().unwrap_or(0),
             _same_thread: PhantomData,
@@ -94,7 +95,7 @@ impl NestedRange {
 impl Drop for NestedRange {
     fn drop(&mut self) {
         // SAFETY: takes no arguments. The library is loaded, so this cannot fail.
-        let _ = unsafe { roctx_sys::roctxRangePop() };
+        let _ = unsafe { profiler::roctxRangePop() };
     }
 }
 

@@ -9,12 +9,15 @@ use rocm_loader::{Component, Install, components};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
 
-/// What the search reads. `ROCM_RS_PIN` is compiled into `rocm-loader`, so Cargo tracks it.
-const VARIABLES: [&str; 5] = [
+/// What the search reads, but for `PATH` and `HOME`, which change too often for other reasons.
+/// `ROCM_RS_PIN` is compiled into `rocm-loader`, so Cargo tracks it.
+const VARIABLES: [&str; 7] = [
     "ROCM_PATH",
     "HIP_PATH",
     "VIRTUAL_ENV",
     "CONDA_PREFIX",
+    "PYTHONUSERBASE",
+    "NIX_LDFLAGS",
     "ROCM_RS_ALLOW_UNKNOWN_MAJOR",
 ];
 

@@ -7,6 +7,7 @@ use once_cell::sync::OnceCell;
 use crate::components::HIP;
 use crate::discovery::process_install;
 use crate::lifecycle::Call;
+use crate::places::store_of;
 use crate::{Install, Library, LoadError, LoadErrorKind, gate, os};
 
 /// One of ROCm's libraries, loaded or not. They are listed in [`components`](crate::components).
@@ -84,7 +85,7 @@ impl Component {
         let (install, policy) = process_install(self)?;
         let library = match linked() {
             Some(path) => Library::open(self, path, install)?,
-            None => self.open(install.locate(self, policy.allow_unknown_major)?, install)?,
+            None => self.open(install, policy.allow_unknown_major)?,
         };
         if self.has_gpu_code() {
             self.check_hip_of(&library)?;
@@ -92,7 +93,17 @@ impl Component {
         Ok(library)
     }
 
-    fn open(&'static self, path: PathBuf, install: &'static Install) -> Result<Library, LoadError> {
+    fn open(
+        &'static self,
+        install: &'static Install,
+        any_major: bool,
+    ) -> Result<Library, LoadError> {
+        let located = match install.locate(self, any_major) {
+            Err(error) if install.store.is_none() || error.kind() != LoadErrorKind::NotFound => {
+                return Err(error);
+            }
+            located => located,
+        };
         // The system's loader reuses what is loaded under the same soname. Left to itself, it
         // might take these from another install. Only HIP is needed by every build of a library.
         for needed in self.needs {
@@ -103,7 +114,19 @@ impl Component {
             }
         }
         let _alone = self.has_gpu_code().then(gate::loads);
+        let path = located.or_else(|error| self.elsewhere_in_store(install).ok_or(error))?;
         Library::open(self, path, install)
+    }
+
+    /// Asks the system's loader, which alone knows the run path that Nix has given to the program.
+    fn elsewhere_in_store(&self, install: &Install) -> Option<PathBuf> {
+        let Soversions::Own(known) = self.soversions else {
+            return None;
+        };
+        let hip_major = install.hip_version().major();
+        let (_, soversion) = known.iter().find(|(major, _)| *major == hip_major)?;
+        os::Handle::open(format!("lib{}.so.{soversion}", self.stem).as_ref()).ok()?;
+        os::loaded_file(self).filter(|file| store_of(file) == install.store)
     }
 
     fn has_gpu_code(&self) -> bool {

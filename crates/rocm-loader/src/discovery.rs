@@ -51,7 +51,7 @@ pub fn installs() -> Vec<Install> {
             let version = site.version_on_disk().or_else(|| site.least_version().ok());
             if let Some(version) = version.filter(|_| !seen.contains(&file)) {
                 seen.push(file);
-                installs.push(site.into_install(version));
+                installs.push(site.into_install(version, &machine));
             }
         }
     }
@@ -113,12 +113,29 @@ impl<'a> Search<'a> {
         }
         self.note(Origin::Process, "no HIP is loaded");
         self.variables()?;
+        if self.machine.platform == Platform::Windows {
+            self.ahead_of_the_driver()?;
+        }
         // What the system's loader opens stays open, so the names that would be refused come
         // last, where they explain the failure.
         let (promising, others) = self.system_names(wanted);
         self.system_loader(&promising)?;
         self.prefixes(&self.machine.usual(), Origin::UsualPlace)?;
         self.system_loader(&others)
+    }
+
+    /// The graphics driver puts a HIP with no other library into System32, where Windows looks
+    /// before `PATH`. Any other HIP is a better start.
+    fn ahead_of_the_driver(&mut self) -> Step {
+        let platform = self.machine.platform;
+        let mut folders = self.machine.dll_path();
+        folders.retain(|folder| !platform.files(&HIP, folder).is_empty());
+        self.prefixes(&folders, Origin::SystemLoader)?;
+
+        let has_hip = |dir: &PathBuf| !platform.files(&HIP, dir).is_empty();
+        let mut prefixes = self.machine.usual();
+        prefixes.retain(|prefix| platform.library_dirs(prefix).iter().any(has_hip));
+        self.prefixes(&prefixes, Origin::UsualPlace)
     }
 
     fn at_build_time(&mut self, pkg_config: impl FnOnce() -> Vec<PathBuf>) -> Step {
@@ -219,7 +236,7 @@ impl<'a> Search<'a> {
             None => site.least_version(),
         };
         match version.and_then(|v| self.policy.check(v, &site.file.path).map(|()| v)) {
-            Ok(version) => Break(Ok(site.into_install(version))),
+            Ok(version) => Break(Ok(site.into_install(version, &self.machine))),
             // Any other install's libraries would now bind to the HIP that was asked.
             Err(error) if must_ask && error.kind() != LoadErrorKind::OpenFailed => {
                 Break(Err(error))

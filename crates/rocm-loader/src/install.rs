@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 
 use crate::component::Soversions;
 use crate::components::{HIP, HIPRTC};
-use crate::places::PIP_CORE;
+use crate::places::{Machine, PIP_CORE, store_of};
 use crate::platform::{LibraryFile, Platform, children};
 use crate::policy::unknown_major;
 use crate::{Component, HipVersion, LoadError, LoadErrorKind, Release};
@@ -14,6 +14,10 @@ pub struct Install {
     site: Site,
     hip_version: HipVersion,
     include_dir: Option<PathBuf>,
+    /// The store of Nix or Guix that it lies in, where each library has a prefix of its own.
+    pub(crate) store: Option<PathBuf>,
+    /// The folders of that store which the environment offers.
+    store_dirs: Vec<PathBuf>,
 }
 
 /// How an [`Install`] was found.
@@ -80,7 +84,8 @@ impl Install {
         if component == self.site.component {
             return Ok(self.site.file.path.clone());
         }
-        let dirs = self.site.library_dirs();
+        let mut dirs = self.site.library_dirs();
+        dirs.extend_from_slice(&self.store_dirs);
         let mut files: Vec<_> = dirs
             .iter()
             .flat_map(|dir| platform.files(component, dir))
@@ -111,9 +116,17 @@ impl Install {
                 .iter()
                 .map(|d| format!("\n  {}", d.display()))
                 .collect();
+            let remedy = match self.store {
+                Some(_) => {
+                    "Put the `lib` of its package, from the same store, on LD_LIBRARY_PATH".into()
+                }
+                None => format!(
+                    "All libraries come from one install: add {component} to it, or set ROCM_PATH \
+                     to another"
+                ),
+            };
             let message = format!(
-                "the ROCm install in use, {self}, has no {component}. All libraries come from one \
-                 install: add {component} to it, or set ROCM_PATH to another. Looked for {} and \
+                "the ROCm install in use, {self}, has no {component}. {remedy}. Looked for {} and \
                  its versioned names in:{dirs}",
                 platform.unversioned_name(component),
             );
@@ -226,9 +239,16 @@ impl Site {
         })
     }
 
-    pub(crate) fn into_install(self, hip_version: HipVersion) -> Install {
+    pub(crate) fn into_install(self, hip_version: HipVersion, machine: &Machine<'_>) -> Install {
         let include = self.prefix.join("include");
+        let store = store_of(&self.file.path);
+        let mut store_dirs = store
+            .as_ref()
+            .map_or_else(Vec::new, |_| machine.nix_library_dirs());
+        store_dirs.retain(|dir| dir.is_absolute() && store_of(dir) == store);
         Install {
+            store,
+            store_dirs,
             include_dir: include.join("hip").is_dir().then_some(include),
             site: self,
             hip_version,

@@ -67,6 +67,7 @@ fn call(function: &str) -> Result<u32, LoadError> {
                 hip_sys::hipDrvGraphExecMemsetNodeSetParams_v7_2(graph, node, null(), context)?.0
             }
             "hiprtcVersion" => hiprtc_sys::hiprtcVersion(null_mut(), null_mut())?.0,
+            "push" => roctx_sys::profiler::roctxRangePushA(null())?.cast_unsigned(),
             "rocfft_cleanup" => rocfft_sys::rocfft_cleanup()?.0,
             "rocfft_setup" => rocfft_sys::rocfft_setup()?.0,
             _ => panic!("there is no step `{function}`"),

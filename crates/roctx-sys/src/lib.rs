@@ -3,6 +3,7 @@
 
 #[rustfmt::skip]
 mod generated;
+pub mod profiler;
 
 pub use generated::*;
 // The header makes these names by macros with arguments, which the generator does not read.

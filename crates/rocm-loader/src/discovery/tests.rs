@@ -68,6 +68,14 @@ fn places_are_tried_in_order() {
         "usr/local/lib",
         "usr/lib64",
         "venv/lib/python3.12/site-packages/_rocm_sdk_core/lib",
+        "conda/lib/python3.13t/site-packages/_rocm_sdk_core/lib",
+        "conda/lib",
+        "pyenv/lib64/python3.11/site-packages/_rocm_sdk_core/lib",
+        "home/.local/lib/python3.12/site-packages/_rocm_sdk_core/lib",
+        "usr/local/lib/python3.12/dist-packages/_rocm_sdk_core/lib",
+        "usr/lib/python3/dist-packages/_rocm_sdk_core/lib",
+        "home/.nix-profile/lib",
+        "run/current-system/sw/lib",
     ];
     let files = order.map(|dir| format!("{dir}/libamdhip64.so.7"));
     let disk = Disk::with(&files.each_ref().map(String::as_str));
@@ -76,6 +84,9 @@ fn places_are_tried_in_order() {
         ("HIP_PATH", "hip"),
         ("pkg-config", "package/lib"),
         ("VIRTUAL_ENV", "venv"),
+        ("CONDA_PREFIX", "conda"),
+        ("PATH", "pyenv/bin"),
+        ("HOME", "home"),
     ];
     for (dir, file) in order.iter().zip(&files) {
         let install = disk.search(&variables).unwrap();
@@ -194,4 +205,26 @@ fn the_layout_of_windows_is_understood() {
     let hipblaslt = disk.path(bin).join("libhipblaslt.dll");
     assert_eq!(install.library_path(&HIPBLASLT), Some(hipblaslt));
     assert_eq!(install.library_path(&ROCBLAS), None);
+}
+
+#[test]
+fn pip_is_found_on_windows() {
+    for (variable, value, packages) in [
+        ("VIRTUAL_ENV", "venv", "venv/Lib"),
+        ("PATH", "venv/Scripts", "venv/Lib"),
+        ("PATH", "Python313", "Python313/Lib"),
+        ("APPDATA", "Roaming", "Roaming/Python/Python313"),
+        (
+            "LOCALAPPDATA",
+            "Local",
+            "Local/Programs/Python/Python313/Lib",
+        ),
+        ("ProgramFiles", "Programs", "Programs/Python313/Lib"),
+    ] {
+        let core = format!("{packages}/site-packages/_rocm_sdk_core");
+        let mut disk = Disk::with(&[&format!("{core}/bin/amdhip64_7.dll")]);
+        disk.platform = Platform::Windows;
+        let install = disk.search(&[(variable, value)]).unwrap();
+        assert_eq!(install.prefix(), disk.path(&core));
+    }
 }

@@ -33,6 +33,8 @@ impl Handle {
     }
 
     pub(crate) fn open_component(component: &Component, path: &Path) -> Result<Self, LoadError> {
+        #[cfg(windows)]
+        native::open_compiler_beside(component, path);
         let opened = match is_cut_short(path) {
             Some(true) => Err("the file is cut short. Install it again".to_owned()),
             _ => Self::open(path).map_err(|cause| {

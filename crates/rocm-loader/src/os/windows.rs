@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use libloading::os::windows::{LOAD_WITH_ALTERED_SEARCH_PATH, Library};
 
 use crate::Component;
-use crate::platform::Platform;
+use crate::components::{HIP, HIPRTC};
+use crate::platform::{Platform, children};
 
 type Module = *mut c_void;
 
@@ -30,6 +31,23 @@ pub(super) fn open(path: &Path) -> Result<libloading::Library, libloading::Error
     };
     // SAFETY: this runs the initialisers of a ROCm library, which ask nothing of the caller.
     unsafe { Library::load_with_flags(path, flags) }.map(Into::into)
+}
+
+/// HIP and hipRTC open comgr by a bare name, and would get the graphics driver's unless their own
+/// is in the process by then.
+pub(super) fn open_compiler_beside(component: &Component, path: &Path) {
+    let is_comgr = |file: &PathBuf| {
+        let name = file.file_name().unwrap_or_default().to_ascii_lowercase();
+        let name = name.as_encoded_bytes();
+        name.starts_with(b"amd_comgr") && name.ends_with(b".dll")
+    };
+    let folder = path
+        .parent()
+        .filter(|_| [&HIP, &HIPRTC].contains(&component));
+    for file in folder.into_iter().flat_map(children).filter(is_comgr) {
+        // If it does not load, the call that needs it says so.
+        let _ = super::Handle::open(&file);
+    }
 }
 
 /// The first file of `component` that was loaded into the process, by anyone.

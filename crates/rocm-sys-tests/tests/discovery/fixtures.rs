@@ -78,12 +78,21 @@ impl StandIn {
         self
     }
 
+    pub(crate) fn moving(self, file: &str, to: &Path) -> Self {
+        fs::create_dir_all(to).unwrap();
+        fs::rename(self.lib.join(file), to.join(file)).unwrap();
+        self
+    }
+
     fn compile(&self, file: &str, arguments: &[&OsStr]) {
         let parts: Vec<_> = file.split('.').take(3).collect();
         let version = self.version.0 * 10_000_000 + self.version.1 * 100_000 + 42;
         let mut cc = Command::new("cc");
         cc.args(["-shared", "-fPIC", "-nostdlib"])
-            .arg(format!("-D{}", parts[0]["lib".len()..].to_uppercase()))
+            .arg(format!(
+                "-D{}",
+                parts[0]["lib".len()..].to_uppercase().replace('-', "_")
+            ))
             .args([
                 format!("-DTAG={}", self.tag),
                 format!("-DVERSION={version}"),

@@ -1,6 +1,7 @@
 //! Which ROCm a program gets. The libraries here are stand-ins, so these tests need no ROCm.
 
 mod fixtures;
+mod layouts;
 mod pins_and_linking;
 
 use std::fs;

@@ -57,7 +57,7 @@ fn the_variable_means_exactly_that_release() {
 
 #[test]
 fn a_linked_program_uses_what_it_is_linked_to() {
-    let (rocm, other) = (StandIn::new(1, (6, 4)), StandIn::new(2, (7, 2)));
+    let (rocm, other) = (linkable(1, (6, 4)), StandIn::new(2, (7, 2)));
     describe_to_pkg_config(&[&rocm]);
     let probe = Probe::build("linked", "link", &[("PKG_CONFIG_PATH", &rocm.lib)]).unwrap();
 
@@ -81,7 +81,7 @@ fn a_linked_program_uses_what_it_is_linked_to() {
 #[test]
 fn a_pin_on_one_crate_decides_what_all_link_or_fails_the_build() {
     let old = StandIn::new(1, (6, 4));
-    let new = StandIn::new(2, (7, 2)).with_version_file();
+    let new = linkable(2, (7, 2)).with_version_file();
     let build = |variables: Variables| Probe::build("pinned", "link,rocm-7-2", variables);
 
     let output = build(&[("ROCM_PATH", &old)]).unwrap_err();
@@ -102,15 +102,19 @@ fn a_linked_program_finds_each_package_of_pip() {
     let rocm = StandIn::empty(1, (7, 2), "_rocm_sdk_core/lib")
         .with("libamdhip64.so.7")
         .with("libhiprtc.so.7")
+        .with("libroctx64.so.4")
         .with_rocfft_on(None);
-    let core = rocm.lib.parent().unwrap();
+    let core = rocm.lib.parent().unwrap().to_owned();
     let beside = core.with_file_name("_rocm_sdk_libraries").join("lib");
-    fs::create_dir_all(&beside).unwrap();
-    let file = "librocfft.so.0";
-    fs::rename(rocm.lib.join(file), beside.join(file)).unwrap();
+    let _rocm = rocm.moving("librocfft.so.0", &beside);
 
     let probe = Probe::build("pip", "link", &[("ROCM_PATH", &core)]).unwrap();
     assert_eq!(probe.run(&[], ["rocfft_setup"]), ["11"]);
+}
+
+/// An install with every library that the probe is linked to.
+fn linkable(tag: u32, version: (u32, u32)) -> StandIn {
+    StandIn::new(tag, version).with("libroctx64.so.4")
 }
 
 /// Writes a `hip.pc` that names all of `installs` into the first one's `lib`.

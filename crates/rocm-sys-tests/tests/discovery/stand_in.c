@@ -33,6 +33,15 @@ __attribute__((constructor)) static void start(void) { overlapped = hipDeviceSyn
 int rocfft_cleanup(void) { return overlapped; }
 #endif
 
+#ifdef ROCTX64
+int roctxRangePushA(void) { return TAG; }
+int roctx_version_major(void) { return 4; }
+#endif
+
+#ifdef ROCPROFILER_SDK_ROCTX
+int roctxRangePushA(void) { return TAG + 100; }
+#endif
+
 #ifdef SLOW
 /* An initialiser that takes a while, and whose objects must not be destroyed meanwhile. */
 int usleep(unsigned), __cxa_atexit(void (*)(void *), void *, void *);
