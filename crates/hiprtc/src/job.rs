@@ -1,5 +1,6 @@
 //! One run of the compiler, with every input checked.
 
+use std::env;
 use std::ffi::{CString, OsStr};
 use std::path::{Path, PathBuf};
 
@@ -31,7 +32,7 @@ pub(crate) struct Job {
     pub(crate) has_raw_arguments: bool,
     /// Each as the caller spelled it, and as hipRTC is given it.
     pub(crate) name_expressions: Vec<(String, CString)>,
-    /// The folders that `arguments` put on the include path.
+    /// The folders that `arguments` put on the include path, then those of [`implicit_folders`].
     pub(crate) search_path: Vec<PathBuf>,
     /// Modules to link into the result.
     pub(crate) bitcode: Vec<crate::Bitcode>,
@@ -113,6 +114,7 @@ impl Job {
         if options.default_includes {
             job.add_default_includes(options)?;
         }
+        job.search_path.extend(implicit_folders());
         Ok(job)
     }
 
@@ -141,6 +143,19 @@ impl Job {
         self.search_path.push(folder);
         Ok(())
     }
+}
+
+/// Folders that the compiler searches unasked, and in which a new header could hide another.
+fn implicit_folders() -> Vec<PathBuf> {
+    let lists = ["CPATH", "CPLUS_INCLUDE_PATH"]
+        .into_iter()
+        .filter_map(env::var_os);
+    let named = lists.flat_map(|list| Vec::from_iter(env::split_paths(&list)));
+    // An empty entry stands for the working directory.
+    let named = named.flat_map(|folder| std::path::absolute(Path::new(".").join(folder)));
+    named
+        .chain(cfg!(unix).then(|| "/usr/local/include".into()))
+        .collect()
 }
 
 /// The command line, and the macros that are kept off it.

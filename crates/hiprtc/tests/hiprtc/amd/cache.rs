@@ -97,6 +97,26 @@ fn the_environment_is_in_the_key_and_its_headers_are_watched() {
 }
 
 #[test]
+fn a_new_header_earlier_in_the_environments_path_is_noticed() {
+    testkit::isolated(&[], || {
+        let sandbox = Sandbox::new();
+        let source = format!("#include <system.h>\n{REVEAL_N}");
+        for (value, folder) in [(1, "last"), (2, "second"), (3, "first")] {
+            let cpath = env::join_paths(["first", "second"].map(|name| sandbox.path(name)));
+            // SAFETY: no other thread of this process is doing anything.
+            unsafe {
+                env::set_var("CPATH", cpath.unwrap());
+                env::set_var("CPLUS_INCLUDE_PATH", sandbox.path("last"));
+            }
+            sandbox.write(format!("{folder}/system.h"), format!("#define N {value}"));
+            let_files_settle();
+            assert_misses_then_hits(&sandbox.options(), &source, value);
+        }
+    })
+    .assert_success();
+}
+
+#[test]
 fn what_cannot_be_watched_is_not_cached() {
     let sandbox = Sandbox::new();
     let table = sandbox.path("table.bin");
