@@ -72,12 +72,12 @@ impl HipContext {
         if let Some(context) = cell.get() {
             return Ok(context.clone());
         }
-        // HIP compiles its own kernels for a device's first stream, which any call may create.
         crate::interop::check_room_to_compile()?;
         let device = ordinal as c_int;
         let properties = DeviceProperties::new(result::device::properties(device)?)?;
         tracing::debug!(ordinal, name = properties.name(), target = %properties.target(), "opened a device");
         rocm_loader::__private::settle_at_exit(Self::settle_all);
+        streams::compile_hips_kernels(device)?;
         let create = || {
             Arc::new(Self {
                 device,

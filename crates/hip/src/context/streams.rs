@@ -1,11 +1,30 @@
+use std::ffi::c_int;
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use super::Context;
 use crate::order::Timeline;
 use crate::stream::Ownership;
-use crate::sys::hipStream_t;
-use crate::thread::lock;
-use crate::{HipStream, Result};
+use crate::sys::{hipStream_t, hipStreamNonBlocking};
+use crate::thread::{lock, relaxed};
+use crate::{HipStream, Result, result};
+
+/// Has HIP compile its own kernels for `device`, as it does for a device's first stream.
+///
+/// Otherwise any call might create that stream, such as a copy on the null stream. The compiler
+/// deadlocks with a thread that loads a library, and the loader holds loads back only for the calls
+/// that it knows to compile.
+pub(super) fn compile_hips_kernels(device: c_int) -> Result<()> {
+    let previous = result::device::current()?;
+    result::device::set_current(device)?;
+    // A device that has no room for a stream can still be asked about, so a failure waits for the
+    // first call that needs one.
+    let _ = relaxed(|| {
+        let stream = result::stream::create(hipStreamNonBlocking, 0)?;
+        // SAFETY: the stream was just created, and nobody else has seen it.
+        unsafe { result::stream::destroy(stream) }
+    });
+    result::device::set_current(previous)
+}
 
 /// The streams of a device that this crate knows.
 #[derive(Default)]

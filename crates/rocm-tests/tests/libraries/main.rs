@@ -6,6 +6,7 @@ use rocm::prelude::*;
 
 mod capture;
 mod exit;
+mod loading;
 
 fn new_stream() -> Arc<HipStream> {
     HipContext::new(0).unwrap().new_stream().unwrap()
