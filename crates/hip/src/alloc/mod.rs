@@ -1,11 +1,13 @@
 //! The allocator of device memory.
 
 mod cache;
+mod headroom;
 mod settings;
 
 use std::sync::{Arc, Mutex};
 
 use self::cache::{Cache, size_class};
+use self::headroom::Headroom;
 pub use self::settings::{AllocationMode, MemoryStats};
 use crate::context::Context;
 use crate::order::{Access, Backing, History, Reach, Resource, Timeline};
@@ -38,6 +40,7 @@ struct Block {
 pub(crate) struct Allocator {
     /// Set by `ROCM_RS_NO_CACHE`.
     never_cache: bool,
+    pub(crate) headroom: Headroom,
     state: Mutex<State>,
 }
 
@@ -128,6 +131,7 @@ impl Allocator {
         };
         Self {
             never_cache,
+            headroom: Headroom::default(),
             state: Mutex::new(State {
                 mode,
                 ..State::default()
@@ -246,7 +250,7 @@ impl Allocator {
             AllocationMode::Uncached
         };
         result::device::set_current(context.hip_device())?;
-        let memory = self.obtain(mode, bytes, || relaxed(|| result::memory::malloc(bytes)))?;
+        let memory = self.obtain(mode, bytes, || relaxed(|| self.headroom.malloc(bytes)))?;
         Ok(Block {
             memory,
             history: History::default(),

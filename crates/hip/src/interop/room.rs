@@ -1,5 +1,6 @@
 use std::io;
 
+use crate::thread::check_unrestricted;
 use crate::{Error, HipContext, Result};
 
 /// Checks that ROCm's compiler has room for its files, as it ends the process if a write fails. Call it
@@ -17,12 +18,15 @@ pub fn check_room_to_compile() -> Result<()> {
 /// and returns how many it has.
 ///
 /// A library allocates past our cache, and HIP crashes if it has no room to load one of a library's
-/// built-in kernels on its first launch. Nothing is reserved, so another thread may take the memory.
+/// built-in kernels on its first launch. From now on our allocator leaves that much free, up to
+/// 32 MiB. Other code or processes may still take it.
 ///
 /// # Errors
 ///
 /// [`Error::OutOfMemory`], and as [`trim`](HipContext::trim).
 pub fn make_room(context: &HipContext, call: &'static str, bytes: usize) -> Result<usize> {
+    check_unrestricted()?;
+    context.allocator.headroom.keep(bytes);
     let (mut free, _) = context.mem_get_info()?;
     if free < bytes {
         context.trim()?;

@@ -108,3 +108,24 @@ fn a_full_disk_is_an_error_until_there_is_room() {
         start_with_files_of(libc::RLIM_INFINITY).unwrap();
     });
 }
+
+#[test]
+fn other_threads_cannot_take_the_room_that_was_made_for_a_library() {
+    alone_with(&[("ROCM_SIM_MEMORY", "256M")], || {
+        let (context, stream) = (device(0), new_stream());
+        hip::interop::make_room(&context, "a library", 16 << 20).unwrap();
+        // SAFETY: nothing is read.
+        let fill = || {
+            Vec::from_iter(std::iter::from_fn(|| {
+                unsafe { stream.alloc::<u8>(1 << 20) }.ok()
+            }))
+        };
+        let _ballast = std::thread::scope(|scope| {
+            [(); 4]
+                .map(|()| scope.spawn(fill))
+                .map(|filler| filler.join().unwrap())
+        });
+        let free = context.mem_get_info().unwrap().0;
+        assert!((16 << 20..18 << 20).contains(&free), "{free}");
+    });
+}
