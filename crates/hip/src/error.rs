@@ -1,3 +1,5 @@
+use rocm_error::ErrorKind;
+
 use crate::launch::LaunchProblem;
 use crate::sys::{LoadError, LoadErrorKind, hipError_t};
 
@@ -290,6 +292,37 @@ impl From<LoadError> for Error {
 }
 
 impl Error {
+    /// What went wrong, in terms that all the libraries share.
+    pub fn kind(&self) -> ErrorKind {
+        match self {
+            Self::Load(error) => error.kind().into(),
+            Self::CodeObject(error) => error.kind(),
+            Self::InvalidOrdinal { .. }
+            | Self::SizeOverflow { .. }
+            | Self::TooShort { .. }
+            | Self::ExtentOverflow { .. }
+            | Self::Overlapping { .. }
+            | Self::InvalidInput(_)
+            | Self::WrongDevice { .. }
+            | Self::SymbolNotFound { .. }
+            | Self::HasInitializers
+            | Self::Launch { .. } => ErrorKind::InvalidInput,
+            Self::OutOfMemory { .. } => ErrorKind::OutOfMemory,
+            Self::NotSupported { .. } => ErrorKind::Unsupported,
+            Self::NoDevice | Self::Forked => ErrorKind::Unavailable,
+            Self::Capture(_) => ErrorKind::Capture,
+            Self::GlobalInUse(_) | Self::HostBorrowed | Self::InCallback | Self::InSubmit => {
+                ErrorKind::NotAllowed
+            }
+            Self::OwnKernel { .. } => ErrorKind::Compile,
+            Self::Io { .. } | Self::TempFile(_) => ErrorKind::Io,
+            Self::DeviceFault { .. } => ErrorKind::DeviceFault,
+            Self::Revoked(_) => ErrorKind::Disconnected,
+            Self::Exiting => ErrorKind::Exiting,
+            Self::Call { .. } | Self::CallbackPanicked(_) | Self::Library(_) => ErrorKind::Other,
+        }
+    }
+
     /// HIP's status, if the error has one.
     #[doc(alias = "error_name", alias = "error_string")]
     pub fn status(&self) -> Option<hipError_t> {

@@ -27,6 +27,7 @@ pub use hip_sys::{self as sys, HipVersion};
 pub use hsaco::{self, Hsaco, Target};
 #[cfg(feature = "complex")]
 pub use num_complex::{self, Complex, Complex32, Complex64};
+pub use rocm_error::ErrorKind;
 
 pub use crate::alloc::{AllocationMode, MemoryStats};
 pub use crate::context::{CacheConfig, DeviceProperties, HipContext, Limit};

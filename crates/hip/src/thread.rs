@@ -77,9 +77,9 @@ pub(crate) fn relaxed<R>(call: impl FnOnce() -> Result<R>) -> Result<R> {
     call()
 }
 
-/// Locks through poison: our state is consistent wherever foreign code can panic.
+/// Locks `mutex` even if it is poisoned, for state that is consistent wherever a caller's code can panic.
 #[inline]
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 

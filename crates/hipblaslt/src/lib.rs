@@ -18,6 +18,7 @@ mod search;
 mod timing;
 
 pub use half::{bf16, f16};
+pub use hip::ErrorKind;
 pub use hip::interop::Version;
 pub use hip::matrix::{MatrixLayout, MatrixView, MatrixViewMut, Operation, Order};
 pub use hipblaslt_sys as sys;

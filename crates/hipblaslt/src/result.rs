@@ -27,18 +27,14 @@ use crate::{Error, Result};
 pub fn check(call: &'static str, status: Result<hipblasStatus_t, LoadError>) -> Result<()> {
     match status? {
         hipblasStatus_t::HIPBLAS_STATUS_SUCCESS => Ok(()),
-        status => Err(failure(call, status)),
+        status => Err(failure(call, status).or_hips(call)),
     }
 }
 
 #[cold]
 fn failure(call: &'static str, status: hipblasStatus_t) -> Error {
-    let last = hip::interop::take_last_error(call);
-    match (last, status) {
-        (Some(fault @ hip::Error::DeviceFault { .. }), _) => fault.into(),
-        (_, hipblasStatus_t::HIPBLAS_STATUS_ALLOC_FAILED) => {
-            Error::OutOfMemory { call, bytes: None }
-        }
+    match status {
+        hipblasStatus_t::HIPBLAS_STATUS_ALLOC_FAILED => Error::OutOfMemory { call, bytes: None },
         _ => Error::Call { call, status },
     }
 }

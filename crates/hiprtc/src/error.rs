@@ -2,6 +2,7 @@ use std::io;
 use std::path::PathBuf;
 
 use hsaco::{ParseTargetError, Target};
+use rocm_error::ErrorKind;
 
 use crate::sys::{self, LoadErrorKind};
 
@@ -166,6 +167,24 @@ impl From<rocm_scratch::NoRoom> for Error {
 }
 
 impl Error {
+    /// What went wrong, in terms that all the libraries share.
+    pub fn kind(&self) -> ErrorKind {
+        match self {
+            Self::Load(error) => error.kind().into(),
+            Self::CodeObject(error) => error.kind(),
+            Self::Compile { .. } => ErrorKind::Compile,
+            Self::InvalidTarget(_)
+            | Self::InvalidInput { .. }
+            | Self::UnsafeOption { .. }
+            | Self::NameExpression { .. } => ErrorKind::InvalidInput,
+            Self::UnsupportedTarget { .. } => ErrorKind::Unsupported,
+            Self::Io { .. } => ErrorKind::Io,
+            Self::OutOfMemory { .. } => ErrorKind::OutOfMemory,
+            Self::Exiting => ErrorKind::Exiting,
+            Self::Call { .. } => ErrorKind::Other,
+        }
+    }
+
     /// hipRTC's status, if a call failed for another reason than the source.
     ///
     /// ```

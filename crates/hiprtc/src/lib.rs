@@ -20,6 +20,7 @@ mod toolchain;
 
 pub use hiprtc_sys as sys;
 pub use hsaco::{self, Hsaco, Target};
+pub use rocm_error::ErrorKind;
 
 pub use crate::bitcode::Bitcode;
 pub use crate::cache::Cache;

@@ -97,14 +97,11 @@ fn compile(job: &Job, arguments: &[CString]) -> Result<Output> {
         .collect();
     // SAFETY: `Job` has checked the headers' names.
     let program = Program(unsafe { result::create_program(&job.source, c"kernel.hip", &headers) }?);
-    match comgr::knows(job.toolchain, &job.target) {
-        Some(false) => {
-            return Err(Error::UnsupportedTarget {
-                target: job.target.clone(),
-                version: job.toolchain.library.hip_version(),
-            });
-        }
-        Some(true) | None => {}
+    if comgr::knows(job.toolchain, &job.target) == Some(false) {
+        return Err(Error::UnsupportedTarget {
+            target: job.target.clone(),
+            version: job.toolchain.library.hip_version(),
+        });
     }
     for expression in job
         .name_expressions

@@ -1,6 +1,8 @@
 use std::io;
 use std::path::PathBuf;
 
+use rocm_error::ErrorKind;
+
 use crate::{ParseTargetError, Target};
 
 /// The result of this crate's fallible functions.
@@ -95,6 +97,21 @@ pub enum Error {
     /// A target's name is not well formed.
     #[error(transparent)]
     InvalidTarget(#[from] ParseTargetError),
+}
+
+impl Error {
+    /// What went wrong, in terms that all the libraries share.
+    pub fn kind(&self) -> ErrorKind {
+        match self {
+            Self::Io { .. } => ErrorKind::Io,
+            Self::NotACodeObject { .. }
+            | Self::Truncated { .. }
+            | Self::Malformed { .. }
+            | Self::TooLarge { .. } => ErrorKind::InvalidData,
+            Self::Unsupported { .. } | Self::WrongTarget { .. } => ErrorKind::Unsupported,
+            Self::DuplicateTarget { .. } | Self::InvalidTarget(_) => ErrorKind::InvalidInput,
+        }
+    }
 }
 
 impl Error {

@@ -23,3 +23,4 @@ pub use crate::hsaco::Hsaco;
 pub use crate::kernel::{Argument, ArgumentKind, Kernel};
 pub use crate::spirv::Spirv;
 pub use crate::target::{ParseTargetError, Target};
+pub use rocm_error::ErrorKind;

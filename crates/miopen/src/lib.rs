@@ -18,6 +18,7 @@ mod tensor;
 mod version;
 mod window;
 
+pub use hip::ErrorKind;
 pub use hip::interop::Version;
 pub use hip::{bf16, f16};
 pub use miopen_sys as sys;

@@ -17,6 +17,7 @@ pub mod result;
 mod version;
 mod widen;
 
+pub use hip::ErrorKind;
 pub use hip::interop::Version;
 pub use hip::{bf16, f16};
 pub use rccl_sys as sys;

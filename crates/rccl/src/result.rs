@@ -168,15 +168,12 @@ pub unsafe fn comm_is_ready(comm: ncclComm_t) -> Result<bool> {
 pub fn check(call: &'static str, status: Result<ncclResult_t, LoadError>) -> Result<()> {
     match status? {
         ncclResult_t::ncclSuccess | ncclResult_t::ncclInProgress => Ok(()),
-        status => Err(explain(call, status)),
+        status => Err(explain(call, status).or_hips(call)),
     }
 }
 
 #[cold]
 fn explain(call: &'static str, status: ncclResult_t) -> Error {
-    if let Some(fault @ hip::Error::DeviceFault { .. }) = hip::interop::take_last_error(call) {
-        return fault.into();
-    }
     if status == ncclResult_t::ncclRemoteError {
         return Error::PeerLost { call };
     }

@@ -15,6 +15,7 @@ mod room;
 mod version;
 
 pub use half::{bf16, f16};
+pub use hip::ErrorKind;
 pub use hip::interop::Version;
 pub use hip::matrix::{MatrixLayout, MatrixView, MatrixViewMut, Operation, Order};
 pub use num_complex::Complex;

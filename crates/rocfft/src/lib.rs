@@ -15,6 +15,7 @@ mod route;
 mod tiles;
 mod version;
 
+pub use hip::ErrorKind;
 pub use hip::interop::Version;
 pub use hip::{Complex, f16};
 pub use rocfft_sys as sys;

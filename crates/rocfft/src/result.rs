@@ -125,16 +125,6 @@ pub fn get_version_string() -> Result<String> {
 pub fn check(call: &'static str, status: Result<rocfft_status, LoadError>) -> Result<()> {
     match status? {
         rocfft_status::rocfft_status_success => Ok(()),
-        status => Err(explain(call, status)),
-    }
-}
-
-#[cold]
-fn explain(call: &'static str, status: rocfft_status) -> Error {
-    // rocFFT has no status of its own for either.
-    match hip::interop::take_last_error(call) {
-        Some(fault @ hip::Error::DeviceFault { .. }) => fault.into(),
-        Some(hip::Error::OutOfMemory { .. }) => Error::OutOfMemory { call, bytes: None },
-        _ => Error::Call { call, status },
+        status => Err(Error::Call { call, status }.or_hips(call)),
     }
 }

@@ -1,6 +1,6 @@
 #![doc = include_str!("../README.md")]
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use hip::{Error, HipContext, HipFunction, LaunchConfig, Result, interop};
 use hiprtc::{CompileOptions, Source};
@@ -34,7 +34,7 @@ impl KernelFile {
     /// code, and inside a host callback or [`Work::submit`](interop::Work::submit).
     pub fn function(&self, context: &HipContext, expression: &str) -> Result<HipFunction> {
         interop::check_may_block()?;
-        let loaded = || self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
+        let loaded = || interop::lock(&self.loaded);
         let is_wanted = |function: &&HipFunction| {
             **function.context() == *context && function.name() == expression
         };

@@ -1,6 +1,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use rocm_error::ErrorKind;
+
 /// Why a ROCm library, or one function of it, is not available.
 ///
 /// The message says where the loader looked and what to do. Cloning is cheap.
@@ -33,6 +35,16 @@ pub enum LoadErrorKind {
     Exiting,
     /// This process is the child of a `fork` that came after ROCm's first use.
     Forked,
+}
+
+impl From<LoadErrorKind> for ErrorKind {
+    fn from(kind: LoadErrorKind) -> Self {
+        match kind {
+            LoadErrorKind::MissingSymbol => Self::Unsupported,
+            LoadErrorKind::Exiting => Self::Exiting,
+            _ => Self::Unavailable,
+        }
+    }
 }
 
 impl LoadError {

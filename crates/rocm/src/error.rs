@@ -1,3 +1,5 @@
+use hip::ErrorKind;
+
 /// The result of a call of any of the libraries.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -61,23 +63,28 @@ impl Error {
     /// # Ok::<(), rocm::Error>(())
     /// ```
     pub fn is_out_of_memory(&self) -> bool {
+        self.kind() == ErrorKind::OutOfMemory
+    }
+
+    /// What went wrong, in whichever library.
+    pub fn kind(&self) -> ErrorKind {
         match self {
-            Self::Hip(hip::Error::OutOfMemory { .. }) => true,
+            Self::Hip(error) => error.kind(),
+            Self::Hsaco(error) => error.kind(),
             #[cfg(feature = "hipblaslt")]
-            Self::Hipblaslt(hipblaslt::Error::OutOfMemory { .. }) => true,
+            Self::Hipblaslt(error) => error.kind(),
             #[cfg(feature = "hiprtc")]
-            Self::Hiprtc(hiprtc::Error::OutOfMemory { .. }) => true,
+            Self::Hiprtc(error) => error.kind(),
             #[cfg(feature = "miopen")]
-            Self::Miopen(miopen::Error::OutOfMemory { .. }) => true,
+            Self::Miopen(error) => error.kind(),
             #[cfg(feature = "rccl")]
-            Self::Rccl(rccl::Error::OutOfMemory { .. }) => true,
+            Self::Rccl(error) => error.kind(),
             #[cfg(feature = "rocblas")]
-            Self::Rocblas(rocblas::Error::OutOfMemory { .. }) => true,
+            Self::Rocblas(error) => error.kind(),
             #[cfg(feature = "rocfft")]
-            Self::Rocfft(rocfft::Error::OutOfMemory { .. }) => true,
+            Self::Rocfft(error) => error.kind(),
             #[cfg(feature = "rocrand")]
-            Self::Rocrand(rocrand::Error::OutOfMemory { .. }) => true,
-            _ => false,
+            Self::Rocrand(error) => error.kind(),
         }
     }
 }

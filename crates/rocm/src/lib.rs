@@ -3,8 +3,8 @@
 mod error;
 pub mod prelude;
 
-pub use hip;
 pub use hip::hsaco;
+pub use hip::{self, ErrorKind};
 #[cfg(feature = "hipblaslt")]
 pub use hipblaslt;
 #[cfg(feature = "hiprtc")]

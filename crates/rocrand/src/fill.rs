@@ -3,6 +3,7 @@
 use hip::DevicePtrMut;
 
 use crate::convert::Distribution;
+use crate::queue::fill;
 use crate::{Element, Error, Float, Result, RocRand, faults, result};
 
 /// The largest mean whose Poisson numbers all fit `u32`, with room to spare.
@@ -17,20 +18,26 @@ impl RocRand {
     /// As [every fill](Self#errors-of-every-fill), and [`Error::NotSupported`] for 64-bit integers
     /// from a 32-bit Sobol engine.
     pub fn fill_with_uniform<T: Element>(&self, buffer: &mut impl DevicePtrMut<T>) -> Result<()> {
-        let (engine, mut guard) = (self.engine(), self.lock()?);
+        let (engine, mut guard) = (self.engine(), self.handle.lock()?);
         if !T::IS_WIDE || engine.has_64_bits() {
             // SAFETY: `fill` passes a locked generator and room for `len` elements.
-            return guard.fill(buffer, T::DISTRIBUTION, |raw, out, len| unsafe {
-                T::uniform(raw, out, len)
-            });
+            return fill(
+                &mut guard,
+                buffer,
+                T::DISTRIBUTION,
+                |raw, out, len| unsafe { T::uniform(raw, out, len) },
+            );
         }
         if engine.is_quasi_random() {
             return Err(engine.lacks("64-bit integers"));
         }
         // SAFETY: `fill` passes a locked generator and room for `len` elements of two words each.
-        guard.fill(buffer, T::DISTRIBUTION, |raw, out, len| unsafe {
-            result::generate_u32(raw, out.cast(), 2 * len)
-        })
+        fill(
+            &mut guard,
+            buffer,
+            T::DISTRIBUTION,
+            |raw, out, len| unsafe { result::generate_u32(raw, out.cast(), 2 * len) },
+        )
     }
 
     /// Fills `buffer` from the normal distribution with this mean and standard deviation.
@@ -51,10 +58,12 @@ impl RocRand {
             std_dev: std_dev.into(),
         };
         // SAFETY: `fill` passes a locked generator and room for `len` elements.
-        self.lock()?
-            .fill(buffer, distribution, |raw, out, len| unsafe {
-                T::normal(raw, out, len, [mean, std_dev])
-            })
+        fill(
+            &mut self.handle.lock()?,
+            buffer,
+            distribution,
+            |raw, out, len| unsafe { T::normal(raw, out, len, [mean, std_dev]) },
+        )
     }
 
     /// Fills `buffer` with numbers whose *logarithms* are normal with this mean and standard deviation.
@@ -74,10 +83,12 @@ impl RocRand {
             std_dev: std_dev.into(),
         };
         // SAFETY: `fill` passes a locked generator and room for `len` elements.
-        self.lock()?
-            .fill(buffer, distribution, |raw, out, len| unsafe {
-                T::log_normal(raw, out, len, [mean, std_dev])
-            })
+        fill(
+            &mut self.handle.lock()?,
+            buffer,
+            distribution,
+            |raw, out, len| unsafe { T::log_normal(raw, out, len, [mean, std_dev]) },
+        )
     }
 
     /// Fills `buffer` from the Poisson distribution with mean `lambda`.
@@ -98,17 +109,17 @@ impl RocRand {
                 "a Poisson mean must be above 0 and at most {MAX_LAMBDA:e}, not {lambda}"
             )));
         }
-        let (distribution, mut guard) = (Distribution::Poisson { lambda }, self.lock()?);
+        let (distribution, mut guard) = (Distribution::Poisson { lambda }, self.handle.lock()?);
         if !distribution.needs_conversion(self.engine(), size_of::<u32>()) {
-            let is_another = guard.state.lambda.is_some_and(|last| last != lambda);
+            let is_another = guard.state().lambda.is_some_and(|last| last != lambda);
             if is_another && faults::STALE_POISSON_TABLE.is_present() {
                 guard.stream().synchronize()?;
             }
-            guard.state.lambda = Some(lambda);
+            guard.state_mut().lambda = Some(lambda);
         }
         // SAFETY: `fill` passes a locked generator and room for `len` elements, and does not call this
         // for a mean whose table would not fit.
-        guard.fill(buffer, distribution, |raw, out, len| unsafe {
+        fill(&mut guard, buffer, distribution, |raw, out, len| unsafe {
             result::poisson(raw, out, len, lambda)
         })
     }

@@ -1,14 +1,15 @@
-use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
-use hip::interop::{self, Retained, Work};
-use hip::{HipContext, HipSlice, HipStream};
+use hip::HipStream;
+use hip::interop::{self, Handle};
 
 use crate::convert::scramble_flips;
 use crate::engine::Position;
-use crate::owned::OwnedGenerator;
-use crate::sys::rocrand_generator;
-use crate::{Engine, GeneratorOptions, Result, result};
+use crate::owned::{Generator, State};
+use crate::{Engine, GeneratorOptions, Result};
+
+/// Sole use of a generator, from [`RocRand::lock`]. Leave its seed, offset, ordering and dimensions as they are.
+pub type HandleGuard<'a> = interop::HandleGuard<'a, Generator>;
 
 /// A generator of random numbers, which fills buffers on one stream.
 ///
@@ -29,27 +30,10 @@ use crate::{Engine, GeneratorOptions, Result, result};
 /// The first fill loads kernels, and returns [`OutOfMemory`](crate::Error::OutOfMemory) unless 8 MiB
 /// are free for them. So does a fill that finds no room for a [temporary buffer](crate#where-rocrand-is-wrong).
 #[doc(alias = "CudaRng", alias = "rocrand_generator")]
+#[derive(Debug)]
 pub struct RocRand {
     engine: Engine,
-    context: Arc<HipContext>,
-    /// Its lock also guards all that is behind the handle, and comes before the stream's.
-    state: Mutex<State>,
-    /// The same as the state's, where reading it never waits for a call.
-    stream: Mutex<Arc<HipStream>>,
-}
-
-pub(crate) struct State {
-    generator: Retained<OwnedGenerator>,
-    stream: Arc<HipStream>,
-    pub(crate) options: GeneratorOptions,
-    /// Counted only for a quasi-random engine.
-    pub(crate) next_point: u64,
-    /// The mean of the last Poisson fill that used rocRAND's table.
-    pub(crate) lambda: Option<f64>,
-    /// Whether a fill has made HIP load the engine's kernels.
-    pub(crate) has_kernels: bool,
-    /// What [`scramble_flips`] gave, on the device.
-    pub(crate) scramble_flips: Option<HipSlice<u64>>,
+    pub(crate) handle: Handle<Generator>,
 }
 
 impl RocRand {
@@ -68,30 +52,25 @@ impl RocRand {
     /// Creates a generator that queues its work on `stream`.
     ///
     /// rocRAND keeps one table for each Sobol engine, on the first device to use it. On any other
-    /// device this [enables peer access](HipContext::enable_peer_access) to that one.
+    /// device this [enables peer access](hip::HipContext::enable_peer_access) to that one.
     ///
     /// # Errors
     ///
     /// If rocRAND cannot be loaded, the engine does not support the options, memory runs out, or a
     /// stream [is being captured](interop::without_captures).
     pub fn with_options(options: GeneratorOptions, stream: Arc<HipStream>) -> Result<Self> {
-        let generator = OwnedGenerator::new(options, &stream)?;
+        options.check()?;
         let flips = scramble_flips(options)?.map(|flips| stream.clone_htod(&flips));
         let state = State {
-            generator,
-            scramble_flips: flips.transpose()?,
-            stream: stream.clone(),
             options,
             next_point: options.offset,
             lambda: None,
             has_kernels: false,
+            scramble_flips: flips.transpose()?,
         };
-        Ok(Self {
-            engine: options.engine,
-            context: stream.context().clone(),
-            state: Mutex::new(state),
-            stream: Mutex::new(stream),
-        })
+        let (engine, start) = (options.engine, || Generator::start(options, &stream));
+        let handle = Handle::create(stream.clone(), Generator::footprint(engine), state, start)?;
+        Ok(Self { engine, handle })
     }
 
     /// The algorithm.
@@ -99,35 +78,7 @@ impl RocRand {
         self.engine
     }
 
-    /// The device that the generator serves.
-    pub fn context(&self) -> &Arc<HipContext> {
-        &self.context
-    }
-
-    /// The stream that work is queued on.
-    pub fn stream(&self) -> Arc<HipStream> {
-        lock(&self.stream).clone()
-    }
-
-    /// Queues later work on `stream`, after what the generator has queued so far. The host does not
-    /// wait, and the sequence goes on.
-    ///
-    /// # Errors
-    ///
-    /// If the stream is another device's, or is being captured. The generator then keeps its stream.
-    pub fn set_stream(&self, stream: Arc<HipStream>) -> Result<()> {
-        let mut guard = self.lock()?;
-        let mut work = stream.work();
-        work.mutate(&guard.state.generator);
-        work.not_capturable("changing a generator's stream");
-        // SAFETY: the generator is locked, and the state keeps the old stream and then the new alive.
-        work.submit(|raw| unsafe { result::set_stream(guard.handle(), raw) })?;
-        guard.state.stream = stream.clone();
-        let _previous = std::mem::replace(&mut *lock(&self.stream), stream);
-        // The last reference to a borrowed stream waits for it when dropped.
-        drop(guard);
-        Ok(())
-    }
+    hip::handle_methods!();
 
     /// Starts the sequence of `seed`, at the offset that was last set.
     ///
@@ -152,17 +103,21 @@ impl RocRand {
     }
 
     fn restart(&self, change: impl FnOnce(GeneratorOptions) -> GeneratorOptions) -> Result<()> {
-        let state = &mut *self.lock()?.state;
-        let options = change(state.options);
+        let mut generator = self.handle.lock()?;
+        let options = change(generator.state().options);
+        options.check()?;
         if self.engine.position() == Position::Host {
-            options.check()?;
             // SAFETY: the generator is locked, and has no state on the device.
-            unsafe { state.generator.restart(options) }?;
+            unsafe { generator.library().restart(options) }?;
         } else {
             // rocRAND would free the old state, which graphs may still point to.
-            state.generator = OwnedGenerator::new(options, &state.stream)?;
-            state.lambda = None;
+            let stream = generator.stream().clone();
+            generator.replace(Generator::footprint(self.engine), || {
+                Generator::start(options, &stream)
+            })?;
+            generator.state_mut().lambda = None;
         }
+        let state = generator.state_mut();
         (state.options, state.next_point) = (options, options.offset);
         Ok(())
     }
@@ -189,65 +144,9 @@ impl RocRand {
     ///
     /// # Errors
     ///
-    /// Inside a host callback or [`Work::submit`], where waiting for the lock could deadlock.
+    /// Inside a host callback or [`Work::submit`](interop::Work::submit), where waiting for the lock could deadlock.
     #[inline]
     pub fn lock(&self) -> Result<HandleGuard<'_>> {
-        interop::check_may_block()?;
-        Ok(HandleGuard {
-            state: lock(&self.state),
-        })
-    }
-}
-
-/// Locks through poison: a panic under a [`HandleGuard`] leaves nothing of ours half done.
-#[inline]
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-impl fmt::Debug for RocRand {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("RocRand")
-            .field("engine", &self.engine)
-            .field("device", &self.context.ordinal())
-            .finish_non_exhaustive()
-    }
-}
-
-/// Sole use of a generator, from [`RocRand::lock`].
-#[must_use = "the generator is unlocked when the guard is dropped"]
-pub struct HandleGuard<'a> {
-    pub(crate) state: MutexGuard<'a, State>,
-}
-
-impl HandleGuard<'_> {
-    /// The raw generator, valid until the guard is dropped. Leave its stream, seed, offset, ordering
-    /// and dimensions as they are.
-    #[inline]
-    pub fn handle(&self) -> rocrand_generator {
-        self.state.generator.raw
-    }
-
-    /// The stream that the generator queues work on.
-    #[inline]
-    pub fn stream(&self) -> &Arc<HipStream> {
-        &self.state.stream
-    }
-
-    /// Begins describing a raw call. The generator is already declared.
-    #[inline]
-    pub fn work(&self) -> Work<'_> {
-        let mut work = self.state.stream.work();
-        work.mutate(&self.state.generator);
-        work
-    }
-}
-
-impl fmt::Debug for HandleGuard<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("HandleGuard")
-            .field("handle", &self.handle())
-            .field("stream", self.stream())
-            .finish()
+        Ok(self.handle.lock()?.into())
     }
 }

@@ -12,8 +12,8 @@ mod queue;
 pub mod result;
 mod version;
 
-pub use hip::f16;
 pub use hip::interop::Version;
+pub use hip::{ErrorKind, f16};
 pub use rocrand_sys as sys;
 
 pub use self::element::{Element, Float};

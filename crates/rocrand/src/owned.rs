@@ -1,61 +1,99 @@
-//! Creating and destroying a raw generator.
+//! The raw generator.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, OnceLock};
 
-use hip::interop::{self, Retained};
-use hip::{HipContext, HipStream};
+use hip::interop::{Footprint, Library};
+use hip::{HipContext, HipSlice, HipStream};
 
 use crate::engine::Position;
 use crate::sys::{rocrand_generator, uint4};
 use crate::{Engine, Error, GeneratorOptions, Result, faults, result};
 
-/// Roughly what an engine keeps on the device, if it keeps its place there.
-const STATE_BYTES: usize = 8 << 20;
-/// Holds the state or the tables of any engine, and the kernels that start it.
-const ROOM_TO_START: usize = 32 << 20;
+/// rocRAND's part of a [`RocRand`](crate::RocRand).
+#[derive(Debug)]
+pub struct Generator {
+    raw: rocrand_generator,
+}
 
-/// For each Sobol engine, the device on which rocRAND has put the process's only table.
-static TABLES: Mutex<Vec<(Engine, Arc<HipContext>)>> = Mutex::new(Vec::new());
-
-pub(crate) struct OwnedGenerator {
-    pub(crate) raw: rocrand_generator,
-    context: Arc<HipContext>,
+/// Where a generator is in its sequence.
+#[derive(Debug)]
+pub struct State {
+    pub(crate) options: GeneratorOptions,
+    /// Counted only for a quasi-random engine.
+    pub(crate) next_point: u64,
+    /// The mean of the last Poisson fill that used rocRAND's table.
+    pub(crate) lambda: Option<f64>,
+    /// Whether a fill has made HIP load the engine's kernels.
+    pub(crate) has_kernels: bool,
+    /// What [`scramble_flips`](crate::convert::scramble_flips) gave, on the device.
+    pub(crate) scramble_flips: Option<HipSlice<u64>>,
 }
 
 // SAFETY: a generator is tied to no thread.
-unsafe impl Send for OwnedGenerator {}
-// SAFETY: sharing it gives out only the pointer, which `RocRand` uses under its lock.
-unsafe impl Sync for OwnedGenerator {}
+unsafe impl Library for Generator {
+    type Raw = rocrand_generator;
+    type State = State;
+    type Error = Error;
 
-impl OwnedGenerator {
-    /// A generator on `stream` that has done all its allocating, so that filling never waits.
-    pub(crate) fn new(options: GeneratorOptions, stream: &HipStream) -> Result<Retained<Self>> {
-        options.check()?;
-        // Linked functions check nothing, and this finds a library of another install.
-        crate::sys::library()?;
-        let context = stream.context();
-        // Some engines copy synchronously as they start, which would spoil any capture.
-        interop::without_captures(context, || {
-            interop::make_room(context, "rocrand_create_generator", ROOM_TO_START)?;
-            let owned = Self {
-                raw: create(options.engine, context)?,
-                context: context.clone(),
-            };
-            let bytes = if options.engine.position() == Position::Host {
+    const NAME: &str = "rocRAND";
+    /// An engine's kernels, which HIP loads all at once, take about 1 MiB.
+    const ROOM_FOR_KERNELS: usize = 8 << 20;
+    /// rocRAND may wait for the old stream, to finish a Poisson table.
+    const BINDS_IN_CAPTURE: bool = false;
+
+    fn raw(&self) -> rocrand_generator {
+        self.raw
+    }
+
+    unsafe fn bind(&self, stream: &Arc<HipStream>) -> Result<()> {
+        // SAFETY: the caller has sole use of the generator, and keeps the stream alive.
+        unsafe { result::set_stream(self.raw, stream.hip_stream()) }
+    }
+
+    unsafe fn destroy(&mut self) -> Result<()> {
+        // SAFETY: the caller has seen that nothing uses the generator any more.
+        unsafe { result::destroy_generator(self.raw) }
+    }
+}
+
+impl Generator {
+    pub(crate) fn footprint(engine: Engine) -> Footprint {
+        Footprint {
+            // It holds the state or the tables of any engine, and the kernels that start it.
+            to_create: 32 << 20,
+            kept: if engine.position() == Position::Host {
                 0
             } else {
-                STATE_BYTES
+                8 << 20
+            },
+            workspace: 0,
+        }
+    }
+
+    /// A generator with the checked `options` that has done all its allocating, so that filling never waits. The device of `stream` is
+    /// current.
+    pub(crate) fn start(options: GeneratorOptions, stream: &Arc<HipStream>) -> Result<Self> {
+        // Linked functions check nothing, and this finds a library of another install.
+        crate::sys::library()?;
+        reach_table(options.engine, stream.context())?;
+        // SAFETY: the engine's table, if any, is within the device's reach. The generator is this thread's
+        // alone, and is destroyed only if it has no work.
+        unsafe {
+            let mut generator = Self {
+                raw: result::create_generator(options.engine.raw())?,
             };
-            let generator = Retained::holding(context, owned, bytes);
-            let mut work = stream.work();
-            work.mutate(&generator);
-            // SAFETY: the generator is this thread's alone, and its owner keeps the stream alive.
-            work.submit_blocking(|stream| unsafe {
-                result::set_stream(generator.raw, stream)?;
-                generator.restart(options)
-            })?;
-            Ok(generator)
-        })
+            match generator
+                .bind(stream)
+                .and_then(|()| generator.restart(options))
+            {
+                Ok(()) => Ok(generator),
+                Err(error) => stream
+                    .synchronize()
+                    .map_err(Error::from)
+                    .and_then(|()| generator.destroy())
+                    .and(Err(error)),
+            }
+        }
     }
 
     /// Goes to the start that the checked `options` name.
@@ -101,25 +139,23 @@ fn lfsr_registers(seed: u64) -> uint4 {
     uint4 { x, y, z, w }
 }
 
-fn create(engine: Engine, context: &Arc<HipContext>) -> Result<rocrand_generator> {
-    let mut tables = TABLES.lock().unwrap_or_else(PoisonError::into_inner);
-    match tables.iter().find(|(owner, _)| *owner == engine) {
-        Some((_, home)) if context.can_access_peer(home)? => context.enable_peer_access(home)?,
-        Some(_) => return Err(engine.lacks("two devices in one process that have no peer access")),
-        None if engine.is_quasi_random() && faults::ONE_SOBOL_TABLE.is_present() => {
-            tables.push((engine, context.clone()))
-        }
-        None => {}
-    }
-    // SAFETY: if the engine has a table, it goes on this device now or can be read from it.
-    unsafe { result::create_generator(engine.raw()) }
-}
+/// Lets `context` read the table of a Sobol engine, which is on the first device to use it.
+fn reach_table(engine: Engine, context: &Arc<HipContext>) -> Result<()> {
+    static HOMES: [OnceLock<Arc<HipContext>>; 4] = [const { OnceLock::new() }; 4];
+    const SOBOL: [Engine; 4] = [
+        Engine::Sobol32,
+        Engine::ScrambledSobol32,
+        Engine::Sobol64,
+        Engine::ScrambledSobol64,
+    ];
 
-impl Drop for OwnedGenerator {
-    fn drop(&mut self) {
-        // SAFETY: `Retained` drops this once no owner, graph or queued work is left.
-        let destroyed = unsafe { result::destroy_generator(self.raw) };
-        self.context
-            .record_err(destroyed.map_err(|error: Error| hip::Error::Library(error.into())));
+    let index = SOBOL.iter().position(|&sobol| sobol == engine);
+    let Some(index) = index.filter(|_| faults::ONE_SOBOL_TABLE.is_present()) else {
+        return Ok(());
+    };
+    let home = HOMES[index].get_or_init(|| context.clone());
+    if !context.can_access_peer(home)? {
+        return Err(engine.lacks("two devices in one process that have no peer access"));
     }
+    Ok(context.enable_peer_access(home)?)
 }

@@ -96,21 +96,12 @@ pub fn get_version() -> Result<c_int> {
 /// If `status` is not success.
 #[inline]
 pub fn check(call: &'static str, status: Result<rocrand_status, LoadError>) -> Result<()> {
-    match status? {
-        rocrand_status::ROCRAND_STATUS_SUCCESS => Ok(()),
-        status => Err(explain(call, status)),
-    }
-}
-
-#[cold]
-fn explain(call: &'static str, status: rocrand_status) -> Error {
-    if let Some(fault @ hip::Error::DeviceFault { .. }) = hip::interop::take_last_error(call) {
-        return fault.into();
-    }
-    match status {
+    let error = match status? {
+        rocrand_status::ROCRAND_STATUS_SUCCESS => return Ok(()),
         rocrand_status::ROCRAND_STATUS_ALLOCATION_FAILED => {
             Error::OutOfMemory { call, bytes: None }
         }
-        _ => Error::Call { call, status },
-    }
+        status => Error::Call { call, status },
+    };
+    Err(error.or_hips(call))
 }

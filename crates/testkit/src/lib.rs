@@ -1,6 +1,7 @@
 //! Starts child processes from tests, on a GPU or on the simulator.
 
 mod exit;
+mod memory;
 
 use std::ffi::OsStr;
 use std::io::Read;
@@ -10,6 +11,7 @@ use std::time::{Duration, Instant};
 use std::{env, fmt, thread};
 
 pub use exit::{exits_cleanly, keep_busy};
+pub use memory::{Ballast, take_last_memory};
 
 /// Names the test whose body this process was started to run.
 const ISOLATED_TEST: &str = "TESTKIT_ISOLATED_TEST";

@@ -1,8 +1,10 @@
 //! What a crate needs to wrap another ROCm library as safely as this one wraps HIP.
 //!
-//! 1. Put each handle in a [`Retained`], so that it outlives the work and graphs that use it.
-//! 2. Check every size against its buffer with an [`Extent`].
-//! 3. Name what a call touches in a [`Work`], and make the call inside [`Work::submit`].
+//! 1. Define the crate's error with [`library_error!`](crate::library_error).
+//! 2. Implement [`Library`], and keep the C handle in a [`Handle`]. Put anything else that work needs alive
+//!    in a [`Retained`].
+//! 3. Check every size against its buffer with an [`Extent`].
+//! 4. Name what a call touches in a [`Work`], and make the call inside [`Work::submit`].
 //!
 //! ```
 //! use hip::interop::Extent;
@@ -26,8 +28,10 @@
 //! # Ok::<(), hip::Error>(())
 //! ```
 
+mod error;
 mod extent;
 mod fault;
+mod handle;
 mod retained;
 mod room;
 mod scratch;
@@ -36,12 +40,14 @@ mod work;
 
 pub use self::extent::Extent;
 pub use self::fault::Fault;
+pub use self::handle::{Footprint, Handle, HandleGuard, Library, Locked, Owned};
 pub use self::retained::Retained;
 pub use self::room::{check_room_to_compile, make_room};
 pub use self::scratch::{Scratch, workspace};
 pub use self::version::Version;
 pub use self::work::Work;
 use crate::graph::NoCaptures;
+pub use crate::thread::lock;
 use crate::{Error, HipContext};
 
 /// Fails where this thread must not wait for a lock whose holder may be queuing work. Call it

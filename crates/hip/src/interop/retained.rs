@@ -14,7 +14,7 @@ use crate::order::{Reach, Resource};
 pub struct Retained<T> {
     // Dropped first, so that the resource's reference is always the last.
     value: Arc<T>,
-    pub(super) resource: Arc<Resource>,
+    pub(crate) resource: Arc<Resource>,
 }
 
 impl<T: Send + Sync + 'static> Retained<T> {

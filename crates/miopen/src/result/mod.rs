@@ -98,15 +98,12 @@ const fn scalar(value: &f32) -> *mut c_void {
 pub fn check(call: &'static str, status: Result<miopenStatus_t, LoadError>) -> Result<()> {
     match status? {
         miopenStatus_t::miopenStatusSuccess => Ok(()),
-        status => Err(explain(call, status)),
+        status => Err(explain(call, status).or_hips(call)),
     }
 }
 
 #[cold]
 fn explain(call: &'static str, status: miopenStatus_t) -> Error {
-    if let Some(fault @ hip::Error::DeviceFault { .. }) = hip::interop::take_last_error(call) {
-        return fault.into();
-    }
     match status {
         miopenStatus_t::miopenStatusAllocFailed => Error::OutOfMemory { call, bytes: None },
         miopenStatus_t::miopenStatusNotImplemented | miopenStatus_t::miopenStatusUnsupportedOp => {

@@ -336,6 +336,7 @@ fn kernels_take_their_room_from_the_cache() {
         // SAFETY: it is never read.
         let take = |bytes| std::iter::from_fn(move || unsafe { stream.alloc::<u8>(bytes) }.ok());
         let ballast = Vec::from_iter([1 << 20, 1 << 12].into_iter().flat_map(take));
+        let _last = testkit::take_last_memory();
         assert!(matches!(set(), Err(Error::OutOfMemory { .. })));
         drop(ballast);
         set().unwrap();

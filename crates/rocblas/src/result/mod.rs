@@ -29,16 +29,12 @@ pub fn check(call: &'static str, status: Result<rocblas_status, LoadError>) -> R
         | rocblas_status::rocblas_status_perf_degraded
         | rocblas_status::rocblas_status_size_increased
         | rocblas_status::rocblas_status_size_unchanged => Ok(()),
-        status => Err(explain(call, status)),
+        status => Err(explain(call, status).or_hips(call)),
     }
 }
 
 #[cold]
 fn explain(call: &'static str, status: rocblas_status) -> Error {
-    let last = hip::interop::take_last_error(call);
-    if let Some(fault @ hip::Error::DeviceFault { .. }) = last {
-        return fault.into();
-    }
     match status {
         rocblas_status::rocblas_status_memory_error => Error::OutOfMemory { call, bytes: None },
         rocblas_status::rocblas_status_not_implemented

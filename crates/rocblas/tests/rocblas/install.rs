@@ -317,6 +317,7 @@ fn a_full_device_does_not_end_the_process() {
             ]
         };
         let ballast = fill();
+        let _last = testkit::take_last_memory();
         for outcome in both() {
             assert!(
                 matches!(outcome, Err(Error::OutOfMemory { .. })),

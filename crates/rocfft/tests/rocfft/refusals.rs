@@ -118,6 +118,7 @@ fn running_out_of_memory_is_an_error() {
                     unsafe { stream.alloc::<u8>(bytes) }.ok()
                 }));
             }
+            let _last = testkit::take_last_memory();
             let refused = plan();
             assert!(
                 matches!(refused, Err(Error::OutOfMemory { .. })),

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use rocm::prelude::*;
 
-mod capture;
 mod exit;
+mod handles;
 mod loading;
+mod subjects;
 
 fn new_stream() -> Arc<HipStream> {
     HipContext::new(0).unwrap().new_stream().unwrap()

@@ -149,8 +149,9 @@ fn a_first_fill_needs_room_and_takes_it_from_the_cache() {
             matches!(refused, Err(Error::OutOfMemory { .. })),
             "{refused:?}"
         );
-        drop(held);
+        drop(held.0);
         rng.fill_with_uniform(&mut floats).unwrap();
+        drop(held.1);
 
         // The other distributions came with that one.
         let held = ballast(&stream);
@@ -164,13 +165,11 @@ fn a_first_fill_needs_room_and_takes_it_from_the_cache() {
 }
 
 /// All the memory that the device has left.
-fn ballast(stream: &hip::HipStream) -> Vec<hip::HipSlice<u8>> {
+fn ballast(stream: &hip::HipStream) -> (Vec<hip::HipSlice<u8>>, testkit::Ballast) {
     let take = |bytes| {
         // SAFETY: it is never read.
         std::iter::from_fn(move || unsafe { stream.alloc::<u8>(bytes) }.ok())
     };
-    [1 << 30, 1 << 20, 1 << 12]
-        .into_iter()
-        .flat_map(take)
-        .collect()
+    let buffers = [1 << 30, 1 << 20, 1 << 12].into_iter().flat_map(take);
+    (buffers.collect(), testkit::take_last_memory())
 }

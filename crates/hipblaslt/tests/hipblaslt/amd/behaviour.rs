@@ -205,8 +205,9 @@ fn a_full_device_does_not_end_the_process() {
                     lt.stream().alloc_zeros::<u8>(size).ok()
                 }));
             }
+            let last = testkit::take_last_memory();
             let ran = data.with(|operands| lt.run_cached(&case.problem(), operands));
-            drop(ballast);
+            drop((ballast, last));
             lt.context().trim().unwrap();
             assert!(matches!(ran, Err(Error::OutOfMemory { .. })), "{ran:?}");
             data.with(|operands| lt.run_cached(&case.problem(), operands))
@@ -229,7 +230,9 @@ fn a_cache_that_fills_the_device_makes_room_for_kernels() {
         let take = |size| unsafe { stream.alloc::<u8>(size) }.ok();
         let sizes = [8 << 20, 1 << 20, 4 << 10].into_iter();
         let ballast = sizes.flat_map(|size| std::iter::from_fn(move || take(size)));
-        drop(Vec::from_iter(ballast));
+        let ballast = Vec::from_iter(ballast);
+        let _last = testkit::take_last_memory();
+        drop(ballast);
         data.with(|operands| lt.run_cached(&case.problem(), operands))
             .unwrap();
         data.verify();

@@ -1,0 +1,174 @@
+//! What every library's handle promises.
+
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, mpsc};
+use std::thread;
+use std::time::Duration;
+
+use rocm::hip::ErrorKind;
+use rocm::prelude::*;
+
+use crate::new_stream;
+use crate::subjects::Subject;
+
+fn buffers(x: f32) -> (HipSlice<f32>, HipSlice<f32>) {
+    let stream = new_stream();
+    (
+        stream.clone_htod(&[x; 4]).unwrap(),
+        stream.alloc_zeros(4).unwrap(),
+    )
+}
+
+#[track_caller]
+fn assert_ran<S: Subject>(x: f32, y: &HipSlice<f32>) {
+    let first = y.stream().clone_dtoh(y).unwrap()[0];
+    assert!(
+        S::expected(x).map_or(first > 0.0, |expected| first == expected),
+        "{first} from {x}"
+    );
+}
+
+#[track_caller]
+fn assert_refused<T>(outcome: rocm::Result<T>, kind: ErrorKind) {
+    assert_eq!(outcome.err().map(|error| error.kind()), Some(kind));
+}
+
+/// Holds `stream` back long enough for work that ought to wait to overtake. The flag says that it is over.
+fn delay(stream: &HipStream) -> Arc<AtomicBool> {
+    let is_over = Arc::new(AtomicBool::new(false));
+    let flag = is_over.clone();
+    let wait = move || {
+        thread::sleep(Duration::from_millis(100));
+        flag.store(true, SeqCst);
+    };
+    stream.launch_host_fn(wait).unwrap();
+    is_over
+}
+
+/// Raw calls leave no trace, so the new stream waits for all of the old.
+fn a_new_stream_waits_for_the_old<S: Subject>() {
+    let (handle, next) = (S::create(new_stream()).unwrap(), new_stream());
+    let (x, mut y) = buffers(3.0);
+    let is_over = delay(&handle.stream());
+    handle.set_stream(next.clone()).unwrap();
+    assert_eq!(handle.stream(), next);
+    next.synchronize().unwrap();
+    assert!(is_over.load(SeqCst));
+    handle.run(&x, &mut y).unwrap();
+    assert_ran::<S>(3.0, &y);
+}
+
+fn another_devices_stream_is_refused<S: Subject>() {
+    let stream = new_stream();
+    let handle = S::create(stream.clone()).unwrap();
+    let foreign = HipContext::new(1).unwrap().new_stream().unwrap();
+    assert_refused(handle.set_stream(foreign), ErrorKind::InvalidInput);
+    assert_eq!(handle.stream(), stream);
+}
+
+fn queued_work_and_graphs_outlive_it<S: Subject>() {
+    let stream = new_stream();
+    let handle = S::create(stream.clone()).unwrap();
+    let ((x, mut queued), (_, mut replayed)) = (buffers(3.0), buffers(0.0));
+    let graph = stream.capture(|| handle.run(&x, &mut replayed)).unwrap();
+    delay(&stream);
+    handle.run(&x, &mut queued).unwrap();
+    drop(handle);
+    stream.context().synchronize().unwrap();
+    graph.launch().unwrap();
+    assert_ran::<S>(3.0, &queued);
+    assert_ran::<S>(3.0, &replayed);
+    drop(graph);
+    stream.context().synchronize().unwrap();
+    stream.context().check_err().unwrap();
+}
+
+fn its_work_joins_a_capture_of_another_stream<S: Subject>() {
+    let (handle, stream) = (S::create(new_stream()).unwrap(), new_stream());
+    let (mut x, mut y) = buffers(1.0);
+    let graph = stream.capture(|| handle.run(&x, &mut y)).unwrap();
+    assert_eq!(stream.clone_dtoh(&y).unwrap(), [0.0; 4], "it ran at once");
+    for value in [2.0, 3.0] {
+        stream.fill(&mut x, value).unwrap();
+        stream.memset_zeros(&mut y).unwrap();
+        graph.launch().unwrap();
+        assert_ran::<S>(value, &y);
+    }
+}
+
+fn what_a_capture_cannot_hold_is_refused<S: Subject>() {
+    let stream = new_stream();
+    let handle = S::create(stream.context().default_stream()).unwrap();
+    let (x, mut y) = buffers(3.0);
+    let graph = stream.capture(|| {
+        assert_refused(S::create(stream.clone()), ErrorKind::Capture);
+        assert_refused(handle.run(&x, &mut y), ErrorKind::Capture);
+        stream.fill(&mut y, 9.0)
+    });
+    graph.unwrap().launch().unwrap();
+    assert_eq!(stream.clone_dtoh(&y).unwrap(), [9.0; 4]);
+}
+
+fn a_host_callback_cannot_use_it<S: Subject>() {
+    let (stream, (sender, outcomes)) = (new_stream(), mpsc::channel());
+    let (handle, (x, mut y)) = (S::create(stream.clone()).unwrap(), buffers(3.0));
+    let calls = move || {
+        let another = S::create(handle.stream()).map(drop);
+        let _ = sender.send([
+            handle.run(&x, &mut y),
+            handle.set_stream(handle.stream()),
+            another,
+        ]);
+    };
+    stream.launch_host_fn(calls).unwrap();
+    for outcome in outcomes.recv().unwrap() {
+        assert_refused(outcome, ErrorKind::NotAllowed);
+    }
+}
+
+fn threads_share_it_and_change_its_stream<S: Subject>() {
+    let handle = S::create(new_stream()).unwrap();
+    let use_it = |value| {
+        let (x, mut y) = buffers(value);
+        for _ in 0..10 {
+            y.stream().clone().memset_zeros(&mut y).unwrap();
+            handle.set_stream(x.stream().clone()).unwrap();
+            handle.run(&x, &mut y).unwrap();
+            assert_ran::<S>(value, &y);
+        }
+    };
+    thread::scope(|scope| [1.0, 2.0, 3.0].map(|value| drop(scope.spawn(move || use_it(value)))));
+}
+
+macro_rules! suite {
+    ($($library:ident: $subject:ty,)*) => {$(
+        mod $library {
+            use super::*;
+
+            suite!(@tests $subject:
+                a_new_stream_waits_for_the_old
+                another_devices_stream_is_refused
+                queued_work_and_graphs_outlive_it
+                its_work_joins_a_capture_of_another_stream
+                what_a_capture_cannot_hold_is_refused
+                a_host_callback_cannot_use_it
+                threads_share_it_and_change_its_stream
+            );
+        }
+    )*};
+    (@tests $subject:ty: $($test:ident)*) => {$(
+        #[test]
+        fn $test() {
+            // No handle can be created while another test captures.
+            let _alone = rocm::hip::interop::lock(&ONE_AT_A_TIME);
+            super::$test::<$subject>();
+        }
+    )*};
+}
+
+static ONE_AT_A_TIME: std::sync::Mutex<()> = std::sync::Mutex::new(());
+
+suite! {
+    rocblas: RocBlas,
+    rocrand: RocRand,
+}
