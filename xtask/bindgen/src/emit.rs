@@ -34,6 +34,8 @@ pub(crate) struct Emitter<'a> {
     pub(crate) key: &'a str,
     pub(crate) library: &'a Library,
     pub(crate) ledger: &'a Ledger,
+    /// HIP's ledger, which has every release that was read.
+    pub(crate) hip_ledger: &'a Ledger,
     pub(crate) api: &'a Api,
     /// What the crate takes from `hip-sys`.
     pub(crate) shared: &'a Api,
@@ -269,17 +271,14 @@ impl Emitter<'_> {
         Ok(invoke("functions", &functions) + &synonyms)
     }
 
-    /// Whether every supported release is known to export the function, so that linking is safe.
+    /// Whether every release that was read exports the function, so that linking is safe.
     fn is_always_there(&self, name: &str, merged: &Merged) -> bool {
         let exports = |release: &Version| {
             merged.releases.contains(release)
                 && !self.ledger.readings[release].unexported.contains(name)
         };
-        let mut releases = self
-            .config
-            .releases
-            .keys()
-            .chain(self.ledger.readings.keys());
+        let ledgers = [self.hip_ledger, self.ledger].into_iter();
+        let mut releases = ledgers.flat_map(|ledger| ledger.readings.keys());
         merged.form_of.is_none() && releases.all(exports)
     }
 

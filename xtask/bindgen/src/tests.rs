@@ -209,6 +209,25 @@ fn a_release_takes_one_line_and_removes_no_name() {
 }
 
 #[test]
+fn a_release_that_is_only_named_can_be_pinned_and_changes_no_binding() {
+    let checkout = Checkout::new();
+    let header = "void f(int a);";
+    checkout
+        .generate(&[("6.4", header), ("7.2", header)])
+        .unwrap();
+    let before = checkout.generated();
+    checkout.append(RELEASES_FILE, "'10.0' = { hip = '7.15', suites = [] }\n");
+    checkout.generate(&[]).unwrap();
+    assert_eq!(checkout.generated(), before);
+    let releases = checkout.read("crates/rocm-loader/src/releases.rs");
+    let (read, named) = releases.split_once("const NAMED").unwrap();
+    assert!(
+        !read.contains("10.0") && named.contains("\"rocm-10-0\""),
+        "{releases}"
+    );
+}
+
+#[test]
 fn a_release_changes_nothing_that_users_have() {
     for (old, new, name, complaint) in [
         (
@@ -311,7 +330,8 @@ fn a_library_that_an_install_lacks_is_passed_over_and_kept() {
 
     checkout.generate(&[("7.2", "void f();")]).unwrap();
     checkout.assert_has(&["/// Since ROCm 7.2.\n    lazy fn f()"]);
-    assert_eq!(functions(), before);
+    // Nothing tells whether the newer release still exports them.
+    assert_eq!(functions(), before.replace("linked fn", "lazy fn"));
 }
 
 #[test]

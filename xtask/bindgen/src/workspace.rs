@@ -88,6 +88,7 @@ impl Workspace {
             key,
             library,
             ledger,
+            hip_ledger: &self.ledgers[HIP],
             api: &merge(library, ledger, shared)?,
             shared,
         };
