@@ -4,7 +4,7 @@ use crate::kernels::Kernels;
 use crate::operand::Operands;
 use crate::options::Raw;
 use crate::sys::rocblas_handle;
-use crate::{Error, PointerMode, Result, RocBlas, result};
+use crate::{Error, PointerMode, Result, RocBlas, faults, result};
 
 /// How to make a call.
 #[derive(Clone, Copy)]
@@ -12,7 +12,6 @@ pub(crate) struct Call<'a> {
     blas: &'a RocBlas,
     kernels: Kernels,
     pointer_mode: PointerMode,
-    uncapturable: Option<&'static str>,
     /// Whether to ask first how much workspace the call needs.
     asks_first: bool,
 }
@@ -25,7 +24,6 @@ impl RocBlas {
             blas: self,
             kernels: Kernels::BuiltIn,
             pointer_mode: PointerMode::Host,
-            uncapturable: None,
             asks_first: false,
         }
     }
@@ -56,20 +54,11 @@ impl Call<'_> {
         }
     }
 
-    /// The call is part of `operation`, which a graph cannot hold.
-    #[inline]
-    pub(crate) fn not_capturable(self, operation: &'static str) -> Self {
-        Self {
-            uncapturable: Some(operation),
-            ..self
-        }
-    }
-
     /// Given too little workspace, the call would not fail, but get its result wrong.
     #[inline]
     pub(crate) fn with_full_workspace(self) -> Self {
         Self {
-            asks_first: true,
+            asks_first: faults::DEGRADED_SOLVE.is_present(),
             ..self
         }
     }
@@ -93,9 +82,6 @@ impl Call<'_> {
                 let (handle, workspace) = (guard.handle(), guard.workspace_size());
                 let mut work = guard.work();
                 let args = operands.declare(&mut work);
-                if let Some(operation) = self.uncapturable {
-                    work.not_capturable(operation);
-                }
                 // SAFETY: the guard has the handle locked.
                 work.submit(|_| unsafe {
                     self.attempt(handle, workspace, &|| routine(handle, args))

@@ -13,7 +13,14 @@ use crate::sys::{rocblas_datatype, rocblas_handle, rocblas_operation as Op};
 use crate::{Result, result};
 
 /// Keeps [`Element`] to the types below.
-trait Sealed {}
+trait Sealed {
+    const NAME: &str;
+}
+
+/// What our kernels call `T`.
+pub(crate) fn name<T: Element>() -> &'static str {
+    T::NAME
+}
 
 /// `result::gemm_strided_batched`, for input `I`, output `O` and scalars `S`.
 #[rustfmt::skip]
@@ -53,6 +60,10 @@ pub(crate) trait Arithmetic {
     const MINUS_ONE: Self;
 
     fn conjugated(self) -> Self;
+
+    /// Whether this, as the root of a plain sum of `terms` squares, has lost nothing to overflow or
+    /// underflow.
+    fn is_sound_norm(self, terms: usize) -> bool;
 }
 
 /// A type that rocBLAS knows. Sealed.
@@ -107,8 +118,10 @@ pub trait GemmScalar: GemmInput<Self> {
 }
 
 macro_rules! elements {
-    ($($type:ty => $datatype:ident,)*) => {$(
-        impl Sealed for $type {}
+    ($($type:ty => $datatype:ident, $name:literal;)*) => {$(
+        impl Sealed for $type {
+            const NAME: &str = $name;
+        }
 
         impl Element for $type {
             const DATA_TYPE: rocblas_datatype = rocblas_datatype::$datatype;
@@ -117,14 +130,14 @@ macro_rules! elements {
 }
 
 elements! {
-    f32 => rocblas_datatype_f32_r,
-    f64 => rocblas_datatype_f64_r,
-    Complex<f32> => rocblas_datatype_f32_c,
-    Complex<f64> => rocblas_datatype_f64_c,
-    f16 => rocblas_datatype_f16_r,
-    bf16 => rocblas_datatype_bf16_r,
-    i8 => rocblas_datatype_i8_r,
-    i32 => rocblas_datatype_i32_r,
+    f32 => rocblas_datatype_f32_r, "f32";
+    f64 => rocblas_datatype_f64_r, "f64";
+    Complex<f32> => rocblas_datatype_f32_c, "c32";
+    Complex<f64> => rocblas_datatype_f64_c, "c64";
+    f16 => rocblas_datatype_f16_r, "f16";
+    bf16 => rocblas_datatype_bf16_r, "bf16";
+    i8 => rocblas_datatype_i8_r, "i8";
+    i32 => rocblas_datatype_i32_r, "i32";
 }
 
 macro_rules! products {
@@ -183,6 +196,12 @@ macro_rules! scalars {
             fn conjugated(self) -> Self {
                 self
             }
+
+            fn is_sound_norm(self, terms: usize) -> bool {
+                // Each square loses less than the least normal number.
+                let least = terms as $real * (<$real>::MIN_POSITIVE / <$real>::EPSILON);
+                self.is_finite() && self >= least.sqrt()
+            }
         }
 
         impl Scalar for Complex<$real> {
@@ -195,6 +214,10 @@ macro_rules! scalars {
 
             fn conjugated(self) -> Self {
                 self.conj()
+            }
+
+            fn is_sound_norm(self, terms: usize) -> bool {
+                self.re.is_sound_norm(terms)
             }
         }
     )*};

@@ -4,9 +4,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use hip::interop::{self, Retained, Work};
 use hip::{CaptureError, HipContext, HipSlice, HipStream};
 
+use crate::faults::{Platform, has_hipblaslt};
 use crate::options::Raw;
 use crate::room::Room;
-use crate::sys::{self, rocblas_handle};
+use crate::sys::rocblas_handle;
 use crate::{AtomicsMode, Error, PointerMode, Result, kernels, result};
 
 /// The least workspace that a handle starts with, which is rocBLAS's own choice on most devices.
@@ -35,7 +36,8 @@ static CREATING: Mutex<()> = Mutex::new(());
 ///
 /// Nor is anything queued with [`Error::NoKernels`], if this rocBLAS does not support the device,
 /// or with [`Error::OutOfMemory`], if the workspace cannot grow as the operation needs, or less
-/// than 32 MiB can be freed for loading its kernels.
+/// than 32 MiB can be freed for loading its kernels. An operation that needs a kernel of this crate's
+/// own fails with [`OwnKernel`](hip::Error::OwnKernel) if hipRTC cannot compile it.
 #[doc(alias = "CudaBlas", alias = "rocblas_handle")]
 pub struct RocBlas {
     handle: Retained<OwnedHandle>,
@@ -45,6 +47,7 @@ pub struct RocBlas {
     stream: Mutex<Arc<HipStream>>,
     pub(crate) kernels: kernels::Found,
     pub(crate) room: Room,
+    pub(crate) platform: Platform,
 }
 
 /// What the handle currently points to.
@@ -86,6 +89,7 @@ impl RocBlas {
     /// [is being captured](interop::without_captures).
     pub fn new(stream: Arc<HipStream>) -> Result<Self> {
         let context = stream.context();
+        let platform = Platform::new(context)?;
         let (raw, workspace) = interop::without_captures(context, || {
             let _creating = lock(&CREATING);
             let mut workspace = allocate_workspace(&stream, LEAST_WORKSPACE)?;
@@ -119,6 +123,7 @@ impl RocBlas {
             stream: Mutex::new(stream.clone()),
             kernels: kernels::Found::default(),
             room: Room::default(),
+            platform,
         };
         blas.lock()?.bind(stream)?;
         Ok(blas)
@@ -304,7 +309,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 /// How much rocBLAS may allocate for a new handle.
 fn room_for_handle() -> Result<usize> {
     // AMD's builds also create a hipBLASLt handle, which exits if memory runs out.
-    Ok(if sys::library()?.has_symbol("hipblasLtCreate") {
+    Ok(if has_hipblaslt()? {
         ROOM_WITH_HIPBLASLT
     } else {
         LEAST_WORKSPACE

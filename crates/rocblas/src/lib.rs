@@ -3,6 +3,7 @@
 mod call;
 mod element;
 mod error;
+mod faults;
 mod handle;
 mod kernels;
 mod level1;
@@ -10,6 +11,7 @@ mod level2;
 mod level3;
 mod operand;
 mod options;
+mod own;
 pub mod result;
 mod room;
 mod version;

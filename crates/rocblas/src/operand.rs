@@ -173,6 +173,7 @@ impl Shape for Matrix {
 }
 
 /// A view that is known to hold its shape.
+#[derive(Clone, Copy)]
 pub(crate) struct Checked<V> {
     view: V,
     pub(crate) steps: Steps,
@@ -188,20 +189,49 @@ pub(crate) struct Arg<P> {
     pub(crate) stride: i64,
 }
 
-macro_rules! members {
-    ($($pointer:ty),*) => {$(
-        impl<T> Arg<$pointer> {
-            /// One member of the batch, as a batch of its own.
-            pub(crate) fn member(self, index: i64) -> Self {
-                Self { ptr: self.ptr.wrapping_add((index * self.stride) as usize), step: self.step, stride: 0 }
-            }
+impl<T> Checked<HipView<'_, T>> {
+    pub(crate) fn view(&self) -> HipView<'_, T> {
+        self.view
+    }
+
+    /// The matrices from `member` on, each from the element at `[row, column]` on.
+    #[inline]
+    pub(crate) fn starting_at(&self, cell: [usize; 2], member: usize) -> Checked<HipView<'_, T>> {
+        let start = self.steps.offset(cell, member).min(self.view.len());
+        Checked {
+            view: self.view.slice(start..),
+            steps: self.steps,
         }
-    )*};
+    }
 }
 
-members!(*const T, *mut T);
+impl<T> Checked<HipViewMut<'_, T>> {
+    pub(crate) fn view_mut(&mut self) -> HipViewMut<'_, T> {
+        self.view.as_view_mut()
+    }
+
+    /// The matrices from `member` on, each from the element at `[row, column]` on.
+    #[inline]
+    pub(crate) fn starting_at(
+        &mut self,
+        cell: [usize; 2],
+        member: usize,
+    ) -> Checked<HipViewMut<'_, T>> {
+        let start = self.steps.offset(cell, member).min(self.view.len());
+        Checked {
+            view: self.view.slice_mut(start..),
+            steps: self.steps,
+        }
+    }
+}
 
 impl Steps {
+    /// Where an element of a matrix lies. For an empty matrix that may be beyond its buffer.
+    #[inline]
+    fn offset(self, [row, column]: [usize; 2], member: usize) -> usize {
+        member * self.stride as usize + column * self.step as usize + row
+    }
+
     #[inline]
     fn of<P>(self, ptr: P) -> Arg<P> {
         Arg {
@@ -239,11 +269,11 @@ impl<T> Operands for Checked<HipViewMut<'_, T>> {
 }
 
 /// Buffers that rocBLAS reaches through a list of their addresses.
-impl<O: Operands> Operands for Vec<O> {
+impl<O: Operands> Operands for &mut [O] {
     type Args = ();
 
     fn declare<'w>(&'w mut self, work: &mut Work<'w>) {
-        for operand in self {
+        for operand in self.iter_mut() {
             operand.declare(work);
         }
     }

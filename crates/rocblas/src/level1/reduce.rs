@@ -2,9 +2,11 @@ use bytemuck::{Pod, Zeroable};
 use hip::{DevicePtr, DevicePtrMut, HipViewMut, interop};
 
 use crate::call::Call;
+use crate::element::Arithmetic;
 use crate::operand::{Shape, Vector, size};
+use crate::own::{self, Extreme};
 use crate::sys::rocblas_handle;
-use crate::{Result, RocBlas, Scalar, result};
+use crate::{Result, RocBlas, Scalar, faults, result};
 
 /// The arguments of [`RocBlas::asum`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -76,7 +78,7 @@ impl RocBlas {
     /// Those of [every operation](Self#errors-of-every-operation).
     /// Also during a capture.
     pub fn asum<T: Scalar>(&self, cfg: AsumConfig, x: &impl DevicePtr<T>) -> Result<T::Real> {
-        self.fetch(|call, out| call.unary(result::asum, cfg.n, cfg.incx, x, out))
+        self.fetch(|out| self.call().unary(result::asum, cfg.n, cfg.incx, x, out))
     }
 
     /// [`asum`](Self::asum), to the device.
@@ -120,7 +122,7 @@ impl RocBlas {
         x: &impl DevicePtr<T>,
         y: &impl DevicePtr<T>,
     ) -> Result<T> {
-        self.fetch(|call, out| call.binary(result::dot, cfg, x, y, out))
+        self.fetch(|out| self.call().binary(result::dot, cfg, x, y, out))
     }
 
     /// [`dot`](Self::dot), to the device.
@@ -150,7 +152,7 @@ impl RocBlas {
         x: &impl DevicePtr<T>,
         y: &impl DevicePtr<T>,
     ) -> Result<T> {
-        self.fetch(|call, out| call.binary(result::dotc, cfg, x, y, out))
+        self.fetch(|out| self.call().binary(result::dotc, cfg, x, y, out))
     }
 
     /// [`dotc`](Self::dotc), to the device.
@@ -169,6 +171,7 @@ impl RocBlas {
     }
 
     /// The first `i`, counting from 0, with the greatest `|re xᵢ| + |im xᵢ|`; `None` if `n` is 0.
+    /// If there is a NaN, it is the first of those.
     ///
     /// ```
     /// # use rocblas::*;
@@ -189,8 +192,7 @@ impl RocBlas {
         cfg: IamaxConfig,
         x: &impl DevicePtr<T>,
     ) -> Result<Option<usize>> {
-        let position =
-            self.fetch(|call, out| call.unary(result::iamax, cfg.n, cfg.incx, x, out))?;
+        let position = self.fetch(|out| self.search(Extreme::Greatest, cfg, x, out))?;
         Ok(Position(position).index())
     }
 
@@ -205,11 +207,11 @@ impl RocBlas {
         x: &impl DevicePtr<T>,
         result: &mut impl DevicePtrMut<Position>,
     ) -> Result<()> {
-        self.call()
-            .unary(result::iamax, cfg.n, cfg.incx, x, &mut as_integers(result))
+        self.search(Extreme::Greatest, cfg, x, &mut as_integers(result))
     }
 
     /// The first `i`, counting from 0, with the least `|re xᵢ| + |im xᵢ|`; `None` if `n` is 0.
+    /// If there is a NaN, it is the first of those.
     ///
     /// # Errors
     ///
@@ -220,8 +222,7 @@ impl RocBlas {
         cfg: IaminConfig,
         x: &impl DevicePtr<T>,
     ) -> Result<Option<usize>> {
-        let position =
-            self.fetch(|call, out| call.unary(result::iamin, cfg.n, cfg.incx, x, out))?;
+        let position = self.fetch(|out| self.search(Extreme::Least, cfg, x, out))?;
         Ok(Position(position).index())
     }
 
@@ -236,18 +237,21 @@ impl RocBlas {
         x: &impl DevicePtr<T>,
         result: &mut impl DevicePtrMut<Position>,
     ) -> Result<()> {
-        self.call()
-            .unary(result::iamin, cfg.n, cfg.incx, x, &mut as_integers(result))
+        self.search(Extreme::Least, cfg, x, &mut as_integers(result))
     }
 
-    /// `√Σ |xᵢ|²`.
+    /// `√Σ |xᵢ|²`, also where the squares are too large or too small for the type.
     ///
     /// # Errors
     ///
     /// Those of [every operation](Self#errors-of-every-operation).
     /// Also during a capture.
     pub fn nrm2<T: Scalar>(&self, cfg: Nrm2Config, x: &impl DevicePtr<T>) -> Result<T::Real> {
-        self.fetch(|call, out| call.unary(result::nrm2, cfg.n, cfg.incx, x, out))
+        let norm = self.fetch(|out| self.call().unary(result::nrm2, cfg.n, cfg.incx, x, out))?;
+        if norm.is_sound_norm(cfg.n.saturating_mul(2)) {
+            return Ok(norm);
+        }
+        self.fetch(|out| self.nrm2_into(cfg, x, out))
     }
 
     /// [`nrm2`](Self::nrm2), to the device.
@@ -261,24 +265,54 @@ impl RocBlas {
         x: &impl DevicePtr<T>,
         result: &mut impl DevicePtrMut<T::Real>,
     ) -> Result<()> {
+        if faults::UNSCALED_NORM.is_present() {
+            return own::norm(
+                &self.stream(),
+                (cfg.n, cfg.incx),
+                x.as_view(),
+                result.as_view_mut(),
+            );
+        }
         self.call().unary(result::nrm2, cfg.n, cfg.incx, x, result)
+    }
+
+    fn search<T: Scalar>(
+        &self,
+        which: Extreme,
+        AsumConfig { n, incx }: AsumConfig,
+        x: &impl DevicePtr<T>,
+        position: &mut HipViewMut<'_, i64>,
+    ) -> Result<()> {
+        if faults::NAN_HIDES_EXTREME.is_present() {
+            return own::extreme(
+                &self.stream(),
+                which,
+                (n, incx),
+                x.as_view(),
+                position.as_view_mut(),
+            );
+        }
+        let routine = match which {
+            Extreme::Greatest => result::iamax,
+            Extreme::Least => result::iamin,
+        };
+        self.call().unary(routine, n, incx, x, position)
     }
 
     /// Reduces to the device and copies from there. In host pointer mode rocBLAS would do the same,
     /// but wait with the handle and the stream locked.
     fn fetch<R: Pod>(
         &self,
-        reduce: impl FnOnce(Call<'_>, &mut HipViewMut<'_, R>) -> Result<()>,
+        reduce: impl FnOnce(&mut HipViewMut<'_, R>) -> Result<()>,
     ) -> Result<R> {
         let stream = self.stream();
+        let mut refusal = stream.work();
+        refusal.not_capturable("a reduction that returns to the host");
+        refusal.submit(|_| Ok::<_, hip::Error>(()))?;
         // SAFETY: it is read only after the reduction has written it.
         let mut bytes = unsafe { interop::workspace(&stream, size_of::<R>()) }?;
         let mut on_device = bytes.transmute_mut(1).expect("a workspace is aligned");
-        reduce(
-            self.call()
-                .not_capturable("a reduction that returns to the host"),
-            &mut on_device,
-        )?;
+        reduce(&mut on_device)?;
         let mut value = [R::zeroed()];
         stream.memcpy_dtoh(&on_device, &mut value[..])?;
         Ok(value[0])
@@ -325,7 +359,8 @@ impl Call<'_> {
         let n = size(cfg.n)?;
         // With increments beyond 32 bits, rocBLAS reads outside the vectors if `x` runs backwards.
         // Reversing both pairs the same elements.
-        let sign = x.steps.step.signum() | 1;
+        let reverses = x.steps.step < 0 && faults::BACKWARD_DOT.is_present();
+        let sign = if reverses { -1 } else { 1 };
         // SAFETY: the operands were checked for these sizes, and `run` sees to the rest.
         self.reducing().run((x, y, out), |h, (x, y, out)| unsafe {
             routine(h, n, x.ptr, sign * x.step, y.ptr, sign * y.step, out.ptr)

@@ -137,7 +137,7 @@ impl RocBlas {
         })
     }
 
-    /// `x ← α·x`.
+    /// `x ← α·x`. It multiplies even by 0, so an infinity or NaN then gives NaN.
     ///
     /// # Errors
     ///

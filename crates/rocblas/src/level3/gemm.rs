@@ -1,9 +1,10 @@
 use hip::matrix::{MatrixView, MatrixViewMut, Product};
-use hip::{DevicePtr, DevicePtrMut};
+use hip::{DeviceAddress, DevicePtr, DevicePtrMut, HipView, HipViewMut};
 
-use crate::operand::{Matrix, Shape, Vector, size};
+use super::Gemm;
+use crate::operand::{Checked, Matrix, Shape, Vector, size};
 use crate::options::Raw;
-use crate::{Element, Error, GemmInput, GemmScalar, Operation, Result, RocBlas};
+use crate::{Element, Error, GemmInput, GemmScalar, Operation, Result, RocBlas, faults};
 
 /// The arguments of [`RocBlas::gemm`].
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -53,6 +54,40 @@ impl<T> GemmConfig<T> {
             Matrix::new("matrix b", self.transb.apply([self.k, self.n]), self.ldb),
             Matrix::new("matrix c", [self.m, self.n], self.ldc),
         ]
+    }
+
+    /// `count` products of operands that were checked for the [shapes](Self::shapes).
+    #[inline]
+    fn on<'a, I: GemmInput<O, Compute = T>, O: Element>(
+        self,
+        count: usize,
+        a: Checked<HipView<'a, I>>,
+        b: Checked<HipView<'a, I>>,
+        c: Checked<HipViewMut<'a, O>>,
+    ) -> Gemm<'a, I, O> {
+        let Self {
+            transa,
+            transb,
+            m,
+            n,
+            k,
+            alpha,
+            beta,
+            ..
+        } = self;
+        Gemm {
+            transa,
+            transb,
+            m,
+            n,
+            k,
+            count,
+            alpha,
+            beta,
+            a,
+            b,
+            c,
+        }
     }
 
     fn widen(self) -> GemmConfig<T::Compute>
@@ -270,55 +305,11 @@ impl RocBlas {
         let a = shapes[0].batched(batch_count, cfg.stride_a).read(a)?;
         let b = shapes[1].batched(batch_count, cfg.stride_b).read(b)?;
         let c = shapes[2].batched(batch_count, cfg.stride_c).write(c)?;
-        let (transa, transb) = (gemm.transa.raw(), gemm.transb.raw());
-        let (m, n, k, count) = (
-            size(gemm.m)?,
-            size(gemm.n)?,
-            size(gemm.k)?,
-            size(batch_count)?,
-        );
-        self.gemm_call().run((a, b, c), |h, (a, b, c)| {
-            // The kernels for 32-bit sizes silently cut batch strides to 32 bits too. Memory holds
-            // few matrices that far apart, so each gets a call of its own.
-            let fit = |values: &[i64]| values.iter().all(|&value| i32::try_from(value).is_ok());
-            let is_far =
-                !fit(&[a.stride, b.stride, c.stride]) && fit(&[m, n, k, a.step, b.step, c.step]);
-            let (calls, count) = if is_far { (count, 1) } else { (1, count) };
-            (0..calls).try_for_each(|index| {
-                let (a, b, c) = if is_far {
-                    (a.member(index), b.member(index), c.member(index))
-                } else {
-                    (a, b, c)
-                };
-                // SAFETY: the operands were checked for these sizes, and `run` sees to the rest.
-                unsafe {
-                    I::STRIDED(
-                        h,
-                        transa,
-                        transb,
-                        m,
-                        n,
-                        k,
-                        &gemm.alpha,
-                        a.ptr,
-                        a.step,
-                        a.stride,
-                        b.ptr,
-                        b.step,
-                        b.stride,
-                        &gemm.beta,
-                        c.ptr,
-                        c.step,
-                        c.stride,
-                        count,
-                    )
-                }
-            })
-        })
+        gemm.on(batch_count, a, b, c).run(self)
     }
 
-    /// [`gemm`](Self::gemm) on `a[i]`, `b[i]` and `c[i]` for each `i`, in one call. It first
-    /// uploads their addresses.
+    /// [`gemm`](Self::gemm) on `a[i]`, `b[i]` and `c[i]` for each `i`, as a rule in one call. It first
+    /// uploads their addresses, and waits for that where rocBLAS would read them from the host.
     ///
     /// ```
     /// # use rocblas::*;
@@ -373,31 +364,56 @@ impl RocBlas {
         addresses.extend(c.iter().map(|c| c.as_view().address()));
 
         let shapes = cfg.shapes();
-        let a = a
+        let mut a = a
             .iter()
             .map(|a| shapes[0].read(a))
             .collect::<Result<Vec<_>>>()?;
-        let b = b
+        let mut b = b
             .iter()
             .map(|b| shapes[1].read(b))
             .collect::<Result<Vec<_>>>()?;
-        let c = c
+        let mut c = c
             .iter_mut()
             .map(|c| shapes[2].write(c))
             .collect::<Result<Vec<_>>>()?;
         if len == 0 {
             return Ok(());
         }
-        let (lda, ldb, ldc) = (a[0].steps.step, b[0].steps.step, c[0].steps.step);
+        let stream = self.stream();
+        let is_read_early = self.platform.uses_hipblaslt && faults::LISTS_READ_EARLY.is_present();
+        let first = cfg.on(1, a[0], b[0], c[0].starting_at([0, 0], 0));
+        if first.is_plain(self.platform) {
+            let table = stream.clone_htod(&addresses)?;
+            if !(is_read_early && stream.is_capturing()) {
+                if is_read_early {
+                    stream.synchronize()?;
+                }
+                let table = Vector::new("list of addresses", 3 * len, 1).read(&table)?;
+                match self.multiply_lists(cfg, table, (&mut a, &mut b, &mut c)) {
+                    Err(Error::NotSupported { .. }) => {}
+                    outcome => return outcome,
+                }
+            }
+        }
+        let mut members = a.into_iter().zip(b).zip(c);
+        members.try_for_each(|((a, b), c)| cfg.on(1, a, b, c).run(self))
+    }
+
+    /// One call for lists that were checked for `cfg` and are not empty. `table` has their addresses.
+    fn multiply_lists<I: GemmInput<O>, O: Element>(
+        &self,
+        cfg: GemmConfig<I::Compute>,
+        table: Checked<HipView<'_, DeviceAddress>>,
+        (a, b, c): Lists<'_, '_, I, O>,
+    ) -> Result<()> {
+        let (len, lda, ldb, ldc) = (c.len(), a[0].steps.step, b[0].steps.step, c[0].steps.step);
         let (transa, transb) = (cfg.transa.raw(), cfg.transb.raw());
         let (m, n, k, count) = (size(cfg.m)?, size(cfg.n)?, size(cfg.k)?, size(len)?);
-        let table = self.stream().clone_htod(&addresses)?;
-        let table = Vector::new("list of addresses", 3 * len, 1).read(&table)?;
-        // SAFETY: the table holds the addresses of operands that were checked for these sizes, and
-        // `run` sees to the rest.
-        self.gemm_call()
-            .run((table, (a, b, c)), |h, (table, _)| unsafe {
-                let [a, b, c] = [0, 1, 2].map(|list| table.ptr.wrapping_add(list * len));
+        self.gemm_call().run((table, (a, b, c)), |h, (table, _)| {
+            let [a, b, c] = [0, 1, 2].map(|list| table.ptr.wrapping_add(list * len));
+            // SAFETY: the table holds the addresses of operands that hold these sizes, and `run` has
+            // ordered them and locked the handle.
+            unsafe {
                 I::BATCHED(
                     h,
                     transa,
@@ -415,6 +431,13 @@ impl RocBlas {
                     ldc,
                     count,
                 )
-            })
+            }
+        })
     }
 }
+
+type Lists<'l, 'a, I, O> = (
+    &'l mut [Checked<HipView<'a, I>>],
+    &'l mut [Checked<HipView<'a, I>>],
+    &'l mut [Checked<HipViewMut<'a, O>>],
+);

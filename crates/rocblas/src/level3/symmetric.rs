@@ -4,7 +4,7 @@ use super::check_block_stride;
 use crate::operand::{Arg, Matrix, Shape, size};
 use crate::options::{Mirror, Raw};
 use crate::sys::{rocblas_fill, rocblas_handle, rocblas_operation, rocblas_side};
-use crate::{Error, FillMode, Operation, Result, RocBlas, Scalar, SideMode, result};
+use crate::{Error, FillMode, Operation, Result, RocBlas, Scalar, SideMode, faults, result};
 
 /// The arguments of [`RocBlas::symm`].
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -145,9 +145,9 @@ struct Rank<S> {
 
 impl<S: Scalar> Rank<S> {
     fn new(k: usize, alpha: S) -> Result<Self> {
-        let is_empty = k == 0;
+        let is_empty = k == 0 && faults::EMPTY_UPDATE.is_present();
         Ok(Self {
-            k: size(k.max(1))?,
+            k: if is_empty { 1 } else { size(k)? },
             alpha: if is_empty { S::zeroed() } else { alpha },
             is_empty,
         })
@@ -349,8 +349,8 @@ impl RocBlas {
     ) -> Result<()> {
         let a = Matrix::new("matrix a", [cfg.side.order(cfg.m, cfg.n); 2], cfg.lda).read(a)?;
         let b = Matrix::new("matrix b", [cfg.m, cfg.n], cfg.ldb).read(b)?;
-        let c = Matrix::new("matrix c", [cfg.m, cfg.n], cfg.ldc).write(c)?;
-        let (side, uplo, m, n) = (cfg.side.raw(), cfg.uplo.raw(), size(cfg.m)?, size(cfg.n)?);
+        let mut c = Matrix::new("matrix c", [cfg.m, cfg.n], cfg.ldc).write(c)?;
+        let (side, uplo, m) = (cfg.side.raw(), cfg.uplo.raw(), size(cfg.m)?);
         let (name, routine) = match mirror {
             Mirror::Symmetric => ("symm", result::symm as Routine<T>),
             Mirror::Hermitian => ("hemm", result::hemm as Routine<T>),
@@ -360,12 +360,17 @@ impl RocBlas {
             cfg.side.order(cfg.m, cfg.n) / 2,
             &[a.steps, b.steps, c.steps],
         )?;
-        // SAFETY: the operands were checked for these sizes, and `run` sees to the rest.
-        self.gemm_call().run((a, b, c), |h, (a, b, c)| unsafe {
-            routine(
-                h, side, uplo, m, n, &cfg.alpha, a.ptr, a.step, b.ptr, b.step, &cfg.beta, c.ptr,
-                c.step,
-            )
-        })
+        self.column_pieces(cfg.side, [cfg.m, cfg.n])
+            .try_for_each(|columns| {
+                let (first, n) = ([0, columns.start], size(columns.len())?);
+                let operands = (a, b.starting_at(first, 0), c.starting_at(first, 0));
+                // SAFETY: the operands hold these columns, and `run` has ordered them and locked the handle.
+                self.gemm_call().run(operands, |h, (a, b, c)| unsafe {
+                    routine(
+                        h, side, uplo, m, n, &cfg.alpha, a.ptr, a.step, b.ptr, b.step, &cfg.beta,
+                        c.ptr, c.step,
+                    )
+                })
+            })
     }
 }

@@ -5,7 +5,9 @@ use crate::element::Arithmetic;
 use crate::operand::{Arg, Matrix, Shape, size};
 use crate::options::Raw;
 use crate::sys::rocblas_handle;
-use crate::{DiagType, Error, FillMode, Operation, Result, RocBlas, Scalar, SideMode, result};
+use crate::{
+    DiagType, Error, FillMode, Operation, Result, RocBlas, Scalar, SideMode, faults, result,
+};
 
 /// The order of the diagonal blocks that rocBLAS inverts as one batch.
 const TRSM_BLOCK: usize = 128;
@@ -108,12 +110,17 @@ impl RocBlas {
         c: &mut impl DevicePtrMut<T>,
     ) -> Result<()> {
         let shapes = cfg.shapes();
-        let (a, b, c) = (shapes[0].read(a)?, shapes[1].read(b)?, shapes[2].write(c)?);
+        let (a, b, mut c) = (shapes[0].read(a)?, shapes[1].read(b)?, shapes[2].write(c)?);
         check_block_stride("trmm", cfg.order() / 2, &[a.steps, b.steps, c.steps])?;
-        // SAFETY: the operands were checked for these sizes, and `run` sees to the rest.
-        self.gemm_call().run((a, b, c), |h, (a, b, c)| unsafe {
-            cfg.multiply(h, a, (b.ptr, b.step), c)
-        })
+        self.column_pieces(cfg.side, [cfg.m, cfg.n])
+            .try_for_each(|columns| {
+                let (first, n) = ([0, columns.start], columns.len());
+                let operands = (a, b.starting_at(first, 0), c.starting_at(first, 0));
+                // SAFETY: the operands hold these columns, and `run` has ordered them and locked the handle.
+                self.gemm_call().run(operands, |h, (a, b, c)| unsafe {
+                    TrmmConfig { n, ..cfg }.multiply(h, a, (b.ptr, b.step), c)
+                })
+            })
     }
 
     /// [`trmm`](Self::trmm) with `B` as its own output, as other BLAS libraries have it.
@@ -135,12 +142,17 @@ impl RocBlas {
             )));
         }
         let shapes = cfg.shapes();
-        let (a, b) = (shapes[0].read(a)?, shapes[1].write(b)?);
+        let (a, mut b) = (shapes[0].read(a)?, shapes[1].write(b)?);
         check_block_stride("trmm", cfg.order() / 2, &[a.steps, b.steps])?;
-        // SAFETY: as in `trmm`. rocBLAS allows `C` to be exactly `B`.
-        self.gemm_call().run((a, b), |h, (a, b)| unsafe {
-            cfg.multiply(h, a, (b.ptr, b.step), b)
-        })
+        self.column_pieces(cfg.side, [cfg.m, cfg.n])
+            .try_for_each(|columns| {
+                let (operands, n) = ((a, b.starting_at([0, columns.start], 0)), columns.len());
+                // SAFETY: the operands hold these columns, `run` has ordered them and locked the handle,
+                // and rocBLAS allows `C` to be exactly `B`.
+                self.gemm_call().run(operands, |h, (a, b)| unsafe {
+                    TrmmConfig { n, ..cfg }.multiply(h, a, (b.ptr, b.step), b)
+                })
+            })
     }
 
     /// `B ← α·op(A)⁻¹·B`, or `B ← α·B·op(A)⁻¹`, for a triangular `A`. A singular one gives
@@ -168,7 +180,7 @@ impl RocBlas {
         b: &mut impl DevicePtrMut<T>,
     ) -> Result<()> {
         let a = Matrix::new("matrix a", [cfg.side.order(cfg.m, cfg.n); 2], cfg.lda).read(a)?;
-        let b = Matrix::new("matrix b", [cfg.m, cfg.n], cfg.ldb).write(b)?;
+        let mut b = Matrix::new("matrix b", [cfg.m, cfg.n], cfg.ldb).write(b)?;
         check_block_stride(
             "trsm",
             TRSM_BLOCK.min(cfg.side.order(cfg.m, cfg.n) / 2),
@@ -180,32 +192,40 @@ impl RocBlas {
             cfg.trans.raw(),
             cfg.diag.raw(),
         );
-        let (m, n) = (size(cfg.m)?, size(cfg.n)?);
+        let m = size(cfg.m)?;
         // At some sizes rocBLAS forgets to conjugate the diagonal. `Aᵀ` with all else conjugated
         // gives the conjugate of the solution.
         let conjugates = T::IS_COMPLEX
             && cfg.trans == Operation::ConjugateTranspose
-            && cfg.diag == DiagType::NonUnit;
+            && cfg.diag == DiagType::NonUnit
+            && faults::UNCONJUGATED_DIAGONAL.is_present();
         let (trans, alpha) = if conjugates {
             (Operation::Transpose.raw(), cfg.alpha.conjugated())
         } else {
             (trans, cfg.alpha)
         };
         let call = self.gemm_call().with_full_workspace();
-        // SAFETY: the operands were checked for these sizes, and `run` sees to the rest.
-        call.run((a, b), |h, (a, b)| unsafe {
-            let solve = || {
-                result::trsm(
-                    h, side, uplo, trans, diag, m, n, &alpha, a.ptr, a.step, b.ptr, b.step,
-                )
-            };
-            if !conjugates {
-                return solve();
-            }
-            conjugate(h, m, n, b)?;
-            let solved = solve();
-            conjugate(h, m, n, b).and(solved)
-        })
+        self.column_pieces(cfg.side, [cfg.m, cfg.n])
+            .try_for_each(|columns| {
+                let (operands, n) = (
+                    (a, b.starting_at([0, columns.start], 0)),
+                    size(columns.len())?,
+                );
+                // SAFETY: the operands hold these columns, and `run` has ordered them and locked the handle.
+                call.run(operands, |h, (a, b)| unsafe {
+                    let solve = || {
+                        result::trsm(
+                            h, side, uplo, trans, diag, m, n, &alpha, a.ptr, a.step, b.ptr, b.step,
+                        )
+                    };
+                    if !conjugates {
+                        return solve();
+                    }
+                    conjugate(h, m, n, b)?;
+                    let solved = solve();
+                    conjugate(h, m, n, b).and(solved)
+                })
+            })
     }
 }
 

@@ -11,6 +11,18 @@ use crate::number::Exact;
 pub(crate) struct Dense {
     pub(crate) shape: [usize; 2],
     pub(crate) values: Vec<Exact>,
+    /// For each value, the sum of the magnitudes of its terms, which bounds what rounding can do.
+    /// It is NaN where a triangle's zero met an infinity or NaN, which BLAS may or may not multiply.
+    pub(crate) magnitudes: Vec<f64>,
+}
+
+/// `a·b`. Real numbers stay real, though an infinity times an imaginary part of 0 is NaN.
+fn product(a: Exact, b: Exact) -> Exact {
+    if a.im == 0.0 && b.im == 0.0 {
+        (a.re * b.re).into()
+    } else {
+        a * b
+    }
 }
 
 pub(crate) fn cells([rows, cols]: [usize; 2]) -> impl Iterator<Item = (usize, usize)> {
@@ -27,19 +39,45 @@ pub(crate) fn is_stored(uplo: FillMode, i: usize, j: usize) -> bool {
 
 impl Dense {
     pub(crate) fn new(shape: [usize; 2], mut value: impl FnMut(usize, usize) -> Exact) -> Self {
+        Self::of_sums(shape, |i, j| {
+            let value = value(i, j);
+            (value, value.l1_norm())
+        })
+    }
+
+    fn of_sums(shape: [usize; 2], mut sum: impl FnMut(usize, usize) -> (Exact, f64)) -> Self {
+        let (values, magnitudes) = cells(shape).map(|(i, j)| sum(i, j)).unzip();
         Self {
             shape,
-            values: cells(shape).map(|(i, j)| value(i, j)).collect(),
+            values,
+            magnitudes,
         }
+    }
+
+    fn magnitude(&self, i: usize, j: usize) -> f64 {
+        self.magnitudes[i + j * self.shape[0]]
     }
 
     pub(crate) fn op(&self, operation: Operation) -> Self {
         let [rows, cols] = self.shape;
-        match operation {
-            Operation::None => self.clone(),
-            Operation::Transpose => Self::new([cols, rows], |i, j| self[(j, i)]),
-            Operation::ConjugateTranspose => Self::new([cols, rows], |i, j| self[(j, i)].conj()),
+        if operation == Operation::None {
+            return self.clone();
         }
+        Self::of_sums([cols, rows], |i, j| match operation {
+            Operation::ConjugateTranspose => (self[(j, i)].conj(), self.magnitude(j, i)),
+            _ => (self[(j, i)], self.magnitude(j, i)),
+        })
+    }
+
+    /// This with each element times `factor(row, column)`.
+    pub(crate) fn scaled(&self, factor: impl Fn(usize, usize) -> Exact) -> Self {
+        Self::of_sums(self.shape, |i, j| {
+            let factor = factor(i, j);
+            (
+                product(factor, self[(i, j)]),
+                factor.l1_norm() * self.magnitude(i, j),
+            )
+        })
     }
 
     /// The symmetric or Hermitian matrix of which this holds one triangle.
@@ -86,18 +124,16 @@ impl Dense {
             let known: Exact = (j..i).map(|k| self[(i, k)] * inverse[(k, j)]).sum();
             inverse.values[i + j * n] = (f64::from(i == j) - known) / self[(i, i)];
         }
-        inverse
+        Self::new(self.shape, |i, j| inverse[(i, j)])
     }
 
     /// This times `factor`. As in BLAS, zero times anything is zero.
     pub(crate) fn times(&self, factor: Exact) -> Self {
-        Self::new(self.shape, |i, j| {
-            if factor == Exact::ZERO {
-                factor
-            } else {
-                factor * self[(i, j)]
-            }
-        })
+        if factor == Exact::ZERO {
+            Self::new(self.shape, |_, _| factor)
+        } else {
+            self.scaled(|_, _| factor)
+        }
     }
 }
 
@@ -114,7 +150,12 @@ impl Add for Dense {
 
     fn add(self, other: Self) -> Self {
         assert_eq!(self.shape, other.shape);
-        Self::new(self.shape, |i, j| self[(i, j)] + other[(i, j)])
+        Self::of_sums(self.shape, |i, j| {
+            (
+                self[(i, j)] + other[(i, j)],
+                self.magnitude(i, j) + other.magnitude(i, j),
+            )
+        })
     }
 }
 
@@ -124,8 +165,17 @@ impl Mul for &Dense {
     fn mul(self, other: Self) -> Dense {
         let ([m, k], [inner, n]) = (self.shape, other.shape);
         assert_eq!(k, inner);
-        Dense::new([m, n], |i, j| {
-            (0..k).map(|l| self[(i, l)] * other[(l, j)]).sum()
+        Dense::of_sums([m, n], |i, j| {
+            let (mut sum, mut magnitude) = (Exact::ZERO, 0.0);
+            for l in 0..k {
+                let (left, right) = (i + l * m, l + j * k);
+                let (a, b) = (self.values[left], other.values[right]);
+                if a != Exact::ZERO && b != Exact::ZERO {
+                    sum += product(a, b);
+                }
+                magnitude += self.magnitudes[left] * other.magnitudes[right];
+            }
+            (sum, magnitude)
         })
     }
 }

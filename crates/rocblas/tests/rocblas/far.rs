@@ -2,10 +2,9 @@
 
 use rocblas::*;
 
-use crate::products::{self, right_or_unsupported};
-use crate::suite::{Cases, run};
+use crate::suite::run;
 use crate::trial::Style;
-use crate::{level1, level2, level3};
+use crate::{level1, level2, level3, products};
 
 /// Too much for 32 bits as bytes, as a signed count, and as any count.
 const STRIDES: [usize; 3] = [1 << 30, 1 << 31, 1 << 32];
@@ -29,24 +28,17 @@ fn increments_and_leading_dimensions() {
 
 #[test]
 fn leading_dimensions_of_products() {
-    const WIDE: Cases = &[
-        ("f32", right_or_unsupported::<f32, f32>),
-        ("c64", right_or_unsupported::<Complex<f64>, Complex<f64>>),
-        ("f16", right_or_unsupported::<f16, f16>),
-        ("i8", right_or_unsupported::<i8, i32>),
-    ];
+    let wide = [products::UNIFORM[0], &products::MIXED[0][4..5]];
     with_vast_memory(|| {
         for power in [16, 22, 24, 26, 28, 29, 30] {
-            run(&[WIDE], Style::Far(1 << power), 2);
+            run(&wide, Style::Far(1 << power), 2);
         }
-        let all = [products::UNIFORM, products::MIXED]
-            .concat()
-            .into_iter()
-            .flat_map(|cases| cases.chunks(1));
-        let mut cases = Vec::from_iter(all.filter(|case| !case[0].0.ends_with("bf16 >")));
-        cases.push(&[("bf16", products::bf16_with_no_beta)]);
         for far in [1 << 31, 1 << 32] {
-            run(&cases, Style::Far(far), 2);
+            run(
+                &[products::UNIFORM, products::MIXED].concat(),
+                Style::Far(far),
+                2,
+            );
         }
     });
 }
@@ -184,4 +176,11 @@ fn blocks_too_far_apart_for_rocblas_are_refused() {
             assert!(!call.starts_with("rocblas_"), "{call} was called");
         }
     });
+}
+
+/// Several tiles of our kernel, and several steps along the sum.
+#[test]
+fn wide_products_with_far_columns() {
+    let cases = [products::UNIFORM[1], &products::MIXED[0][4..5]];
+    with_vast_memory(|| run(&cases, Style::FarAndWide, 1));
 }

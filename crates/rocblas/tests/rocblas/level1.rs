@@ -5,7 +5,7 @@ use rocblas::{
 
 use crate::dense::Dense;
 use crate::number::{Exact, Field, Number};
-use crate::operand::Operand;
+use crate::operand::{Operand, is_close};
 use crate::trial::{Inc, Trial, slack};
 
 suite!(
@@ -65,11 +65,9 @@ fn rot<T: Field>(t: &mut Trial<'_>) {
         blas.rot(cfg, &mut x.view_mut(), &mut y.view_mut())
     });
     let (c, s) = (c.exact(), s.exact());
-    x.expect(&[x.dense().times(c) + y.dense().times(s)], slack::<T>(2));
-    y.expect(
-        &[y.dense().times(c) + x.dense().times(-s.conj())],
-        slack::<T>(2),
-    );
+    let times = |vector: &Operand<T>, factor| vector.dense().scaled(|_, _| factor);
+    x.expect(&[times(&x, c) + times(&y, s)], slack::<T>(2));
+    y.expect(&[times(&y, c) + times(&x, -s.conj())], slack::<T>(2));
 }
 
 fn scal<T: Field>(t: &mut Trial<'_>) {
@@ -83,7 +81,7 @@ fn scal<T: Field>(t: &mut Trial<'_>) {
         },
         |blas, cfg| blas.scal(cfg, &mut x.view_mut()),
     );
-    x.expect(&[x.dense().times(alpha.exact())], slack::<T>(1));
+    x.expect(&[x.dense().scaled(|_, _| alpha.exact())], slack::<T>(1));
 }
 
 fn swap<T: Field>(t: &mut Trial<'_>) {
@@ -103,13 +101,15 @@ fn swap<T: Field>(t: &mut Trial<'_>) {
 
 /// Checks both forms of a reduction of `n` elements.
 #[track_caller]
-fn expect_sum<T: Number>(on_device: &Operand<T>, on_host: T, expected: Exact, n: usize) {
+fn expect_sum<T: Number>(on_device: &Operand<T>, on_host: T, expected: Dense, n: usize) {
     let slack = slack::<T>(n);
-    on_device.expect(&[Dense::new([1, 1], |_, _| expected)], slack);
-    assert!(
-        (on_host.exact() - expected).norm() <= slack,
-        "{on_host:?} is not {expected}"
-    );
+    let (value, magnitude) = (expected.values[0], expected.magnitudes[0]);
+    on_device.expect(&[expected], slack);
+    let is_right = match on_device.is_hard {
+        true => is_close(on_host, value, slack, magnitude),
+        false => (on_host.exact() - value).norm() <= slack,
+    };
+    assert!(is_right, "{on_host:?} is not {value}");
 }
 
 /// Rounds less than a running sum, which in `f64` is worse than what it would judge.
@@ -139,7 +139,7 @@ fn asum<T: Field>(t: &mut Trial<'_>) {
     expect_sum(
         &out,
         t.blas().asum(cfg, &x.view()).unwrap(),
-        expected.into(),
+        Dense::new([1, 1], |_, _| expected.into()),
         n,
     );
 }
@@ -151,17 +151,20 @@ fn nrm2<T: Field>(t: &mut Trial<'_>) {
     t.run(cfg, |blas, cfg| {
         blas.nrm2_into(cfg, &x.view(), &mut out.view_mut())
     });
-    let expected = x
+    let unit = magnitudes(&x)
+        .into_iter()
+        .fold(f64::MIN_POSITIVE, f64::max)
+        .min(f64::MAX);
+    let squares = x
         .dense()
         .values
-        .iter()
-        .map(Exact::norm_sqr)
-        .sum::<f64>()
-        .sqrt();
+        .into_iter()
+        .map(|value| (value / unit).norm_sqr());
+    let expected = unit * pairwise_sum(&Vec::from_iter(squares)).sqrt();
     expect_sum(
         &out,
         t.blas().nrm2(cfg, &x.view()).unwrap(),
-        expected.into(),
+        Dense::new([1, 1], |_, _| expected.into()),
         n,
     );
 }
@@ -181,7 +184,7 @@ fn dot<T: Field>(t: &mut Trial<'_>) {
     t.run(cfg, |blas, cfg| {
         blas.dot_into(cfg, &x.view(), &y.view(), &mut out.view_mut())
     });
-    let expected = (&x.dense().op(Operation::Transpose) * &y.dense())[(0, 0)];
+    let expected = &x.dense().op(Operation::Transpose) * &y.dense();
     expect_sum(
         &out,
         t.blas().dot(cfg, &x.view(), &y.view()).unwrap(),
@@ -205,7 +208,7 @@ fn dotc<T: Field>(t: &mut Trial<'_>) {
     t.run(cfg, |blas, cfg| {
         blas.dotc_into(cfg, &x.view(), &y.view(), &mut out.view_mut())
     });
-    let expected = (&x.dense().op(Operation::ConjugateTranspose) * &y.dense())[(0, 0)];
+    let expected = &x.dense().op(Operation::ConjugateTranspose) * &y.dense();
     expect_sum(
         &out,
         t.blas().dotc(cfg, &x.view(), &y.view()).unwrap(),
@@ -264,7 +267,10 @@ fn extreme<T: Field>(
     let best = magnitudes.iter().copied().reduce(choose);
     let expected = magnitudes
         .iter()
-        .position(|&magnitude| Some(magnitude) == best);
+        .position(|magnitude| magnitude.is_nan())
+        .or(magnitudes
+            .iter()
+            .position(|&magnitude| Some(magnitude) == best));
     assert_eq!(stream.clone_dtoh(&out).unwrap()[0].index(), expected);
     assert_eq!(to_host(t.blas(), cfg, &x).unwrap(), expected);
 }

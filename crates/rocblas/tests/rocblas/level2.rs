@@ -31,13 +31,7 @@ fn gemv_strided_batched<T: Field>(t: &mut Trial<'_>) {
 }
 
 fn general<T: Field>(t: &mut Trial<'_>, batches: Option<usize>) {
-    let (trans, m, n, alpha, beta) = (
-        t.operation(),
-        t.size(),
-        t.size(),
-        t.scalar::<T>(),
-        t.scalar::<T>(),
-    );
+    let (trans, [m, n], alpha, beta) = (t.operation(), t.sizes(), t.scalar::<T>(), t.scalar::<T>());
     let (outputs, inputs) = if trans == Operation::None {
         (m, n)
     } else {
@@ -139,7 +133,7 @@ fn gerc<T: Field>(t: &mut Trial<'_>) {
 }
 
 fn outer<T: Field>(t: &mut Trial<'_>, mirror: Operation) {
-    let (m, n, alpha) = (t.size(), t.size(), t.scalar::<T>());
+    let ([m, n], alpha) = (t.sizes(), t.scalar::<T>());
     let (x, y, mut a) = (
         t.vector(m, Inc::NonZero),
         t.vector(n, Inc::NonZero),
@@ -240,6 +234,7 @@ fn trmv<T: Field>(t: &mut Trial<'_>) {
 }
 
 fn trsv<T: Field>(t: &mut Trial<'_>) {
+    t.without_infinities();
     triangular::<T>(t, true);
 }
 

@@ -41,13 +41,7 @@ fn hemm<T: Field>(t: &mut Trial<'_>) {
 }
 
 fn mirrored<T: Field>(t: &mut Trial<'_>, mirror: Operation) {
-    let (uplo, m, n, alpha, beta) = (
-        t.fill(),
-        t.size(),
-        t.size(),
-        t.scalar::<T>(),
-        t.scalar::<T>(),
-    );
+    let (uplo, [m, n], alpha, beta) = (t.fill(), t.sizes(), t.scalar::<T>(), t.scalar::<T>());
     let (side, order) = t.side([m, n]);
     let (a, b, c) = (
         t.mirrored(order, uplo, mirror),
@@ -95,7 +89,7 @@ impl<T: Field> Update<T> {
         } else {
             t.operation()
         };
-        let (uplo, n, k) = (t.fill(), t.size(), t.size());
+        let (uplo, n, [k]) = (t.fill(), t.size(), t.sizes());
         Self {
             uplo,
             trans,
@@ -117,9 +111,9 @@ impl<T: Field> Update<T> {
     #[track_caller]
     fn expect(&self, update: Dense, beta: Exact) {
         let sum = update + self.c.dense().times(beta);
-        let triangle = Dense::new(sum.shape, |i, j| {
+        let triangle = sum.scaled(|i, j| {
             if is_stored(self.uplo, i, j) {
-                sum[(i, j)]
+                Exact::ONE
             } else {
                 f64::NAN.into()
             }
@@ -220,14 +214,8 @@ fn her2k<T: Field>(t: &mut Trial<'_>) {
 
 /// A configuration for `trmm` in place, its `A` and `B`, and `op(A)`.
 fn triangular<T: Field>(t: &mut Trial<'_>) -> (TrmmConfig<T>, Operand<T>, Operand<T>, Dense) {
-    let (uplo, trans, diag, m, n, alpha) = (
-        t.fill(),
-        t.operation(),
-        t.diagonal(),
-        t.size(),
-        t.size(),
-        t.scalar(),
-    );
+    let (uplo, trans, diag, [m, n], alpha) =
+        (t.fill(), t.operation(), t.diagonal(), t.sizes(), t.scalar());
     let (side, order) = t.side([m, n]);
     let (a, b) = (t.triangular(order, uplo, diag), t.matrix([m, n]));
     let cfg = TrmmConfig {
@@ -276,6 +264,7 @@ fn trmm_in_place<T: Field>(t: &mut Trial<'_>) {
 }
 
 fn trsm<T: Field>(t: &mut Trial<'_>) {
+    t.without_infinities();
     let (
         TrmmConfig {
             side,
@@ -349,7 +338,7 @@ fn trsm_conjugates_the_diagonal() {
 }
 
 fn geam<T: Field>(t: &mut Trial<'_>) {
-    let (transa, transb, m, n) = (t.operation(), t.operation(), t.size(), t.size());
+    let (transa, transb, [m, n]) = (t.operation(), t.operation(), t.sizes());
     let (alpha, beta) = (t.scalar::<T>(), t.scalar::<T>());
     let (a, b, c) = (
         t.matrix(stored(transa, [m, n])),
@@ -378,7 +367,7 @@ fn geam<T: Field>(t: &mut Trial<'_>) {
 }
 
 fn dgmm<T: Field>(t: &mut Trial<'_>) {
-    let (m, n) = (t.size(), t.size());
+    let [m, n] = t.sizes();
     let (side, order) = t.side([m, n]);
     let (a, x, c) = (
         t.matrix::<T>([m, n]),
@@ -398,9 +387,6 @@ fn dgmm<T: Field>(t: &mut Trial<'_>) {
         blas.dgmm(cfg, &a.view(), &x.view(), &mut c.view_mut())
     });
     let x = x.dense();
-    let diagonal = Dense::new(
-        [order; 2],
-        |i, j| if i == j { x[(i, 0)] } else { Exact::ZERO },
-    );
-    c.expect(&[diagonal.beside(side, &a.dense())], slack::<T>(1));
+    let factor = |i, j| x[(if side == SideMode::Left { i } else { j }, 0)];
+    c.expect(&[a.dense().scaled(factor)], slack::<T>(1));
 }

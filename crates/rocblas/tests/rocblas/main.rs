@@ -5,12 +5,14 @@ mod suite;
 
 mod capture;
 mod dense;
+mod extremes;
 mod far;
 mod handle;
 mod install;
 mod level1;
 mod level2;
 mod level3;
+mod long;
 mod number;
 mod operand;
 mod products;

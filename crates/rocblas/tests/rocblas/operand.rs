@@ -8,7 +8,7 @@ use std::sync::Arc;
 use hip::{HipSlice, HipStream, HipView, HipViewMut};
 
 use crate::dense::{Dense, cells};
-use crate::number::Number;
+use crate::number::{Exact, Number};
 
 /// How far from an element padding is filled and watched.
 const MARGIN: usize = 64;
@@ -104,6 +104,8 @@ pub(crate) struct Operand<T> {
     pub(crate) at: Placement,
     /// Set while its views are to be one element too short.
     pub(crate) is_short: Rc<Cell<bool>>,
+    /// Whether its trial has hard data, which is judged by [`is_close`].
+    pub(crate) is_hard: bool,
     buffer: HipSlice<T>,
     before: Image<T>,
 }
@@ -130,6 +132,7 @@ impl<T: Number> Operand<T> {
         Self {
             at,
             is_short: Rc::default(),
+            is_hard: false,
             buffer,
             before,
         }
@@ -155,30 +158,29 @@ impl<T: Number> Operand<T> {
     /// What one matrix of the batch held at first.
     pub(crate) fn member(&self, batch: usize) -> Dense {
         let size = self.at.shape[0] * self.at.shape[1];
-        let values = self
+        let mut values = self
             .at
             .indices()
             .skip(batch * size)
             .take(size)
             .map(|index| self.before[index].exact());
-        Dense {
-            shape: self.at.shape,
-            values: values.collect(),
-        }
+        Dense::new(self.at.shape, |_, _| values.next().unwrap())
     }
 
     /// Checks that the elements are `expected`, to within `slack` and one rounding. Where that is
-    /// NaN, and in the padding, no bit may have changed.
+    /// NaN and the data is not hard, and in the padding, no bit may have changed.
     #[track_caller]
     pub(crate) fn expect(&self, expected: &[Dense], slack: f64) {
         assert!(
             expected.len() == self.at.count
                 && expected.iter().all(|dense| dense.shape == self.at.shape)
         );
-        let values = expected.iter().flat_map(|dense| &dense.values);
+        let values = expected
+            .iter()
+            .flat_map(|dense| dense.values.iter().zip(&dense.magnitudes));
         let mut wanted = Image::filled(self.at.windows(), None);
-        for (index, value) in self.at.indices().zip(values) {
-            wanted[index] = (!value.is_nan()).then_some(*value);
+        for (index, (&value, &magnitude)) in self.at.indices().zip(values) {
+            wanted[index] = (self.is_hard || !value.is_nan()).then_some((value, magnitude));
         }
         for window in self.at.windows() {
             let found = self
@@ -189,8 +191,13 @@ impl<T: Number> Operand<T> {
             for (index, found) in window.zip(found) {
                 let before = self.before[index];
                 match wanted[index] {
-                    Some(wanted) => assert!(
-                        (found.exact() - wanted).norm() <= slack + T::EPSILON * wanted.norm(),
+                    Some((wanted, magnitude)) => assert!(
+                        match self.is_hard {
+                            true => is_close(found, wanted, slack, magnitude),
+                            false =>
+                                (found.exact() - wanted).norm()
+                                    <= slack + T::EPSILON * wanted.norm(),
+                        },
                         "element {index} is {found:?}, not {wanted}, and was {before:?}"
                     ),
                     None => assert!(
@@ -200,5 +207,27 @@ impl<T: Number> Operand<T> {
                 }
             }
         }
+    }
+}
+
+/// Whether `found` is a sum of hard data whose exact value is `wanted`, to within `slack` for each
+/// unit of its terms' `magnitude`, and one rounding.
+pub(crate) fn is_close<T: Number>(found: T, wanted: Exact, slack: f64, magnitude: f64) -> bool {
+    let (found, rounded) = (found.exact(), T::round(wanted).exact());
+    if !rounded.is_finite() {
+        // Complex arithmetic does not keep infinities and NaN apart.
+        return match T::HAS_PARTS {
+            true => !found.is_finite(),
+            false => found == rounded || found.is_nan() && rounded.is_nan(),
+        };
+    }
+    let least = T::LIMITS[0];
+    let is_within = |magnitude: f64| {
+        (found - wanted).norm()
+            <= slack * (magnitude + least) + T::EPSILON * (wanted.norm() + least)
+    };
+    match magnitude.is_nan() {
+        true => !found.is_finite() || is_within(1.0),
+        false => is_within(magnitude),
     }
 }

@@ -2,14 +2,15 @@
 
 use rocblas::{
     GemmConfig, GemmInput, GemmScalar, MatrixLayout, MatrixView, MatrixViewMut, Operation,
-    StridedBatchedConfig,
+    StridedBatchedConfig, bf16,
 };
 
 use crate::dense::Dense;
 use crate::level3::stored;
 use crate::number::Number;
 use crate::operand::{Operand, Placement};
-use crate::trial::{Trial, slack};
+use crate::suite::run;
+use crate::trial::{Style, Trial, slack};
 
 suite!(
     UNIFORM = gemm, gemm_strided_batched, gemm_batched;
@@ -35,7 +36,7 @@ fn draw_with<S: Number>(
     t: &mut Trial<'_>,
     (transa, transb): (Operation, Operation),
 ) -> (GemmConfig<S>, [Placement; 3]) {
-    let (m, n, k, alpha, beta) = (t.size(), t.size(), t.size(), t.scalar(), t.scalar());
+    let ([m, n, k], alpha, beta) = (t.sizes(), t.scalar(), t.scalar());
     let [a, b, c] =
         [stored(transa, [m, k]), stored(transb, [k, n]), [m, n]].map(|shape| t.grid(shape));
     (
@@ -233,30 +234,57 @@ fn matmul_views<I: Number + GemmInput<O, Compute: Number>, O: Number>(t: &mut Tr
     it.expect(cfg);
 }
 
-/// For leading dimensions that rocBLAS may have no kernel for, but must not get wrong.
-pub(crate) fn right_or_unsupported<I: Number + GemmInput<O, Compute: Number>, O: Number>(
-    t: &mut Trial<'_>,
-) {
-    let (cfg, mut it) = Matrices::<I, O>::single(t);
-    match t
-        .blas()
-        .gemm_ex(cfg, &it.a.view(), &it.b.view(), &mut it.c.view_mut())
+/// On gfx1100 rocBLAS 7.2 would give most of these to `gemv`.
+#[test]
+fn a_product_of_one_row_or_column_is_rounded_once() {
+    let (stream, blas) = crate::setup();
+    // 1 + 2⁻⁹ rounds to 1 in `bf16`.
+    let a = stream
+        .clone_htod(&[1.0, 1.0 / 512.0].map(bf16::from_f32))
+        .unwrap();
+    let ones = stream.clone_htod(&[bf16::ONE; 6]).unwrap();
+    let operations = [Operation::None, Operation::Transpose];
+    for (transa, transb) in operations
+        .into_iter()
+        .flat_map(|a| operations.map(|b| (a, b)))
     {
-        Ok(()) => it.expect(cfg),
-        Err(rocblas::Error::NotSupported { .. }) => it.c.expect(&[it.c.dense()], 0.0),
-        Err(error) => panic!("{error}"),
+        for (m, n, left, right) in [(1, 1, &a, &ones), (1, 3, &a, &ones), (3, 1, &ones, &a)] {
+            let (lda, ldb) = (stored(transa, [m, 2])[0], stored(transb, [2, n])[0]);
+            let cfg = GemmConfig {
+                transa,
+                transb,
+                m,
+                n,
+                k: 2,
+                alpha: 1.0,
+                lda,
+                ldb,
+                beta: -1.0,
+                ldc: m,
+            };
+            let mut c = [0; 2].map(|_| stream.clone_htod(&vec![bf16::ONE; m * n]).unwrap());
+            blas.gemm_ex(cfg, left, right, &mut c[0]).unwrap();
+            blas.gemm_batched_ex(cfg, &[left.as_view()], &[right.as_view()], &mut c[1..])
+                .unwrap();
+            for c in c {
+                let expected = vec![bf16::from_f32(1.0 / 512.0); m * n];
+                assert_eq!(stream.clone_dtoh(&c).unwrap(), expected, "{cfg:?}");
+            }
+        }
     }
 }
 
-/// Beyond 32 bits rocBLAS rounds to `bf16` before it adds `β·C`, so this leaves that out.
-pub(crate) fn bf16_with_no_beta(t: &mut Trial<'_>) {
-    let (cfg, at) = draw(t);
-    let (cfg, mut it) =
-        Matrices::<rocblas::bf16, rocblas::bf16>::strided(t, (GemmConfig { beta: 0.0, ..cfg }, at));
-    t.run(cfg, |blas, cfg| {
-        blas.gemm_strided_batched_ex(cfg, &it.a.view(), &it.b.view(), &mut it.c.view_mut())
-    });
-    it.expect(cfg.gemm);
+/// This rocBLAS has no hipBLASLt to hand products to, so this shows only that the guards for one
+/// that has keep them right: the copies of factors, and the wait for a list of addresses.
+#[test]
+fn the_guards_against_hipblaslt_keep_products_right() {
+    testkit::isolated(&[("ROCBLAS_USE_HIPBLASLT", "1")], || {
+        let cases = Vec::from_iter(MIXED.iter().flat_map(|cases| [&cases[2..3], &cases[4..5]]));
+        run(&cases, Style::Odd, 3);
+        run(&cases, Style::Edges, 8);
+        run(&cases, Style::Captured, 1);
+    })
+    .assert_success();
 }
 
 /// More than a grid has room for in its third dimension.

@@ -3,7 +3,7 @@
 //! A case draws a configuration, runs it with [`Trial::run`] and compares with the reference. The
 //! simulator faults on any access outside a buffer, and all padding is watched.
 
-use crate::trial::{Style, Trial};
+use crate::trial::{Data, Style, Trial};
 
 /// The cases of one operation, by name.
 pub(crate) type Cases = &'static [(&'static str, fn(&mut Trial<'_>))];
@@ -38,12 +38,25 @@ macro_rules! suite {
             }
 
             #[test]
+            fn is_right_on_hard_data() {
+                crate::suite::run_hard(CASES);
+            }
+
+            #[test]
             fn replays_from_a_graph() {
                 run(&[CASES], Style::Captured, 1);
                 run(&[CASES], Style::CapturedEdges, 4);
             }
         }
     };
+}
+
+/// Runs each case on each kind of hard data.
+pub(crate) fn run_hard(cases: Cases) {
+    use Data::*;
+    for data in [LargeMean, Constant, Huge, Tiny, Infinite, NotANumber] {
+        run(&[cases], Style::Hard(data), 2);
+    }
 }
 
 /// Runs `count` trials of each case, times `ROCBLAS_TEST_ROUNDS`.

@@ -31,7 +31,32 @@ pub(crate) enum Style {
     Far(usize),
     /// Sizes of 2, and only strides between batches beyond this.
     FarBatches(usize),
+    /// Odd sizes, and strides beyond 2²⁸.
+    FarAndWide,
+    /// Odd sizes and offsets, hard values, and scalars of 0 and 1 too.
+    Hard(Data),
+    /// Small sizes but for this one of the operation's, which is beyond 16 bits.
+    Long(usize),
 }
+
+/// Values that careless arithmetic gets wrong.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Data {
+    /// 30 ± 0.01.
+    LargeMean,
+    /// All 3.3, so that every rounding goes the same way.
+    Constant,
+    /// Products come near the greatest value.
+    Huge,
+    /// Products have less than full precision.
+    Tiny,
+    /// About one element of every other operand is ±∞.
+    Infinite,
+    /// Likewise, NaN.
+    NotANumber,
+}
+
+const LONG: usize = 65_601;
 
 /// Which increments a vector may have.
 #[derive(Clone, Copy)]
@@ -83,7 +108,11 @@ impl<'a> Trial<'a> {
 
     /// A side, and the order of the matrix that multiplies one of this shape from there.
     pub(crate) fn side(&mut self, [m, n]: [usize; 2]) -> (SideMode, usize) {
-        self.pick(&[(SideMode::Left, m), (SideMode::Right, n)])
+        match [m, n] {
+            [LONG, _] => (SideMode::Right, n),
+            [_, LONG] => (SideMode::Left, m),
+            _ => self.pick(&[(SideMode::Left, m), (SideMode::Right, n)]),
+        }
     }
 
     pub(crate) fn size(&mut self) -> usize {
@@ -95,6 +124,24 @@ impl<'a> Trial<'a> {
             Style::Captured => self.pick(&[5, 19, 35]),
             Style::Large => self.pick(&[1, 6, 64, 65, 128, 131, 260]),
             Style::Far(_) | Style::FarBatches(_) => 2,
+            Style::FarAndWide => self.pick(&[19, 67, 70]),
+            Style::Hard(_) => self.pick(&[1, 3, 7, 19, 35]),
+            Style::Long(_) => self.pick(&[2, 3]),
+        }
+    }
+
+    /// Sizes of which any one may be long.
+    pub(crate) fn sizes<const N: usize>(&mut self) -> [usize; N] {
+        std::array::from_fn(|axis| match self.style {
+            Style::Long(long) if long % N == axis => LONG,
+            _ => self.size(),
+        })
+    }
+
+    /// Draws NaN for ∞. In a solve, the order of the steps decides which of them comes out.
+    pub(crate) fn without_infinities(&mut self) {
+        if self.style == Style::Hard(Data::Infinite) {
+            self.style = Style::Hard(Data::NotANumber);
         }
     }
 
@@ -103,7 +150,7 @@ impl<'a> Trial<'a> {
         if self.style == Style::Large {
             self.pick(&[1024, 2051, 4097])
         } else {
-            self.size()
+            self.sizes::<1>()[0]
         }
     }
 
@@ -120,10 +167,30 @@ impl<'a> Trial<'a> {
         T::round(Exact::new(part(), part()))
     }
 
+    /// One of the `count` elements of an operand.
+    fn element<T: Number>(&mut self, count: usize) -> T {
+        let value = self.value::<T>();
+        let [least, greatest] = T::LIMITS;
+        let (exact, ones) = (value.exact(), Exact::new(1.0, 1.0));
+        T::round(match self.style {
+            // Integers have no hard values.
+            _ if T::EPSILON == 0.0 => exact,
+            Style::Hard(Data::LargeMean) => 30.0 * ones + exact / 100.0,
+            Style::Hard(Data::Constant) => 3.3 * ones,
+            Style::Hard(Data::Huge) => exact * greatest.sqrt() / 32.0,
+            Style::Hard(Data::Tiny) => exact * least.sqrt() / 4.0,
+            Style::Hard(data) if self.rng.random_range(0..2 * count) == 0 => match data {
+                Data::Infinite => (exact.re * f64::INFINITY).into(),
+                _ => f64::NAN.into(),
+            },
+            _ => exact,
+        })
+    }
+
     pub(crate) fn scalar<T: Number>(&mut self) -> T {
         let random = T::round(self.value::<T>().exact() / T::RANGE.sqrt());
         match self.style {
-            Style::Edges | Style::CapturedEdges => {
+            Style::Edges | Style::CapturedEdges | Style::Hard(_) => {
                 self.pick(&[T::zeroed(), T::round(Exact::ONE), random, random])
             }
             _ => random,
@@ -135,14 +202,14 @@ impl<'a> Trial<'a> {
         match self.style {
             Style::Edges if count <= 1 && self.rng.random_bool(0.3) => isize::MAX as usize,
             Style::Far(far) if least < far && self.rng.random_bool(0.6) => far + least,
+            Style::FarAndWide => least + (1 << 28),
             _ => least + self.pick(&[0, 0, 1, 2, 5]),
         }
     }
 
     fn offset(&mut self) -> usize {
-        // Beyond 32 bits, rocBLAS's mixed-precision GEMM refuses addresses that are not multiples of 8.
-        if matches!(self.style, Style::Far(_)) {
-            self.pick(&[0, 8])
+        if matches!(self.style, Style::Hard(_)) {
+            self.pick(&[1, 3])
         } else {
             self.pick(&[0, 0, 1, 3])
         }
@@ -220,7 +287,11 @@ impl<'a> Trial<'a> {
         at: Placement,
         shape: impl Fn(usize, usize, T) -> T,
     ) -> Operand<T> {
-        let operand = Operand::new(&self.stream.clone(), at, |i, j| shape(i, j, self.value()));
+        let count = at.shape[0] * at.shape[1] * at.count;
+        let mut operand = Operand::new(&self.stream.clone(), at, |i, j| {
+            shape(i, j, self.element(count))
+        });
+        operand.is_hard = matches!(self.style, Style::Hard(_) | Style::Long(_));
         if at.len() > at.offset {
             self.shorteners.push(operand.is_short.clone());
         }
@@ -278,11 +349,15 @@ impl<'a> Trial<'a> {
         diag: DiagType,
     ) -> Operand<T> {
         let at = self.grid([n, n]);
-        self.shaped(at, |i, j, value: T| match (i == j, diag) {
+        // Hard values would undo the dominance, so only the other operand has them.
+        let style = std::mem::replace(&mut self.style, Style::Odd);
+        let matrix = self.shaped(at, |i, j, value: T| match (i == j, diag) {
             (true, DiagType::NonUnit) => T::round(value.exact() / 2.0 + 1.5),
             (false, _) if is_stored(uplo, i, j) => T::round(value.exact() / n as f64),
             _ => T::poison(),
-        })
+        });
+        self.style = style;
+        matrix
     }
 
     /// Runs `call` with each operand one element short, which must be refused, and then as it is.

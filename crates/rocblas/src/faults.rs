@@ -1,0 +1,112 @@
+//! The faults of rocBLAS that the safe operations work around. "Run" means that a test showed it on
+//! the simulator, and "read" that it is known from AMD's source or reports alone.
+
+use std::env;
+
+use hip::interop::Fault;
+use hip::{HipContext, HipVersion};
+
+use crate::{Result, sys};
+
+/// On gfx12 a grid has 16 bits for its second dimension, over which the GEMM kernels spread the
+/// columns of `C`. Those beyond are left unwritten (rocm-libraries#9184). Run, in 7.2.
+///
+/// Products, and the routines that are built on them, take a limited number of columns at a time.
+pub(crate) const SHORT_GRID: Fault = Fault::EVERY_RELEASE;
+
+/// A `bf16` product of one row or column goes to the `gemv` kernels, which round `α·A·B` before
+/// they add `β·C`. Run, in 7.2 as gfx1100.
+///
+/// `gemv` is never given a conjugated factor, so a transposed one is described as that.
+pub(crate) const GEMV_ROUNDS_TWICE: Fault = Fault::since(HipVersion::new(7, 0));
+
+/// [`GEMV_ROUNDS_TWICE`] also where no factor is transposed. Read, in the changelog of 10.1.
+///
+/// One column is described as a conjugated row, and one row goes to our kernel.
+pub(crate) const GEMV_TAKES_EVERY_VECTOR: Fault = Fault::since(HipVersion::new(7, 16));
+
+/// The GEMM kernels reach the columns of a tile by 32-bit offsets. Where those overflow, rocBLAS has
+/// no kernel (run), or one that faults (read: rocm-libraries#7536 and #12145). From 2³¹ in any size
+/// it uses other kernels, which refuse some aligned addresses and round `bf16` twice (run).
+///
+/// Such products go to our kernel.
+pub(crate) const FAR_COLUMNS: Fault = Fault::EVERY_RELEASE;
+
+/// The GEMM kernels cut batch strides to 32 bits. Run.
+///
+/// Each matrix of such a batch gets a call. Routines that make batches of their own blocks are refused.
+pub(crate) const CUT_BATCH_STRIDES: Fault = Fault::EVERY_RELEASE;
+
+/// Where rocBLAS hands a product to hipBLASLt on gfx12, it may get a kernel that reads past a factor
+/// of 8 or 16 bits, if that is contiguous across the sum and does not fill its tiles. The fix in 10.1
+/// is partial (rocm-libraries#8909, #11718). Read; the `hipblaslt` crate's tests run such kernels.
+///
+/// That factor is first copied to its transpose, which every kernel reads within bounds.
+pub(crate) const UNBOUNDED_LOADS: Fault = Fault::EVERY_RELEASE;
+
+/// Where rocBLAS hands `gemm_batched` to hipBLASLt, the host reads the lists of addresses without
+/// waiting for the handle's stream (rocm-libraries#927). Read.
+///
+/// The host waits for their upload. A capture cannot wait, so there each product gets a call.
+pub(crate) const LISTS_READ_EARLY: Fault = Fault::EVERY_RELEASE;
+
+/// `nrm2` sums plain squares, which overflow or underflow long before the norm does. Run.
+///
+/// Our kernel computes the norm, unless the host can see that rocBLAS's is right.
+pub(crate) const UNSCALED_NORM: Fault = Fault::EVERY_RELEASE;
+
+/// In `iamax` and `iamin` a NaN hides the elements that it is compared with, and is then itself
+/// passed over, so any element may come out. Run.
+///
+/// Our kernel does the search.
+pub(crate) const NAN_HIDES_EXTREME: Fault = Fault::EVERY_RELEASE;
+
+/// At some sizes, such as 65 × 33, complex `trsm` does not conjugate the diagonal. Run, in 7.2.
+///
+/// `B` is conjugated before and after a solve with the plain transpose.
+pub(crate) const UNCONJUGATED_DIAGONAL: Fault = Fault::EVERY_RELEASE;
+
+/// With less workspace than it asks for, `trsm` reports degraded performance and can be wrong. Run.
+///
+/// It is first asked how much it needs.
+pub(crate) const DEGRADED_SOLVE: Fault = Fault::EVERY_RELEASE;
+
+/// With a `k` of 0, the 64-bit rank updates do not scale `C`. Run.
+///
+/// They are given a `k` of 1 and an `alpha` of 0.
+pub(crate) const EMPTY_UPDATE: Fault = Fault::EVERY_RELEASE;
+
+/// With an increment beyond 32 bits and a negative `incx`, `dot_64` reads outside the vectors. Run.
+///
+/// Both increments are reversed.
+pub(crate) const BACKWARD_DOT: Fault = Fault::EVERY_RELEASE;
+
+/// What decides, beside the release, whether a handle meets these faults.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Platform {
+    pub(crate) is_gfx12: bool,
+    /// Whether rocBLAS may hand products to hipBLASLt.
+    pub(crate) uses_hipblaslt: bool,
+}
+
+impl Platform {
+    /// That of a handle which is created now. rocBLAS reads its variable then too.
+    pub(crate) fn new(context: &HipContext) -> Result<Self> {
+        let processor = context.target().processor();
+        let is_gfx12 = processor.starts_with("gfx12");
+        let uses_hipblaslt = match env::var_os("ROCBLAS_USE_HIPBLASLT") {
+            Some(value) => value != "0",
+            None => has_hipblaslt()? && (is_gfx12 || processor.starts_with("gfx95")),
+        };
+        Ok(Self {
+            is_gfx12,
+            uses_hipblaslt,
+        })
+    }
+}
+
+/// Whether rocBLAS is built on hipBLASLt, as AMD's is and Debian's is not.
+pub(crate) fn has_hipblaslt() -> Result<bool> {
+    // On Windows a lookup does not go on into a library's dependencies.
+    Ok(cfg!(windows) || sys::library()?.has_symbol("hipblasLtCreate"))
+}
