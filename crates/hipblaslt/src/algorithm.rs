@@ -1,8 +1,9 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::Error;
+use crate::lowering::Lowered;
 use crate::sys::{hipblasLtMatmulAlgo_t, hipblasLtMatmulHeuristicResult_t};
+use crate::{Error, flaws};
 
 /// One way to compute a problem, from [`HipBlasLT::algorithms`](crate::HipBlasLT::algorithms).
 #[derive(Clone, Copy)]
@@ -11,10 +12,16 @@ pub struct Algorithm {
     id: AlgorithmId,
     workspace_size: usize,
     pub(crate) raw: hipblasLtMatmulAlgo_t,
+    /// The `m`, `n` and `k` that a workgroup takes at a time, if the kernel's name tells.
+    pub(crate) tile: Option<[usize; 3]>,
 }
 
 impl Algorithm {
-    pub(crate) fn new(found: &hipblasLtMatmulHeuristicResult_t, library_version: u32) -> Self {
+    pub(crate) fn new(
+        found: &hipblasLtMatmulHeuristicResult_t,
+        library_version: u32,
+        name: Option<&str>,
+    ) -> Self {
         // The other bytes include padding, which may differ between two searches.
         let [a, b, c, d, ..] = found.algo.data;
         let id = AlgorithmId {
@@ -25,7 +32,23 @@ impl Algorithm {
             id,
             workspace_size: found.workspaceSize,
             raw: found.algo,
+            tile: name.and_then(flaws::tile),
         }
+    }
+
+    /// Among how many workgroups it may split each sum. Each leaves a whole D in the workspace.
+    pub(crate) fn most_splits(&self, problem: &Lowered) -> usize {
+        let output = problem.product.output;
+        let sizes = [
+            output.rows(),
+            output.cols(),
+            output.batch_count(),
+            size_of::<f32>(),
+        ];
+        sizes
+            .into_iter()
+            .fold(self.workspace_size, |left, size| left / size.max(1))
+            .max(1)
     }
 
     /// What to [ask for it by](crate::HipBlasLT::plan_with).

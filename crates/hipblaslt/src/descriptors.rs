@@ -17,7 +17,7 @@ use crate::sys::{
     hipblasLtMatrixLayoutAttribute_t as LayoutAttribute, hipblasLtMatrixLayoutOpaque_t,
     hipblasOperation_t,
 };
-use crate::{DataType, DataTypes, Precision, Result, Scaling, result};
+use crate::{DataType, DataTypes, Precision, Result, Scaling, pieces, result};
 
 /// Stands for a buffer during the search, which only looks at whether there is one.
 const PLACEHOLDER: usize = 256;
@@ -61,10 +61,16 @@ struct Pointer {
 }
 
 impl Descriptors {
-    /// Describes a problem that is not empty, whose sizes are thus known to fit their C types.
-    pub(crate) fn new(problem: &Lowered, epilogue: hipblasLtEpilogue_t) -> Result<Self> {
+    /// Describes a [piece](crate::pieces) of a problem that is not empty, whose sizes are thus known
+    /// to fit their C types.
+    pub(crate) fn new(
+        problem: &Lowered,
+        size: [usize; 2],
+        epilogue: hipblasLtEpilogue_t,
+    ) -> Result<Self> {
         let (types, fusion, product) = (problem.spec.types, problem.spec.fusion, problem.product);
         let [left, right] = problem.sides([types.a, types.b]);
+        let layouts = pieces::layouts(problem, size);
         let (compute, scale) = arithmetic(types, fusion.precision);
         let mut this = Self {
             desc: Owned {
@@ -72,10 +78,10 @@ impl Descriptors {
                 destroy: result::destroy_matmul_desc,
             },
             layouts: [
-                layout(left, product.left.layout)?,
-                layout(right, product.right.layout)?,
-                layout(types.c, problem.c)?,
-                layout(types.d, product.output)?,
+                layout(left, layouts[0])?,
+                layout(right, layouts[1])?,
+                layout(types.c, layouts[2])?,
+                layout(types.d, layouts[3])?,
             ],
             pointers: pointers(problem),
         };
@@ -99,7 +105,7 @@ impl Descriptors {
                 Attribute::HIPBLASLT_MATMUL_DESC_EPILOGUE_AUX_LD,
                 aux.leading_dimension() as i64,
             )?;
-            if aux.batch_count() > 1 {
+            if layouts[3].batch_count() > 1 {
                 this.set(
                     Attribute::HIPBLASLT_MATMUL_DESC_EPILOGUE_AUX_BATCH_STRIDE,
                     aux.batch_stride() as i64,

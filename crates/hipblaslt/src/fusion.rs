@@ -7,11 +7,13 @@ use crate::sys::hipblasLtEpilogue_t as Epilogue;
 
 /// A function applied to each element of the result, after the bias.
 ///
+/// GELU and SiLU are `x` times a factor that falls to 0, so of −∞ they give NaN, as their formulas do.
+///
 /// There is no sigmoid, because hipBLASLt renumbered it without changing its own file name.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Activation {
-    /// `max(x, 0)`.
+    /// `max(x, 0)`, which is 0 for NaN.
     Relu,
     /// GELU in its `tanh` approximation.
     Gelu,

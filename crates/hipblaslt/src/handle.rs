@@ -6,14 +6,16 @@ use hip::interop::{self, Retained, Work};
 use hip::{CaptureError, HipContext, HipSlice, HipStream};
 use lru::LruCache;
 
+use crate::faults::Platform;
 use crate::plan::Plan;
 use crate::problem::Spec;
+use crate::relay::Streams;
 use crate::sys::hipblasLtHandle_t;
 use crate::{Result, Version, result};
 
 const DEFAULT_WORKSPACE_LIMIT: usize = 64 << 20;
 const DEFAULT_CACHE_CAPACITY: NonZeroUsize = NonZeroUsize::new(256).unwrap();
-/// What a handle allocates in hipBLASLt 1.2.
+/// What a handle allocates in hipBLASLt 1.2. From 1.5 it is 8 MiB more.
 const HANDLE_BYTES: usize = 25 << 20;
 /// How much must be free to create one. The margin is for other versions.
 const ROOM_FOR_HANDLE: usize = 64 << 20;
@@ -36,6 +38,7 @@ pub struct HipBlasLT {
     handle: Retained<Handle>,
     /// Major × 100000 + minor × 100 + patch.
     pub(crate) version: u32,
+    pub(crate) platform: Platform,
     state: Mutex<State>,
     /// The same as the state's, where reading it never waits for a call.
     stream: Mutex<Arc<HipStream>>,
@@ -43,6 +46,7 @@ pub struct HipBlasLT {
 
 pub(crate) struct State {
     pub(crate) queue: Queue,
+    streams: Streams,
     pub(crate) workspace_limit: usize,
     /// `None` records that a problem has no algorithm, which is slow to find out.
     pub(crate) plans: LruCache<Spec, Option<Plan>>,
@@ -52,6 +56,8 @@ pub(crate) struct State {
 pub(crate) struct Queue {
     pub(crate) handle: Retained<Handle>,
     pub(crate) stream: Arc<HipStream>,
+    /// Where the products of `stream` run, if not on that itself.
+    pub(crate) relay: Option<Arc<HipStream>>,
     pub(crate) workspace: Option<HipSlice<u8>>,
 }
 
@@ -63,8 +69,15 @@ impl HipBlasLT {
     /// If hipBLASLt cannot be loaded; or, where the library would exit, if memory is short or a
     /// stream [is being captured](interop::without_captures).
     pub fn new(stream: Arc<HipStream>) -> Result<Self> {
+        let platform = Platform::new(stream.context());
+        Self::on(stream, platform)
+    }
+
+    pub(crate) fn on(stream: Arc<HipStream>, platform: Platform) -> Result<Self> {
         let context = stream.context();
         crate::sys::library()?;
+        #[cfg(target_os = "linux")]
+        crate::compiler_cache::avoid_if_faulty();
         let raw = interop::without_captures(context, || {
             let _creating = lock(&CREATING);
             interop::make_room(context, "hipblasLtCreate", ROOM_FOR_HANDLE)?;
@@ -85,18 +98,22 @@ impl HipBlasLT {
         // The library zeroes its counters on the null stream, which ours do not wait for.
         note_use(&context.default_stream(), &handle)?;
 
+        let mut streams = Streams::new(platform.most_streams);
         let state = State {
             queue: Queue {
                 handle: handle.clone(),
                 stream: stream.clone(),
+                relay: streams.relay_for(&stream)?,
                 workspace: None,
             },
+            streams,
             workspace_limit: DEFAULT_WORKSPACE_LIMIT,
             plans: LruCache::new(DEFAULT_CACHE_CAPACITY),
         };
         Ok(Self {
             handle,
             version,
+            platform,
             state: Mutex::new(state),
             stream: Mutex::new(stream),
         })
@@ -125,6 +142,7 @@ impl HipBlasLT {
             Ok(()) | Err(hip::Error::Capture(CaptureError::OtherThread)) => {}
             Err(error) => return Err(error.into()),
         }
+        state.queue.relay = state.streams.relay_for(&stream)?;
         *lock(&self.stream) = stream.clone();
         let previous = std::mem::replace(&mut state.queue.stream, stream);
         drop((state, previous));

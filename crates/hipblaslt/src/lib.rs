@@ -1,18 +1,26 @@
 #![doc = include_str!("../README.md")]
 
 mod algorithm;
+#[cfg(target_os = "linux")]
+mod compiler_cache;
 mod descriptors;
 mod element;
+mod epilogue;
 mod error;
+mod faults;
 mod flaws;
 mod fusion;
+#[cfg(test)]
+mod guards;
 mod handle;
 mod kernel_name;
 mod lowering;
 mod matmul;
 mod operands;
+mod pieces;
 mod plan;
 mod problem;
+mod relay;
 pub mod result;
 mod search;
 mod timing;
@@ -32,3 +40,9 @@ pub use self::matmul::MatmulConfig;
 pub use self::operands::MatmulOperands;
 pub use self::plan::MatmulPlan;
 pub use self::problem::MatmulProblem;
+
+// What the files that `guards` shares with the other tests look for.
+#[cfg(test)]
+extern crate self as hipblaslt;
+#[cfg(test)]
+use self::guards::numbers;

@@ -66,6 +66,15 @@ impl Lowered {
         if self.product.swapped { [b, a] } else { [a, b] }
     }
 
+    /// The operand that holds C.
+    pub(crate) fn addend(&self) -> Role {
+        if self.spec.c.is_some() {
+            Role::C
+        } else {
+            Role::D
+        }
+    }
+
     fn check_limits(&self) -> Result<()> {
         let [left, right] = self.sides([Role::A, Role::B]);
         let Product {

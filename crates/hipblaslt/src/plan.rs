@@ -9,10 +9,13 @@ use hip::interop::make_room;
 
 use crate::descriptors::Descriptors;
 use crate::element::Accumulator;
+use crate::epilogue::Epilogue;
 use crate::handle::Queue;
 use crate::lowering::Lowered;
-use crate::operands::{Role, Untyped};
+use crate::operands::{ByRole, Role, Untyped};
+use crate::pieces::Piece;
 use crate::problem::Elements;
+use crate::sys::{hipStream_t, hipblasLtHandle_t};
 use crate::{Algorithm, Error, HipBlasLT, MatmulOperands, MatmulProblem, Result, result};
 
 /// What a first run may need to load its kernel. Without it the library reports an internal error.
@@ -42,7 +45,7 @@ impl<A, B, C, D> MatmulPlan<A, B, C, D> {
 
     /// How it computes that, or `None` if D is empty.
     pub fn algorithm(&self) -> Option<Algorithm> {
-        self.plan.kernel.as_ref().map(|(algorithm, _)| *algorithm)
+        self.plan.kernel.as_ref().map(|kernel| kernel.algorithm)
     }
 
     /// The device that it is for.
@@ -66,6 +69,7 @@ impl HipBlasLT {
     ///
     /// This checks the buffers and makes one `hipblasLtMatmul` call. It searches for nothing and
     /// allocates nothing, unless the handle's workspace has to grow for another handle's plan.
+    /// A product that is too large for one grid takes several calls, and amax may take a kernel more.
     ///
     /// # Errors
     ///
@@ -88,29 +92,28 @@ impl HipBlasLT {
 pub(crate) struct Plan {
     context: Arc<HipContext>,
     pub(crate) problem: Lowered,
-    /// `None` if there is nothing to compute. The lock is taken after the handle's.
-    kernel: Option<(Algorithm, Mutex<Descriptors>)>,
+    /// `None` if there is nothing to compute.
+    kernel: Option<Kernel>,
     has_run: AtomicBool,
 }
 
 impl Plan {
-    pub(crate) fn new(
-        context: Arc<HipContext>,
-        problem: Lowered,
-        kernel: Option<(Algorithm, Descriptors)>,
-    ) -> Self {
+    pub(crate) fn new(context: Arc<HipContext>, problem: Lowered, kernel: Option<Kernel>) -> Self {
         Self {
             context,
             problem,
-            kernel: kernel.map(|(algorithm, descriptors)| (algorithm, Mutex::new(descriptors))),
+            kernel,
             has_run: AtomicBool::new(false),
         }
     }
 
     pub(crate) fn workspace_size(&self) -> usize {
-        self.kernel
-            .as_ref()
-            .map_or(0, |(algorithm, _)| algorithm.workspace_size())
+        self.kernel.as_ref().map_or(0, Kernel::workspace_size)
+    }
+
+    #[cfg(test)]
+    pub(crate) fn call_count(&self) -> usize {
+        self.kernel.as_ref().map_or(0, |kernel| kernel.pieces.len())
     }
 
     pub(crate) fn run(&self, queue: &mut Queue, operands: &mut Untyped<'_>) -> Result<()> {
@@ -119,11 +122,11 @@ impl Plan {
         let accumulator = self.problem.spec.types.a.accumulator();
         let alpha = Scalar::new("alpha", operands.alpha, accumulator)?;
         let beta = Scalar::new("beta", operands.beta, accumulator)?;
-        let Some((algorithm, descriptors)) = &self.kernel else {
+        let Some(kernel) = &self.kernel else {
             return run_empty(queue, operands);
         };
 
-        let workspace_size = algorithm.workspace_size();
+        let workspace_size = kernel.workspace_size();
         queue.reserve(workspace_size)?;
         if !self.has_run.load(Ordering::Relaxed) {
             make_room(
@@ -132,38 +135,129 @@ impl Plan {
                 ROOM_FOR_KERNELS,
             )?;
         }
-        let mut descriptors = descriptors.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut work = queue.stream.work();
+        let mut descriptors = kernel
+            .descriptors
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        if let Some(relay) = &queue.relay {
+            relay.join(&queue.stream)?;
+        }
+        let mut work = queue.relay.as_ref().unwrap_or(&queue.stream).work();
         // A handle has counters on the device that its kernels share.
         work.mutate(&queue.handle);
-        let workspace = match &mut queue.workspace {
+        let workspace: *mut c_void = match &mut queue.workspace {
             Some(workspace) if workspace_size > 0 => work.write(workspace).cast(),
             _ => ptr::null_mut(),
         };
+        let single_beta = operands.beta as f32;
         let addresses = operands.declare(&mut work);
-        let d = addresses[Role::D];
-        let c = if self.problem.spec.c.is_some() {
-            addresses[Role::C]
-        } else {
-            d
-        };
-        // Empty factors are not read, but the library refuses their null addresses.
-        let factors = if self.problem.product.k == 0 {
-            [d, d]
-        } else {
-            [addresses[Role::A], addresses[Role::B]]
-        };
-        let [left, right] = self.problem.sides(factors);
-        work.submit(|stream| {
+        let queued = work.submit(|stream| {
+            let on = (queue.handle.raw(), workspace, stream);
+            // SAFETY: each buffer was checked against its layout, outputs are borrowed exclusively, and
+            // the work keeps them all alive and ordered. The workspace is large enough, with room for
+            // a bare product, the scalars have the scale type, and the handle is locked.
+            unsafe {
+                let Some(epilogue) = &kernel.epilogue else {
+                    return kernel.multiply(&mut descriptors, addresses, [alpha, beta], on);
+                };
+                let mut bare = addresses;
+                bare[Role::D] = workspace.wrapping_byte_add(kernel.bare_product_offset());
+                kernel.multiply(&mut descriptors, bare, [alpha, Scalar([0; 8])], on)?;
+                epilogue.queue(
+                    &self.problem,
+                    &addresses,
+                    bare[Role::D],
+                    single_beta,
+                    stream,
+                )
+            }
+        });
+        if let Some(relay) = &queue.relay {
+            queue.stream.join(relay)?;
+        }
+        queued?;
+        self.has_run.store(true, Ordering::Relaxed);
+        Ok(())
+    }
+}
+
+/// How a problem that is not empty is computed.
+pub(crate) struct Kernel {
+    algorithm: Algorithm,
+    /// What the library computes: the problem, or with an epilogue of ours its bare product.
+    given: Lowered,
+    /// Each has the index of its descriptors, which pieces of one size share.
+    pieces: Vec<(Piece, usize)>,
+    /// The lock is taken after the handle's.
+    descriptors: Mutex<Vec<Descriptors>>,
+    epilogue: Option<Epilogue>,
+}
+
+impl Kernel {
+    /// `algorithm` is from a search for `given`, and `describe` describes a piece of that.
+    pub(crate) fn new(
+        algorithm: Algorithm,
+        given: Lowered,
+        pieces: Vec<Piece>,
+        epilogue: Option<Epilogue>,
+        describe: impl Fn([usize; 2]) -> Result<Descriptors>,
+    ) -> Result<Self> {
+        let mut sizes = Vec::from_iter(pieces.iter().map(|piece| piece.size));
+        sizes.sort_unstable();
+        sizes.dedup();
+        let indexed = |piece: Piece| (piece, sizes.partition_point(|&size| size < piece.size));
+        Ok(Self {
+            algorithm,
+            given,
+            pieces: pieces.into_iter().map(indexed).collect(),
+            descriptors: Mutex::new(sizes.into_iter().map(describe).collect::<Result<_>>()?),
+            epilogue,
+        })
+    }
+
+    /// Where in the workspace a bare product lies, after what the algorithm uses.
+    fn bare_product_offset(&self) -> usize {
+        self.algorithm.workspace_size().next_multiple_of(256)
+    }
+
+    fn workspace_size(&self) -> usize {
+        match (&self.epilogue, self.given.needs[Role::D]) {
+            (Some(_), Some(product)) => self.bare_product_offset().saturating_add(product.bytes),
+            _ => self.algorithm.workspace_size(),
+        }
+    }
+
+    /// Makes the library's call for each piece.
+    ///
+    /// # Safety
+    ///
+    /// `descriptors` must be this kernel's. `addresses` must be those of operands that meet the needs
+    /// of what the library is given, and the workspace as large as the algorithm asks, all ordered on
+    /// the stream. The handle must be locked.
+    #[inline]
+    unsafe fn multiply(
+        &self,
+        descriptors: &mut [Descriptors],
+        addresses: ByRole<*mut c_void>,
+        [alpha, beta]: [Scalar; 2],
+        (handle, workspace, stream): (hipblasLtHandle_t, *mut c_void, hipStream_t),
+    ) -> Result<()> {
+        for (piece, index) in &self.pieces {
+            let (descriptors, addresses) = (&mut descriptors[*index], piece.locate(addresses));
             descriptors.point_at(&addresses)?;
+            // Empty factors are not read, but the library refuses their null addresses.
+            let factors = if self.given.product.k == 0 {
+                [Role::D; 2]
+            } else {
+                [Role::A, Role::B]
+            };
+            let [left, right] = self.given.sides(factors).map(|role| addresses[role]);
             let [left_layout, right_layout, c_layout, d_layout] = descriptors.layouts();
-            // SAFETY: the library offered the algorithm for these descriptors, which now hold this
-            // run's addresses. Each buffer was checked against its layout, outputs are borrowed
-            // exclusively, and the work keeps them all alive and ordered. The workspace is large
-            // enough, the scalars have the scale type, and the handle and descriptors are locked.
+            // SAFETY: the descriptors hold this piece's sizes and addresses, which lie inside the
+            // caller's operands, and the library offered the algorithm for the whole.
             unsafe {
                 result::matmul(
-                    queue.handle.raw(),
+                    handle,
                     descriptors.desc(),
                     alpha.as_ptr(),
                     left,
@@ -171,18 +265,17 @@ impl Plan {
                     right,
                     right_layout,
                     beta.as_ptr(),
-                    c,
+                    addresses[self.given.addend()],
                     c_layout,
-                    d,
+                    addresses[Role::D],
                     d_layout,
-                    &algorithm.raw,
+                    &self.algorithm.raw,
                     workspace,
-                    workspace_size,
+                    self.algorithm.workspace_size(),
                     stream,
                 )
-            }
-        })?;
-        self.has_run.store(true, Ordering::Relaxed);
+            }?;
+        }
         Ok(())
     }
 }

@@ -176,6 +176,10 @@ impl<A, B, C, D> MatmulProblem<A, B, C, D> {
     }
 
     /// Also [stores](crate::MatmulOperands::amax) the largest magnitude of the result before D's scale.
+    /// That passes over NaN.
+    ///
+    /// Before ROCm 10.2 the library can get that wrong. It then computes only `alpha · A · B`, into 4
+    /// bytes of workspace for each element of D, and a kernel of this crate does the rest.
     #[inline]
     pub fn with_amax(mut self) -> Self {
         self.spec.fusion.amax = true;

@@ -4,14 +4,18 @@ use hip::interop::beside_captures;
 use hip::matrix::Order;
 
 use crate::descriptors::{Descriptors, preference};
+use crate::epilogue::{Epilogue, bare_product};
 use crate::flaws::is_flawed;
 use crate::fusion::Fusion;
 use crate::kernel_name::kernel_name;
 use crate::lowering::Lowered;
-use crate::plan::Plan;
+use crate::plan::{Kernel, Plan};
 use crate::problem::Spec;
 use crate::sys::{hipblasLtMatmulHeuristicResult_t, hipblasStatus_t};
-use crate::{Algorithm, AlgorithmId, Error, HipBlasLT, MatmulPlan, MatmulProblem, Result, result};
+use crate::{
+    Algorithm, AlgorithmId, Error, HipBlasLT, MatmulPlan, MatmulProblem, Result, faults, pieces,
+    result,
+};
 
 /// More than any device has, and far from overflowing.
 const MAX_WORKSPACE: usize = usize::MAX >> 16;
@@ -97,8 +101,17 @@ impl HipBlasLT {
 
     /// `algorithm` is from a search for this very problem, or `None` if the problem is empty.
     pub(crate) fn plan_for(&self, problem: &Lowered, algorithm: Option<Algorithm>) -> Result<Plan> {
-        let kernel =
-            algorithm.map(|algorithm| Ok::<_, Error>((algorithm, self.describe(problem)?)));
+        let kernel = algorithm.map(|algorithm| {
+            let bare = bare_product(problem, self.platform).transpose()?;
+            let epilogue = bare
+                .map(|_| Epilogue::new(self.context(), problem))
+                .transpose()?;
+            let given = bare.unwrap_or(*problem);
+            let pieces = pieces::cut(&given, &algorithm, self.platform);
+            Kernel::new(algorithm, given, pieces, epilogue, |size| {
+                self.describe(&given, size)
+            })
+        });
         Ok(Plan::new(
             self.context().clone(),
             *problem,
@@ -106,7 +119,7 @@ impl HipBlasLT {
         ))
     }
 
-    fn describe(&self, problem: &Lowered) -> Result<Descriptors> {
+    fn describe(&self, problem: &Lowered, size: [usize; 2]) -> Result<Descriptors> {
         let Spec {
             types, fusion, aux, ..
         } = problem.spec;
@@ -118,7 +131,7 @@ impl HipBlasLT {
             .epilogue(aux.is_some(), self.version)
             .filter(|_| agree)
         {
-            Some(epilogue) => Descriptors::new(problem, epilogue),
+            Some(epilogue) => Descriptors::new(problem, size, epilogue),
             None => Err(self.no_algorithm(&problem.spec)),
         }
     }
@@ -133,14 +146,16 @@ impl HipBlasLT {
         if problem.is_empty() || most == 0 {
             return Ok(Vec::new());
         }
+        let bare = bare_product(problem, self.platform).transpose()?;
+        let given = bare.as_ref().unwrap_or(problem);
         let found = beside_captures(self.context(), || {
-            let found = self.ask(problem, workspace_limit, most)?;
+            let found = self.ask(given, workspace_limit, most)?;
             if !found.is_empty() || workspace_limit == 0 {
                 return Ok(found);
             }
             // The question rounds the limit up, so every answer may have needed a little too much.
             self.ask(
-                problem,
+                given,
                 workspace_limit.saturating_sub(2 * Fusion::TAGS),
                 most,
             )
@@ -170,14 +185,13 @@ impl HipBlasLT {
         workspace_limit: usize,
         most: usize,
     ) -> Result<Vec<Algorithm>> {
-        // hipBLASLt remembers its answers under a key that lacks the type of the bias and the kind
-        // of activation, and so offers kernels that read past a bias or skip an activation. The
-        // workspace size is in the key, so its low bits carry what is missing.
-        let rounded = workspace_limit
-            .min(MAX_WORKSPACE)
-            .next_multiple_of(Fusion::TAGS);
-        let preference = preference(rounded + problem.spec.fusion.tag())?;
-        let descriptors = self.describe(problem)?;
+        let mut asked = workspace_limit.min(MAX_WORKSPACE);
+        if faults::CONFUSED_SEARCH.is_present() {
+            asked = asked.next_multiple_of(Fusion::TAGS) + problem.spec.fusion.tag();
+        }
+        let preference = preference(asked)?;
+        let output = problem.product.output;
+        let descriptors = self.describe(problem, [output.cols(), output.batch_count()])?;
         let _exclusive = self.state()?;
         let mut room = most.min(FIRST_QUESTION);
         loop {
@@ -194,17 +208,23 @@ impl HipBlasLT {
                 )
             }?;
             results.truncate(count.try_into().unwrap_or(0));
-            // SAFETY: as above, and it is only given algorithms that the search has just returned.
-            let name_of = |algorithm| unsafe { kernel_name(self.handle(), algorithm) };
-            let is_usable = |found: &&hipblasLtMatmulHeuristicResult_t| {
-                found.state == hipblasStatus_t::HIPBLAS_STATUS_SUCCESS
-                    && found.workspaceSize <= workspace_limit
-                    && !name_of(found.algo).is_some_and(|name| is_flawed(&name, problem))
+            let if_usable = |found: &hipblasLtMatmulHeuristicResult_t| {
+                if found.state != hipblasStatus_t::HIPBLAS_STATUS_SUCCESS
+                    || found.workspaceSize > workspace_limit
+                {
+                    return None;
+                }
+                // SAFETY: the handle is locked, its device is current, and its search has just
+                // returned the algorithm.
+                let name = unsafe { kernel_name(self.handle(), found.algo) };
+                let algorithm = Algorithm::new(found, self.version, name.as_deref());
+                // Each piece would replace the amax of the last.
+                let loses_amax = problem.spec.fusion.amax
+                    && pieces::cut(problem, &algorithm, self.platform).len() > 1;
+                (!loses_amax && !is_flawed(&algorithm, name.as_deref(), problem, self.platform))
+                    .then_some(algorithm)
             };
-            let usable = results.iter().filter(is_usable).take(most);
-            let usable: Vec<_> = usable
-                .map(|found| Algorithm::new(found, self.version))
-                .collect();
+            let usable: Vec<_> = results.iter().filter_map(if_usable).take(most).collect();
             if results.len() < room || usable.len() == most {
                 return Ok(usable);
             }

@@ -10,7 +10,7 @@ use hipblaslt::{
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 
-use crate::numbers::{decode, encode, random, spacing};
+use crate::numbers::{Values, decode, encode, limited, spacing};
 
 pub(crate) const ORDERS: [Order; 2] = [Order::RowMajor, Order::ColumnMajor];
 /// The orders of A, B and D that every library has kernels for.
@@ -38,6 +38,8 @@ pub(crate) struct Case {
     pub(crate) beta: f64,
     /// How many elements come before each operand in its allocation. None come after.
     pub(crate) offset: usize,
+    /// What the matrices and the bias hold.
+    pub(crate) values: Values,
 }
 
 impl Case {
@@ -68,6 +70,7 @@ impl Case {
             alpha,
             beta,
             offset: 0,
+            values: Values::Random,
         }
     }
 
@@ -135,8 +138,10 @@ impl Case {
     /// Random operands, each exactly as long as it must be.
     pub(crate) fn data(&self, stream: &HipStream, seed: u64) -> Data {
         let mut rng = StdRng::seed_from_u64(seed);
-        let mut buffer = |data_type, len: Option<usize>| {
-            Some(Buffer::new(stream, data_type, len?, self.offset, &mut rng))
+        let mut buffer = |data_type, len: Option<usize>, values: Values| {
+            let len = self.offset + len?;
+            let values = (0..len).map(|_| values.draw(data_type, len, &mut rng));
+            Some(Buffer::new(stream, data_type, self.offset, values))
         };
         let [m, n] = self.d.shape();
         let scales = |len| {
@@ -151,21 +156,22 @@ impl Case {
         let bias_type = self.bias.map_or(DataType::F32, |(data_type, _)| data_type);
         Data {
             case: *self,
-            a: buffer(self.types.a, Some(span(self.a))).unwrap(),
-            b: buffer(self.types.b, Some(span(self.b))).unwrap(),
-            c: buffer(self.types.c, self.c.map(span)),
-            d: buffer(self.types.d, Some(span(self.d))).unwrap(),
-            aux: buffer(self.types.d, self.aux.map(span)),
+            a: buffer(self.types.a, Some(span(self.a)), self.values).unwrap(),
+            b: buffer(self.types.b, Some(span(self.b)), self.values).unwrap(),
+            c: buffer(self.types.c, self.c.map(span), self.values),
+            d: buffer(self.types.d, Some(span(self.d)), self.values).unwrap(),
+            aux: buffer(self.types.d, self.aux.map(span), self.values),
             bias: buffer(
                 bias_type,
                 self.bias
                     .map(|(_, axis)| if axis == BiasAxis::PerRow { m } else { n }),
+                self.values,
             ),
-            a_scale: buffer(DataType::F32, scales(m)),
-            b_scale: buffer(DataType::F32, scales(n)),
-            c_scale: buffer(DataType::F32, self.c_scale.then_some(1)),
-            d_scale: buffer(DataType::F32, self.d_scale.then_some(1)),
-            amax: buffer(DataType::F32, self.amax.then_some(1)),
+            a_scale: buffer(DataType::F32, scales(m), Values::Random),
+            b_scale: buffer(DataType::F32, scales(n), Values::Random),
+            c_scale: buffer(DataType::F32, self.c_scale.then_some(1), Values::Random),
+            d_scale: buffer(DataType::F32, self.d_scale.then_some(1), Values::Random),
+            amax: buffer(DataType::F32, self.amax.then_some(1), Values::Random),
         }
     }
 
@@ -216,13 +222,10 @@ impl Buffer {
     fn new(
         stream: &HipStream,
         data_type: DataType,
-        len: usize,
         offset: usize,
-        rng: &mut StdRng,
+        values: impl Iterator<Item = f64>,
     ) -> Self {
-        let bytes: Vec<u8> = (0..offset + len)
-            .flat_map(|_| encode(data_type, random(data_type, rng)))
-            .collect();
+        let bytes: Vec<u8> = values.flat_map(|value| encode(data_type, value)).collect();
         Self {
             data_type,
             device: stream.clone_htod(&bytes).unwrap(),
@@ -257,11 +260,7 @@ impl Buffer {
     fn expect(&self, case: &Case, written: Vec<(usize, f64, f64)>) {
         let mut expected: Vec<_> = self.values.iter().map(|&value| (value, 0.0)).collect();
         for (index, value, error) in written {
-            let value = if self.data_type == DataType::I8 {
-                value.clamp(-128.0, 127.0)
-            } else {
-                value
-            };
+            let value = limited(self.data_type, value);
             expected[self.offset + index] = (value, error + spacing(self.data_type, value));
         }
         let found = decode(
@@ -270,7 +269,10 @@ impl Buffer {
         );
         for (index, (found, (value, tolerance))) in found.into_iter().zip(expected).enumerate() {
             assert!(
-                (found - value).abs() <= tolerance,
+                match value.is_finite() {
+                    true => (found - value).abs() <= tolerance,
+                    false => found == value || found.is_nan() && value.is_nan(),
+                },
                 "element {index} is {found}, not {value} ± {tolerance}: {case:?}"
             );
         }
@@ -365,6 +367,9 @@ impl Data {
                 let nudged = sum + sum.signum() * spacing(case.types.d, sum) / 2.0;
                 later_error += (activate(case.activation, nudged) - value).abs();
             }
+            if !sum.is_finite() {
+                later_error = 0.0;
+            }
             let d_scale = factor(&self.d_scale, 0);
             d.push((position(case.d, cell), value * d_scale, later_error));
             aux.extend(case.aux.map(|layout| (position(layout, cell), sum, error)));
@@ -390,13 +395,18 @@ impl Data {
             self.a.at(position(case.a, [batch, row, i]))
                 * self.b.at(position(case.b, [batch, i, col]))
         };
-        let mut terms: Vec<f64> = (0..case.a.cols()).map(|i| alpha * product(i)).collect();
+        let mut terms: Vec<f64> = (0..case.a.cols())
+            .filter(|_| case.alpha != 0.0)
+            .map(|i| alpha * product(i))
+            .collect();
         let c = self
             .c
             .as_ref()
             .unwrap_or(&self.d)
             .at(position(case.c.unwrap_or(case.d), cell));
-        terms.push(case.beta * factor(&self.c_scale, 0) * c);
+        if case.beta != 0.0 {
+            terms.push(case.beta * factor(&self.c_scale, 0) * c);
+        }
         if let (Some(bias), Some((_, axis))) = (&self.bias, case.bias) {
             terms.push(bias.at(if axis == BiasAxis::PerRow { row } else { col }));
         }

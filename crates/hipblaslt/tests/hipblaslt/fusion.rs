@@ -157,6 +157,5 @@ fn amax_is_taken_before_the_scale_of_an_fp8_result() {
         amax: true,
         ..case
     };
-    let has_kernel = !["gfx1100", "gfx1201"].contains(&lt.context().target().processor());
-    check_if(has_kernel, case, &lt);
+    check_if(has_fp8(&lt), case, &lt);
 }

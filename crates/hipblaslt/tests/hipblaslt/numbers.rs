@@ -37,12 +37,53 @@ pub(crate) fn decode(data_type: DataType, bytes: &[u8]) -> Vec<f64> {
     bytes.chunks(data_type.size()).map(number).collect()
 }
 
-pub(crate) fn random(data_type: DataType, rng: &mut StdRng) -> f64 {
+fn random(data_type: DataType, rng: &mut StdRng) -> f64 {
     match data_type {
         DataType::I8 | DataType::I32 => rng.random_range(-5..=5).into(),
         // Eighths sum exactly even in the short accumulators that fp8 units have.
         DataType::F8E4M3 | DataType::F8E5M2 => f64::from(rng.random_range(-8..=8)) / 8.0,
         _ => rng.random_range(-1.0..1.0),
+    }
+}
+
+/// What kind of numbers the operands hold.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Values {
+    Random,
+    /// 10 ± 0.01.
+    LargeMean,
+    /// All 3.3, so that every rounding goes the same way.
+    Constant,
+    /// Times this.
+    Scaled(f64),
+    /// About one element of each operand is this, with either sign.
+    Special(f64),
+}
+
+impl Values {
+    /// One of the `len` elements of an operand.
+    pub(crate) fn draw(self, data_type: DataType, len: usize, rng: &mut StdRng) -> f64 {
+        let value = random(data_type, rng);
+        match self {
+            Self::LargeMean => 10.0 + value / 100.0,
+            Self::Constant => 3.3,
+            Self::Scaled(factor) => factor * value,
+            Self::Special(special) if rng.random_range(0..len) == 0 => special.copysign(value),
+            _ => value,
+        }
+    }
+}
+
+/// What storing `value` makes of it, if it is out of the type's range.
+pub(crate) fn limited(data_type: DataType, value: f64) -> f64 {
+    match data_type {
+        DataType::I8 => value.clamp(-128.0, 127.0),
+        DataType::F8E4M3 => value.clamp(-448.0, 448.0),
+        DataType::F8E5M2 => value.clamp(-57344.0, 57344.0),
+        _ => match decode(data_type, &encode(data_type, value))[0] {
+            stored if stored.is_infinite() => stored,
+            _ => value,
+        },
     }
 }
 

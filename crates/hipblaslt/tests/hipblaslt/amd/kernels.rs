@@ -153,7 +153,7 @@ fn what_the_build_lacks_is_no_algorithm() {
         },
         Case {
             amax: true,
-            ..plain(F8E4M3, F8E4M3)
+            ..plain(F64, F64)
         },
         Case {
             activation: Some(Activation::Silu),
@@ -164,4 +164,60 @@ fn what_the_build_lacks_is_no_algorithm() {
     lacking
         .into_iter()
         .for_each(|case| check_if(false, case, &lt));
+}
+
+/// The build has no kernel for amax, and AMD's get it wrong, so all of this is done by ours.
+#[test]
+fn amax_goes_with_every_other_option() {
+    let lt = handle();
+    let activations = [
+        None,
+        Some(Activation::Relu),
+        Some(Activation::Gelu),
+        Some(Activation::Silu),
+    ];
+    for (orders, activation) in all_orders().zip(activations.into_iter().cycle()) {
+        let case = Case::new(BF16, BF16, ODD, orders).batched(2).biased(F32);
+        let aux = activation.map(|_| pad(case.d, 2));
+        Case {
+            amax: true,
+            activation,
+            aux,
+            ..case.padded()
+        }
+        .check(&lt);
+
+        let output = if aux.is_some() { F8E4M3 } else { F8E5M2 };
+        let case = Case::new(F8E4M3, output, [40, 9, 19], orders)
+            .padded()
+            .biased(F16);
+        let scaling = Some(if activation == Some(Activation::Relu) {
+            Scaling::PerTensor
+        } else {
+            Scaling::PerVector
+        });
+        let case = Case {
+            amax: true,
+            activation,
+            scaling,
+            c: Some(pad(case.d, 1)),
+            c_scale: true,
+            d_scale: true,
+            ..case
+        };
+        check_if(is_gfx1201(&lt), case, &lt);
+        // Results beyond the range of fp8 saturate, and those below it are subnormal.
+        for alpha in [1e6, 1e-2] {
+            check_if(
+                is_gfx1201(&lt),
+                Case {
+                    alpha,
+                    beta: 0.0,
+                    bias: None,
+                    ..case
+                },
+                &lt,
+            );
+        }
+    }
 }

@@ -2,4 +2,6 @@
 
 mod behaviour;
 mod bounds;
+mod hard;
 mod kernels;
+mod long;
