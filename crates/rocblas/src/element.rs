@@ -63,7 +63,7 @@ pub(crate) trait Arithmetic {
 
     /// Whether this, as the root of a plain sum of `terms` squares, has lost nothing to overflow or
     /// underflow.
-    fn is_sound_norm(self, terms: usize) -> bool;
+    fn is_sound_norm(&self, terms: usize) -> bool;
 }
 
 /// A type that rocBLAS knows. Sealed.
@@ -197,10 +197,10 @@ macro_rules! scalars {
                 self
             }
 
-            fn is_sound_norm(self, terms: usize) -> bool {
+            fn is_sound_norm(&self, terms: usize) -> bool {
                 // Each square loses less than the least normal number.
                 let least = terms as $real * (<$real>::MIN_POSITIVE / <$real>::EPSILON);
-                self.is_finite() && self >= least.sqrt()
+                self.is_finite() && *self >= least.sqrt()
             }
         }
 
@@ -216,7 +216,7 @@ macro_rules! scalars {
                 self.conj()
             }
 
-            fn is_sound_norm(self, terms: usize) -> bool {
+            fn is_sound_norm(&self, terms: usize) -> bool {
                 self.re.is_sound_norm(terms)
             }
         }
