@@ -177,7 +177,9 @@ fn amax_goes_with_every_other_option() {
         Some(Activation::Silu),
     ];
     for (orders, activation) in all_orders().zip(activations.into_iter().cycle()) {
-        let case = Case::new(BF16, BF16, ODD, orders).batched(2).biased(F32);
+        let case = Case::new(BF16, BF16, [35, 33, 19], orders)
+            .batched(2)
+            .biased(F32);
         let aux = activation.map(|_| pad(case.d, 2));
         Case {
             amax: true,
