@@ -1,4 +1,4 @@
-//! Takes a checked product past rocBLAS's [faults](crate::faults). An ordinary one is a single call.
+//! Takes a checked product past rocBLAS's [faults]. An ordinary one is a single call.
 //! Others are restated, cut into several calls, or given to a kernel of ours.
 
 use std::ops::Range;
