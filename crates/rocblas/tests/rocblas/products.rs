@@ -64,11 +64,9 @@ struct Matrices<I, O> {
 
 impl<I: Number + GemmInput<O, Compute: Number>, O: Number> Matrices<I, O> {
     fn new<S: Number>(t: &mut Trial<'_>, cfg: GemmConfig<S>, [a, b, c]: [Placement; 3]) -> Self {
-        Self {
-            a: t.random(a),
-            b: t.random(b),
-            c: t.scaled(c, cfg.beta.exact()),
-        }
+        let (a, b, mut c) = (t.random(a), t.random(b), t.scaled(c, cfg.beta.exact()));
+        c.blurs_infinities = cfg.m == 1 || cfg.n == 1;
+        Self { a, b, c }
     }
 
     fn single<S: Number>(t: &mut Trial<'_>) -> (GemmConfig<S>, Self) {
