@@ -76,7 +76,7 @@ macro_rules! formats {
 
         // SAFETY: a transparent byte.
         unsafe impl bytemuck::Zeroable for $name {}
-        // SAFETY: as above.
+        // SAFETY: a transparent byte, for which any bits are valid.
         unsafe impl bytemuck::Pod for $name {}
 
         impl $name {

@@ -1,24 +1,60 @@
 #![doc = include_str!("../README.md")]
 
-mod alloc;
-mod context;
-mod copy;
+// The modules form layers, from the bottom up. Each imports only from those before it, which
+// tests/layers.rs checks.
+
+// Plain values.
+mod address;
 mod error;
-mod event;
 mod fp8;
-mod graph;
-pub mod interop;
-mod launch;
-pub mod matrix;
-mod memory;
-mod module;
-mod order;
-pub mod profile;
+mod launch_config;
+
+// The C calls, and checks of sizes.
+mod extent;
 pub mod result;
-mod stream;
-mod thread;
-mod transfer;
 mod version;
+
+// What a release gets wrong, and what the calling thread may do.
+mod fault;
+mod thread;
+
+// A GPU.
+mod device;
+pub mod profile;
+
+// Ordering work, and keeping what it uses alive.
+mod order;
+
+// Queues of work.
+mod stream;
+
+// Recording work in place of running it.
+mod capture;
+
+// The path of every operation.
+mod slot;
+
+// Waiting, and allocating.
+mod alloc;
+mod event;
+
+// Buffers and views.
+mod memory;
+
+// Copies, matrices and code.
+mod copy;
+pub mod matrix;
+mod module;
+
+// Launches, and bulk copies.
+mod launch;
+mod transfer;
+
+// Graphs.
+mod graph;
+
+// What the libraries' crates build on.
+pub mod interop;
 
 pub use bytemuck::{self, Pod, Zeroable};
 #[cfg(feature = "f16")]
@@ -29,21 +65,24 @@ pub use hsaco::{self, Hsaco, Target};
 pub use num_complex::{self, Complex, Complex32, Complex64};
 pub use rocm_error::ErrorKind;
 
-pub use crate::alloc::{AllocationMode, MemoryStats};
-pub use crate::context::{CacheConfig, DeviceProperties, HipContext, Limit};
+pub use crate::address::DeviceAddress;
+pub use crate::alloc::MemoryStats;
 pub use crate::copy::CopyRect;
-pub use crate::error::{CaptureError, Error, Rejected, Result};
-pub use crate::event::{EventKind, HipEvent};
+pub use crate::device::{
+    AllocationMode, CacheConfig, DeviceProperties, EventKind, HipContext, Limit,
+};
+pub use crate::error::{CaptureError, Error, LaunchProblem, Rejected, Result};
+pub use crate::event::{Completion, HipEvent};
 pub use crate::fp8::{F8E4M3, F8E4M3Fnuz, F8E5M2, F8E5M2Fnuz};
 pub use crate::graph::{CaptureMode, CaptureStatus, GraphBuilder, GraphNode, HipGraph, NodeKind};
-pub use crate::launch::{DeviceRepr, KernelArg, LaunchArgs, LaunchConfig, LaunchProblem};
+pub use crate::launch::{DeviceRepr, KernelArg, LaunchArgs};
+pub use crate::launch_config::LaunchConfig;
 pub use crate::memory::{
-    Advice, Chunks, ChunksMut, DeviceAddress, DevicePtr, DevicePtrMut, DeviceSlice, ExternalMemory,
-    HipSlice, HipUnifiedSlice, HipUnifiedView, HipUnifiedViewMut, HipView, HipViewMut, HostMut,
-    HostRef, HostSlice, HostSliceMut, Location, MappedBuffer, MemAttachFlags, PinnedHostSlice,
-    SyncOnDrop,
+    Advice, Chunks, ChunksMut, DevicePtr, DevicePtrMut, DeviceSlice, ExternalMemory, HipSlice,
+    HipUnifiedSlice, HipView, HipViewMut, HostMut, HostRef, HostSlice, HostSliceMut, Location,
+    MappedBuffer, MemAttachFlags, PinnedHostSlice, SyncOnDrop,
 };
 pub use crate::module::{HipFunction, HipModule};
-pub use crate::stream::{Completion, HipStream};
+pub use crate::stream::HipStream;
 pub use crate::transfer::{BulkTransfer, Progress};
 pub use crate::version::version;

@@ -83,9 +83,9 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// A number for the calling thread that no other ever has. It works while the thread exits.
+/// A number for the calling thread, above zero, that no other ever has. It works while the thread exits.
 pub(crate) fn id() -> u64 {
-    static NEXT: AtomicU64 = AtomicU64::new(0);
+    static NEXT: AtomicU64 = AtomicU64::new(1);
     thread_local! {
         static ID: u64 = NEXT.fetch_add(1, Ordering::Relaxed);
     }
@@ -103,9 +103,9 @@ pub(crate) fn wait_until(mut done: impl FnMut() -> bool) {
 
 /// One of HIP's handles, which unlike the pointer that it is may cross threads.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct Handle<P>(pub(crate) P);
+pub(crate) struct RawHandle<P>(pub(crate) P);
 
 // SAFETY: only HIP dereferences a handle, in `unsafe` calls that each argue their own case.
-unsafe impl<T> Send for Handle<*mut T> {}
-// SAFETY: as above.
-unsafe impl<T> Sync for Handle<*mut T> {}
+unsafe impl<T> Send for RawHandle<*mut T> {}
+// SAFETY: sharing gives out only copies of the pointer.
+unsafe impl<T> Sync for RawHandle<*mut T> {}

@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::RangeInclusive;
 
-use super::Block;
+use super::block::Block;
 
 const SMALLEST_BLOCK: usize = 512;
 /// The driver maps memory in pages of this size, so finer classes would save nothing.

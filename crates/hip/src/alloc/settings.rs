@@ -1,67 +1,9 @@
+use std::sync::atomic::Ordering;
+
+use super::stats::MemoryStats;
 use crate::sys::hipMemPoolAttr;
 use crate::thread::{lock, relaxed};
-use crate::{Error, HipContext, Result, result};
-
-/// Where a device's buffers come from.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-#[doc(alias = "mem_pool")]
-pub enum AllocationMode {
-    /// `hipMalloc`, with dropped buffers kept for reuse. Sizes are rounded up by at most an eighth,
-    /// and to at least 512 bytes.
-    #[default]
-    Cached,
-    /// `hipMalloc` of the exact size, so that memory checkers see every overrun. Setting
-    /// `ROCM_RS_NO_CACHE=1` forces this mode.
-    Uncached,
-    /// The driver's pool, through `hipMallocAsync`. ROCm 6.3 to 7.2 have reported faults in it.
-    /// One is in running out, so the last 256 MiB of the device come from `hipMalloc`.
-    /// Other devices cannot use its buffers, not even in a copy.
-    DriverPool,
-}
-
-/// What a device's allocator holds. Sizes are those of blocks, after rounding.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct MemoryStats {
-    /// The bytes in buffers that are alive, or that a graph uses.
-    pub allocated_bytes: usize,
-    /// The most that `allocated_bytes` has been since [`HipContext::reset_peak_memory`].
-    pub peak_allocated_bytes: usize,
-    /// The bytes taken from the driver: those allocated, cached, and not yet freed.
-    pub reserved_bytes: usize,
-    /// How many blocks are allocated.
-    pub live_allocations: usize,
-    /// How many allocations the cache has served.
-    pub cache_hits: u64,
-    /// How many allocations the driver has served.
-    pub driver_allocations: u64,
-}
-
-impl MemoryStats {
-    #[inline]
-    pub(super) fn reuse(&mut self, bytes: usize) {
-        self.cache_hits += 1;
-        self.hand_out(bytes);
-    }
-
-    #[inline]
-    pub(super) fn hand_out(&mut self, bytes: usize) {
-        self.live_allocations += 1;
-        self.allocated_bytes += bytes;
-        self.peak_allocated_bytes = self.peak_allocated_bytes.max(self.allocated_bytes);
-    }
-
-    #[inline]
-    pub(super) fn take_back(&mut self, bytes: usize) {
-        self.live_allocations -= 1;
-        self.allocated_bytes -= bytes;
-    }
-
-    pub(super) fn unreserve(&mut self, bytes: usize) {
-        self.reserved_bytes -= bytes;
-    }
-}
+use crate::{AllocationMode, Error, HipContext, Result, result};
 
 impl HipContext {
     /// What the allocator holds now.
@@ -77,18 +19,18 @@ impl HipContext {
     /// # Ok::<(), hip::Error>(())
     /// ```
     pub fn memory_stats(&self) -> MemoryStats {
-        lock(&self.allocator.state).stats
+        lock(&self.allocator().state).stats
     }
 
     /// Starts measuring [`MemoryStats::peak_allocated_bytes`] afresh.
     pub fn reset_peak_memory(&self) {
-        let stats = &mut lock(&self.allocator.state).stats;
+        let stats = &mut lock(&self.allocator().state).stats;
         stats.peak_allocated_bytes = stats.allocated_bytes;
     }
 
     /// The limit on [`MemoryStats::reserved_bytes`], if there is one.
     pub fn memory_limit(&self) -> Option<usize> {
-        lock(&self.allocator.state).limit
+        lock(&self.allocator().state).limit
     }
 
     /// Makes an allocation fail if, even after trimming, more than `bytes` would be reserved.
@@ -101,12 +43,12 @@ impl HipContext {
     /// # Ok::<(), hip::Error>(())
     /// ```
     pub fn set_memory_limit(&self, bytes: Option<usize>) {
-        lock(&self.allocator.state).limit = bytes;
+        lock(&self.allocator().state).limit = bytes;
     }
 
     /// Where buffers come from.
     pub fn allocation_mode(&self) -> AllocationMode {
-        lock(&self.allocator.state).mode
+        lock(&self.allocator().state).mode
     }
 
     /// Chooses where buffers come from. Those that exist stay valid.
@@ -124,7 +66,7 @@ impl HipContext {
     ///
     /// [`Error::NotSupported`] if the driver has no pool.
     pub fn set_allocation_mode(&self, mode: AllocationMode) -> Result<()> {
-        let mode = if self.allocator.never_cache {
+        let mode = if self.allocator().never_cache {
             AllocationMode::Uncached
         } else {
             mode
@@ -132,7 +74,7 @@ impl HipContext {
         if mode == AllocationMode::DriverPool {
             self.prepare_pool()?;
         }
-        let mut state = lock(&self.allocator.state);
+        let mut state = lock(&self.allocator().state);
         state.pool_was_used |= mode == AllocationMode::DriverPool;
         if std::mem::replace(&mut state.mode, mode) != mode {
             state.flush(self.shared());
@@ -163,15 +105,15 @@ impl HipContext {
     #[doc(alias = "empty_cache")]
     pub fn trim(&self) -> Result<()> {
         self.bind_to_thread()?;
-        self.staging.release();
+        self.staging().release();
         // Destroying a graph returns its buffers to the cache.
-        self.deferred.collect(self)?;
+        self.deferred().collect(self)?;
         let pool_was_used = {
-            let mut state = lock(&self.allocator.state);
+            let mut state = lock(&self.allocator().state);
             state.flush(self.shared());
             state.pool_was_used
         };
-        self.deferred.collect(self)?;
+        self.deferred().collect(self)?;
         self.bind_to_thread()?;
         if pool_was_used {
             let pool = result::memory::current_pool(self.hip_device())?;
@@ -179,5 +121,38 @@ impl HipContext {
             relaxed(|| unsafe { result::memory::trim_pool(pool, 0) })?;
         }
         Ok(())
+    }
+
+    /// Destroys everything that the process has on the device.
+    ///
+    /// # Errors
+    ///
+    /// If HIP fails.
+    ///
+    /// # Safety
+    ///
+    /// Nothing made from this context may be alive, other than its default stream. That includes
+    /// the streams that [`per_thread_stream`](Self::per_thread_stream) keeps for running threads.
+    /// No other thread may be using the device, and no other library may hold anything on it.
+    pub unsafe fn reset(&self) -> Result<()> {
+        self.timelines().wait_idle()?;
+        // Destroying a graph takes a helper.
+        self.trim()?;
+        self.streams().drop_helpers();
+        self.trim()?;
+        self.timelines()
+            .all()
+            .iter()
+            .for_each(|timeline| timeline.forget_finished_fences());
+        self.events().shrink_to(self, 0);
+        for peer in &self.peers {
+            peer.store(false, Ordering::Release);
+        }
+        // SAFETY: we have released all that we kept, and the caller vouches for the rest.
+        unsafe {
+            self.relays()
+                .destroy_all()
+                .and_then(|()| result::device::reset())
+        }
     }
 }

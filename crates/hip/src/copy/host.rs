@@ -5,9 +5,9 @@ use std::mem::MaybeUninit;
 
 use bytemuck::Pod;
 
-use super::staging::Staged;
-use crate::interop::Extent;
-use crate::memory::{Destination, PinnedMemory, Region, Source};
+use crate::alloc::{PinnedMemory, Staged};
+use crate::extent::Extent;
+use crate::memory::{Destination, Region, Source};
 use crate::order::{Role, Use};
 use crate::sys::hipStream_t;
 use crate::thread::{check_unrestricted, relaxed};
@@ -131,13 +131,12 @@ impl HipStream {
         check_unrestricted()?;
         let context = self.timeline.context;
         written.resource.check_reachable_from(context)?;
-        let staged = match self.timeline.recording_lane() {
-            Some(lane) => {
-                lane.check_thread()?;
+        let staged = match self.timeline.recording_lane()? {
+            Some(_) => {
                 let (resource, address) = PinnedMemory::allocate(context, bytes)?;
                 Some(Staged { resource, address })
             }
-            None => context.staging.reserve(context, bytes)?,
+            None => context.staging().reserve(context, bytes)?,
         };
         let Some(staged) = staged else {
             return self.copy_blocking("a large upload", written, |raw| {
@@ -175,7 +174,7 @@ impl HipStream {
         // SAFETY: both sides hold this many bytes, and stay alive until the copy has run.
         let copy =
             |to, raw| unsafe { result::memory::copy_async(to, src.address.raw(), bytes, raw) };
-        let Some(staged) = context.staging.reserve(context, bytes)? else {
+        let Some(staged) = context.staging().reserve(context, bytes)? else {
             return self.copy_blocking(DOWNLOAD, read, |raw| copy(dst, raw));
         };
         // The reserved bytes are ours alone, so this must not conflict with other uses of the chunk.

@@ -1,16 +1,15 @@
 //! Copies and fills.
 
+mod buffers;
 mod fill;
 mod host;
 mod rect;
-mod staging;
 
 use bytemuck::Pod;
 
 pub(crate) use self::fill::{Pattern, doublings};
 pub use self::rect::CopyRect;
-pub(crate) use self::staging::Staging;
-use crate::interop::Extent;
+use crate::extent::Extent;
 use crate::memory::Region;
 use crate::order::{Resource, Role};
 use crate::{CaptureError, DevicePtr, DevicePtrMut, Error, HipSlice, HipStream, Result, result};

@@ -2,7 +2,7 @@ use std::ffi::c_void;
 
 use bytemuck::Pod;
 
-use crate::interop::Extent;
+use crate::extent::Extent;
 use crate::memory::{Destination, Region, Source};
 use crate::order::Role;
 use crate::sys::hipStream_t;

@@ -3,17 +3,17 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use super::contents::Contents;
-use super::ledger::Ledger;
-use super::node::kernel_params;
-use super::{GraphNode, HipGraph, NodeKind, Placements, Template};
-use crate::context::Context;
+use super::executable::{HipGraph, Placements};
+use super::node::{GraphNode, NodeKind, kernel_params};
+use super::template::Template;
+use crate::alloc::PinnedMemory;
+use crate::capture::{Contents, Ledger};
 use crate::copy::{Pattern, doublings};
-use crate::interop::Extent;
-use crate::memory::PinnedMemory;
+use crate::device::Context;
+use crate::extent::Extent;
 use crate::order::{Role, Use};
 use crate::sys::{hipGraph_t, hipGraphNode_t, hipMemsetParams};
-use crate::thread::Handle;
+use crate::thread::RawHandle;
 use crate::{
     DeviceAddress, DevicePtr, DevicePtrMut, Error, HipStream, LaunchArgs, LaunchConfig, Result,
     result,
@@ -43,7 +43,7 @@ pub struct GraphBuilder {
     /// The same nodes again, divided at each child. `None` after a failure has made the two differ.
     staging: Option<Staging>,
     contents: Contents,
-    accesses: Ledger<Handle<hipGraphNode_t>>,
+    accesses: Ledger<RawHandle<hipGraphNode_t>>,
 }
 
 #[derive(Default)]
@@ -70,13 +70,14 @@ impl Staging {
         let last = self.stages.len() - 1;
         let twins = edges
             .iter()
-            .filter_map(|&edge| self.placements.get(&Handle(edge)));
+            .filter_map(|&edge| self.placements.get(&RawHandle(edge)));
         let edges: Vec<_> = twins
             .filter(|(stage, _)| *stage == last)
             .map(|(_, twin)| twin.0)
             .collect();
         let twin = self.stages[last].extend(|graph| add(graph, &edges))?;
-        self.placements.insert(Handle(node), (last, Handle(twin)));
+        self.placements
+            .insert(RawHandle(node), (last, RawHandle(twin)));
         Ok(())
     }
 }
@@ -94,7 +95,7 @@ impl HipStream {
     /// If HIP cannot create one.
     pub fn graph_builder(&self) -> Result<GraphBuilder> {
         let context = self.timeline.context;
-        context.deferred.relieve(context)?;
+        context.deferred().relieve(context)?;
         let template = Template::empty(context)?;
         Ok(GraphBuilder {
             stream: self.shared(),
@@ -146,7 +147,8 @@ impl GraphBuilder {
         // SAFETY: the arguments fit the kernel, HIP copies them, and the graph retains what they name.
         let add = |graph, after: &[_]| unsafe { result::graph::add_kernel(graph, after, &params) };
         let node = self.add(NodeKind::Kernel, launch.uses(), after, add)?;
-        self.contents.set_kernel(node.raw.0, launch);
+        self.contents
+            .set_kernel(node.raw.0, launch.function(), launch.uses());
         Ok(node)
     }
 
@@ -327,8 +329,8 @@ impl GraphBuilder {
         let raw = self.template.extend(|graph| add(graph, &edges))?;
         for used in uses {
             self.contents.add(used);
-            if let Some((accesses, access)) = self.accesses.note(&Handle(raw), 1, used) {
-                accesses.supersede(&Handle(raw), 1, access);
+            if let Some((accesses, access)) = self.accesses.note(&RawHandle(raw), 1, used) {
+                accesses.supersede(&RawHandle(raw), 1, access);
             }
         }
         Ok((raw, edges))

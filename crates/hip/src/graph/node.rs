@@ -1,13 +1,13 @@
 use crate::launch::Locations;
 use crate::sys::{dim3, hipGraphNode_t, hipGraphNodeType, hipKernelNodeParams};
-use crate::thread::Handle;
+use crate::thread::RawHandle;
 use crate::{Error, LaunchArgs, LaunchConfig, Result};
 
 /// Names a node of one graph.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct GraphNode {
     pub(super) graph: u64,
-    pub(super) raw: Handle<hipGraphNode_t>,
+    pub(super) raw: RawHandle<hipGraphNode_t>,
     pub(super) kind: NodeKind,
 }
 

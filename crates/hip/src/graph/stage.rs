@@ -15,11 +15,12 @@ use std::collections::{HashMap, HashSet};
 use std::sync::mpsc;
 use std::time::Duration;
 
-use super::{Template, numbering};
-use crate::context::Context;
-use crate::interop::Retained;
+use super::numbering;
+use super::template::Template;
+use crate::device::Context;
+use crate::order::Retained;
 use crate::sys::{hipGraph_t, hipGraphExec_t, hipGraphNode_t, hipStream_t};
-use crate::thread::{Handle, relaxed};
+use crate::thread::{RawHandle, relaxed};
 use crate::{Error, Result, result};
 
 /// How many streams HIP spreads a graph's branches over.
@@ -39,7 +40,7 @@ pub(super) struct Stage {
     launch_depth: usize,
 }
 
-struct Executable(Context, Handle<hipGraphExec_t>);
+struct Executable(Context, RawHandle<hipGraphExec_t>);
 
 impl Drop for Executable {
     fn drop(&mut self) {
@@ -55,10 +56,10 @@ impl Drop for Executable {
 /// Waits until HIP's callback thread has dealt with all that has finished, unless a callback is
 /// holding it up. Leaves the device current.
 fn flush_callbacks(context: Context) -> Result<()> {
-    let (helper, (sender, receiver)) = (context.streams.take_helper(context)?, mpsc::channel());
+    let (helper, (sender, receiver)) = (context.streams().take_helper(context)?, mpsc::channel());
     let idle = helper.clone();
     helper.launch_host_fn_aside(move || {
-        context.streams.return_helper(idle);
+        context.streams().return_helper(idle);
         let _ = sender.send(());
     })?;
     let _ = receiver.recv_timeout(FLUSH_PATIENCE);
@@ -74,8 +75,8 @@ impl Stage {
         numbering::check(&graph)?;
         let launch_depth = if added.is_empty() { 0 } else { nodes };
         graph.hide(added);
-        // SAFETY: as above.
-        let instantiate = |raw| unsafe { result::graph::instantiate(raw) }.map(Handle);
+        // SAFETY: `with` passes the graph alive and locked.
+        let instantiate = |raw| unsafe { result::graph::instantiate(raw) }.map(RawHandle);
         let exec = with_stack_for(nodes, context, || graph.with(instantiate))?;
         Ok(Self {
             exec: Retained::new(context, Executable(context, exec)),
@@ -93,8 +94,8 @@ impl Stage {
     /// The stream must be alive, and ordered after all that the nodes conflict with.
     #[inline]
     pub(super) unsafe fn launch(&self, stream: hipStream_t) -> Result<()> {
-        let stream = Handle(stream);
-        // SAFETY: the caller's promise.
+        let stream = RawHandle(stream);
+        // SAFETY: the executable is retained, and the caller has ordered the live stream.
         with_stack_for(self.launch_depth, self.graph.context(), move || unsafe {
             result::graph::launch(self.exec(), { stream }.0)
         })
@@ -134,12 +135,12 @@ fn with_stack_for<R: Send>(
 ///
 /// The graph must be alive, and not in use on another thread.
 unsafe fn reshape(graph: hipGraph_t) -> Result<Vec<hipGraphNode_t>> {
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller has the graph alive and to itself.
     let (nodes, mut edges) =
         unsafe { (result::graph::nodes(graph)?, result::graph::edges(graph)?) };
     let mut added = Vec::new();
     let mut insert = |after: &[_], before: &[_]| -> Result<_> {
-        // SAFETY: the caller's promise, and the nodes are the graph's.
+        // SAFETY: the caller has the graph alive and to itself, and the nodes are its own.
         unsafe {
             let node = result::graph::add_empty(graph, after)?;
             before

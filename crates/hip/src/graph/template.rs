@@ -1,65 +1,46 @@
 use std::collections::HashSet;
 use std::ffi::CString;
 use std::fs;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
 
-use super::{GraphNode, NodeKind, Turn};
-use crate::context::Context;
-use crate::interop::Retained;
+use super::node::{GraphNode, NodeKind};
+use crate::capture::{RawGraph, Turn};
+use crate::device::Context;
+use crate::order::Retained;
 use crate::sys::{hipGraph_t, hipGraphDebugDotFlags, hipGraphNode_t};
-use crate::thread::{Handle, check_unrestricted, lock, relaxed};
+use crate::thread::{RawHandle, check_unrestricted, lock, relaxed};
 use crate::{Error, Result, result};
 
 /// A `hipGraph_t`: the description that an executable graph is made from. Clones share it.
 #[derive(Clone)]
 pub(super) struct Template {
     pub(super) id: u64,
-    raw: Retained<Raw>,
-}
-
-struct Raw {
-    context: Context,
-    /// HIP does not lock a graph, not even to read it.
-    graph: Mutex<Handle<hipGraph_t>>,
+    raw: Retained<RawGraph>,
     /// Nodes that the user did not ask for.
-    hidden: Mutex<HashSet<Handle<hipGraphNode_t>>>,
-}
-
-impl Drop for Raw {
-    fn drop(&mut self) {
-        // SAFETY: the graph is ours.
-        self.context
-            .record_err(unsafe { result::graph::destroy(lock(&self.graph).0) });
-    }
+    hidden: Arc<Mutex<HashSet<RawHandle<hipGraphNode_t>>>>,
 }
 
 impl Template {
-    pub(super) fn new(context: Context, raw: hipGraph_t) -> Self {
+    pub(super) fn new(raw: Retained<RawGraph>) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        let raw = Raw {
-            context,
-            graph: Mutex::new(Handle(raw)),
-            hidden: Mutex::default(),
-        };
         Self {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
-            raw: Retained::new(context, raw),
+            raw,
+            hidden: Arc::default(),
         }
     }
 
     pub(super) fn empty(context: Context) -> Result<Self> {
         context.bind_to_thread()?;
-        Ok(Self::new(context, result::graph::create()?))
+        Ok(Self::new(RawGraph::own(context, result::graph::create()?)))
     }
 
     /// A copy that does not change when this graph does.
     pub(super) fn duplicate(&self) -> Result<Self> {
         // SAFETY: the graph is alive and locked.
-        Ok(Self::new(
-            self.context(),
-            self.with(|graph| unsafe { result::graph::clone(graph) })?,
-        ))
+        let copy = self.with(|graph| unsafe { result::graph::clone(graph) })?;
+        Ok(Self::new(RawGraph::own(self.context(), copy)))
     }
 
     pub(super) fn context(&self) -> Context {
@@ -86,13 +67,13 @@ impl Template {
 
     /// Leaves these out of [`Self::nodes`].
     pub(super) fn hide(&self, nodes: Vec<hipGraphNode_t>) {
-        lock(&self.raw.hidden).extend(nodes.into_iter().map(Handle));
+        lock(&self.hidden).extend(nodes.into_iter().map(RawHandle));
     }
 
     pub(super) fn node(&self, raw: hipGraphNode_t, kind: NodeKind) -> GraphNode {
         GraphNode {
             graph: self.id,
-            raw: Handle(raw),
+            raw: RawHandle(raw),
             kind,
         }
     }
@@ -102,10 +83,10 @@ impl Template {
         self.with(|graph| unsafe {
             let describe =
                 |raw| Ok(self.node(raw, NodeKind::from_raw(result::graph::node_type(raw)?)));
-            let hidden = lock(&self.raw.hidden);
+            let hidden = lock(&self.hidden);
             result::graph::nodes(graph)?
                 .into_iter()
-                .filter(|&node| !hidden.contains(&Handle(node)))
+                .filter(|&node| !hidden.contains(&RawHandle(node)))
                 .map(describe)
                 .collect()
         })

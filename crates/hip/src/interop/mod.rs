@@ -29,24 +29,22 @@
 //! ```
 
 mod error;
-mod extent;
-mod fault;
 mod handle;
-mod retained;
 mod room;
 mod scratch;
 mod version;
 mod work;
 
-pub use self::extent::Extent;
-pub use self::fault::Fault;
 pub use self::handle::{Footprint, Handle, HandleGuard, Library, Locked, Owned};
-pub use self::retained::Retained;
-pub use self::room::{check_room_to_compile, make_room};
+pub use self::room::make_room;
 pub use self::scratch::{Scratch, workspace};
 pub use self::version::Version;
 pub use self::work::Work;
-use crate::graph::NoCaptures;
+use crate::capture::NoCaptures;
+pub use crate::device::check_room_to_compile;
+pub use crate::extent::Extent;
+pub use crate::fault::Fault;
+pub use crate::order::Retained;
 pub use crate::thread::lock;
 use crate::{Error, HipContext};
 
@@ -72,7 +70,7 @@ pub fn without_captures<R, E: From<Error>>(
     context: &HipContext,
     call: impl FnOnce() -> Result<R, E>,
 ) -> Result<R, E> {
-    context.deferred.relieve(context)?;
+    context.deferred().relieve(context)?;
     let _no_captures = NoCaptures::enter()?;
     context.bind_to_thread()?;
     call()
@@ -88,7 +86,7 @@ pub fn beside_captures<R, E: From<Error>>(
     context: &HipContext,
     call: impl FnOnce() -> Result<R, E>,
 ) -> Result<R, E> {
-    context.deferred.relieve(context)?;
+    context.deferred().relieve(context)?;
     let _relaxed = crate::thread::Relaxed::enter()?;
     call()
 }

@@ -1,18 +1,5 @@
-use std::io;
-
 use crate::thread::check_unrestricted;
 use crate::{Error, HipContext, Result};
-
-/// Checks that ROCm's compiler has room for its files, as it ends the process if a write fails. Call it
-/// before a call that may compile. It takes milliseconds.
-///
-/// # Errors
-///
-/// [`Error::TempFile`], which names the folder.
-pub fn check_room_to_compile() -> Result<()> {
-    rocm_scratch::check(0)
-        .map_err(|error| Error::TempFile(io::Error::new(error.cause.kind(), error)))
-}
 
 /// Makes sure that the driver has `bytes` free for `call`, if need be by [trimming](HipContext::trim),
 /// and returns how many it has.
@@ -26,7 +13,7 @@ pub fn check_room_to_compile() -> Result<()> {
 /// [`Error::OutOfMemory`], and as [`trim`](HipContext::trim).
 pub fn make_room(context: &HipContext, call: &'static str, bytes: usize) -> Result<usize> {
     check_unrestricted()?;
-    context.allocator.headroom.keep(bytes);
+    context.allocator().headroom.keep(bytes);
     let (mut free, _) = context.mem_get_info()?;
     if free < bytes {
         context.trim()?;

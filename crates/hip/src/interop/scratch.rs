@@ -18,7 +18,10 @@ use crate::{CaptureError, DeviceAddress, HipSlice, HipStream, Result, thread};
 /// The memory is uninitialised, and must not be read before it is written.
 pub unsafe fn workspace(stream: &HipStream, bytes: usize) -> Result<HipSlice<u8>> {
     stream.allocate_with(bytes, |bytes| {
-        stream.context().allocator.allocate(&stream.timeline, bytes)
+        stream
+            .context()
+            .allocator()
+            .allocate(&stream.timeline, bytes)
     })
 }
 
@@ -45,7 +48,7 @@ impl Scratch {
         }
         let context = stream.timeline.context;
         let (resource, address) = context
-            .allocator
+            .allocator()
             .allocate_idle(&stream.timeline, bytes.max(1))?;
         Ok(Self { resource, address })
     }
@@ -58,7 +61,7 @@ impl Scratch {
 
 impl Drop for Scratch {
     fn drop(&mut self) {
-        for timeline in self.resource.context.streams.timelines() {
+        for timeline in self.resource.context.timelines().all() {
             self.resource.note(&timeline.tail(), Access::Write);
         }
     }

@@ -2,12 +2,12 @@ use std::fmt;
 
 use smallvec::SmallVec;
 
-use super::Retained;
-use crate::order::{Access, Role, Slot, Use};
+use crate::order::{Access, Retained, Role, Use};
+use crate::slot::Slot;
 use crate::sys::hipStream_t;
 use crate::thread::{Relaxed, Restriction, check_unrestricted, restricted};
 use crate::{
-    DevicePtr, DevicePtrMut, Error, HipSlice, HipStream, HipView, HipViewMut, Result, graph,
+    DevicePtr, DevicePtrMut, Error, HipSlice, HipStream, HipView, HipViewMut, Result, capture,
 };
 
 /// One operation on a stream, and everything that it touches.
@@ -115,7 +115,7 @@ impl<'a> Work<'a> {
     ) -> Result<R, E> {
         let slot = self.open()?;
         // A library's call may allocate or load a module on first use.
-        let _relaxed = graph::relax_if_anyone_captures()?;
+        let _relaxed = capture::relax_if_anyone_captures()?;
         restricted(Restriction::Submit, || queue(slot.raw()))
     }
 
@@ -213,5 +213,20 @@ impl fmt::Debug for Work<'_> {
         f.debug_struct("Work")
             .field("stream", self.stream)
             .finish_non_exhaustive()
+    }
+}
+
+impl<T> Retained<T> {
+    /// Makes later work on `stream`, which may be any device's, wait for the work queued so far that
+    /// mutates the value, revoked or not.
+    ///
+    /// # Errors
+    ///
+    /// Inside a host callback, or if the stream is being captured.
+    pub fn order_before(&self, stream: &HipStream) -> Result<()> {
+        let pending = self.resource.pending(Access::Write);
+        pending
+            .iter()
+            .try_for_each(|mark| stream.timeline.order_after(mark))
     }
 }

@@ -1,12 +1,11 @@
 use std::any::TypeId;
 use std::ffi::c_void;
-use std::marker::PhantomData;
 use std::ptr;
 
 use bytemuck::Pod;
 use hsaco::{Argument, ArgumentKind};
 
-use super::LaunchProblem;
+use crate::LaunchProblem;
 use crate::memory::Region;
 use crate::order::{Role, Use};
 use crate::{DeviceAddress, DevicePtr, DevicePtrMut, HipContext, HipView, HipViewMut};
@@ -63,7 +62,7 @@ pub(crate) trait IntoArg<'a, Kind> {
     reason = "callers infer them, which a private type does not allow"
 )]
 mod kind {
-    use super::PhantomData;
+    use std::marker::PhantomData;
 
     #[derive(Debug)]
     pub struct Borrowed;

@@ -1,8 +1,6 @@
 //! Launching kernels.
 
 mod arg;
-mod config;
-mod problem;
 
 use std::ffi::c_void;
 use std::fmt;
@@ -12,12 +10,10 @@ use tinyvec::TinyVec;
 
 use self::arg::Arg;
 pub use self::arg::{DeviceRepr, KernelArg};
-pub use self::config::LaunchConfig;
-pub(crate) use self::config::Limits;
-pub use self::problem::LaunchProblem;
 use crate::order::{Role, Use};
 use crate::{
-    DevicePtr, DevicePtrMut, Error, EventKind, HipEvent, HipFunction, HipStream, Result, result,
+    DevicePtr, DevicePtrMut, Error, EventKind, HipEvent, HipFunction, HipStream, LaunchConfig,
+    LaunchProblem, Result, result,
 };
 
 /// Up to this many arguments, a launch makes no heap allocation.
@@ -48,7 +44,7 @@ pub(crate) type Locations = SmallVec<[*mut c_void; INLINE_ARGS]>;
 ///
 /// let mut wrong = stream.launch_builder(&scale);
 /// wrong.arg(&3u32).arg(&2.0f64).arg(&mut x);
-/// // SAFETY: as above.
+/// // SAFETY: the kernel stays inside `x`, and the launch is refused anyway.
 /// let error = unsafe { wrong.launch(LaunchConfig::for_num_elems(3)) }.unwrap_err();
 /// assert_eq!(error.to_string(), "cannot launch `scale`: argument 1 must have 4 bytes, but has 8");
 /// # Ok::<(), Box<dyn std::error::Error>>(())
@@ -139,7 +135,8 @@ impl<'a> LaunchArgs<'a> {
                 locations.as_mut_ptr(),
             )
         }?;
-        slot.lane().map_or(Ok(()), |lane| lane.note_kernel(self))
+        slot.lane()
+            .map_or(Ok(()), |lane| lane.note_kernel(self.function, self.uses()))
     }
 
     /// Like [`launch`](Self::launch), between two timing events, which it returns.
@@ -159,7 +156,7 @@ impl<'a> LaunchArgs<'a> {
             .timeline
             .begin_uncaptured("timing a kernel", self.uses())?;
         let start = self.stream.record_event(EventKind::Timing)?;
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller vouches for the kernel with these arguments.
         unsafe { self.launch(config) }?;
         Ok((start, self.stream.record_event(EventKind::Timing)?))
     }
@@ -202,7 +199,8 @@ impl<'a> LaunchArgs<'a> {
             .stream
             .timeline
             .begin_uncaptured("a cooperative launch", self.uses())?;
-        // SAFETY: as in `launch`.
+        // SAFETY: the arguments have the sizes that HIP reads, the slot has ordered and retained what they
+        // name, and the caller vouches for the kernel.
         unsafe {
             result::module::launch_cooperative(
                 self.function.hip_function(),

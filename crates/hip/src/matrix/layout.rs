@@ -1,7 +1,7 @@
 use std::hash::{Hash, Hasher};
 use std::ops::{Bound, Range, RangeBounds};
 
-use crate::interop::Extent;
+use crate::extent::Extent;
 use crate::{Error, Result};
 
 /// Which of a matrix's elements lie side by side.

@@ -4,11 +4,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::{DeviceAddress, HipSlice};
-use crate::context::Context;
-use crate::interop::{Extent, Retained};
+use crate::device::Context;
+use crate::extent::Extent;
+use crate::order::Retained;
 use crate::order::{Reach, Resource};
 use crate::sys::{self, hipExternalMemory_t, hipExternalMemoryHandleType};
-use crate::thread::{Handle, relaxed};
+use crate::thread::{RawHandle, relaxed};
 use crate::{Error, HipContext, Rejected, Result, result};
 
 /// Device memory that another API, such as Vulkan, exported.
@@ -22,7 +23,7 @@ pub type MappedBuffer = HipSlice<u8>;
 
 struct Import {
     context: Context,
-    raw: Handle<hipExternalMemory_t>,
+    raw: RawHandle<hipExternalMemory_t>,
     /// HIP does not close it.
     _file: File,
 }
@@ -91,9 +92,9 @@ impl HipContext {
             description.handle.win32.handle =
                 std::os::windows::io::AsRawHandle::as_raw_handle(&file);
         }
-        self.deferred.relieve(self)?;
+        self.deferred().relieve(self)?;
         // SAFETY: the file is open, and the caller vouches for what it stands for.
-        let raw = Handle(relaxed(|| unsafe {
+        let raw = RawHandle(relaxed(|| unsafe {
             result::memory::import_external(&description)
         })?);
         Ok(ExternalMemory {

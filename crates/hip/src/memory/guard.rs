@@ -50,7 +50,7 @@ impl Drop for SyncOnDrop<'_> {
         self.resource
             .note(&self.stream.timeline.tail(), self.access);
         if self.stream.timeline.is_capturing() {
-            crate::graph::note_raw_use(
+            crate::capture::note_raw_use(
                 &self.stream.timeline,
                 self.resource.use_as(self.access.into()),
             );
@@ -105,11 +105,11 @@ pub struct HostMut<'a, T> {
 
 // SAFETY: it is a `&[T]` and a reference to a `Sync` resource.
 unsafe impl<T: Sync> Send for HostRef<'_, T> {}
-// SAFETY: as above.
+// SAFETY: sharing it gives out only a `&[T]`.
 unsafe impl<T: Sync> Sync for HostRef<'_, T> {}
 // SAFETY: it is a `&mut [T]` and a reference to a `Sync` resource.
 unsafe impl<T: Send> Send for HostMut<'_, T> {}
-// SAFETY: as above.
+// SAFETY: sharing it gives out only a `&[T]`.
 unsafe impl<T: Sync> Sync for HostMut<'_, T> {}
 
 fn elements<T>(host: DeviceAddress, len: usize) -> NonNull<[T]> {
@@ -167,7 +167,7 @@ impl<T> Deref for HostMut<'_, T> {
 
 impl<T> DerefMut for HostMut<'_, T> {
     fn deref_mut(&mut self) -> &mut [T] {
-        // SAFETY: as above, and no other guard is alive.
+        // SAFETY: earlier work has finished, the borrow shuts out new work, and no other guard is alive.
         unsafe { self.elements.as_mut() }
     }
 }

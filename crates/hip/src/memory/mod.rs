@@ -3,7 +3,6 @@
 #[macro_use]
 mod methods;
 
-mod address;
 mod chunks;
 mod external;
 mod guard;
@@ -16,19 +15,16 @@ mod unified;
 mod view;
 mod view_mut;
 
-pub use self::address::DeviceAddress;
 pub use self::chunks::{Chunks, ChunksMut};
 pub use self::external::{ExternalMemory, MappedBuffer};
 pub use self::guard::{HostMut, HostRef, SyncOnDrop};
 pub(crate) use self::host::{Destination, Source};
 pub use self::host::{HostSlice, HostSliceMut};
 pub use self::pinned::PinnedHostSlice;
-pub(crate) use self::pinned::PinnedMemory;
 pub(crate) use self::region::{Owner, Region, size_in_bytes};
 pub use self::slice::HipSlice;
 pub use self::traits::{DevicePtr, DevicePtrMut, DeviceSlice};
-pub use self::unified::{
-    Advice, HipUnifiedSlice, HipUnifiedView, HipUnifiedViewMut, Location, MemAttachFlags,
-};
+pub use self::unified::{Advice, HipUnifiedSlice, Location, MemAttachFlags};
 pub use self::view::HipView;
 pub use self::view_mut::HipViewMut;
+use crate::DeviceAddress;

@@ -1,10 +1,9 @@
-use std::sync::Arc;
-
 use bytemuck::Pod;
 
 use super::slice::allocation_size;
 use super::{DeviceAddress, HipSlice, HostMut, HostRef, Region};
-use crate::context::Context;
+use crate::alloc::PinnedMemory;
+use crate::device::Context;
 use crate::order::{Reach, Resource};
 use crate::thread::relaxed;
 use crate::{HipContext, Rejected, Result, result, sys};
@@ -40,34 +39,6 @@ use crate::{HipContext, Rejected, Result, result, sys};
 pub struct PinnedHostSlice<T> {
     mapped: HipSlice<T>,
     host: DeviceAddress,
-}
-
-/// Memory from `hipHostMalloc`, which the host and every device see at one address.
-pub(crate) struct PinnedMemory(Context, DeviceAddress);
-
-impl PinnedMemory {
-    /// Allocates `bytes`, which is not zero, uninitialised.
-    pub(crate) fn allocate(
-        context: Context,
-        bytes: usize,
-    ) -> Result<(Arc<Resource>, DeviceAddress)> {
-        context.deferred.relieve(context)?;
-        let flags = sys::hipHostMallocPortable | sys::hipHostMallocMapped;
-        let pointer = relaxed(|| result::memory::malloc_host(bytes, flags));
-        let address = pointer.map_err(|error| error.requesting(bytes))?.into();
-        Ok((
-            Resource::object(context, Reach::All, Self(context, address), bytes),
-            address,
-        ))
-    }
-}
-
-impl Drop for PinnedMemory {
-    fn drop(&mut self) {
-        // SAFETY: the memory is ours, and a resource's object is dropped only once it is unused.
-        self.0
-            .record_err(unsafe { result::memory::free_host(self.1.raw()) });
-    }
 }
 
 /// A vector whose elements are registered with HIP.
@@ -129,7 +100,7 @@ impl HipContext {
         }
         let host = DeviceAddress::from(elements.as_mut_ptr());
         let registered = allocation_size::<T>(len)
-            .and_then(|_| self.deferred.relieve(self))
+            .and_then(|_| self.deferred().relieve(self))
             .and_then(|()| {
                 // SAFETY: the vector owns these bytes, and from here on neither moves nor frees them.
                 relaxed(|| unsafe { register(host, bytes) })
@@ -192,7 +163,7 @@ impl<T: Pod> PinnedHostSlice<T> {
     ///
     /// If a kernel faulted.
     pub fn as_mut_slice(&mut self) -> Result<HostMut<'_, T>> {
-        // SAFETY: as above, and the borrow is exclusive.
+        // SAFETY: this is the host's address of the initialised elements, and the borrow is exclusive.
         unsafe { HostMut::new(self.region(), self.host) }
     }
 

@@ -7,7 +7,7 @@ use super::{DeviceAddress, DevicePtrMut, Owner, Region, size_in_bytes};
 use crate::alloc::ALIGNMENT;
 use crate::order::{Access, Reach, Resource};
 use crate::thread::check_unrestricted;
-use crate::{CaptureError, Error, HipStream, Rejected, Result, graph};
+use crate::{Error, HipStream, Rejected, Result};
 
 /// A buffer in a device's memory: the device's `Box<[T]>`.
 ///
@@ -40,22 +40,6 @@ pub struct HipSlice<T> {
 }
 
 impl HipStream {
-    /// A buffer of `len` zeroed elements.
-    ///
-    /// If this thread is capturing the stream, the buffer belongs to the graph, and other work can
-    /// use it only once that has been launched.
-    ///
-    /// # Errors
-    ///
-    /// [`Error::OutOfMemory`], [`Error::SizeOverflow`], or if another thread is capturing the stream.
-    #[doc(alias = "ValidAsZeroBits")]
-    pub fn alloc_zeros<T: Pod>(&self, len: usize) -> Result<HipSlice<T>> {
-        // SAFETY: it is written before anyone can read it.
-        let mut buffer = unsafe { self.alloc(len) }?;
-        self.memset_zeros(&mut buffer)?;
-        Ok(buffer)
-    }
-
     /// A buffer of `len` elements. It usually comes from the cache, without a call to HIP.
     ///
     /// # Errors
@@ -67,9 +51,13 @@ impl HipStream {
     /// The elements are uninitialised, and must not be read before they are written.
     #[inline]
     pub unsafe fn alloc<T: Pod>(&self, len: usize) -> Result<HipSlice<T>> {
-        self.allocate_with(len, |bytes| match self.timeline.recording_lane() {
-            Some(lane) => lane.allocate(&self.timeline, bytes),
-            None => self.context().allocator.allocate(&self.timeline, bytes),
+        self.allocate_with(len, |bytes| match self.timeline.recording_lane()? {
+            Some(lane) => {
+                self.context()
+                    .allocator()
+                    .allocate_captured(&lane, &self.timeline, bytes)
+            }
+            None => self.context().allocator().allocate(&self.timeline, bytes),
         })
     }
 
@@ -100,17 +88,17 @@ impl HipStream {
         Ok(HipSlice::from_parts(self, resource, address, len))
     }
 
-    /// The same as [`HipSlice::from_raw`].
+    /// Takes over memory from `hipMalloc`. It is [`HipSlice::from_raw`] under cudarc's name.
     ///
     /// # Safety
     ///
-    /// As there.
+    /// The memory must meet the conditions of [`HipSlice::from_raw`].
     pub unsafe fn upgrade_device_ptr<T: Pod>(
         &self,
         address: DeviceAddress,
         len: usize,
     ) -> HipSlice<T> {
-        // SAFETY: the caller's promise.
+        // SAFETY: this function has the conditions of `from_raw`.
         unsafe { HipSlice::from_raw(self, address, len) }
     }
 }
@@ -224,7 +212,7 @@ impl<T: Pod> HipSlice<T> {
         let resource = match address {
             DeviceAddress::NULL => Resource::unbacked(context, Reach::All),
             _ => context
-                .allocator
+                .allocator()
                 .adopt(context, address, len.saturating_mul(size_of::<T>())),
         };
         Self::after_queued_work(stream, resource, address, len)
@@ -315,55 +303,6 @@ impl<T: Pod> HipSlice<T> {
             element: PhantomData,
         })
     }
-
-    /// A copy, made on the buffer's own stream unless a capture is in the way.
-    ///
-    /// If this thread is capturing another stream of the device, the copy is part of that capture.
-    /// If another thread is capturing the buffer's stream, it is made on
-    /// [this thread's](crate::HipContext::per_thread_stream).
-    ///
-    /// # Errors
-    ///
-    /// As [`HipStream::clone_dtod`].
-    pub fn try_clone(&self) -> Result<Self> {
-        check_unrestricted()?;
-        let own = self.stream();
-        let is_captured_here = own.timeline.lane().is_some_and(|lane| lane.is_ours());
-        // On the buffer's stream it would run now, and replays would see stale data.
-        if !is_captured_here && let Some(captured) = graph::captured_stream(self.context()) {
-            return captured.clone_dtod(self);
-        }
-        match own.clone_dtod(self) {
-            Err(Error::Capture(CaptureError::OtherThread)) => {
-                self.context().per_thread_stream()?.clone_dtod(self)
-            }
-            copied => copied,
-        }
-    }
 }
 
 buffer_traits!(mut HipSlice);
-
-impl<T: Pod> Clone for HipSlice<T> {
-    /// # Panics
-    ///
-    /// Where [`try_clone`](Self::try_clone) fails, as when memory runs out.
-    #[track_caller]
-    fn clone(&self) -> Self {
-        match self.try_clone() {
-            Ok(copy) => copy,
-            Err(error) => panic!("cannot clone a buffer: {error}"),
-        }
-    }
-}
-
-impl<T: Pod> TryFrom<HipSlice<T>> for Vec<T> {
-    type Error = Rejected<HipSlice<T>>;
-
-    fn try_from(buffer: HipSlice<T>) -> Result<Self, Self::Error> {
-        buffer
-            .stream()
-            .clone_dtoh(&buffer)
-            .map_err(|error| Rejected::new(error, buffer))
-    }
-}

@@ -118,3 +118,21 @@ pub trait DevicePtrMut<T>: DevicePtr<T> + SealedMut<T> {
         self.device_ptr_mut(stream).map(drop)
     }
 }
+
+buffer_traits!(HipView<'_>);
+
+buffer_traits!(mut HipViewMut<'_>);
+
+impl<'a, T, B: DevicePtr<T>> From<&'a B> for HipView<'a, T> {
+    #[inline]
+    fn from(buffer: &'a B) -> Self {
+        buffer.as_view()
+    }
+}
+
+impl<'a, T, B: DevicePtrMut<T>> From<&'a mut B> for HipViewMut<'a, T> {
+    #[inline]
+    fn from(buffer: &'a mut B) -> Self {
+        buffer.as_view_mut()
+    }
+}

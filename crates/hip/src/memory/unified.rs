@@ -3,8 +3,8 @@ use std::iter::once;
 
 use bytemuck::Pod;
 
-use super::{DeviceAddress, HipSlice, HipView, HipViewMut, HostMut, HostRef, Region};
-use crate::context::Context;
+use super::{DeviceAddress, HipSlice, HostMut, HostRef, Region};
+use crate::device::Context;
 use crate::order::{Reach, Resource, Role};
 use crate::sys::{self, hipError_t, hipMemoryAdvise};
 use crate::thread::relaxed;
@@ -31,14 +31,6 @@ pub struct HipUnifiedSlice<T> {
     memory: HipSlice<T>,
     attachment: MemAttachFlags,
 }
-
-/// A view of a unified buffer, which is like any other.
-#[doc(alias = "UnifiedView")]
-pub type HipUnifiedView<'a, T> = HipView<'a, T>;
-
-/// A mutable view of a unified buffer, which is like any other.
-#[doc(alias = "UnifiedViewMut")]
-pub type HipUnifiedViewMut<'a, T> = HipViewMut<'a, T>;
 
 /// Who is expected to use a unified buffer. It is a hint: ordering does not depend on it.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -114,7 +106,7 @@ impl HipContext {
     pub fn alloc_unified<T: Pod>(&self, len: usize) -> Result<HipUnifiedSlice<T>> {
         let (context, attachment) = (self.shared(), MemAttachFlags::Global);
         let memory = self.default_stream().allocate_with(len, |bytes| {
-            self.deferred.relieve(self)?;
+            self.deferred().relieve(self)?;
             let pointer = relaxed(|| result::memory::malloc_managed(bytes, attachment.raw()));
             let address = DeviceAddress::from(pointer.map_err(|error| match error.status() {
                 Some(hipError_t::hipErrorStreamCaptureUnsupported) => {
@@ -274,7 +266,7 @@ impl<T: Pod> HipUnifiedSlice<T> {
     ///
     /// If a kernel faulted.
     pub fn as_mut_slice(&mut self) -> Result<HostMut<'_, T>> {
-        // SAFETY: as above, and the borrow is exclusive.
+        // SAFETY: the host can reach managed memory, it is initialised, and the borrow is exclusive.
         unsafe { HostMut::new(self.region(), self.address()) }
     }
 }

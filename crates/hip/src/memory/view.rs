@@ -1,4 +1,4 @@
-use super::{DevicePtr, Region};
+use super::Region;
 
 /// Part of a buffer that work may read: the device's `&[T]`.
 ///
@@ -27,7 +27,7 @@ use super::{DevicePtr, Region};
 /// stream.memset_zeros(&mut numbers.as_view())?;
 /// # Ok::<(), hip::Error>(())
 /// ```
-#[doc(alias = "CudaView")]
+#[doc(alias("CudaView", "UnifiedView", "HipUnifiedView"))]
 pub struct HipView<'a, T>(pub(crate) Region<'a, T>);
 
 impl<'a, T> HipView<'a, T> {
@@ -37,15 +37,6 @@ impl<'a, T> HipView<'a, T> {
     }
 
     shared_methods!('a);
-}
-
-buffer_traits!(HipView<'_>);
-
-impl<'a, T, B: DevicePtr<T>> From<&'a B> for HipView<'a, T> {
-    #[inline]
-    fn from(buffer: &'a B) -> Self {
-        buffer.as_view()
-    }
 }
 
 impl<T> Clone for HipView<'_, T> {

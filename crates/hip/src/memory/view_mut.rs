@@ -2,7 +2,7 @@ use std::ops::RangeBounds;
 
 use bytemuck::Pod;
 
-use super::{DevicePtrMut, HipView, Region};
+use super::{HipView, Region};
 
 /// Part of a buffer that work may write: the device's `&mut [T]`.
 ///
@@ -30,7 +30,7 @@ use super::{DevicePtrMut, HipView, Region};
 /// stream.memcpy_dtod(&numbers.slice(..2), &mut numbers.slice_mut(1..))?;
 /// # Ok::<(), hip::Error>(())
 /// ```
-#[doc(alias = "CudaViewMut")]
+#[doc(alias("CudaViewMut", "UnifiedViewMut", "HipUnifiedViewMut"))]
 pub struct HipViewMut<'a, T>(pub(crate) Region<'a, T>);
 
 impl<'a, T> HipViewMut<'a, T> {
@@ -63,17 +63,8 @@ impl<'a, T> HipViewMut<'a, T> {
     }
 }
 
-buffer_traits!(mut HipViewMut<'_>);
-
 impl<'a, T> From<HipViewMut<'a, T>> for HipView<'a, T> {
     fn from(view: HipViewMut<'a, T>) -> Self {
         Self(view.0)
-    }
-}
-
-impl<'a, T, B: DevicePtrMut<T>> From<&'a mut B> for HipViewMut<'a, T> {
-    #[inline]
-    fn from(buffer: &'a mut B) -> Self {
-        buffer.as_view_mut()
     }
 }

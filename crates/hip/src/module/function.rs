@@ -5,10 +5,10 @@ use std::sync::Arc;
 use hsaco::Kernel;
 
 use super::HipModule;
-use crate::launch::Limits;
+use super::limits::Limits;
 use crate::order::{Role, Use};
 use crate::sys::{hipFunction_attribute as Attribute, hipFunction_t};
-use crate::thread::Handle;
+use crate::thread::RawHandle;
 use crate::{Error, HipContext, Result, result};
 
 /// A kernel that can be launched. Clones are cheap, and keep the module loaded.
@@ -28,7 +28,7 @@ pub struct HipFunction(Arc<Inner>);
 
 struct Inner {
     module: Arc<HipModule>,
-    raw: Handle<hipFunction_t>,
+    raw: RawHandle<hipFunction_t>,
     name: String,
     kernel: Kernel,
     limits: Limits,
@@ -44,7 +44,7 @@ impl HipFunction {
         let limits = Limits::new(module.context().properties(), kernel);
         Self(Arc::new(Inner {
             module,
-            raw: Handle(raw),
+            raw: RawHandle(raw),
             name: name.into(),
             kernel: kernel.clone(),
             limits,

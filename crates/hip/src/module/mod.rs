@@ -1,6 +1,7 @@
 //! Loaded code objects and their kernels.
 
 mod function;
+mod limits;
 mod spirv;
 
 use std::collections::HashMap;
@@ -11,16 +12,16 @@ use std::sync::{Arc, Mutex, Weak};
 use hsaco::{CodeObject, Hsaco};
 
 pub use self::function::HipFunction;
-use crate::context::Context;
+use crate::device::Context;
 use crate::order::{Access, Reach, Resource};
 use crate::sys::hipModule_t;
-use crate::thread::{Handle, lock, relaxed};
+use crate::thread::{RawHandle, lock, relaxed};
 use crate::{Error, HipContext, HipSlice, HipStream, Result, result};
 
 /// Code that has been loaded on a device. It stays loaded while any work or graph uses it.
 #[doc(alias = "CudaModule")]
 pub struct HipModule {
-    raw: Handle<hipModule_t>,
+    raw: RawHandle<hipModule_t>,
     code: CodeObject,
     resource: Arc<Resource>,
     /// The globals that have been handed out, by name.
@@ -29,7 +30,7 @@ pub struct HipModule {
 
 struct Loaded {
     context: Context,
-    raw: Handle<hipModule_t>,
+    raw: RawHandle<hipModule_t>,
     /// HIP keeps pointing into the image.
     image: Option<CodeObject>,
 }
@@ -84,10 +85,10 @@ impl HipContext {
         hsaco: impl Into<Hsaco>,
     ) -> Result<Arc<HipModule>> {
         let (context, code) = (self.shared(), self.code_from(&hsaco.into())?);
-        self.deferred.relieve(self)?;
+        self.deferred().relieve(self)?;
         let bytes = code.as_bytes().len();
         // SAFETY: `hsaco` has checked that the image is whole, and `Loaded` keeps it.
-        let raw = Handle(relaxed(|| unsafe {
+        let raw = RawHandle(relaxed(|| unsafe {
             result::module::load(code.as_bytes().as_ptr().cast())
         })?);
         tracing::debug!(

@@ -1,18 +1,23 @@
-//! Orders work across streams.
+//! Orders work across streams, and keeps what it uses alive.
 //!
-//! Each stream numbers its work on a [`Timeline`]. Each [`Resource`] remembers the numbers that
-//! last touched it. An operation takes a [`Slot`] on its stream, which first makes the stream wait
-//! for whatever conflicts and is not yet covered.
+//! Each stream numbers its operations on a [`Timeline`]. Each [`Resource`] remembers the numbers of its
+//! last write and of the reads since. A stream that is about to conflict with unfinished work on another
+//! waits for a [fence](timeline::Fence) of that one: an event that is recorded only when someone needs it.
+//! A dropped resource hands those numbers on, to the allocator or to [deferred destruction](deferred).
 //!
-//! Locks are taken in this order: one timeline, its capture, one resource, then the context's
-//! lists. None is held while the host waits for the device.
+//! Locks are taken in this order: one timeline, the turn to add graph nodes, a capture, one resource, then
+//! the device's lists. None is held while the host waits for the device.
 
 mod accesses;
+mod deferred;
+mod relays;
 mod resource;
-mod slot;
+mod retained;
 mod timeline;
+mod timelines;
+mod waits;
 
-pub(crate) use accesses::{Access, Accesses};
-pub(crate) use resource::{Backing, History, Reach, Resource, Role, Use};
-pub(crate) use slot::Slot;
-pub(crate) use timeline::{Mark, Timeline};
+pub(crate) use self::accesses::{Access, Accesses};
+pub(crate) use self::resource::{Backing, Obstacle, Reach, Recycler, Resource, Role, Use};
+pub use self::retained::Retained;
+pub(crate) use self::timeline::{Detach, History, Lease, Mark, State, Timeline};

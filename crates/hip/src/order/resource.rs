@@ -3,14 +3,11 @@ use std::sync::atomic::{AtomicBool, AtomicU8};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::{Access, Accesses, Mark, Timeline};
-use crate::alloc::DeviceMemory;
-use crate::context::Context;
+use super::accesses::Access;
+use super::timeline::{History, Mark, Timeline};
+use crate::device::{Context, DeviceMemory};
 use crate::thread::{check_unrestricted, is_forked, lock, wait_until};
 use crate::{CaptureError, Error, HipContext, Result};
-
-/// The work that may still be touching a resource.
-pub(crate) type History = Accesses<Arc<Timeline>>;
 
 /// Something that queued work uses: an allocation, a module, a graph or a library's handle.
 ///
@@ -35,10 +32,18 @@ pub(crate) enum Reach {
     All,
 }
 
+/// Where device memory goes back to.
+pub(crate) trait Recycler: Sync {
+    /// Takes `memory` back, which the work in `history` may still be using. It must not call HIP.
+    fn release(&self, context: Context, memory: DeviceMemory, history: History);
+    /// Stops counting `memory`, which was given away.
+    fn disown(&self, memory: &DeviceMemory);
+}
+
 pub(crate) enum Backing {
     /// Nothing to release.
     None,
-    Device(DeviceMemory),
+    Device(DeviceMemory, &'static dyn Recycler),
     /// Dropped once the device is idle. `bytes` is how much memory that gives back.
     Object {
         object: Box<dyn Send + Sync>,
@@ -122,7 +127,7 @@ impl Use<'_> {
 }
 
 /// What keeps an operation from being queued right now.
-pub(super) enum Obstacle {
+pub(crate) enum Obstacle {
     /// Work on another stream.
     Work(Mark),
     /// An operation that another thread is still queueing.
@@ -183,7 +188,7 @@ impl Resource {
 
     pub(crate) fn device_memory(&self) -> Option<&DeviceMemory> {
         match &self.backing {
-            Backing::Device(memory) => Some(memory),
+            Backing::Device(memory, _) => Some(memory),
             _ => None,
         }
     }
@@ -223,7 +228,7 @@ impl Resource {
     /// Records work `number` of `timeline` as making `access`, unless something is in the way.
     /// `is_covered` tells which other work the timeline has waited for.
     #[inline]
-    pub(super) fn claim(
+    pub(crate) fn claim(
         &self,
         timeline: &Arc<Timeline>,
         number: u64,
@@ -333,7 +338,7 @@ impl Resource {
         *lock(&self.usage).unlocked.count(access) -= 1;
     }
 
-    pub(super) fn wait_for_unlocked(&self, access: Access) {
+    pub(crate) fn wait_for_unlocked(&self, access: Access) {
         wait_until(|| !lock(&self.usage).unlocked.exclude(access));
     }
 
@@ -351,7 +356,7 @@ impl Resource {
     pub(crate) fn track_kernels(&self, access: Access) {
         let level = if access == Access::Read { 1 } else { 2 };
         if self.kernel_access.fetch_max(level, Release) < level {
-            for timeline in self.context.streams.timelines() {
+            for timeline in self.context.timelines().all() {
                 self.note(&timeline.settled_tail(), access);
             }
         }
@@ -366,16 +371,14 @@ impl Drop for Resource {
         match std::mem::replace(&mut self.backing, Backing::None) {
             Backing::None => {}
             backing if is_forked() => std::mem::forget(backing),
-            Backing::Device(memory) if *self.disowned.get_mut() => {
-                self.context.allocator.disown(&memory)
+            Backing::Device(memory, recycler) if *self.disowned.get_mut() => {
+                recycler.disown(&memory)
             }
-            Backing::Device(memory) => {
-                self.context
-                    .allocator
-                    .release(self.context, memory, history)
-            }
+            Backing::Device(memory, recycler) => recycler.release(self.context, memory, history),
             Backing::Object { object, .. } if *self.disowned.get_mut() => std::mem::forget(object),
-            Backing::Object { object, bytes } => self.context.deferred.push(object, bytes, history),
+            Backing::Object { object, bytes } => {
+                self.context.deferred().push(object, bytes, history)
+            }
         }
     }
 }

@@ -1,14 +1,13 @@
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
-use crate::context::Context;
-use crate::event::{EventKind, PooledEvent};
-use crate::graph::{self, Lane};
+use super::accesses::Accesses;
+use crate::device::{Context, EventKind, PooledEvent};
 use crate::sys::hipStream_t;
-use crate::thread::{Handle, lock, relaxed, wait_until};
-use crate::{HipStream, Result, result};
+use crate::thread::{self, RawHandle, lock, relaxed, wait_until};
+use crate::{CaptureError, Result, result};
 
 /// Beyond this many fences, recording one first looks for finished ones to recycle.
 const FENCES_BEFORE_POLLING: usize = 16;
@@ -19,7 +18,7 @@ const FENCES_BEFORE_POLLING: usize = 16;
 pub(crate) struct Timeline {
     pub(crate) id: u64,
     pub(crate) context: Context,
-    raw: Handle<hipStream_t>,
+    raw: RawHandle<hipStream_t>,
     /// The last number handed out. Its work is queued by the time that `state` is unlocked.
     issued: AtomicU64,
     /// All work up to this number is known to have finished.
@@ -30,28 +29,27 @@ pub(crate) struct Timeline {
     leases: AtomicUsize,
     /// How many are out for queueing work.
     queueing: AtomicUsize,
-    /// Mirrors `state.lane`, for allocation, which takes no lock otherwise.
-    capturing: AtomicBool,
+    /// The [thread](thread::id) that is capturing the stream, or 0. It changes under the lock.
+    captured_by: AtomicU64,
     state: Mutex<State>,
 }
 
 #[derive(Default)]
-pub(super) struct State {
+pub(crate) struct State {
     /// In order of their numbers.
     fences: VecDeque<Fence>,
     /// For other timelines, the number up to which this one has waited for them.
     waited: Vec<(Weak<Timeline>, u64)>,
     /// The raw stream and the events recorded on it are off limits: see [`Timeline::detach`].
     detached: bool,
-    relay: Option<Arc<HipStream>>,
-    pub(super) lane: Option<Lane>,
+    relay: Option<RawHandle<hipStream_t>>,
 }
 
 /// An event that completes after all work up to `number`.
 #[derive(Clone)]
-pub(super) struct Fence {
+pub(crate) struct Fence {
     pub(super) number: u64,
-    pub(super) event: Arc<PooledEvent>,
+    pub(crate) event: Arc<PooledEvent>,
 }
 
 impl Fence {
@@ -61,6 +59,18 @@ impl Fence {
         !self.event.is_exposed()
     }
 }
+
+/// Why a timeline stops using its raw stream.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Detach {
+    /// This thread is about to capture it.
+    ToCapture,
+    /// It was borrowed, and its owner may now destroy it.
+    ToReturn,
+}
+
+/// The work that may still be touching a resource.
+pub(crate) type History = Accesses<Arc<Timeline>>;
 
 /// A point on a timeline.
 #[derive(Clone)]
@@ -93,7 +103,7 @@ impl PartialEq for Timeline {
 
 impl State {
     #[inline]
-    pub(super) fn has_waited(&self, other: &Arc<Timeline>, number: u64) -> bool {
+    pub(crate) fn has_waited(&self, other: &Arc<Timeline>, number: u64) -> bool {
         self.waited
             .iter()
             .any(|(timeline, up_to)| timeline.as_ptr() == Arc::as_ptr(other) && *up_to >= number)
@@ -116,13 +126,13 @@ impl Timeline {
         Arc::new(Self {
             id: NEXT_ID.fetch_add(1, Relaxed),
             context,
-            raw: Handle(raw),
+            raw: RawHandle(raw),
             issued: AtomicU64::new(0),
             finished: AtomicU64::new(0),
             last_stall: AtomicU64::new(0),
             leases: AtomicUsize::new(0),
             queueing: AtomicUsize::new(0),
-            capturing: AtomicBool::new(false),
+            captured_by: AtomicU64::new(0),
             state: Mutex::default(),
         })
     }
@@ -133,7 +143,7 @@ impl Timeline {
     }
 
     #[inline]
-    pub(super) fn lock(&self) -> MutexGuard<'_, State> {
+    pub(crate) fn lock(&self) -> MutexGuard<'_, State> {
         lock(&self.state)
     }
 
@@ -145,7 +155,7 @@ impl Timeline {
     }
 
     #[inline]
-    pub(super) fn next_number(&self) -> u64 {
+    pub(crate) fn next_number(&self) -> u64 {
         self.issued.fetch_add(1, AcqRel) + 1
     }
 
@@ -186,25 +196,25 @@ impl Timeline {
 
     /// Prepares for work `number`, which waits on another party. A fence recorded on demand would
     /// land behind it, and deadlock if that party needs the fence.
-    pub(super) fn fence_before_stall(&self, state: &mut State, number: u64) -> Result<()> {
+    pub(crate) fn fence_before_stall(&self, state: &mut State, number: u64) -> Result<()> {
         self.record_fence(state, number - 1, EventKind::Ordering)?;
         self.note_stall(number);
         Ok(())
     }
 
-    pub(super) fn note_stall(&self, number: u64) {
+    pub(crate) fn note_stall(&self, number: u64) {
         self.last_stall.fetch_max(number, AcqRel);
     }
 
     /// Records a fence at the tail of the attached stream, whose device is current.
-    pub(super) fn record_fence(
+    pub(crate) fn record_fence(
         &self,
         state: &mut State,
         number: u64,
         kind: EventKind,
     ) -> Result<Fence> {
         self.recycle_fences(state, FENCES_BEFORE_POLLING)?;
-        let event = Arc::new(self.context.events.take(self.context, kind)?);
+        let event = Arc::new(self.context.events().take(self.context, kind)?);
         // SAFETY: the event is ours, and a stream is alive while it is attached.
         unsafe { result::event::record(event.raw(), self.raw()) }?;
         let fence = Fence { number, event };
@@ -272,7 +282,7 @@ impl Timeline {
     }
 
     /// Like [`Self::lease`], for a call that queues work. The timeline stays attached meanwhile.
-    pub(super) fn lease_to_queue(&self, state: &State) -> Option<Lease<'_>> {
+    pub(crate) fn lease_to_queue(&self, state: &State) -> Option<Lease<'_>> {
         (!state.detached).then(|| Lease::count(&self.queueing))
     }
 
@@ -338,32 +348,34 @@ impl Timeline {
         Ok(())
     }
 
-    /// Stops using the raw stream: until [`Self::reattach`] if `lane` is about to capture it, and
-    /// otherwise for good, as its owner may destroy it.
+    /// Stops using the raw stream: until [`Self::reattach`] for a capture, and otherwise for good.
     ///
     /// HIP refuses, ignores or crashes on an event whose stream is capturing or destroyed, so the
     /// pending fences are replaced by ones on a relay stream that waits for them.
-    pub(crate) fn detach(&self, lane: Option<Lane>) -> Result<()> {
+    pub(crate) fn detach(&self, reason: Detach) -> Result<()> {
         self.context.bind_to_thread()?;
         // Taken before the lock, because making a stream can wait for the device.
-        let known = self.lock().relay.clone();
-        let relay = known.map_or_else(|| self.context.streams.take_helper(self.context), Ok)?;
-        self.context.bind_to_thread()?;
+        let known = self.lock().relay;
+        let relay = known.map_or_else(|| self.context.relays().take(), Ok)?;
         {
             // The last fence must cover all work, as none can be recorded later.
             let mut state = self.lock_when_all_is_queued();
-            if state.lane.is_some() {
-                return Err(crate::CaptureError::AlreadyCapturing.into());
+            let kept = *state.relay.get_or_insert(relay);
+            self.context
+                .relays()
+                .put_back(Some(relay).filter(|&spare| spare != kept));
+            if self.is_capturing() {
+                return Err(CaptureError::AlreadyCapturing.into());
             }
-            let relay = state.relay.get_or_insert(relay).hip_stream();
+            let RawHandle(relay) = kept;
             self.recycle_fences(&mut state, 0)?;
             self.record_fence(&mut state, self.next_number(), EventKind::Ordering)?;
             for fence in state.fences.iter_mut().filter(|fence| fence.holds()) {
                 let stand_in = self
                     .context
-                    .events
+                    .events()
                     .take(self.context, EventKind::Ordering)?;
-                // SAFETY: the events are ours, and helper streams are never destroyed.
+                // SAFETY: the events are ours, and a relay lives while a timeline has it.
                 unsafe {
                     result::stream::wait_event(relay, fence.event.raw())?;
                     result::event::record(stand_in.raw(), relay)?;
@@ -374,8 +386,9 @@ impl Timeline {
             }
             state.fences.retain(Fence::holds);
             state.detached = true;
-            self.capturing.store(lane.is_some(), Release);
-            state.lane = lane;
+            if reason == Detach::ToCapture {
+                self.captured_by.store(thread::id(), Release);
+            }
         }
         self.wait_for_leases();
         Ok(())
@@ -385,14 +398,11 @@ impl Timeline {
     pub(crate) fn reattach(&self) {
         let mut state = self.lock();
         state.detached = false;
-        self.capturing.store(false, Release);
-        let lane = state.lane.take();
-        drop(state);
-        drop(lane);
+        self.captured_by.store(0, Release);
     }
 
     /// Ends the use of a stream that is idle, or of which nothing more can be learnt.
-    pub(crate) fn retire(&self) {
+    pub(super) fn retire(&self) {
         let relay = {
             let mut state = self.lock();
             state.detached = true;
@@ -402,7 +412,7 @@ impl Timeline {
             state.relay.take()
         };
         self.wait_for_leases();
-        self.context.streams.forget(self, relay);
+        self.context.relays().put_back(relay);
     }
 
     fn wait_for_leases(&self) {
@@ -411,21 +421,13 @@ impl Timeline {
 
     #[inline]
     pub(crate) fn is_capturing(&self) -> bool {
-        self.capturing.load(Acquire)
+        self.captured_by.load(Acquire) != 0
     }
 
-    /// The capture that the stream is part of.
+    /// Whether this thread is capturing the stream.
     #[inline]
-    pub(crate) fn lane(&self) -> Option<Lane> {
-        self.is_capturing()
-            .then(|| self.lock().lane.clone())
-            .flatten()
-    }
-
-    /// The capture that work which this thread gave the stream would go into.
-    #[inline]
-    pub(crate) fn recording_lane(&self) -> Option<Lane> {
-        self.lane().or_else(|| graph::own_lane(self.context))
+    pub(crate) fn is_captured_here(&self) -> bool {
+        self.is_capturing() && self.captured_by.load(Acquire) == thread::id()
     }
 
     /// Like [`Self::tail`], but also after whatever another thread is in the middle of queueing.

@@ -29,6 +29,6 @@ wrap! { unsafe:
 ///
 /// `event` must be a live event.
 pub unsafe fn query(event: hipEvent_t) -> Result<bool> {
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller keeps the event alive.
     super::check_ready("hipEventQuery", unsafe { sys::hipEventQuery(event) })
 }

@@ -73,7 +73,7 @@ pub(super) fn list(nodes: &[hipGraphNode_t]) -> *const hipGraphNode_t {
 /// `graph` must be a live graph that no other thread is using.
 pub unsafe fn nodes(graph: hipGraph_t) -> Result<Vec<hipGraphNode_t>> {
     let get = |nodes, len: &mut usize| {
-        // SAFETY: the caller's promise; `nodes` is null or has room for `len` nodes.
+        // SAFETY: the caller has the graph alive and to itself, and `nodes` is null or has room for `len` nodes.
         super::check("hipGraphGetNodes", unsafe {
             sys::hipGraphGetNodes(graph, nodes, len)
         })

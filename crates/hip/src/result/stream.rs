@@ -46,7 +46,7 @@ wrap! { unsafe:
 ///
 /// `stream` must be a live stream.
 pub unsafe fn query(stream: hipStream_t) -> Result<bool> {
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller keeps the stream alive.
     super::check_ready("hipStreamQuery", unsafe { sys::hipStreamQuery(stream) })
 }
 
@@ -73,7 +73,7 @@ pub fn exchange_capture_mode(mut mode: hipStreamCaptureMode) -> Result<hipStream
 pub unsafe fn capture_dependencies(stream: hipStream_t) -> Result<Vec<hipGraphNode_t>> {
     let mut state = hipStreamCaptureStatus::hipStreamCaptureStatusNone;
     let (mut id, mut graph, mut nodes, mut len) = (0, ptr::null_mut(), ptr::null(), 0);
-    // SAFETY: the caller's promise; the outputs outlive the call.
+    // SAFETY: the caller keeps the stream alive, and the outputs outlive the call.
     let status = unsafe {
         sys::hipStreamGetCaptureInfo_v2(
             stream, &mut state, &mut id, &mut graph, &mut nodes, &mut len,

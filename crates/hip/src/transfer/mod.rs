@@ -16,7 +16,7 @@ use bytemuck::Pod;
 pub use self::progress::Progress;
 use self::progress::{Callback, Meter};
 use self::worker::Worker;
-use crate::interop::Extent;
+use crate::extent::Extent;
 use crate::{DevicePtr, DevicePtrMut, Error, HipSlice, HipStream, HipView, HipViewMut, Result};
 
 /// More gain little: they share the memory bus.

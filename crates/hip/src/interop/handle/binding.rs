@@ -6,7 +6,7 @@ use super::library::{Footprint, Library};
 use crate::interop::{self, Retained, Work, workspace};
 use crate::order::{Access, Role};
 use crate::thread::lock;
-use crate::{Error, HipContext, HipSlice, HipStream, graph};
+use crate::{Error, HipContext, HipSlice, HipStream, capture};
 
 /// A C handle that is destroyed when this is dropped.
 pub struct Owned<L: Library> {
@@ -116,7 +116,7 @@ impl<L: Library> Binding<L> {
     fn note_use_on(&self, stream: &HipStream) {
         let resource = &self.library.resource;
         resource.note(&stream.timeline.tail(), Access::Write);
-        graph::note_raw_use(&stream.timeline, resource.use_as(Role::Write));
+        capture::note_raw_use(&stream.timeline, resource.use_as(Role::Write));
     }
 
     /// Moves to `stream`, and returns the stream that it had.

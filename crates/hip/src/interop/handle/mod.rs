@@ -318,7 +318,7 @@ impl<L: Library> fmt::Debug for HandleGuard<'_, L> {
 
 /// Defines the methods that every library's handle has: `context`, `stream` and `set_stream`.
 ///
-/// Use it in the `impl` of a type whose field `handle` is a [`Handle`](crate::interop::Handle), in a
+/// Use it in the `impl` of a type whose field `handle` is a [`Handle`], in a
 /// crate that has a [`library_error!`](crate::library_error).
 #[macro_export]
 macro_rules! handle_methods {

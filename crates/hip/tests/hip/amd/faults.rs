@@ -115,11 +115,8 @@ fn other_threads_cannot_take_the_room_that_was_made_for_a_library() {
         let (context, stream) = (device(0), new_stream());
         hip::interop::make_room(&context, "a library", 16 << 20).unwrap();
         // SAFETY: nothing is read.
-        let fill = || {
-            Vec::from_iter(std::iter::from_fn(|| {
-                unsafe { stream.alloc::<u8>(1 << 20) }.ok()
-            }))
-        };
+        let take = || unsafe { stream.alloc::<u8>(1 << 20) }.ok();
+        let fill = || Vec::from_iter(std::iter::from_fn(take));
         let _ballast = std::thread::scope(|scope| {
             [(); 4]
                 .map(|()| scope.spawn(fill))

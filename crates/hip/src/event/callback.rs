@@ -2,8 +2,8 @@ use std::any::Any;
 use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use crate::context::Context;
-use crate::order::Slot;
+use crate::device::Context;
+use crate::slot::Slot;
 use crate::thread::{Restriction, restricted};
 use crate::{Error, HipStream, Result, result};
 

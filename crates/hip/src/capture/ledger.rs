@@ -4,7 +4,7 @@ use super::contents::ResourceId;
 use crate::order::{Access, Accesses, Role, Use};
 
 /// How the parts of one graph, its nodes or its lanes, have touched each resource.
-pub(super) struct Ledger<Party>(HashMap<ResourceId, Entry<Party>>);
+pub(crate) struct Ledger<Party>(HashMap<ResourceId, Entry<Party>>);
 
 struct Entry<Party> {
     accesses: Accesses<Party>,
@@ -31,7 +31,7 @@ impl<Party: Clone + PartialEq> Ledger<Party> {
     }
 
     /// The work that `used` must come after.
-    pub(super) fn conflicts(&mut self, used: Use<'_>) -> Vec<(Party, u64)> {
+    pub(crate) fn conflicts(&mut self, used: Use<'_>) -> Vec<(Party, u64)> {
         let (Some(access), Some(entry)) = (
             used.access(),
             self.0.get_mut(&ResourceId::of(used.resource)),
@@ -52,7 +52,7 @@ impl<Party: Clone + PartialEq> Ledger<Party> {
     }
 
     /// Records a use, and returns the accesses to add it to if it needs ordering.
-    pub(super) fn note(
+    pub(crate) fn note(
         &mut self,
         party: &Party,
         number: u64,
@@ -66,7 +66,7 @@ impl<Party: Clone + PartialEq> Ledger<Party> {
     }
 
     /// Whether no party other than `party` has touched the buffer.
-    pub(super) fn is_local_to(&self, party: &Party, buffer: ResourceId) -> bool {
+    pub(crate) fn is_local_to(&self, party: &Party, buffer: ResourceId) -> bool {
         self.0
             .get(&buffer)
             .is_none_or(|entry| entry.accesses.parties().all(|other| other == party))

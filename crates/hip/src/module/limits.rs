@@ -1,39 +1,6 @@
 use hsaco::Kernel;
 
-use super::LaunchProblem;
-use crate::DeviceProperties;
-
-/// How many threads a kernel is launched with.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct LaunchConfig {
-    /// The number of blocks in each dimension. If any is zero, nothing is launched.
-    pub grid_dim: (u32, u32, u32),
-    /// The number of threads of a block in each dimension.
-    pub block_dim: (u32, u32, u32),
-    /// The dynamic shared memory of a block, in bytes.
-    pub shared_mem_bytes: u32,
-}
-
-impl LaunchConfig {
-    /// A row of `blocks` blocks, each a row of `threads` threads.
-    pub const fn new(blocks: u32, threads: u32) -> Self {
-        Self {
-            grid_dim: (blocks, 1, 1),
-            block_dim: (threads, 1, 1),
-            shared_mem_bytes: 0,
-        }
-    }
-
-    /// At least `n` threads, in blocks of 256. The kernel must leave out those past `n`.
-    pub const fn for_num_elems(n: u32) -> Self {
-        Self::new(n.div_ceil(256), 256)
-    }
-
-    #[inline]
-    pub(crate) fn is_empty(&self) -> bool {
-        <[u32; 3]>::from(self.grid_dim).contains(&0)
-    }
-}
+use crate::{DeviceProperties, LaunchConfig, LaunchProblem};
 
 /// The configurations that one kernel accepts on one device.
 pub(crate) struct Limits {
@@ -88,7 +55,7 @@ impl Limits {
     }
 
     #[inline]
-    pub(super) fn check(&self, config: &LaunchConfig) -> Result<(), LaunchProblem> {
+    pub(crate) fn check(&self, config: &LaunchConfig) -> Result<(), LaunchProblem> {
         let (grid, block) = (
             <[u32; 3]>::from(config.grid_dim),
             <[u32; 3]>::from(config.block_dim),

@@ -1,26 +1,15 @@
-//! A device and the state that this crate keeps for it.
-
-mod deferred;
-mod properties;
-mod settings;
-mod streams;
-
 use std::ffi::c_int;
-use std::fmt;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::{Arc, Mutex, OnceLock};
+use std::{fmt, io};
 
 use hsaco::Target;
 
-pub use self::properties::DeviceProperties;
-pub use self::settings::{CacheConfig, Limit};
-use crate::alloc::Allocator;
-use crate::copy::Staging;
-use crate::event::EventPool;
-use crate::sys::{hipDevice_t, hipError_t};
-use crate::thread::{check_unrestricted, lock};
-use crate::{CaptureError, Error, Result, graph, result};
+use super::properties::DeviceProperties;
+use crate::sys::{self, hipDevice_t, hipError_t};
+use crate::thread::{check_unrestricted, lock, relaxed};
+use crate::{Error, Result, result};
 
 /// A context, which lives as long as the process.
 pub(crate) type Context = &'static Arc<HipContext>;
@@ -41,16 +30,11 @@ static CONTEXTS: OnceLock<Box<[OnceLock<Arc<HipContext>>]>> = OnceLock::new();
 /// ```
 #[doc(alias = "CudaContext")]
 pub struct HipContext {
-    device: hipDevice_t,
+    pub(super) device: hipDevice_t,
     properties: DeviceProperties,
     /// By ordinal, whether this device's kernels can use that one's memory.
-    peers: Box<[AtomicBool]>,
+    pub(crate) peers: Box<[AtomicBool]>,
     unreported: Mutex<Option<Error>>,
-    pub(crate) allocator: Allocator,
-    pub(crate) deferred: deferred::Deferred,
-    pub(crate) events: EventPool,
-    pub(crate) staging: Staging,
-    pub(crate) streams: streams::Streams,
 }
 
 impl HipContext {
@@ -72,23 +56,18 @@ impl HipContext {
         if let Some(context) = cell.get() {
             return Ok(context.clone());
         }
-        crate::interop::check_room_to_compile()?;
+        check_room_to_compile()?;
         let device = ordinal as c_int;
         let properties = DeviceProperties::new(result::device::properties(device)?)?;
         tracing::debug!(ordinal, name = properties.name(), target = %properties.target(), "opened a device");
         rocm_loader::__private::settle_at_exit(Self::settle_all);
-        streams::compile_hips_kernels(device)?;
+        compile_hips_kernels(device)?;
         let create = || {
             Arc::new(Self {
                 device,
                 properties,
                 peers: (0..count).map(|_| AtomicBool::new(false)).collect(),
                 unreported: Mutex::default(),
-                allocator: Allocator::new(),
-                deferred: deferred::Deferred::default(),
-                events: EventPool::default(),
-                staging: Staging::default(),
-                streams: streams::Streams::default(),
             })
         };
         Ok(cell.get_or_init(create).clone())
@@ -181,27 +160,6 @@ impl HipContext {
         result::device::set_current(self.device)
     }
 
-    /// Waits for all work on the device, then destroys what has been dropped.
-    ///
-    /// While another thread is capturing, it leaves out streams that this crate has never seen,
-    /// since waiting for the whole device would invalidate the capture.
-    ///
-    /// # Errors
-    ///
-    /// If a kernel faulted, or this thread is capturing.
-    pub fn synchronize(&self) -> Result<()> {
-        self.bind_to_thread()?;
-        if graph::is_this_thread_capturing() {
-            return Err(CaptureError::NotCapturable("waiting for the device").into());
-        }
-        self.streams.wait_idle()?;
-        if let Some(_no_captures) = graph::NoCaptures::try_enter() {
-            self.bind_to_thread()?;
-            result::device::synchronize()?;
-        }
-        self.deferred.collect(self)
-    }
-
     /// Takes the first error that had no caller to return to: one from destroying a dropped
     /// object, a panic in a host callback, or one given to [`record_err`](Self::record_err).
     ///
@@ -278,35 +236,6 @@ impl HipContext {
     pub fn has_peer_access(&self, peer: &Self) -> bool {
         self == peer || self.peers[peer.ordinal()].load(Acquire)
     }
-
-    /// Destroys everything that the process has on the device.
-    ///
-    /// # Errors
-    ///
-    /// If HIP fails.
-    ///
-    /// # Safety
-    ///
-    /// Nothing made from this context may be alive, other than its default stream. That includes
-    /// the streams that [`per_thread_stream`](Self::per_thread_stream) keeps for running threads.
-    /// No other thread may be using the device, and no other library may hold anything on it.
-    pub unsafe fn reset(&self) -> Result<()> {
-        self.streams.wait_idle()?;
-        // Destroying a graph takes a helper.
-        self.trim()?;
-        self.streams.drop_helpers();
-        self.trim()?;
-        self.streams
-            .timelines()
-            .iter()
-            .for_each(|timeline| timeline.forget_finished_fences());
-        self.events.shrink_to(self, 0);
-        for peer in &self.peers {
-            peer.store(false, Release);
-        }
-        // SAFETY: we have released all that we kept, and the caller vouches for the rest.
-        unsafe { result::device::reset() }
-    }
 }
 
 impl PartialEq for HipContext {
@@ -326,4 +255,33 @@ impl fmt::Debug for HipContext {
             .field("target", self.target())
             .finish_non_exhaustive()
     }
+}
+
+/// Checks that ROCm's compiler has room for its files, as it ends the process if a write fails. Call it
+/// before a call that may compile. It takes milliseconds.
+///
+/// # Errors
+///
+/// [`Error::TempFile`], which names the folder.
+pub fn check_room_to_compile() -> Result<()> {
+    rocm_scratch::check(0)
+        .map_err(|error| Error::TempFile(io::Error::new(error.cause.kind(), error)))
+}
+
+/// Has HIP compile its own kernels for `device`, as it does for a device's first stream.
+///
+/// Otherwise any call might create that stream, such as a copy on the null stream. The compiler
+/// deadlocks with a thread that loads a library, and the loader holds loads back only for the calls
+/// that it knows to compile.
+fn compile_hips_kernels(device: c_int) -> Result<()> {
+    let previous = result::device::current()?;
+    result::device::set_current(device)?;
+    // A device that has no room for a stream can still be asked about, so a failure waits for the
+    // first call that needs one.
+    let _ = relaxed(|| {
+        let stream = result::stream::create(sys::hipStreamNonBlocking, 0)?;
+        // SAFETY: the stream was just created, and nobody else has seen it.
+        unsafe { result::stream::destroy(stream) }
+    });
+    result::device::set_current(previous)
 }

@@ -1,6 +1,10 @@
+//! What can go wrong.
+
+mod launch_problem;
+
 use rocm_error::ErrorKind;
 
-use crate::launch::LaunchProblem;
+pub use self::launch_problem::LaunchProblem;
 use crate::sys::{LoadError, LoadErrorKind, hipError_t};
 
 /// The result of a call of this crate.

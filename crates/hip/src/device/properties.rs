@@ -23,7 +23,7 @@ pub struct DeviceProperties {
 
 // SAFETY: the only pointers in the raw struct are addresses of device registers, which we never use.
 unsafe impl Send for DeviceProperties {}
-// SAFETY: as above, and nothing is mutable.
+// SAFETY: nothing is mutable, and the pointers in the raw struct are never followed.
 unsafe impl Sync for DeviceProperties {}
 
 fn text(chars: &[c_char]) -> String {

@@ -1,18 +1,18 @@
+use std::any::Any;
 use std::collections::HashMap;
 use std::collections::hash_map::Entry as MapEntry;
 use std::sync::Arc;
 
 use crate::order::{Mark, Resource, Role, Use};
 use crate::sys::hipGraphNode_t;
-use crate::thread::Handle;
-use crate::{HipFunction, LaunchArgs};
+use crate::thread::RawHandle;
 
 /// Names a resource for as long as a graph retains it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct ResourceId(usize);
+pub(crate) struct ResourceId(usize);
 
 impl ResourceId {
-    pub(super) fn of(resource: &Arc<Resource>) -> Self {
+    pub(crate) fn of(resource: &Arc<Resource>) -> Self {
         Self(Arc::as_ptr(resource).addr())
     }
 }
@@ -21,13 +21,13 @@ type Key = (ResourceId, Role);
 
 /// What a graph's nodes use, which it retains and is ordered by.
 #[derive(Default)]
-pub(super) struct Contents {
+pub(crate) struct Contents {
     uses: HashMap<Key, Entry>,
-    kernels: HashMap<Handle<hipGraphNode_t>, KernelNode>,
+    kernels: HashMap<RawHandle<hipGraphNode_t>, KernelNode>,
     /// Work outside the graph that a captured wait named.
-    pub(super) after: Vec<Mark>,
+    pub(crate) after: Vec<Mark>,
     /// Whether a node waits on another party.
-    pub(super) stalls: bool,
+    pub(crate) stalls: bool,
 }
 
 struct Entry {
@@ -37,7 +37,8 @@ struct Entry {
 }
 
 struct KernelNode {
-    function: HipFunction,
+    /// The `HipFunction`, which a layer above this one defines.
+    function: Box<dyn Any + Send + Sync>,
     uses: Vec<Key>,
 }
 
@@ -55,7 +56,7 @@ impl Contents {
         )
     }
 
-    pub(super) fn add(&mut self, used: Use<'_>) {
+    pub(crate) fn add(&mut self, used: Use<'_>) {
         let entry = self.uses.entry(self.key(used));
         entry
             .or_insert_with(|| Entry {
@@ -65,18 +66,23 @@ impl Contents {
             .count += 1;
     }
 
-    pub(super) fn inherit_waits(&mut self, child: &Self) {
+    pub(crate) fn inherit_waits(&mut self, child: &Self) {
         self.after.extend_from_slice(&child.after);
         self.stalls |= child.stalls;
     }
 
-    /// Says that `node` runs `launch`, whose uses have been added, and no longer what it ran before.
-    pub(super) fn set_kernel(&mut self, node: hipGraphNode_t, launch: &LaunchArgs<'_>) {
-        let uses = launch.uses().map(|used| self.key(used)).collect();
+    /// Says that `node` runs `function`, whose `uses` have been added, and no longer what it ran before.
+    pub(crate) fn set_kernel<'u>(
+        &mut self,
+        node: hipGraphNode_t,
+        function: &(impl Any + Clone + Send + Sync),
+        uses: impl Iterator<Item = Use<'u>>,
+    ) {
+        let uses = uses.map(|used| self.key(used)).collect();
         let previous = self.kernels.insert(
-            Handle(node),
+            RawHandle(node),
             KernelNode {
-                function: launch.function().clone(),
+                function: Box::new(function.clone()),
                 uses,
             },
         );
@@ -90,20 +96,20 @@ impl Contents {
         }
     }
 
-    pub(super) fn function(&self, node: hipGraphNode_t) -> Option<&HipFunction> {
+    pub(crate) fn function<F: Any>(&self, node: hipGraphNode_t) -> Option<&F> {
         self.kernels
-            .get(&Handle(node))
-            .map(|kernel| &kernel.function)
+            .get(&RawHandle(node))
+            .and_then(|kernel| kernel.function.downcast_ref())
     }
 
-    pub(super) fn uses(&self) -> impl Iterator<Item = Use<'_>> + Clone {
+    pub(crate) fn uses(&self) -> impl Iterator<Item = Use<'_>> + Clone {
         self.uses
             .iter()
             .map(|((_, role), entry)| entry.resource.use_as(*role))
     }
 
     /// The graph's own buffer `id`, if nothing else refers to it any more and it was not leaked.
-    pub(super) fn abandoned(&self, id: ResourceId) -> Option<&Arc<Resource>> {
+    pub(crate) fn abandoned(&self, id: ResourceId) -> Option<&Arc<Resource>> {
         self.uses
             .get(&(id, Role::Fill))
             .map(|entry| &entry.resource)

@@ -4,10 +4,10 @@ use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker};
 
 use super::callback::Callback;
-use crate::event::{EventKind, Recording};
+use super::event::{HipEvent, Recording};
 use crate::order::Mark;
 use crate::thread::{check_unrestricted, lock};
-use crate::{Error, HipEvent, HipStream, Result};
+use crate::{Error, EventKind, HipStream, Result};
 
 /// A future that is ready when some queued work has finished.
 ///
@@ -97,10 +97,10 @@ impl HipEvent {
         }
         // Later work stands behind the event, so the callback goes on a stream of its own.
         let context = self.context().shared();
-        let helper = context.streams.take_helper(context)?;
+        let helper = context.streams().take_helper(context)?;
         helper.wait(self)?;
         let idle = helper.clone();
-        helper.signal_then(move || context.streams.return_helper(idle))
+        helper.signal_then(move || context.streams().return_helper(idle))
     }
 }
 

@@ -19,7 +19,7 @@ pub struct DeviceAddress(usize);
 
 // SAFETY: a transparent `usize`.
 unsafe impl bytemuck::Zeroable for DeviceAddress {}
-// SAFETY: as above.
+// SAFETY: a transparent `usize`, for which any bits are valid.
 unsafe impl bytemuck::Pod for DeviceAddress {}
 
 impl DeviceAddress {

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use super::HipGraph;
-use super::capture::Capture;
+use super::executable::HipGraph;
+use super::template::Template;
+use crate::capture::Capture;
 use crate::sys::{hipStreamCaptureMode, hipStreamCaptureStatus};
 use crate::thread::check_unrestricted;
 use crate::{CaptureError, Error, HipStream, Result, result};
@@ -42,6 +43,15 @@ impl Drop for Scope {
     fn drop(&mut self) {
         self.0.abandon();
     }
+}
+
+fn finish(capture: &Capture) -> Result<HipGraph> {
+    let (stream, graph, contents) = capture.end()?;
+    let template = Template::new(graph);
+    if template.nodes().is_ok_and(|nodes| nodes.is_empty()) {
+        tracing::warn!("a capture recorded nothing; was its work given to another device?");
+    }
+    HipGraph::instantiate(stream, template, None, contents)
 }
 
 impl HipStream {
@@ -100,7 +110,7 @@ impl HipStream {
     ) -> Result<(HipGraph, R), E> {
         let scope = Scope(Capture::begin(self, CaptureMode::default().raw())?);
         let value = body()?;
-        Ok((scope.0.finish()?, value))
+        Ok((finish(&scope.0)?, value))
     }
 
     /// Begins a capture that this thread must end with [`end_capture`](Self::end_capture).
@@ -133,13 +143,8 @@ impl HipStream {
     /// case it ends all the same.
     pub fn end_capture(&self) -> Result<HipGraph> {
         check_unrestricted()?;
-        let lane = self
-            .timeline
-            .lane()
-            .filter(|lane| lane.index == 0)
-            .ok_or(CaptureError::NotCapturing)?;
-        lane.check_thread()?;
-        lane.capture.finish()
+        let capture = self.timeline.lane()?.and_then(|lane| lane.into_origin());
+        finish(&*capture.ok_or(CaptureError::NotCapturing)?)
     }
 
     /// Whether the stream is being captured, by any thread.
@@ -150,8 +155,8 @@ impl HipStream {
     pub fn capture_status(&self) -> Result<CaptureStatus> {
         self.context().bind_to_thread()?;
         match self.timeline.lane() {
-            Some(lane) if !lane.is_ours() => return Ok(CaptureStatus::Active),
-            None if self.hip_stream().is_null() => return Ok(CaptureStatus::None),
+            Err(_) => return Ok(CaptureStatus::Active),
+            Ok(None) if self.hip_stream().is_null() => return Ok(CaptureStatus::None),
             _ => {}
         }
         // SAFETY: the stream is alive.
@@ -167,7 +172,7 @@ impl HipStream {
     /// Whether the stream is being captured through this crate, or this thread is capturing another
     /// of its device, so that work given to it would not run at once. It does not call HIP.
     pub fn is_capturing(&self) -> bool {
-        self.timeline.is_capturing() || super::own_lane(self.context()).is_some()
+        !matches!(self.timeline.recording_lane(), Ok(None))
     }
 }
 

@@ -1,6 +1,8 @@
 use std::sync::Mutex;
 
-use crate::order::{Access, History};
+use super::accesses::Access;
+use super::timeline::{History, Timeline};
+use crate::device::per_device;
 use crate::thread::{Relaxed, check_unrestricted, lock};
 use crate::{HipContext, Result};
 
@@ -21,6 +23,8 @@ const COLLECT: Backlog = Backlog {
 /// exit. So `Drop` only adds to this list. What cannot be shown to be unused stays on it for good.
 #[derive(Default)]
 pub(crate) struct Deferred(Mutex<List>);
+
+per_device!(pub(crate) deferred: Deferred);
 
 #[derive(Default)]
 struct List {
@@ -49,7 +53,7 @@ impl Deferred {
     /// Destroys everything, waiting for the device if there is anything.
     pub(crate) fn collect(&self, context: &HipContext) -> Result<()> {
         self.collect_when(context, |list| {
-            context.streams.wait_idle()?;
+            context.timelines().wait_idle()?;
             list.uses()
                 .try_for_each(|(timeline, number)| timeline.wait(number))?;
             Ok(true)
@@ -64,7 +68,7 @@ impl Deferred {
                     return Ok(false);
                 }
             }
-            context.streams.poll_idle()
+            context.timelines().poll_idle()
         })
     }
 
@@ -118,7 +122,7 @@ impl Deferred {
 }
 
 impl List {
-    fn uses(&self) -> impl Iterator<Item = (&std::sync::Arc<crate::order::Timeline>, u64)> {
+    fn uses(&self) -> impl Iterator<Item = (&std::sync::Arc<Timeline>, u64)> {
         self.entries
             .iter()
             .flat_map(|entry| entry.history.conflicts(Access::Write))

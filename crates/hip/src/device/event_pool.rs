@@ -1,12 +1,37 @@
+//! Raw events, which are reused since creating one is slow.
+
 use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
-use super::EventKind;
-use crate::context::Context;
-use crate::sys::hipEvent_t;
-use crate::thread::{Handle, is_forked, lock, relaxed};
+use super::context::Context;
+use super::per_device::per_device;
+use crate::sys::{self, hipEvent_t};
+use crate::thread::{RawHandle, is_forked, lock, relaxed};
 use crate::{HipContext, Result, result};
+
+/// What an event is for. Every kind can order work.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum EventKind {
+    /// Ordering alone, which is the cheapest.
+    #[default]
+    Ordering,
+    /// Also notes the time, for [`HipEvent::elapsed`](crate::HipEvent::elapsed).
+    Timing,
+    /// Makes [`HipEvent::synchronize`](crate::HipEvent::synchronize) sleep rather than spin.
+    Blocking,
+}
+
+impl EventKind {
+    fn flags(self) -> u32 {
+        match self {
+            Self::Ordering => sys::hipEventDisableTiming,
+            Self::Timing => sys::hipEventDefault,
+            Self::Blocking => sys::hipEventDisableTiming | sys::hipEventBlockingSync,
+        }
+    }
+}
 
 /// How many unused events of one kind are kept.
 const SPARE_EVENTS: usize = 256;
@@ -15,18 +40,20 @@ const SPARE_EVENTS: usize = 256;
 #[derive(Default)]
 pub(crate) struct EventPool(Mutex<Lists>);
 
+per_device!(pub(crate) events: EventPool);
+
 #[derive(Default)]
 struct Lists {
-    by_kind: [Vec<Handle<hipEvent_t>>; 3],
+    by_kind: [Vec<RawHandle<hipEvent_t>>; 3],
     /// Events in a state that we do not know, to be destroyed.
-    spoilt: Vec<Handle<hipEvent_t>>,
+    spoilt: Vec<RawHandle<hipEvent_t>>,
 }
 
 /// A raw event that returns to its pool, so that dropping it does not enter HIP.
 pub(crate) struct PooledEvent {
     context: Context,
     kind: EventKind,
-    raw: Handle<hipEvent_t>,
+    raw: RawHandle<hipEvent_t>,
     /// Someone else may record it, so it proves nothing about our work.
     exposed: AtomicBool,
 }
@@ -65,7 +92,7 @@ impl EventPool {
 impl PooledEvent {
     /// An event that has never been recorded. The device must be current.
     pub(crate) fn create(context: Context, kind: EventKind) -> Result<Self> {
-        let raw = Handle(result::event::create(kind.flags())?);
+        let raw = RawHandle(result::event::create(kind.flags())?);
         Ok(Self {
             context,
             kind,
@@ -102,7 +129,7 @@ impl Drop for PooledEvent {
         if is_forked() {
             return;
         }
-        let mut lists = lock(&self.context.events.0);
+        let mut lists = lock(&self.context.events().0);
         if *self.exposed.get_mut() {
             lists.spoilt.push(self.raw);
         } else {

@@ -2,8 +2,8 @@ use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
+use super::resource::{Reach, Resource};
 use crate::HipContext;
-use crate::order::{Reach, Resource};
 
 /// A shared value, such as a library's handle or plan, that outlives the work that uses it.
 ///
@@ -40,24 +40,11 @@ impl<T> Retained<T> {
         self.resource.context
     }
 
-    /// Makes all later work that would [mutate](super::Work::mutate) the value fail with
+    /// Makes all later work that would [mutate](crate::interop::Work::mutate) the value fail with
     /// [`Error::Revoked`](crate::Error::Revoked), the replays of graphs too. Call it before a library
     /// frees a handle's device state ahead of the handle itself.
     pub fn revoke(&self, reason: &'static str) {
         self.resource.revoke(reason);
-    }
-
-    /// Makes later work on `stream`, which may be any device's, wait for the work queued so far that
-    /// mutates the value, revoked or not.
-    ///
-    /// # Errors
-    ///
-    /// Inside a host callback, or if the stream is being captured.
-    pub fn order_before(&self, stream: &crate::HipStream) -> crate::Result<()> {
-        let pending = self.resource.pending(crate::order::Access::Write);
-        pending
-            .iter()
-            .try_for_each(|mark| stream.timeline.order_after(mark))
     }
 }
 

@@ -1,12 +1,12 @@
+//! The one path that every operation takes: name its resources, open a slot, make one C call.
+
 use std::sync::{Arc, MutexGuard};
 
-use super::resource::Obstacle;
-use super::timeline::{Fence, Lease, State};
-use super::{Access, Mark, Resource, Timeline, Use};
-use crate::event::{EventKind, PooledEvent};
-use crate::graph::{self, Lane, Turn};
+use crate::capture::{self, Lane, Turn};
+use crate::device::{EventKind, PooledEvent};
+use crate::order::{Access, Lease, Mark, Obstacle, Resource, State, Timeline, Use};
 use crate::sys::hipStream_t;
-use crate::{CaptureError, Error, Result, result};
+use crate::{CaptureError, Result};
 
 /// The right to queue one operation: the stream is locked, its device is current, and it has
 /// waited for all that the operation conflicts with.
@@ -14,6 +14,7 @@ pub(crate) struct Slot<'a> {
     timeline: &'a Arc<Timeline>,
     /// Held while the operation becomes nodes of a graph.
     turn: Option<Turn>,
+    lane: Option<Lane>,
     state: MutexGuard<'a, State>,
     /// Meaningless if the operation is being captured.
     number: u64,
@@ -54,8 +55,8 @@ impl Timeline {
         uses: impl Iterator<Item = Use<'u>> + Clone,
         uncapturable: Option<&'static str>,
     ) -> Result<Slot<'_>> {
-        if graph::is_anyone_capturing() {
-            graph::draw_into_own_capture(self, uncapturable)?;
+        if capture::is_anyone_capturing() {
+            capture::draw_into_own_capture(self, uncapturable)?;
         }
         self.open_in_place(uses, uncapturable)
     }
@@ -71,8 +72,7 @@ impl Timeline {
         'attempt: loop {
             self.context.bind_to_thread()?;
             let state = self.lock();
-            if let Some(lane) = &state.lane {
-                lane.check_thread()?;
+            if let Some(lane) = self.lane()? {
                 if let Some(operation) = uncapturable {
                     return Err(CaptureError::NotCapturable(operation).into());
                 }
@@ -80,6 +80,7 @@ impl Timeline {
                 return Ok(Slot {
                     timeline: self,
                     turn: Turn::take(),
+                    lane: Some(lane),
                     state,
                     number: 0,
                 });
@@ -105,44 +106,11 @@ impl Timeline {
             return Ok(Slot {
                 timeline: self,
                 turn: None,
+                lane: None,
                 state,
                 number,
             });
         }
-    }
-
-    /// Makes later work on this stream, which this thread is not capturing, wait for `mark`.
-    #[inline(never)]
-    pub(crate) fn order_after(self: &Arc<Self>, mark: &Mark) -> Result<()> {
-        while let Some((fence, _lease)) = mark.timeline.lease_fence(mark.number)? {
-            if self.wait_for_fence(&mark.timeline, &fence)? {
-                break;
-            }
-        }
-        Ok(())
-    }
-
-    /// Queues a wait for a leased fence of `other`, and returns whether the fence held.
-    fn wait_for_fence(self: &Arc<Self>, other: &Arc<Self>, fence: &Fence) -> Result<bool> {
-        self.context.bind_to_thread()?;
-        let mut state = self.lock();
-        if state.lane.is_some() {
-            return Err(Error::Capture(CaptureError::OtherThread));
-        }
-        if other == self || state.has_waited(other, fence.number) {
-            return Ok(true);
-        }
-        let number = self.next_number();
-        if other.may_stall() {
-            self.fence_before_stall(&mut state, number)?;
-        }
-        // SAFETY: the caller keeps this stream alive, and the lease the event's.
-        unsafe { result::stream::wait_event(self.raw(), fence.event.raw()) }?;
-        let held = fence.holds();
-        if held {
-            state.note_wait(other, fence.number);
-        }
-        Ok(held)
     }
 }
 
@@ -155,7 +123,7 @@ impl<'a> Slot<'a> {
     /// The capture that the operation goes into, if any.
     #[inline]
     pub(crate) fn lane(&self) -> Option<&Lane> {
-        self.state.lane.as_ref()
+        self.lane.as_ref()
     }
 
     /// The point at which an operation that is not captured ends.
@@ -168,7 +136,7 @@ impl<'a> Slot<'a> {
 
     /// Declares, before it is queued, that the operation waits on another party.
     pub(crate) fn will_stall(&mut self) -> Result<()> {
-        match &self.state.lane {
+        match &self.lane {
             Some(lane) => lane.note_stall(),
             None => self
                 .timeline

@@ -1,36 +1,37 @@
-//! The state of a capture, from its beginning to its end.
+//! A capture from its beginning to its end, and which ones this thread has open.
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use super::contents::{Contents, ResourceId};
-use super::lane::{Lane, Track};
+use super::contents::Contents;
 use super::ledger::Ledger;
-use super::registry::{self, Permit};
-use super::{HipGraph, Template};
-use crate::event::PooledEvent;
+use super::permit::{self, Permit};
+use super::raw_graph::RawGraph;
+use super::recording::{Recording, Track};
+use crate::order::{Detach, Retained};
 use crate::sys::hipStreamCaptureMode;
 use crate::thread::{self, lock};
-use crate::{CaptureError, HipStream, Result, result};
+use crate::{CaptureError, HipContext, HipStream, Result, result};
+
+thread_local! {
+    static OPEN: Open = const { Open(RefCell::new(Vec::new())) };
+}
+
+/// The captures that this thread has begun. Only it can end them, so it does before it exits.
+struct Open(RefCell<Vec<Arc<Capture>>>);
+
+impl Drop for Open {
+    fn drop(&mut self) {
+        self.0.take().iter().for_each(|capture| capture.abandon());
+    }
+}
 
 /// One capture, across all the streams that it has spread to.
-pub(super) struct Capture {
+pub(crate) struct Capture {
     thread: u64,
     /// `None` once it has ended.
     state: Mutex<Option<Recording>>,
-}
-
-pub(super) struct Recording {
-    /// By lane. The capture began on the first.
-    pub(super) tracks: Vec<Track>,
-    /// How lanes have touched each resource, as timelines do outside a capture.
-    pub(super) accesses: Ledger<usize>,
-    pub(super) contents: Contents,
-    /// The buffers allocated in the capture, by size.
-    pub(super) pool: HashMap<usize, Vec<ResourceId>>,
-    /// HIP refers to these until the capture ends.
-    pub(super) events: Vec<PooledEvent>,
-    _permit: Permit,
 }
 
 /// A capture's state, locked.
@@ -43,12 +44,16 @@ impl Locked<'_> {
 }
 
 impl Capture {
-    pub(super) fn begin(stream: &HipStream, mode: hipStreamCaptureMode) -> Result<Arc<Self>> {
+    pub(crate) fn begin(stream: &HipStream, mode: hipStreamCaptureMode) -> Result<Arc<Self>> {
         stream.context().bind_to_thread()?;
         if stream.hip_stream().is_null() {
             return Err(CaptureError::NotCapturable("the default stream").into());
         }
-        stream.context().deferred.relieve(stream.context())?;
+        stream.context().deferred().relieve(stream.context())?;
+        // Nothing would end the capture, and HIP's own list of them may be gone too.
+        if OPEN.try_with(|_| ()).is_err() {
+            return Err(CaptureError::NotCapturable("the work of an exiting thread").into());
+        }
         let recording = Recording {
             tracks: vec![Track::new(stream.shared())],
             accesses: Ledger::default(),
@@ -58,19 +63,17 @@ impl Capture {
             _permit: Permit::take()?,
         };
         if mode == hipStreamCaptureMode::hipStreamCaptureModeGlobal {
-            registry::wait_for_unrelaxed_calls();
+            permit::wait_for_unrelaxed_calls();
         }
         let capture = Arc::new(Self {
             thread: thread::id(),
             state: Mutex::new(Some(recording)),
         });
-        stream
-            .timeline
-            .detach(Some(Lane::new(capture.clone(), 0)))?;
+        stream.timeline.detach(Detach::ToCapture)?;
         // SAFETY: the stream is alive, and from now on only this thread uses it.
         unsafe { result::stream::begin_capture(stream.hip_stream(), mode) }
             .inspect_err(|_| stream.timeline.reattach())?;
-        registry::open(&capture);
+        OPEN.with(|open| open.0.borrow_mut().push(capture.clone()));
         Ok(capture)
     }
 
@@ -90,23 +93,19 @@ impl Capture {
     }
 
     /// Ends it, if it has not ended, and throws the graph away.
-    pub(super) fn abandon(&self) {
+    pub(crate) fn abandon(&self) {
         let _ = self.end();
     }
 
     /// Ends it on the thread that began it. Whatever the outcome, its streams work again.
-    pub(super) fn finish(&self) -> Result<HipGraph> {
-        let (stream, template, contents) = self.end()?;
-        if template.nodes().is_ok_and(|nodes| nodes.is_empty()) {
-            tracing::warn!("a capture recorded nothing; was its work given to another device?");
-        }
-        HipGraph::instantiate(stream, template, None, contents)
-    }
-
-    fn end(&self) -> Result<(Arc<HipStream>, Template, Contents)> {
+    pub(crate) fn end(&self) -> Result<(Arc<HipStream>, Retained<RawGraph>, Contents)> {
         thread::check_unrestricted()?;
         let mut recording = lock(&self.state).take().ok_or(CaptureError::NotCapturing)?;
-        registry::close(self);
+        let _ = OPEN.try_with(|open| {
+            open.0
+                .borrow_mut()
+                .retain(|other| !std::ptr::eq(&**other, self))
+        });
         let origin = recording.tracks[0].stream.clone();
         let joined = origin
             .context()
@@ -114,8 +113,8 @@ impl Capture {
             .and_then(|()| recording.join_all());
         // SAFETY: the stream is alive, and this thread began its capture.
         let ended = unsafe { result::stream::end_capture(origin.hip_stream()) };
-        let template = ended.map(|raw| Template::new(origin.timeline.context, raw));
-        if template.is_err() {
+        let graph = ended.map(|raw| RawGraph::own(origin.timeline.context, raw));
+        if graph.is_err() {
             recording
                 .tracks
                 .iter()
@@ -125,8 +124,8 @@ impl Capture {
             .tracks
             .iter()
             .for_each(|track| track.stream.timeline.reattach());
-        let template = template?;
-        joined.map(|()| (origin, template, recording.contents))
+        let graph = graph?;
+        joined.map(|()| (origin, graph, recording.contents))
     }
 }
 
@@ -137,7 +136,39 @@ fn restore(stream: &HipStream) {
     let restored = unsafe {
         result::stream::begin_capture(raw, hipStreamCaptureMode::hipStreamCaptureModeRelaxed)
             .and_then(|()| result::stream::end_capture(raw))
-            .and_then(|graph| result::graph::destroy(graph))
+            .and_then(|empty| result::graph::destroy(empty))
     };
     stream.context().record_err(restored);
+}
+
+/// The first answer that `find` gives for this thread's open captures, the latest first.
+pub(super) fn find_open<R>(find: impl FnMut(&Arc<Capture>) -> Option<R>) -> Option<R> {
+    OPEN.try_with(|open| open.0.borrow().iter().rev().find_map(find))
+        .ok()?
+}
+
+/// It first ends those of this thread's captures whose stream the program has dropped.
+pub(super) fn is_this_thread_capturing() -> bool {
+    let captures = OPEN
+        .try_with(|open| open.0.borrow().clone())
+        .unwrap_or_default();
+    let (orphans, live): (Vec<_>, Vec<_>) = captures
+        .into_iter()
+        .partition(|capture| capture.is_orphaned());
+    orphans.iter().for_each(|capture| capture.abandon());
+    !live.is_empty()
+}
+
+/// This thread's latest capture on `context`, if it has one, and the stream that it began on.
+pub(super) fn own_capture(context: &HipContext) -> Option<(Arc<Capture>, Arc<HipStream>)> {
+    find_open(|capture| {
+        let is_live = !capture.is_orphaned();
+        let stream = capture.lock().get().ok()?.tracks[0].stream.clone();
+        (is_live && **stream.context() == *context).then(|| (capture.clone(), stream))
+    })
+}
+
+/// The stream on which this thread's latest capture on `context` began, if it has one.
+pub(crate) fn captured_stream(context: &HipContext) -> Option<Arc<HipStream>> {
+    own_capture(context).map(|(_, stream)| stream)
 }

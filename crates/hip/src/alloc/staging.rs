@@ -1,8 +1,8 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
-use crate::context::Context;
-use crate::memory::PinnedMemory;
+use super::pinned::PinnedMemory;
+use crate::device::{Context, per_device};
 use crate::order::{Access, Resource};
 use crate::thread::{check_unrestricted, lock};
 use crate::{DeviceAddress, Error, Result};
@@ -18,6 +18,8 @@ const GRANULE: usize = 128;
 #[derive(Default)]
 pub(crate) struct Staging(Mutex<Chunks>);
 
+per_device!(pub(crate) staging: Staging);
+
 #[derive(Default)]
 struct Chunks {
     current: Option<Staged>,
@@ -29,9 +31,9 @@ struct Chunks {
 
 /// Bytes in pinned memory. They stay reserved while this lives, and until the work
 /// that names the resource has finished.
-pub(super) struct Staged {
-    pub(super) resource: Arc<Resource>,
-    pub(super) address: DeviceAddress,
+pub(crate) struct Staged {
+    pub(crate) resource: Arc<Resource>,
+    pub(crate) address: DeviceAddress,
 }
 
 impl Chunks {
@@ -64,7 +66,7 @@ impl Staged {
 
 impl Staging {
     /// `None` if `bytes` is too many, or all staging memory is busy.
-    pub(super) fn reserve(&self, context: Context, bytes: usize) -> Result<Option<Staged>> {
+    pub(crate) fn reserve(&self, context: Context, bytes: usize) -> Result<Option<Staged>> {
         check_unrestricted()?;
         if bytes > MAX_STAGED {
             return Ok(None);

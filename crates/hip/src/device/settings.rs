@@ -40,7 +40,7 @@ pub enum CacheConfig {
 }
 
 impl CacheConfig {
-    fn raw(self) -> hipFuncCache_t {
+    pub(crate) fn raw(self) -> hipFuncCache_t {
         match self {
             Self::PreferNone => hipFuncCache_t::hipFuncCachePreferNone,
             Self::PreferShared => hipFuncCache_t::hipFuncCachePreferShared,
@@ -121,25 +121,6 @@ impl HipContext {
             .into_iter()
             .find(|config| config.raw() == raw);
         Ok(known.unwrap_or_default())
-    }
-
-    /// Sets the device's cache preference.
-    ///
-    /// ```standalone_crate
-    /// # use hip::CacheConfig;
-    /// # let ctx = hip::HipContext::new(0)?;
-    /// ctx.set_cache_config(CacheConfig::PreferNone)?;
-    /// assert_eq!(ctx.get_cache_config()?, CacheConfig::PreferNone);
-    /// # Ok::<(), hip::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// While any stream is being captured, which the call would invalidate.
-    pub fn set_cache_config(&self, config: CacheConfig) -> Result<()> {
-        let _no_captures = crate::graph::NoCaptures::enter()?;
-        self.bind_to_thread()?;
-        result::device::set_cache_config(config.raw())
     }
 
     /// Makes threads that wait for the device sleep rather than spin.

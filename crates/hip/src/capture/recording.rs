@@ -1,0 +1,153 @@
+//! Ordering inside a capture, where a wait becomes an edge of the graph.
+//!
+//! Edges are added by naming nodes. Events would do too, but HIP keeps a tree of which stream
+//! forked which, and recurses for ever if two have waited for each other.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::contents::{Contents, ResourceId};
+use super::ledger::Ledger;
+use super::permit::Permit;
+use crate::device::PooledEvent;
+use crate::order::Use;
+use crate::sys::{hipGraphNode_t, hipStreamUpdateCaptureDependenciesFlags as Update};
+use crate::thread::RawHandle;
+use crate::{HipStream, Result, result};
+
+pub(super) struct Recording {
+    /// By lane. The capture began on the first.
+    pub(super) tracks: Vec<Track>,
+    /// How lanes have touched each resource, as timelines do outside a capture.
+    pub(super) accesses: Ledger<usize>,
+    pub(super) contents: Contents,
+    /// The buffers allocated in the capture, by size.
+    pub(super) pool: HashMap<usize, Vec<ResourceId>>,
+    /// HIP refers to these until the capture ends.
+    pub(super) events: Vec<PooledEvent>,
+    pub(super) _permit: Permit,
+}
+
+/// What a timeline is to a stream, for a lane.
+pub(super) struct Track {
+    pub(super) stream: Arc<HipStream>,
+    pub(super) issued: u64,
+    /// In order of their numbers.
+    pub(super) fences: Vec<Frontier>,
+    /// For each lane, the number up to which this one comes after it.
+    waited: Vec<u64>,
+}
+
+/// The nodes that a lane's work up to `number` ends in.
+#[derive(Clone)]
+pub(super) struct Frontier {
+    number: u64,
+    nodes: Vec<RawHandle<hipGraphNode_t>>,
+}
+
+impl Track {
+    pub(super) fn new(stream: Arc<HipStream>) -> Self {
+        Self {
+            stream,
+            issued: 0,
+            fences: Vec::new(),
+            waited: Vec::new(),
+        }
+    }
+
+    pub(super) fn last_nodes(&self) -> Result<Vec<hipGraphNode_t>> {
+        // SAFETY: the stream is alive, and only this thread uses it.
+        unsafe { result::stream::capture_dependencies(self.stream.hip_stream()) }
+    }
+
+    pub(super) fn frontier(&self, number: u64) -> Result<Frontier> {
+        Ok(Frontier {
+            number,
+            nodes: self.last_nodes()?.into_iter().map(RawHandle).collect(),
+        })
+    }
+
+    /// The earliest frontier that covers `number`.
+    fn fence_for(&self, number: u64) -> Result<Frontier> {
+        let first = self.fences.partition_point(|fence| fence.number < number);
+        self.fences
+            .get(first)
+            .cloned()
+            .map_or_else(|| self.frontier(self.issued), Ok)
+    }
+
+    fn has_waited(&self, lane: usize, number: u64) -> bool {
+        self.waited.get(lane).is_some_and(|&up_to| up_to >= number)
+    }
+
+    /// Makes the next node depend on `frontier` of `lane`; with `Set`, on that alone.
+    pub(super) fn follow(
+        &mut self,
+        lane: usize,
+        frontier: &Frontier,
+        update: Update,
+    ) -> Result<()> {
+        let mut nodes: Vec<_> = frontier.nodes.iter().map(|node| node.0).collect();
+        let adds = update == Update::hipStreamAddCaptureDependencies;
+        if adds {
+            // HIP refuses a node that has the same dependency twice.
+            let present = self.last_nodes()?;
+            nodes.retain(|node| !present.contains(node));
+        }
+        if !(adds && nodes.is_empty()) {
+            // SAFETY: the stream is being captured into the graph that the nodes are in.
+            unsafe {
+                result::stream::update_capture_dependencies(
+                    self.stream.hip_stream(),
+                    &nodes,
+                    update.0 as _,
+                )
+            }?;
+        }
+        self.waited.resize(self.waited.len().max(lane + 1), 0);
+        self.waited[lane] = self.waited[lane].max(frontier.number);
+        Ok(())
+    }
+}
+
+impl Recording {
+    pub(super) fn admit<'u>(
+        &mut self,
+        lane: usize,
+        uses: impl Iterator<Item = Use<'u>> + Clone,
+    ) -> Result<()> {
+        for used in uses.clone() {
+            for (other, number) in self.accesses.conflicts(used) {
+                if other != lane && !self.tracks[lane].has_waited(other, number) {
+                    let frontier = self.tracks[other].fence_for(number)?;
+                    self.tracks[lane].follow(
+                        other,
+                        &frontier,
+                        Update::hipStreamAddCaptureDependencies,
+                    )?;
+                }
+            }
+        }
+        self.note(lane, uses);
+        Ok(())
+    }
+
+    pub(super) fn note<'u>(&mut self, lane: usize, uses: impl Iterator<Item = Use<'u>>) {
+        self.tracks[lane].issued += 1;
+        let number = self.tracks[lane].issued;
+        for used in uses {
+            self.contents.add(used);
+            if let Some((accesses, access)) = self.accesses.note(&lane, number, used) {
+                accesses.add(&lane, number, access);
+            }
+        }
+    }
+
+    /// HIP ends a capture only if the first stream has waited for all the others.
+    pub(super) fn join_all(&mut self) -> Result<()> {
+        (1..self.tracks.len()).try_for_each(|lane| {
+            let frontier = self.tracks[lane].frontier(self.tracks[lane].issued)?;
+            self.tracks[0].follow(lane, &frontier, Update::hipStreamAddCaptureDependencies)
+        })
+    }
+}

@@ -1,0 +1,18 @@
+//! A GPU: its properties and settings, and where the layers above keep their state for it.
+
+mod context;
+mod event_pool;
+mod memory;
+mod per_device;
+mod properties;
+mod settings;
+
+pub(crate) use self::context::Context;
+pub use self::context::{HipContext, check_room_to_compile};
+pub use self::event_pool::EventKind;
+pub(crate) use self::event_pool::PooledEvent;
+pub use self::memory::AllocationMode;
+pub(crate) use self::memory::DeviceMemory;
+pub(crate) use self::per_device::per_device;
+pub use self::properties::DeviceProperties;
+pub use self::settings::{CacheConfig, Limit};

@@ -1,0 +1,258 @@
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::Arc;
+
+use super::node::{self, GraphNode};
+use super::stage::Stage;
+use super::template::Template;
+use crate::capture::{Contents, relax_if_anyone_captures};
+use crate::order::{Reach, Resource, Role};
+use crate::sys::{hipGraph_t, hipGraphDebugDotFlags, hipGraphExec_t, hipGraphNode_t};
+use crate::thread::RawHandle;
+use crate::{Error, HipFunction, HipStream, LaunchArgs, LaunchConfig, Result, result};
+
+/// Work that can be launched many times with one call each.
+///
+/// Make one with [`HipStream::capture`] or [`HipStream::graph_builder`]. It keeps alive every
+/// buffer, module and handle that it uses, and each launch is ordered with other work on them.
+///
+/// ```
+/// # let stream = hip::HipContext::new(0)?.new_stream()?;
+/// let (mut input, mut output) = (stream.alloc_zeros::<u32>(2)?, stream.alloc_zeros::<u32>(2)?);
+/// let graph = stream.capture(|| stream.memcpy_dtod(&input, &mut output))?;
+/// for step in 1..4 {
+///     stream.fill(&mut input, step)?;
+///     graph.launch()?;
+///     assert_eq!(stream.clone_dtoh(&output)?, [step; 2]);
+/// }
+/// assert_eq!(graph.nodes()?.len(), 1);
+/// assert!(graph.to_dot()?.starts_with("digraph"));
+/// # Ok::<(), hip::Error>(())
+/// ```
+#[doc(alias = "CudaGraph")]
+pub struct HipGraph {
+    stream: Arc<HipStream>,
+    /// The graph as the user described it.
+    pub(super) template: Template,
+    /// What is launched, in order. Without children, that is the template itself.
+    pub(super) stages: Vec<Stage>,
+    /// With children, where each of the template's other nodes is among the stages.
+    placements: Option<Placements>,
+    /// Launches count as writing this, so they take turns, on the host too.
+    pub(super) turns: Arc<Resource>,
+    pub(super) contents: Contents,
+}
+
+pub(super) type Placements = HashMap<RawHandle<hipGraphNode_t>, (usize, RawHandle<hipGraphNode_t>)>;
+
+impl HipGraph {
+    pub(super) fn instantiate(
+        stream: Arc<HipStream>,
+        template: Template,
+        staged: Option<(Vec<Template>, Placements)>,
+        contents: Contents,
+    ) -> Result<Self> {
+        let (stages, placements) = staged.unzip();
+        let stages = stages.unwrap_or_else(|| vec![template.clone()]);
+        let stages = stages.into_iter().map(Stage::new).collect::<Result<_>>()?;
+        let turns = Resource::unbacked(template.context(), Reach::Owner);
+        Ok(Self {
+            stream,
+            template,
+            stages,
+            placements,
+            turns,
+            contents,
+        })
+    }
+
+    /// The stream that [`launch`](Self::launch) uses: the one that the graph was made on.
+    pub fn stream(&self) -> &Arc<HipStream> {
+        &self.stream
+    }
+
+    /// The raw description, valid while the graph lives.
+    #[doc(alias = "cu_graph")]
+    pub fn hip_graph(&self) -> hipGraph_t {
+        self.template.raw()
+    }
+
+    /// The raw executable, valid while the graph lives. A graph with children has none, as it is
+    /// launched in parts.
+    #[doc(alias = "cu_graph_exec")]
+    pub fn hip_graph_exec(&self) -> Option<hipGraphExec_t> {
+        self.placements.is_none().then(|| self.stages[0].exec())
+    }
+
+    /// Queues the graph on its own stream.
+    ///
+    /// # Errors
+    ///
+    /// As [`launch_on`](Self::launch_on).
+    #[doc(alias = "replay")]
+    pub fn launch(&self) -> Result<()> {
+        self.launch_on(&self.stream)
+    }
+
+    /// Queues the graph on `stream`. Launches of one graph run one after another.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::HostBorrowed`] if the host holds a guard that the graph conflicts with; or if the
+    /// stream is another device's, or is being captured.
+    pub fn launch_on(&self, stream: &HipStream) -> Result<()> {
+        self.turns.check_reachable_from(stream.context())?;
+        stream.refuse_recording(LAUNCH)?;
+        self.contents
+            .after
+            .iter()
+            .try_for_each(|mark| stream.timeline.order_after(mark))?;
+        let uses = self.contents.uses().chain([self.turns.use_as(Role::Write)]);
+        let mut slot = stream.timeline.begin_uncaptured(LAUNCH, uses)?;
+        if self.contents.stalls {
+            slot.will_stall()?;
+        }
+        let _relaxed = relax_if_anyone_captures()?;
+        for stage in &self.stages {
+            // SAFETY: the slot has ordered all that the nodes use, which is retained until they have run.
+            unsafe { stage.launch(slot.raw()) }?;
+        }
+        for used in self.contents.uses().filter(|used| used.role == Role::Fill) {
+            used.resource.set_unfilled(false);
+        }
+        Ok(())
+    }
+
+    /// Does the set-up that the first launch otherwise would.
+    ///
+    /// ```
+    /// # let ctx = hip::HipContext::new(0)?;
+    /// # let stream = ctx.new_stream()?;
+    /// # let mut x = stream.clone_htod(&[1])?;
+    /// let graph = stream.capture(|| stream.memset_zeros(&mut x))?;
+    /// graph.upload()?;
+    /// assert_eq!(stream.clone_dtoh(&x)?, [1], "nothing has run");
+    /// # Ok::<(), hip::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the graph's stream is being captured.
+    pub fn upload(&self) -> Result<()> {
+        let uses = std::iter::once(self.turns.use_as(Role::Write));
+        let slot = self
+            .stream
+            .timeline
+            .begin_uncaptured("uploading a graph", uses)?;
+        // SAFETY: the executables and the stream are alive.
+        self.stages
+            .iter()
+            .try_for_each(|stage| unsafe { result::graph::upload(stage.exec(), slot.raw()) })
+    }
+
+    /// The nodes, in the order that HIP lists them.
+    ///
+    /// # Errors
+    ///
+    /// If HIP cannot tell.
+    pub fn nodes(&self) -> Result<Vec<GraphNode>> {
+        self.template.nodes()
+    }
+
+    /// The kernel that `node` runs, if it is this graph's and was launched through this crate.
+    pub fn kernel_of(&self, node: GraphNode) -> Option<&HipFunction> {
+        self.contents.function(node.raw_in(self.template.id).ok()?)
+    }
+
+    /// The graph in Graphviz's DOT language. If it has branches, that also shows the empty nodes
+    /// that were added for HIP to schedule them correctly.
+    ///
+    /// # Errors
+    ///
+    /// If the temporary file that HIP writes it to cannot be used.
+    pub fn to_dot(&self) -> Result<String> {
+        self.template
+            .to_dot(hipGraphDebugDotFlags::hipGraphDebugDotFlagsVerbose)
+    }
+
+    /// Gives a kernel node other arguments and another configuration, for later launches. The graph
+    /// lets go of buffers that it no longer uses.
+    ///
+    /// ```
+    /// # use hip::LaunchConfig;
+    /// # let ctx = hip::HipContext::new(0)?;
+    /// # let stream = ctx.new_stream()?;
+    /// let source = r#"extern "C" __global__ void set(int *x, int value) { *x = value; }"#;
+    /// let set = ctx.load_module(hiprtc::compile(source, ctx.target())?)?.load_function("set")?;
+    /// let (mut x, one) = (stream.alloc_zeros::<i32>(1)?, LaunchConfig::new(1, 1));
+    /// // SAFETY: the kernel writes one element.
+    /// let mut graph = stream.capture(|| unsafe { stream.launch_builder(&set).arg(&mut x).arg(1).launch(one) })?;
+    /// let node = graph.nodes()?[0];
+    /// // SAFETY: the kernel writes one element, and no other node could conflict with it.
+    /// unsafe { graph.set_kernel_args(node, stream.launch_builder(&set).arg(&mut x).arg(2), one) }?;
+    /// graph.launch()?;
+    /// assert_eq!(stream.clone_dtoh(&x)?, [2]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Unless [`kernel_of`](Self::kernel_of) the node is the kernel of `launch`; if the grid is
+    /// empty; and where [`LaunchArgs::launch`] would fail.
+    ///
+    /// # Safety
+    ///
+    /// As [`LaunchArgs::launch`]. The edges stay as they are, so they must already order the node
+    /// with every other that conflicts with its new buffers. If a buffer allocated in the capture
+    /// relied on the node to initialise it, it still must.
+    pub unsafe fn set_kernel_args(
+        &mut self,
+        node: GraphNode,
+        launch: &LaunchArgs<'_>,
+        config: LaunchConfig,
+    ) -> Result<()> {
+        let raw = node.raw_in(self.template.id)?;
+        if self
+            .kernel_of(node)
+            .is_none_or(|kernel| kernel.hip_function() != launch.function().hip_function())
+        {
+            return Err(Error::invalid(format!(
+                "the node does not run `{}`",
+                launch.function().name()
+            )));
+        }
+        launch.check(&config)?;
+        if config.is_empty() {
+            return Err(Error::invalid("a kernel node cannot have an empty grid"));
+        }
+        // Retained first, as a failure may leave either set of arguments in place.
+        launch.uses().for_each(|used| self.contents.add(used));
+        let mut locations = launch.locations();
+        let params = node::kernel_params(launch, config, &mut locations);
+        let placement = self
+            .placements
+            .as_ref()
+            .and_then(|placements| placements.get(&node.raw));
+        let (stage, RawHandle(placed)) = placement.copied().unwrap_or((0, node.raw));
+        // SAFETY: the nodes are this graph's, the arguments fit their kernel, and HIP copies them.
+        self.template.with(|_| unsafe {
+            result::graph::set_exec_kernel_params(self.stages[stage].exec(), placed, &params)?;
+            [placed, raw]
+                .into_iter()
+                .try_for_each(|node| result::graph::set_kernel_params(node, &params))
+        })?;
+        self.contents
+            .set_kernel(raw, launch.function(), launch.uses());
+        Ok(())
+    }
+}
+
+const LAUNCH: &str = "launching a graph";
+
+impl fmt::Debug for HipGraph {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("HipGraph")
+            .field("stream", &self.stream)
+            .finish_non_exhaustive()
+    }
+}

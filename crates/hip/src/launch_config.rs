@@ -1,0 +1,33 @@
+//! The shape of a launch.
+
+/// How many threads a kernel is launched with.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct LaunchConfig {
+    /// The number of blocks in each dimension. If any is zero, nothing is launched.
+    pub grid_dim: (u32, u32, u32),
+    /// The number of threads of a block in each dimension.
+    pub block_dim: (u32, u32, u32),
+    /// The dynamic shared memory of a block, in bytes.
+    pub shared_mem_bytes: u32,
+}
+
+impl LaunchConfig {
+    /// A row of `blocks` blocks, each a row of `threads` threads.
+    pub const fn new(blocks: u32, threads: u32) -> Self {
+        Self {
+            grid_dim: (blocks, 1, 1),
+            block_dim: (threads, 1, 1),
+            shared_mem_bytes: 0,
+        }
+    }
+
+    /// At least `n` threads, in blocks of 256. The kernel must leave out those past `n`.
+    pub const fn for_num_elems(n: u32) -> Self {
+        Self::new(n.div_ceil(256), 256)
+    }
+
+    #[inline]
+    pub(crate) fn is_empty(&self) -> bool {
+        <[u32; 3]>::from(self.grid_dim).contains(&0)
+    }
+}

@@ -1,0 +1,172 @@
+use std::fmt;
+use std::sync::{Arc, Weak};
+
+use crate::order::{Detach, History, Timeline};
+use crate::sys::hipStream_t;
+use crate::thread::{check_unrestricted, is_forked};
+use crate::{CaptureError, HipContext, Result, result};
+
+/// A queue of work on one device. Its work runs in order, and beside that of other streams.
+///
+/// A buffer may be used on any stream. Work waits for the work on other streams that conflicts with
+/// it, as Rust's borrows would have it: a read for the last write, and a write for every read. This
+/// is tracked for each allocation, so disjoint views of one buffer on two streams take turns.
+///
+/// ```
+/// let ctx = hip::HipContext::new(0)?;
+/// let (producer, consumer) = (ctx.new_stream()?, ctx.new_stream()?);
+/// let mut numbers = producer.alloc_zeros::<u32>(3)?;
+/// producer.fill(&mut numbers, 7)?;
+/// assert_eq!(consumer.clone_dtoh(&numbers)?, [7, 7, 7]);
+/// # Ok::<(), hip::Error>(())
+/// ```
+#[doc(alias("CudaStream", "is_in_multi_stream_mode", "is_event_tracking"))]
+#[doc(alias("is_managing_stream_synchronization", "enable_event_tracking"))]
+#[doc(alias("disable_event_tracking"))]
+pub struct HipStream {
+    pub(crate) timeline: Arc<Timeline>,
+    pub(super) ownership: Ownership,
+    this: Weak<Self>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Ownership {
+    Owned,
+    Borrowed,
+}
+
+impl HipStream {
+    pub(super) fn new(timeline: Arc<Timeline>, ownership: Ownership) -> Arc<Self> {
+        Arc::new_cyclic(|this| Self {
+            timeline,
+            ownership,
+            this: this.clone(),
+        })
+    }
+
+    #[inline]
+    pub(crate) fn shared(&self) -> Arc<Self> {
+        self.this
+            .upgrade()
+            .expect("a stream is only ever reached through its `Arc`")
+    }
+
+    /// The stream's device.
+    #[inline]
+    pub fn context(&self) -> &Arc<HipContext> {
+        self.timeline.context
+    }
+
+    /// The raw handle, valid while the stream lives.
+    #[doc(alias = "cu_stream")]
+    #[inline]
+    pub fn hip_stream(&self) -> hipStream_t {
+        self.timeline.raw()
+    }
+
+    /// The stream's priority.
+    ///
+    /// # Errors
+    ///
+    /// If HIP cannot tell.
+    pub fn priority(&self) -> Result<i32> {
+        self.context().bind_to_thread()?;
+        // SAFETY: the stream is alive.
+        unsafe { result::stream::priority(self.hip_stream()) }
+    }
+
+    /// Fails if this thread is capturing the stream.
+    fn refuse_own_capture(&self, operation: &'static str) -> Result<()> {
+        check_unrestricted()?;
+        if self.timeline.is_captured_here() {
+            return Err(CaptureError::NotCapturable(operation).into());
+        }
+        Ok(())
+    }
+
+    /// Blocks until the work queued so far has finished. If the device is then idle, it also
+    /// destroys what has been dropped.
+    ///
+    /// # Errors
+    ///
+    /// If a kernel faulted, or this thread is capturing the stream.
+    pub fn synchronize(&self) -> Result<()> {
+        self.refuse_own_capture("waiting for a stream")?;
+        self.timeline.wait_idle()?;
+        self.context().deferred().collect_if_idle(self.context())
+    }
+
+    /// Whether the work queued so far has finished.
+    ///
+    /// # Errors
+    ///
+    /// If a kernel faulted, or this thread is capturing the stream.
+    pub fn is_idle(&self) -> Result<bool> {
+        self.refuse_own_capture("querying a stream")?;
+        self.timeline.poll_idle()
+    }
+}
+
+impl Drop for HipStream {
+    fn drop(&mut self) {
+        if is_forked() {
+            return;
+        }
+        let context = self.timeline.context;
+        if self.ownership == Ownership::Borrowed && check_unrestricted().is_ok() {
+            // The owner may destroy it as soon as we return, so this cannot be deferred.
+            match self.timeline.detach(Detach::ToReturn) {
+                Ok(()) => context.timelines().keep_returned(self.timeline.clone()),
+                Err(error) => {
+                    context.record_err::<()>(Err(error));
+                    context.record_err(self.timeline.wait_idle());
+                    context.timelines().retire(&self.timeline);
+                }
+            }
+        } else {
+            let dropped = Dropped {
+                timeline: self.timeline.clone(),
+                ownership: self.ownership,
+            };
+            context
+                .deferred()
+                .push(Box::new(dropped), 0, History::default());
+        }
+    }
+}
+
+/// A dropped stream, itself dropped once it is idle.
+struct Dropped {
+    timeline: Arc<Timeline>,
+    ownership: Ownership,
+}
+
+impl Drop for Dropped {
+    fn drop(&mut self) {
+        self.timeline.context.timelines().retire(&self.timeline);
+        if self.ownership == Ownership::Owned {
+            // SAFETY: we own the stream, and a retired timeline does not use it.
+            self.timeline
+                .context
+                .record_err(unsafe { result::stream::destroy(self.timeline.raw()) });
+        }
+    }
+}
+
+impl PartialEq for HipStream {
+    fn eq(&self, other: &Self) -> bool {
+        self.timeline == other.timeline
+    }
+}
+
+impl Eq for HipStream {}
+
+impl fmt::Debug for HipStream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("HipStream")
+            .field("device", &self.context().ordinal())
+            .field("raw", &self.hip_stream())
+            .field("ownership", &self.ownership)
+            .finish_non_exhaustive()
+    }
+}
