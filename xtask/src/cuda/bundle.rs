@@ -48,7 +48,7 @@ pub(super) fn add_to(prefix: &Path) -> Result<()> {
         &prefix.join("bench"),
     )?;
 
-    for file in fs::read_dir(cargo::workspace_root().join("crates/hip-cuda/bundle"))? {
+    for file in fs::read_dir(cargo::workspace_root().join("crates/dev/hip-cuda/bundle"))? {
         let file = file?;
         fs::copy(file.path(), prefix.join(file.file_name()))?;
     }

@@ -2,9 +2,9 @@
 
 #[cfg(doctest)]
 mod pages {
-    #[doc = include_str!("../../../README.md")]
+    #[doc = include_str!("../../../../README.md")]
     struct Readme;
 
-    #[doc = include_str!("../../../docs/guide.md")]
+    #[doc = include_str!("../../../../docs/guide.md")]
     struct Guide;
 }

@@ -265,7 +265,7 @@ mod tests {
 
     #[test]
     fn amds_code_has_no_cubin() {
-        let image = include_bytes!("../../../../hsaco/tests/fixtures/gfx1201.hsaco");
+        let image = include_bytes!("../../../../../hsaco/tests/fixtures/gfx1201.hsaco");
         // SAFETY: the image is whole.
         assert_eq!(unsafe { find_cubin(image.as_ptr()) }, None);
     }

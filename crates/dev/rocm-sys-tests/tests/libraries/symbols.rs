@@ -60,7 +60,7 @@ fn exports(file: &Path) -> BTreeSet<String> {
 pub(crate) fn assert_bindings_match(component: &'static Component, at_least: usize) {
     let library = component.load().unwrap_or_else(|error| panic!("{error}"));
     let name = component.name().to_lowercase();
-    let source = format!("../{name}-sys/src/generated/functions.rs");
+    let source = format!("../../{name}-sys/src/generated/functions.rs");
     let source =
         std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(source)).unwrap();
     let lines: Vec<_> = source.lines().map(str::trim).collect();

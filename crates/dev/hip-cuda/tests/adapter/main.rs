@@ -11,8 +11,8 @@ fn library() -> PathBuf {
     testkit::current_exe().with_file_name("libhip_cuda.so")
 }
 
-fn sibling(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name(path)
+fn in_crates(path: &str) -> PathBuf {
+    Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../..")).join(path)
 }
 
 /// The code under `path`, without comments and aliases.
@@ -39,13 +39,15 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 fn assert_exports_all_that_is_named_in(name: &str) {
     // SAFETY: the library has no initialisers.
     let library = unsafe { libloading::Library::new(library()) }.unwrap();
-    let declarations = code(&sibling(&format!("{name}-sys/src/generated/functions.rs")));
+    let declarations = code(&in_crates(&format!(
+        "{name}-sys/src/generated/functions.rs"
+    )));
     let declared: BTreeSet<_> = declarations
         .split(" fn ")
         .filter_map(|rest| words(rest).next())
         .filter(|word| word.starts_with("hip"))
         .collect();
-    let source = code(&sibling(&format!("{name}/src")));
+    let source = code(&in_crates(&format!("{name}/src")));
     let used: BTreeSet<_> = words(&source)
         .filter(|word| declared.contains(word))
         .collect();
