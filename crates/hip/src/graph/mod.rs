@@ -2,6 +2,7 @@
 
 mod builder;
 mod capturing;
+mod chain;
 mod executable;
 mod node;
 mod numbering;

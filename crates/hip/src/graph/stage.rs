@@ -15,8 +15,8 @@ use std::collections::{HashMap, HashSet};
 use std::sync::mpsc;
 use std::time::Duration;
 
-use super::numbering;
 use super::template::Template;
+use super::{chain, numbering};
 use crate::device::Context;
 use crate::order::Retained;
 use crate::sys::{hipGraph_t, hipGraphExec_t, hipGraphNode_t, hipStream_t};
@@ -70,13 +70,22 @@ impl Stage {
     /// What the nodes name must be retained for as long as the stage is launched.
     pub(super) fn new(graph: Template) -> Result<Self> {
         let (context, nodes) = (graph.context(), graph.nodes()?.len());
-        // SAFETY: the graph is alive and locked.
-        let added = graph.extend(|raw| unsafe { reshape(raw) })?;
+        let as_chain = chain::TOO_FEW_STREAMS.is_present();
+        let mut launch_depth = 0;
+        if !as_chain {
+            // SAFETY: `extend` passes the graph alive and locked.
+            let added = graph.extend(|raw| unsafe { reshape(raw) })?;
+            launch_depth = if added.is_empty() { 0 } else { nodes };
+            graph.hide(added);
+        }
         numbering::check(&graph)?;
-        let launch_depth = if added.is_empty() { 0 } else { nodes };
-        graph.hide(added);
+        let instantiate = if as_chain {
+            chain::instantiate
+        } else {
+            result::graph::instantiate
+        };
         // SAFETY: `with` passes the graph alive and locked.
-        let instantiate = |raw| unsafe { result::graph::instantiate(raw) }.map(RawHandle);
+        let instantiate = |raw| unsafe { instantiate(raw) }.map(RawHandle);
         let exec = with_stack_for(nodes, context, || graph.with(instantiate))?;
         Ok(Self {
             exec: Retained::new(context, Executable(context, exec)),

@@ -18,6 +18,8 @@ wrap! { unsafe:
     fn clone(graph: hipGraph_t) -> (copy: hipGraph_t) = hipGraphClone(&mut copy, graph);
     fn add_edge(graph: hipGraph_t, from: hipGraphNode_t, to: hipGraphNode_t) =
         hipGraphAddDependencies(graph, &from, &to, 1);
+    fn remove_edge(graph: hipGraph_t, from: hipGraphNode_t, to: hipGraphNode_t) =
+        hipGraphRemoveDependencies(graph, &from, &to, 1);
     fn instantiate(graph: hipGraph_t) -> (exec: hipGraphExec_t) =
         hipGraphInstantiateWithFlags(&mut exec, graph, 0);
     #[doc(alias = "exec_destroy")]

@@ -370,3 +370,33 @@ fn a_node_on_a_global_follows_kernels_that_were_added_before_anyone_held_it() {
         assert_eq!(stream.clone_dtoh(&seen).unwrap(), 6u32.to_ne_bytes());
     }
 }
+
+/// HIP gives a graph's branches new streams, which go to the least used of its hardware queues.
+#[test]
+fn a_branching_graph_runs_where_new_streams_share_the_launching_streams_queue() {
+    alone_with(&[("GPU_MAX_HW_QUEUES", "4")], || {
+        let streams = Vec::from_iter((0..40).map(|_| new_stream()));
+        let [mut x, mut y] = [(); 2].map(|()| streams[0].alloc_zeros::<u32>(1).unwrap());
+        streams
+            .iter()
+            .for_each(|stream| stream.fill(&mut x, 1).unwrap());
+        let stream = streams[39].clone();
+        let others = streams
+            .into_iter()
+            .enumerate()
+            .filter(|(index, _)| index % 4 != 3);
+        let _others = Vec::from_iter(others);
+        device(0).synchronize().unwrap();
+
+        let graph = stream.capture(|| {
+            stream.fork()?.fill(&mut x, 2)?;
+            stream.fill(&mut y, 3)
+        });
+        let graph = graph.unwrap();
+        graph.launch().unwrap();
+        assert_eq!(
+            [&x, &y].map(|buffer| stream.clone_dtoh(buffer).unwrap()),
+            [[2], [3]]
+        );
+    });
+}

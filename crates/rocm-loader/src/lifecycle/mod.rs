@@ -26,6 +26,7 @@ use crate::{Component, LoadError, LoadErrorKind};
 
 /// A set of the flags below, empty in a process that may use ROCm.
 static STATE: AtomicU8 = AtomicU8::new(0);
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
 const EXITING: u8 = 1;
 /// This is the child of a process that had started HIP. The compiler still works.
 const FORKED_AFTER_HIP: u8 = 2;
