@@ -19,6 +19,7 @@ use crate::DataType::{BF16, F8E4M3, F16, F32};
 use crate::faults::Platform;
 use crate::flaws::is_flawed;
 use crate::lowering::Lowered;
+use crate::relay::Streams;
 use crate::{Activation, Algorithm, HipBlasLT, MatrixLayout, Order, Scaling};
 
 fn handle(change: impl FnOnce(Platform) -> Platform) -> HipBlasLT {
@@ -99,11 +100,13 @@ fn streams_beyond_the_limit_share_a_relay_and_keep_their_order() {
     });
     let (first, case) = (lt.stream(), Case::new(F32, F32, [9, 7, 5], FAVOURED));
     let plan = lt.plan(&case.problem()).unwrap();
+    let relay = || Streams::relay_for(&mut lt.handle.lock().unwrap()).unwrap();
+    assert!(relay().is_none());
     let mut used = Vec::new();
     for is_captured in [false, false, true, false] {
         let stream = lt.context().new_stream().unwrap();
         lt.set_stream(stream.clone()).unwrap();
-        let relay = lt.settings().queue.relay.clone();
+        let relay = relay();
         used.push(relay.as_ref().map(|relay| relay.hip_stream()));
         let mut data = case.data(&stream, 1);
         let mut run = || data.with(|operands| lt.run(&plan, operands));
@@ -118,7 +121,7 @@ fn streams_beyond_the_limit_share_a_relay_and_keep_their_order() {
     }
     assert!(used[0].is_none() && used[1].is_some() && used[2..] == [used[1]; 2]);
     lt.set_stream(first).unwrap();
-    assert!(lt.settings().queue.relay.is_none());
+    assert!(relay().is_none());
 }
 
 #[test]

@@ -1,9 +1,8 @@
-use std::fmt;
 use std::num::NonZeroUsize;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
-use hip::interop::{self, Retained, Work};
-use hip::{CaptureError, HipContext, HipSlice, HipStream};
+use hip::HipStream;
+use hip::interop::{self, Footprint, Handle, Library};
 use lru::LruCache;
 
 use crate::faults::Platform;
@@ -11,17 +10,20 @@ use crate::plan::Plan;
 use crate::problem::Spec;
 use crate::relay::Streams;
 use crate::sys::hipblasLtHandle_t;
-use crate::{Result, Version, result};
+use crate::{Error, Result, Version, result};
 
 const DEFAULT_WORKSPACE_LIMIT: usize = 64 << 20;
 const DEFAULT_CACHE_CAPACITY: NonZeroUsize = NonZeroUsize::new(256).unwrap();
-/// What a handle allocates in hipBLASLt 1.2. From 1.5 it is 8 MiB more.
-const HANDLE_BYTES: usize = 25 << 20;
-/// How much must be free to create one. The margin is for other versions.
-const ROOM_FOR_HANDLE: usize = 64 << 20;
+/// A handle allocates 25 MiB in hipBLASLt 1.2, and 8 MiB more from 1.5. The margin is for other versions.
+const FOOTPRINT: Footprint = Footprint {
+    to_create: 64 << 20,
+    kept: 25 << 20,
+    workspace: 0,
+};
 
-/// Threads that created handles together would all count on the same free memory.
-static CREATING: Mutex<()> = Mutex::new(());
+/// Sole use of a handle, from [`HipBlasLT::lock`].
+pub type HandleGuard<'a> = interop::HandleGuard<'a, RawHandle>;
+pub(crate) type Locked<'a> = interop::Locked<'a, RawHandle>;
 
 /// A hipBLASLt handle, with its stream, its workspace and a cache of plans.
 ///
@@ -34,31 +36,44 @@ static CREATING: Mutex<()> = Mutex::new(());
     alias = "MatmulShared",
     alias = "Workspace"
 )]
+#[derive(Debug)]
 pub struct HipBlasLT {
-    handle: Retained<Handle>,
+    pub(crate) handle: Handle<RawHandle>,
     /// Major × 100000 + minor × 100 + patch.
     pub(crate) version: u32,
     pub(crate) platform: Platform,
-    state: Mutex<State>,
-    /// The same as the state's, where reading it never waits for a call.
-    stream: Mutex<Arc<HipStream>>,
 }
 
-pub(crate) struct State {
-    pub(crate) queue: Queue,
-    streams: Streams,
+#[expect(missing_debug_implementations, reason = "no user can reach it")]
+pub struct State {
+    pub(crate) streams: Streams,
     pub(crate) workspace_limit: usize,
     /// `None` records that a problem has no algorithm, which is slow to find out.
-    pub(crate) plans: LruCache<Spec, Option<Plan>>,
+    pub(crate) plans: LruCache<Spec, Option<Arc<Plan>>>,
 }
 
-/// What a run uses of its handle.
-pub(crate) struct Queue {
-    pub(crate) handle: Retained<Handle>,
-    pub(crate) stream: Arc<HipStream>,
-    /// Where the products of `stream` run, if not on that itself.
-    pub(crate) relay: Option<Arc<HipStream>>,
-    pub(crate) workspace: Option<HipSlice<u8>>,
+/// hipBLASLt's C handle. The library is given a stream and a workspace with each call.
+#[derive(Debug)]
+pub struct RawHandle(hipblasLtHandle_t);
+
+// SAFETY: a hipBLASLt handle is tied to no thread.
+unsafe impl Library for RawHandle {
+    type Raw = hipblasLtHandle_t;
+    type State = State;
+    type Error = Error;
+
+    const NAME: &str = "hipBLASLt";
+    /// With less, the first run of a kernel ends in an internal error.
+    const ROOM_FOR_KERNELS: usize = 32 << 20;
+
+    fn raw(&self) -> hipblasLtHandle_t {
+        self.0
+    }
+
+    unsafe fn destroy(&mut self) -> Result<()> {
+        // SAFETY: the caller has seen that nothing uses the handle any more.
+        unsafe { result::destroy_handle(self.0) }
+    }
 }
 
 impl HipBlasLT {
@@ -74,87 +89,34 @@ impl HipBlasLT {
     }
 
     pub(crate) fn on(stream: Arc<HipStream>, platform: Platform) -> Result<Self> {
-        let context = stream.context();
         crate::sys::library()?;
         #[cfg(target_os = "linux")]
         crate::compiler_cache::avoid_if_faulty();
-        let raw = interop::without_captures(context, || {
-            let _creating = lock(&CREATING);
-            interop::make_room(context, "hipblasLtCreate", ROOM_FOR_HANDLE)?;
-            // SAFETY: nothing is being captured, and there is memory.
-            unsafe { result::create_handle() }
-        })?;
-        let handle = Retained::holding(
-            context,
-            Handle {
-                raw,
-                context: context.clone(),
-            },
-            HANDLE_BYTES,
-        );
-        // SAFETY: the handle is alive.
-        let version = unsafe { result::get_version(raw) }?.unsigned_abs();
-
-        // The library zeroes its counters on the null stream, which ours do not wait for.
-        note_use(&context.default_stream(), &handle)?;
-
-        let mut streams = Streams::new(platform.most_streams);
         let state = State {
-            queue: Queue {
-                handle: handle.clone(),
-                stream: stream.clone(),
-                relay: streams.relay_for(&stream)?,
-                workspace: None,
-            },
-            streams,
+            streams: Streams::new(platform.most_streams),
             workspace_limit: DEFAULT_WORKSPACE_LIMIT,
             plans: LruCache::new(DEFAULT_CACHE_CAPACITY),
         };
+        // SAFETY: `Handle::create` holds captures off, and has checked that there is memory.
+        let create = || unsafe { result::create_handle() }.map(RawHandle);
+        let handle = Handle::create(stream, FOOTPRINT, state, create)?;
+        // SAFETY: no other thread has the handle yet.
+        let version = unsafe { result::get_version(handle.library().0) }?.unsigned_abs();
         Ok(Self {
             handle,
             version,
             platform,
-            state: Mutex::new(state),
-            stream: Mutex::new(stream),
         })
     }
 
-    /// The handle's device.
-    pub fn context(&self) -> &Arc<HipContext> {
-        self.handle.context()
-    }
-
-    /// The stream that gets the handle's work.
-    pub fn stream(&self) -> Arc<HipStream> {
-        lock(&self.stream).clone()
-    }
-
-    /// Sends later work to `stream`. It runs after what the old stream has been given so far.
-    ///
-    /// # Errors
-    ///
-    /// If the stream belongs to another device.
-    pub fn set_stream(&self, stream: Arc<HipStream>) -> Result<()> {
-        let mut state = self.state()?;
-        state.queue.check_device("a stream", stream.context())?;
-        // Raw calls have left no trace, so the whole of the old stream stands in for them.
-        match note_use(&state.queue.stream, &self.handle) {
-            Ok(()) | Err(hip::Error::Capture(CaptureError::OtherThread)) => {}
-            Err(error) => return Err(error.into()),
-        }
-        state.queue.relay = state.streams.relay_for(&stream)?;
-        *lock(&self.stream) = stream.clone();
-        let previous = std::mem::replace(&mut state.queue.stream, stream);
-        drop((state, previous));
-        Ok(())
-    }
+    hip::handle_methods!();
 
     /// The raw handle, which lives as long as `self`.
     ///
     /// Raw calls must not overlap this handle's own, on the host or on the device.
     /// [`lock`](Self::lock) sees to that, and lets graphs retain the handle.
     pub fn handle(&self) -> hipblasLtHandle_t {
-        self.handle.raw()
+        self.handle.library().0
     }
 
     /// Reserves the handle for raw calls. Other calls on `self` block until the guard is dropped,
@@ -162,9 +124,9 @@ impl HipBlasLT {
     ///
     /// # Errors
     ///
-    /// Inside a host callback or [`Work::submit`], where waiting for the lock could deadlock.
+    /// Inside a host callback or [`Work::submit`](interop::Work::submit), where waiting for the lock could deadlock.
     pub fn lock(&self) -> Result<HandleGuard<'_>> {
-        self.state().map(HandleGuard)
+        Ok(self.handle.lock()?.into())
     }
 
     /// The library's version. Unlike its siblings, hipBLASLt tells it only to a handle.
@@ -179,7 +141,7 @@ impl HipBlasLT {
     ///
     /// As [`lock`](Self::lock).
     pub fn workspace_limit(&self) -> Result<usize> {
-        Ok(self.state()?.workspace_limit)
+        Ok(self.handle.lock()?.state().workspace_limit)
     }
 
     /// Sets the [limit](Self::workspace_limit), and forgets the cached plans and the workspace.
@@ -189,11 +151,10 @@ impl HipBlasLT {
     ///
     /// As [`lock`](Self::lock).
     pub fn set_workspace_limit(&self, bytes: usize) -> Result<()> {
-        let mut state = self.state()?;
-        state.workspace_limit = bytes;
-        state.plans.clear();
-        state.queue.workspace = None;
-        Ok(())
+        let mut locked = self.handle.lock()?;
+        locked.state_mut().workspace_limit = bytes;
+        locked.state_mut().plans.clear();
+        locked.set_workspace_size(0)
     }
 
     /// The bytes of workspace that the handle holds: the most that any of its plans has needed.
@@ -203,7 +164,7 @@ impl HipBlasLT {
     /// As [`lock`](Self::lock).
     #[doc(alias = "workspace")]
     pub fn workspace_size(&self) -> Result<usize> {
-        Ok(self.state()?.queue.workspace_size())
+        Ok(self.handle.lock()?.workspace().len())
     }
 
     /// Sets how many plans [`matmul`](Self::matmul) and its like may cache. It starts as 256, and
@@ -213,7 +174,7 @@ impl HipBlasLT {
     ///
     /// As [`lock`](Self::lock).
     pub fn set_cache_capacity(&self, plans: NonZeroUsize) -> Result<()> {
-        self.state()?.plans.resize(plans);
+        self.handle.lock()?.state_mut().plans.resize(plans);
         Ok(())
     }
 
@@ -223,119 +184,6 @@ impl HipBlasLT {
     ///
     /// As [`lock`](Self::lock).
     pub fn cached_plan_count(&self) -> Result<usize> {
-        Ok(self.state()?.plans.len())
-    }
-
-    #[inline]
-    pub(crate) fn state(&self) -> Result<MutexGuard<'_, State>> {
-        interop::check_may_block()?;
-        Ok(self.settings())
-    }
-
-    #[inline]
-    pub(crate) fn settings(&self) -> MutexGuard<'_, State> {
-        lock(&self.state)
-    }
-}
-
-/// Locks through poison: a panic under a [`HandleGuard`] leaves nothing of ours half done.
-#[inline]
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-impl fmt::Debug for HipBlasLT {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("HipBlasLT")
-            .field("device", &self.context().ordinal())
-            .field("raw", &self.handle())
-            .field("version", &self.version())
-            .finish_non_exhaustive()
-    }
-}
-
-/// Sole use of a handle, from [`HipBlasLT::lock`].
-#[must_use = "the handle is unlocked when the guard is dropped"]
-pub struct HandleGuard<'a>(MutexGuard<'a, State>);
-
-impl HandleGuard<'_> {
-    /// The raw handle.
-    pub fn handle(&self) -> hipblasLtHandle_t {
-        self.0.queue.handle.raw()
-    }
-
-    /// The stream that the handle queues work on.
-    pub fn stream(&self) -> &Arc<HipStream> {
-        &self.0.queue.stream
-    }
-
-    /// Begins describing a raw call. The handle is already declared; the workspace is the caller's.
-    pub fn work(&self) -> Work<'_> {
-        let mut work = self.stream().work();
-        work.mutate(&self.0.queue.handle);
-        work
-    }
-}
-
-impl fmt::Debug for HandleGuard<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("HandleGuard")
-            .field("handle", &self.handle())
-            .field("stream", self.stream())
-            .finish()
-    }
-}
-
-impl Queue {
-    fn workspace_size(&self) -> usize {
-        self.workspace.as_ref().map_or(0, HipSlice::len)
-    }
-
-    /// Grows the workspace to `bytes`. Work and graphs that use the old one keep it.
-    #[inline]
-    pub(crate) fn reserve(&mut self, bytes: usize) -> Result<()> {
-        if self.workspace_size() < bytes {
-            // SAFETY: only the library's kernels see it, and they write before they read.
-            self.workspace = Some(unsafe { interop::workspace(&self.stream, bytes) }?);
-        }
-        Ok(())
-    }
-
-    #[inline]
-    pub(crate) fn check_device(&self, what: &'static str, owner: &HipContext) -> Result<()> {
-        Ok(interop::check_device(what, owner, self.handle.context())?)
-    }
-}
-
-/// Makes the handle's later work wait for all that `stream` has been given.
-fn note_use(stream: &HipStream, handle: &Retained<Handle>) -> hip::Result<()> {
-    let mut work = stream.work();
-    work.mutate(handle);
-    work.submit(|_| Ok(()))
-}
-
-pub(crate) struct Handle {
-    raw: hipblasLtHandle_t,
-    context: Arc<HipContext>,
-}
-
-// SAFETY: a handle is tied to no thread, and every call on it is made under its owner's lock.
-unsafe impl Send for Handle {}
-// SAFETY: as above.
-unsafe impl Sync for Handle {}
-
-impl Handle {
-    pub(crate) fn raw(&self) -> hipblasLtHandle_t {
-        self.raw
-    }
-}
-
-impl Drop for Handle {
-    fn drop(&mut self) {
-        // SAFETY: it is `Retained`, so nothing uses it, and its device is current and idle.
-        if let Err(error) = unsafe { result::destroy_handle(self.raw) } {
-            self.context
-                .record_err::<()>(Err(hip::Error::Library(error.into())));
-        }
+        Ok(self.handle.lock()?.state().plans.len())
     }
 }

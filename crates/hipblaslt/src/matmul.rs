@@ -169,17 +169,15 @@ impl HipBlasLT {
     }
 
     fn run_spec(&self, spec: &Spec, operands: &mut Untyped<'_>) -> Result<()> {
-        let mut guard = self.state()?;
-        let state = &mut *guard;
-        let is_known = match state.plans.get(spec) {
-            Some(Some(plan)) => return plan.run(&mut state.queue, operands),
-            unplanned => unplanned.is_some(),
-        };
-        drop(guard);
-        if is_known {
-            Err(self.no_algorithm(spec))
-        } else {
-            self.plan_and_run(spec, operands)
+        let mut locked = self.handle.lock()?;
+        let cached = locked.state_mut().plans.get(spec).cloned();
+        if let Some(Some(plan)) = &cached {
+            return plan.run(&mut locked, operands);
+        }
+        drop(locked);
+        match cached {
+            Some(_) => Err(self.no_algorithm(spec)),
+            None => self.plan_and_run(spec, operands),
         }
     }
 
@@ -189,15 +187,15 @@ impl HipBlasLT {
         operands.check(&problem.needs)?;
         let workspace_limit = self.workspace_limit()?;
         let planned = self.first_plan(&problem, workspace_limit);
-        let mut state = self.state()?;
+        let mut locked = self.handle.lock()?;
         let (outcome, plan) = match planned {
-            Ok(plan) => (plan.run(&mut state.queue, operands), Some(plan)),
+            Ok(plan) => (plan.run(&mut locked, operands), Some(plan.into())),
             Err(error @ Error::NoAlgorithm { .. }) => (Err(error), None),
             Err(error) => return Err(error),
         };
         // Another thread may have changed the limit meanwhile.
-        if state.workspace_limit == workspace_limit {
-            state.plans.put(*spec, plan);
+        if locked.state().workspace_limit == workspace_limit {
+            locked.state_mut().plans.put(*spec, plan);
         }
         outcome
     }

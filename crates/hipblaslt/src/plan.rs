@@ -1,25 +1,23 @@
 use std::ffi::c_void;
+use std::fmt;
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
-use std::{fmt, ptr};
+use std::sync::{Arc, Mutex};
 
 use hip::HipContext;
-use hip::interop::make_room;
+use hip::interop::{Library, check_device, lock, make_room};
 
 use crate::descriptors::Descriptors;
 use crate::element::Accumulator;
 use crate::epilogue::Epilogue;
-use crate::handle::Queue;
+use crate::handle::{Locked, RawHandle};
 use crate::lowering::Lowered;
 use crate::operands::{ByRole, Role, Untyped};
 use crate::pieces::Piece;
 use crate::problem::Elements;
+use crate::relay::Streams;
 use crate::sys::{hipStream_t, hipblasLtHandle_t};
 use crate::{Algorithm, Error, HipBlasLT, MatmulOperands, MatmulProblem, Result, result};
-
-/// What a first run may need to load its kernel. Without it the library reports an internal error.
-const ROOM_FOR_KERNELS: usize = 32 << 20;
 
 /// A checked problem and its algorithm, from [`HipBlasLT::plan`].
 ///
@@ -84,7 +82,7 @@ impl HipBlasLT {
         mut operands: MatmulOperands<'_, A, B, C, D>,
     ) -> Result<()> {
         plan.plan
-            .run(&mut self.state()?.queue, &mut operands.untyped)
+            .run(&mut self.handle.lock()?, &mut operands.untyped)
     }
 }
 
@@ -116,43 +114,32 @@ impl Plan {
         self.kernel.as_ref().map_or(0, |kernel| kernel.pieces.len())
     }
 
-    pub(crate) fn run(&self, queue: &mut Queue, operands: &mut Untyped<'_>) -> Result<()> {
-        queue.check_device("a plan", &self.context)?;
+    pub(crate) fn run(&self, locked: &mut Locked<'_>, operands: &mut Untyped<'_>) -> Result<()> {
+        check_device("a plan", &self.context, locked.context())?;
         operands.check(&self.problem.needs)?;
         let accumulator = self.problem.spec.types.a.accumulator();
         let alpha = Scalar::new("alpha", operands.alpha, accumulator)?;
         let beta = Scalar::new("beta", operands.beta, accumulator)?;
         let Some(kernel) = &self.kernel else {
-            return run_empty(queue, operands);
+            return run_empty(locked, operands);
         };
 
-        let workspace_size = kernel.workspace_size();
-        queue.reserve(workspace_size)?;
+        locked.reserve_workspace(kernel.workspace_size())?;
+        // A plan always runs the same kernel, so later runs need not ask the driver about memory.
         if !self.has_run.load(Ordering::Relaxed) {
-            make_room(
-                &self.context,
-                "the loader of hipBLASLt's kernels",
-                ROOM_FOR_KERNELS,
-            )?;
+            make_room(&self.context, RawHandle::NAME, RawHandle::ROOM_FOR_KERNELS)?;
         }
-        let mut descriptors = kernel
-            .descriptors
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
-        if let Some(relay) = &queue.relay {
-            relay.join(&queue.stream)?;
+        let mut descriptors = lock(&kernel.descriptors);
+        let relay = Streams::relay_for(locked)?;
+        if let Some(relay) = &relay {
+            relay.join(locked.stream())?;
         }
-        let mut work = queue.relay.as_ref().unwrap_or(&queue.stream).work();
-        // A handle has counters on the device that its kernels share.
-        work.mutate(&queue.handle);
-        let workspace: *mut c_void = match &mut queue.workspace {
-            Some(workspace) if workspace_size > 0 => work.write(workspace).cast(),
-            _ => ptr::null_mut(),
-        };
+        let mut work = locked.work_on(relay.as_ref().unwrap_or(locked.stream()));
+        let workspace: *mut c_void = locked.workspace().address().as_ptr();
         let single_beta = operands.beta as f32;
         let addresses = operands.declare(&mut work);
         let queued = work.submit(|stream| {
-            let on = (queue.handle.raw(), workspace, stream);
+            let on = (locked.raw(), workspace, stream);
             // SAFETY: each buffer was checked against its layout, outputs are borrowed exclusively, and
             // the work keeps them all alive and ordered. The workspace is large enough, with room for
             // a bare product, the scalars have the scale type, and the handle is locked.
@@ -172,8 +159,8 @@ impl Plan {
                 )
             }
         });
-        if let Some(relay) = &queue.relay {
-            queue.stream.join(relay)?;
+        if let Some(relay) = &relay {
+            locked.stream().join(relay)?;
         }
         queued?;
         self.has_run.store(true, Ordering::Relaxed);
@@ -282,8 +269,8 @@ impl Kernel {
 
 /// Of an empty product there remains only its amax, which is 0.
 #[cold]
-fn run_empty(queue: &Queue, operands: &mut Untyped<'_>) -> Result<()> {
-    let mut work = queue.stream.work();
+fn run_empty(locked: &Locked<'_>, operands: &mut Untyped<'_>) -> Result<()> {
+    let mut work = locked.stream().work();
     let amax = operands.declare(&mut work)[Role::Amax];
     work.submit(|stream| {
         if !amax.is_null() {

@@ -8,8 +8,9 @@ use std::sync::{Arc, Weak};
 use hip::HipStream;
 
 use crate::Result;
+use crate::handle::Locked;
 
-/// The streams that a handle has been given.
+/// The streams for which a handle has run products.
 pub(crate) struct Streams {
     /// A `Weak` keeps its address, so a new stream is never taken for one that is gone.
     direct: Vec<Weak<HipStream>>,
@@ -21,25 +22,29 @@ impl Streams {
     /// For a handle that serves `most` streams, the relay among them.
     pub(crate) fn new(most: usize) -> Self {
         Self {
-            direct: Vec::new(),
+            direct: Vec::with_capacity(if most == usize::MAX { 0 } else { most }),
             most,
             relay: None,
         }
     }
 
-    /// The stream on which to run the products of `stream`, if not on that itself.
-    pub(crate) fn relay_for(&mut self, stream: &Arc<HipStream>) -> Result<Option<Arc<HipStream>>> {
-        let is_known = |known: &Weak<_>| known.as_ptr() == Arc::as_ptr(stream);
-        if self.most == usize::MAX || self.direct.iter().any(is_known) {
+    /// The stream on which to run the products of the handle's stream, if not on that itself.
+    #[inline]
+    pub(crate) fn relay_for(locked: &mut Locked<'_>) -> Result<Option<Arc<HipStream>>> {
+        let Self { direct, most, .. } = &locked.state().streams;
+        let is_current = |known: &Weak<_>| known.as_ptr() == Arc::as_ptr(locked.stream());
+        if *most == usize::MAX || direct.iter().any(is_current) {
             return Ok(None);
         }
-        if self.direct.len() + 1 < self.most {
-            self.direct.push(Arc::downgrade(stream));
+        let (stream, context) = (Arc::downgrade(locked.stream()), locked.context());
+        let streams = &mut locked.state_mut().streams;
+        if streams.direct.len() + 1 < streams.most {
+            streams.direct.push(stream);
             return Ok(None);
         }
-        if self.relay.is_none() {
-            self.relay = Some(stream.context().new_stream()?);
+        if streams.relay.is_none() {
+            streams.relay = Some(context.new_stream()?);
         }
-        Ok(self.relay.clone())
+        Ok(streams.relay.clone())
     }
 }

@@ -91,7 +91,9 @@ impl HipBlasLT {
     }
 
     pub(crate) fn finish<A, B, C, D>(&self, plan: Plan) -> Result<MatmulPlan<A, B, C, D>> {
-        self.state()?.queue.reserve(plan.workspace_size())?;
+        self.handle
+            .lock()?
+            .reserve_workspace(plan.workspace_size())?;
         Ok(MatmulPlan::new(plan))
     }
 
@@ -192,7 +194,7 @@ impl HipBlasLT {
         let preference = preference(asked)?;
         let output = problem.product.output;
         let descriptors = self.describe(problem, [output.cols(), output.batch_count()])?;
-        let _exclusive = self.state()?;
+        let locked = self.handle.lock()?;
         let mut room = most.min(FIRST_QUESTION);
         loop {
             let mut results = vec![hipblasLtMatmulHeuristicResult_t::default(); room];
@@ -200,7 +202,7 @@ impl HipBlasLT {
             // SAFETY: all objects are alive, the handle is locked, and its device is current.
             let count = unsafe {
                 result::get_matmul_algo_heuristic(
-                    self.handle(),
+                    locked.raw(),
                     desc,
                     layouts,
                     preference.raw(),
@@ -216,7 +218,7 @@ impl HipBlasLT {
                 }
                 // SAFETY: the handle is locked, its device is current, and its search has just
                 // returned the algorithm.
-                let name = unsafe { kernel_name(self.handle(), found.algo) };
+                let name = unsafe { kernel_name(locked.raw(), found.algo) };
                 let algorithm = Algorithm::new(found, self.version, name.as_deref());
                 // Each piece would replace the amax of the last.
                 let loses_amax = problem.spec.fusion.amax
@@ -234,6 +236,10 @@ impl HipBlasLT {
 
     #[cold]
     pub(crate) fn no_algorithm(&self, spec: &Spec) -> Error {
+        let limit = match self.workspace_limit() {
+            Ok(limit) => limit,
+            Err(error) => return error,
+        };
         let [a, b, d] = [spec.a, spec.b, spec.d].map(|layout| match layout.order() {
             Order::RowMajor => "row",
             Order::ColumnMajor => "column",
@@ -250,8 +256,7 @@ impl HipBlasLT {
             processor: self.context().target().processor().to_owned(),
             details: format!(
                 "A {a}-major, B {b}-major, D {d}-major, batch of {batch}{fusion}{aux}, \
-                 at most {} bytes of workspace",
-                self.settings().workspace_limit
+                 at most {limit} bytes of workspace"
             ),
         }
     }

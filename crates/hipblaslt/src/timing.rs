@@ -89,7 +89,7 @@ struct Bench<'a> {
 
 impl<'a> Bench<'a> {
     fn new(lt: &'a HipBlasLT, problem: &Lowered) -> Result<Self> {
-        let stream = lt.state()?.queue.stream.clone();
+        let stream = lt.handle.lock()?.stream().clone();
         // This refuses a capture before anything is added to it.
         stream.synchronize()?;
         let mut buffers = Vec::new();
@@ -125,7 +125,7 @@ impl<'a> Bench<'a> {
         operands.beta = plan.problem.spec.c.is_some().into();
         let start = self.stream.record_event(EventKind::Timing)?;
         for _ in 0..repeats {
-            plan.run(&mut self.lt.state()?.queue, &mut operands)?;
+            plan.run(&mut self.lt.handle.lock()?, &mut operands)?;
         }
         let end = self.stream.record_event(EventKind::Timing)?;
         end.synchronize()?;

@@ -75,23 +75,20 @@ impl Call<'_> {
         self.blas
             .kernels
             .require(self.kernels, self.blas.context())?;
+        let mut locked = self.blas.handle.lock()?;
         loop {
-            self.blas.room.require(self.blas.context())?;
-            let attempt = {
-                let guard = self.blas.lock()?;
-                let (handle, workspace) = (guard.handle(), guard.workspace_size());
-                let mut work = guard.work();
-                let args = operands.declare(&mut work);
-                // SAFETY: the guard has the handle locked.
-                work.submit(|_| unsafe {
-                    self.attempt(handle, workspace, &|| routine(handle, args))
-                })?
-            };
-            let Attempt::WantsWorkspace(bytes) = attempt else {
-                return Ok(());
-            };
-            self.blas
-                .replace_workspace(bytes, |current| current < bytes)?;
+            locked.make_room_for_kernels()?;
+            let (handle, workspace) = (locked.raw(), locked.workspace().len());
+            let mut work = locked.work();
+            let args = operands.declare(&mut work);
+            // SAFETY: `locked` gives this thread sole use of the handle.
+            let attempt = work.submit(|_| unsafe {
+                self.attempt(handle, workspace, &|| routine(handle, args))
+            })?;
+            match attempt {
+                Attempt::Queued => return Ok(()),
+                Attempt::WantsWorkspace(bytes) => locked.reserve_workspace(bytes)?,
+            }
         }
     }
 

@@ -1,12 +1,12 @@
-use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::cell::Cell;
+use std::ffi::c_void;
+use std::sync::Arc;
 
-use hip::interop::{self, Retained, Work};
-use hip::{CaptureError, HipContext, HipSlice, HipStream};
+use hip::HipStream;
+use hip::interop::{self, Footprint, Handle, Library};
 
 use crate::faults::{Platform, has_hipblaslt};
 use crate::options::Raw;
-use crate::room::Room;
 use crate::sys::rocblas_handle;
 use crate::{AtomicsMode, Error, PointerMode, Result, kernels, result};
 
@@ -15,8 +15,8 @@ const LEAST_WORKSPACE: usize = 32 << 20;
 /// Holds the largest workspace that rocBLAS chooses, 128 MiB, and a hipBLASLt handle.
 const ROOM_WITH_HIPBLASLT: usize = 192 << 20;
 
-/// Threads that created handles together would all count on the same free memory.
-static CREATING: Mutex<()> = Mutex::new(());
+/// Sole use of a handle, from [`RocBlas::lock`].
+pub type HandleGuard<'a> = interop::HandleGuard<'a, RawHandle>;
 
 /// A rocBLAS handle: the BLAS operations, queued on one stream.
 ///
@@ -39,41 +39,53 @@ static CREATING: Mutex<()> = Mutex::new(());
 /// than 32 MiB can be freed for loading its kernels. An operation that needs a kernel of this crate's
 /// own fails with [`OwnKernel`](hip::Error::OwnKernel) if hipRTC cannot compile it.
 #[doc(alias = "CudaBlas", alias = "rocblas_handle")]
+#[derive(Debug)]
 pub struct RocBlas {
-    handle: Retained<OwnedHandle>,
-    /// Its lock also guards all that is behind the handle, and comes before the stream's.
-    binding: Mutex<Binding>,
-    /// The same as the binding's, where reading it never waits for a call.
-    stream: Mutex<Arc<HipStream>>,
+    pub(crate) handle: Handle<RawHandle>,
     pub(crate) kernels: kernels::Found,
-    pub(crate) room: Room,
     pub(crate) platform: Platform,
 }
 
-/// What the handle currently points to.
-struct Binding {
-    stream: Arc<HipStream>,
-    /// Ours, since rocBLAS frees its own to enlarge it, whatever graphs still point there.
-    workspace: HipSlice<u8>,
-}
-
-struct OwnedHandle {
+/// rocBLAS's C handle.
+#[derive(Debug)]
+pub struct RawHandle {
     raw: rocblas_handle,
-    context: Arc<HipContext>,
+    has_our_workspace: Cell<bool>,
 }
 
-// SAFETY: a handle is tied to no thread.
-unsafe impl Send for OwnedHandle {}
-// SAFETY: sharing it gives out only the pointer, which `RocBlas` uses under its lock.
-unsafe impl Sync for OwnedHandle {}
+// SAFETY: a rocBLAS handle is tied to no thread, and the cell changes only in calls that take turns.
+unsafe impl Library for RawHandle {
+    type Raw = rocblas_handle;
+    type State = ();
+    type Error = Error;
 
-impl Drop for OwnedHandle {
-    fn drop(&mut self) {
-        // SAFETY: `Retained` drops this once no owner, graph or queued work is left.
-        if let Err(error) = unsafe { result::destroy_handle(self.raw) } {
-            self.context
-                .record_err::<()>(Err(hip::Error::Library(error.into())));
+    const NAME: &str = "rocBLAS";
+    /// The largest set of kernels in rocBLAS 7.2 takes about 11 MiB.
+    const ROOM_FOR_KERNELS: usize = 32 << 20;
+
+    fn raw(&self) -> rocblas_handle {
+        self.raw
+    }
+
+    unsafe fn bind(&self, stream: &Arc<HipStream>) -> Result<()> {
+        // SAFETY: the caller has sole use of the handle, and keeps the stream alive.
+        unsafe { result::set_stream(self.raw, stream.hip_stream()) }
+    }
+
+    unsafe fn use_workspace(&self, address: *mut c_void, bytes: usize) -> Result<()> {
+        // SAFETY: the caller has sole use of the handle, and keeps the memory alive.
+        unsafe { result::set_workspace(self.raw, address, bytes) }?;
+        self.has_our_workspace.set(true);
+        Ok(())
+    }
+
+    unsafe fn destroy(&mut self) -> Result<()> {
+        if !self.has_our_workspace.get() {
+            // rocBLAS has just failed to free its own. It would try again, and abort, so the handle is leaked.
+            return Ok(());
         }
+        // SAFETY: the caller has seen that nothing uses the handle any more.
+        unsafe { result::destroy_handle(self.raw) }
     }
 }
 
@@ -88,77 +100,41 @@ impl RocBlas {
     /// If rocBLAS cannot be loaded, memory runs out, or a stream
     /// [is being captured](interop::without_captures).
     pub fn new(stream: Arc<HipStream>) -> Result<Self> {
-        let context = stream.context();
-        let platform = Platform::new(context)?;
-        let (raw, workspace) = interop::without_captures(context, || {
-            let _creating = lock(&CREATING);
-            let mut workspace = allocate_workspace(&stream, LEAST_WORKSPACE)?;
-            interop::make_room(context, "rocblas_create_handle", room_for_handle()?)?;
-            // Until it has our workspace, a failure leaks the handle: destroying it would free
-            // rocBLAS's own, and abort if that failed too.
-            // SAFETY: nothing is being captured, and the handle is this thread's alone. The
-            // workspace stays with it for as long as it is used.
-            unsafe {
-                let raw = result::create_handle()?;
-                let preferred = result::get_device_memory_size(raw)?;
-                if preferred > workspace.len() {
-                    workspace = allocate_workspace(&stream, preferred).unwrap_or(workspace);
-                }
-                result::set_workspace(raw, workspace.address().as_ptr(), workspace.len())?;
-                Ok::<_, Error>((raw, workspace))
-            }
-        })?;
-        let blas = Self {
-            handle: Retained::new(
-                context,
-                OwnedHandle {
-                    raw,
-                    context: context.clone(),
-                },
-            ),
-            binding: Mutex::new(Binding {
-                stream: stream.clone(),
-                workspace,
-            }),
-            stream: Mutex::new(stream.clone()),
-            kernels: kernels::Found::default(),
-            room: Room::default(),
-            platform,
+        let platform = Platform::new(stream.context())?;
+        // AMD's builds also create a hipBLASLt handle, which exits if memory runs out.
+        let to_create = if has_hipblaslt()? {
+            ROOM_WITH_HIPBLASLT
+        } else {
+            LEAST_WORKSPACE
         };
-        blas.lock()?.bind(stream)?;
-        Ok(blas)
+        let footprint = Footprint {
+            to_create,
+            kept: 0,
+            workspace: LEAST_WORKSPACE,
+        };
+        let mut preferred = 0;
+        let handle = Handle::create(stream, footprint, (), || {
+            // SAFETY: `Handle::create` holds captures off, and no other thread has the new handle.
+            let raw = unsafe {
+                let raw = result::create_handle()?;
+                preferred = result::get_device_memory_size(raw)?;
+                raw
+            };
+            Ok(RawHandle {
+                raw,
+                has_our_workspace: false.into(),
+            })
+        })?;
+        // Without memory for the size that rocBLAS prefers, the smaller workspace serves.
+        let _ = handle.lock()?.reserve_workspace(preferred);
+        Ok(Self {
+            handle,
+            kernels: kernels::Found::default(),
+            platform,
+        })
     }
 
-    /// The device that the handle serves.
-    pub fn context(&self) -> &Arc<HipContext> {
-        self.handle.context()
-    }
-
-    /// The stream that work is queued on.
-    pub fn stream(&self) -> Arc<HipStream> {
-        lock(&self.stream).clone()
-    }
-
-    /// Queues later work on `stream`, after what the handle has queued so far. The host does not wait.
-    ///
-    /// # Errors
-    ///
-    /// If the stream is another device's, or another thread is capturing it. The handle then
-    /// keeps its stream.
-    pub fn set_stream(&self, stream: Arc<HipStream>) -> Result<()> {
-        let mut guard = self.lock()?;
-        // Calls on the bare handle have left no trace, so all of the old stream stands in for them.
-        match guard.work().submit(|_| Ok(())) {
-            Ok(()) | Err(hip::Error::Capture(CaptureError::OtherThread)) => {
-                guard.bind(stream.clone())?
-            }
-            Err(error) => return Err(error.into()),
-        }
-        let _previous = std::mem::replace(&mut *lock(&self.stream), stream);
-        // The last reference to a borrowed stream waits for it when dropped.
-        drop(guard);
-        Ok(())
-    }
+    hip::handle_methods!();
 
     /// The pointer mode that raw calls will find.
     ///
@@ -220,7 +196,7 @@ impl RocBlas {
     ///
     /// As [`lock`](Self::lock).
     pub fn workspace_size(&self) -> Result<usize> {
-        Ok(self.lock()?.workspace_size())
+        Ok(self.handle.lock()?.workspace().len())
     }
 
     /// Replaces the workspace with one of `bytes`, and at least one. Graphs keep the one that they
@@ -233,7 +209,8 @@ impl RocBlas {
     ///
     /// If memory runs out. The handle then keeps its workspace.
     pub fn set_workspace_size(&self, bytes: usize) -> Result<()> {
-        self.replace_workspace(bytes, |_| true)
+        // Given none, rocBLAS would allocate its own.
+        self.handle.lock()?.set_workspace_size(bytes.max(1))
     }
 
     /// The raw handle, which lives as long as `self`.
@@ -241,7 +218,7 @@ impl RocBlas {
     /// It must not be used while another thread uses `self`, nor be given another stream or
     /// workspace. [`lock`](Self::lock) sees to the first, and lets graphs retain the handle.
     pub fn handle(&self) -> rocblas_handle {
-        self.handle.raw
+        self.handle.library().raw
     }
 
     /// Reserves the handle for raw calls. Other calls on `self` block until the guard is dropped,
@@ -266,120 +243,9 @@ impl RocBlas {
     ///
     /// # Errors
     ///
-    /// Inside a host callback or [`Work::submit`], where waiting for the lock could deadlock.
+    /// Inside a host callback or [`Work::submit`](interop::Work::submit), where waiting for the lock could deadlock.
     #[inline]
     pub fn lock(&self) -> Result<HandleGuard<'_>> {
-        interop::check_may_block()?;
-        Ok(HandleGuard {
-            handle: &self.handle,
-            binding: lock(&self.binding),
-        })
-    }
-
-    /// Gives the handle a workspace of `bytes`, if the size of the one it has by then `is_unfit`.
-    pub(crate) fn replace_workspace(
-        &self,
-        bytes: usize,
-        is_unfit: impl FnOnce(usize) -> bool,
-    ) -> Result<()> {
-        // Allocating may wait for the device, so it is done outside the lock.
-        let workspace = allocate_workspace(&self.stream(), bytes)?;
-        let mut guard = self.lock()?;
-        if is_unfit(guard.workspace_size()) {
-            // SAFETY: the handle is locked, and every call declares the workspace that it then has.
-            unsafe {
-                result::set_workspace(
-                    guard.handle(),
-                    workspace.address().as_ptr(),
-                    workspace.len(),
-                )
-            }?;
-            guard.binding.workspace = workspace;
-        }
-        Ok(())
-    }
-}
-
-/// Locks through poison: a panic under a [`HandleGuard`] leaves nothing of ours half done.
-#[inline]
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// How much rocBLAS may allocate for a new handle.
-fn room_for_handle() -> Result<usize> {
-    // AMD's builds also create a hipBLASLt handle, which exits if memory runs out.
-    Ok(if has_hipblaslt()? {
-        ROOM_WITH_HIPBLASLT
-    } else {
-        LEAST_WORKSPACE
-    })
-}
-
-fn allocate_workspace(stream: &HipStream, bytes: usize) -> Result<HipSlice<u8>> {
-    // SAFETY: only rocBLAS sees it, which writes before it reads. Given none, it would make its own.
-    Ok(unsafe { interop::workspace(stream, bytes.max(1)) }?)
-}
-
-impl fmt::Debug for RocBlas {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("RocBlas")
-            .field("handle", &self.handle())
-            .field("device", &self.context().ordinal())
-            .finish_non_exhaustive()
-    }
-}
-
-/// Sole use of a handle, from [`RocBlas::lock`].
-#[must_use = "the handle is unlocked when the guard is dropped"]
-pub struct HandleGuard<'a> {
-    handle: &'a Retained<OwnedHandle>,
-    binding: MutexGuard<'a, Binding>,
-}
-
-impl HandleGuard<'_> {
-    /// The raw handle. Leave its stream and workspace as they are.
-    #[inline]
-    pub fn handle(&self) -> rocblas_handle {
-        self.handle.raw
-    }
-
-    /// The stream that the handle queues work on.
-    #[inline]
-    pub fn stream(&self) -> &Arc<HipStream> {
-        &self.binding.stream
-    }
-
-    /// Begins describing a raw call. The handle and its workspace are already declared.
-    #[inline]
-    pub fn work(&self) -> Work<'_> {
-        let mut work = self.binding.stream.work();
-        work.mutate(self.handle);
-        work.write_workspace(&self.binding.workspace);
-        work
-    }
-
-    #[inline]
-    pub(crate) fn workspace_size(&self) -> usize {
-        self.binding.workspace.len()
-    }
-
-    fn bind(&mut self, stream: Arc<HipStream>) -> Result<()> {
-        let mut work = stream.work();
-        work.mutate(self.handle);
-        work.write(&mut self.binding.workspace);
-        // SAFETY: the handle is locked, and the binding keeps the old stream and then the new alive.
-        work.submit(|raw| unsafe { result::set_stream(self.handle.raw, raw) })?;
-        self.binding.stream = stream;
-        Ok(())
-    }
-}
-
-impl fmt::Debug for HandleGuard<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("HandleGuard")
-            .field("handle", &self.handle())
-            .field("stream", self.stream())
-            .finish()
+        Ok(self.handle.lock()?.into())
     }
 }

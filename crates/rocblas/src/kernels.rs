@@ -20,7 +20,7 @@ pub(crate) enum Kernels {
 }
 
 /// Remembers which kernels a device has been found to have.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub(crate) struct Found([OnceLock<()>; 2]);
 
 impl Found {

@@ -13,7 +13,6 @@ mod operand;
 mod options;
 mod own;
 pub mod result;
-mod room;
 mod version;
 
 pub use half::{bf16, f16};

@@ -2,61 +2,11 @@
 
 use std::sync::{Arc, mpsc};
 use std::thread;
-use std::time::Duration;
 
 use hipblaslt::{Error, HipBlasLT, MatmulOperands};
 
 use crate::plans::layer;
-use crate::{handle, square, stream};
-
-#[test]
-fn a_new_stream_waits_for_the_products_of_the_old_one() {
-    testkit::isolated(&[], || {
-        let (lt, case) = (handle(), layer());
-        let (old, new) = (lt.stream(), stream());
-        case.check(&lt);
-        // The two products share no buffer, so only the handle can order them.
-        let (mut first, mut second) = (case.data(&old, 1), case.data(&new, 2));
-        let (release, released) = mpsc::channel();
-        old.launch_host_fn(move || released.recv().unwrap())
-            .unwrap();
-        first
-            .with(|operands| lt.run_cached(&case.problem(), operands))
-            .unwrap();
-        lt.set_stream(new.clone()).unwrap();
-        assert_eq!(lt.stream(), new);
-        second
-            .with(|operands| lt.run_cached(&case.problem(), operands))
-            .unwrap();
-
-        thread::sleep(Duration::from_millis(500));
-        assert!(!new.is_idle().unwrap());
-        release.send(()).unwrap();
-        second.verify();
-        first.verify();
-    })
-    .assert_success();
-}
-
-#[test]
-fn threads_share_a_handle_while_its_stream_changes() {
-    let (lt, case) = (handle(), layer());
-    thread::scope(|scope| {
-        for thread in 0..4 {
-            let lt = &lt;
-            scope.spawn(move || {
-                let own = stream();
-                for round in 0..8 {
-                    let mut data = case.data(&own, thread * 100 + round);
-                    lt.set_stream(own.clone()).unwrap();
-                    data.with(|operands| lt.run_cached(&case.problem(), operands))
-                        .unwrap();
-                    data.verify();
-                }
-            });
-        }
-    });
-}
+use crate::{handle, square};
 
 #[test]
 fn threads_with_their_own_handles_share_a_plan() {

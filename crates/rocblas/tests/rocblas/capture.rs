@@ -108,7 +108,8 @@ fn the_handle_can_enter_follow_and_leave_a_capture() {
             stream.clone_dtoh(&x).unwrap(),
             stream.clone_dtoh(&y).unwrap()
         ],
-        [[2.0], [7.0]]
+        [[2.0], [1.0]],
+        "what the capturing thread gives any stream belongs to the graph"
     );
     graph.launch().unwrap();
     assert_eq!(

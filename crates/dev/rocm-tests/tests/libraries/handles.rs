@@ -170,5 +170,6 @@ static ONE_AT_A_TIME: std::sync::Mutex<()> = std::sync::Mutex::new(());
 
 suite! {
     rocblas: RocBlas,
+    hipblaslt: HipBlasLT,
     rocrand: RocRand,
 }
