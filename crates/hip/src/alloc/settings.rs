@@ -134,6 +134,7 @@ impl HipContext {
     /// Nothing made from this context may be alive, other than its default stream. That includes
     /// the streams that [`per_thread_stream`](Self::per_thread_stream) keeps for running threads.
     /// No other thread may be using the device, and no other library may hold anything on it.
+    /// The crates of ROCm's libraries keep kernels loaded for good once they have been used.
     pub unsafe fn reset(&self) -> Result<()> {
         self.timelines().wait_idle()?;
         // Destroying a graph takes a helper.

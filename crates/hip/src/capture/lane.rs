@@ -183,9 +183,17 @@ pub(crate) fn draw_into_own_capture(
     uncapturable: Option<&'static str>,
 ) -> Result<()> {
     check_unrestricted()?;
-    let Some(origin) = own_lane(timeline.context).filter(|_| !timeline.is_capturing()) else {
+    let Some(origin) = own_lane(timeline.context) else {
         return Ok(());
     };
+    if let Some(lane) = timeline.lane()? {
+        // The program never tied such a stream to the older capture, so it means the latest.
+        let is_in_older = !Arc::ptr_eq(&lane.capture, &origin.capture);
+        if is_in_older && lane.with(|recording| Ok(recording.tracks[lane.index].was_drawn_in))? {
+            return Err(CaptureError::AlreadyCapturing.into());
+        }
+        return Ok(());
+    }
     if let Some(operation) = uncapturable {
         return Err(CaptureError::NotCapturable(operation).into());
     }
@@ -197,7 +205,12 @@ pub(crate) fn draw_into_own_capture(
     let stream = stream.ok_or(CaptureError::NotCapturable(
         "work on a borrowed stream that has not joined the capture",
     ))?;
-    origin.point()?.precede(&stream)
+    origin.point()?.precede(&stream)?;
+    let lane = timeline.find_lane()?;
+    lane.with(|recording| {
+        recording.tracks[lane.index].was_drawn_in = true;
+        Ok(())
+    })
 }
 
 /// Tells a capture that raw calls up to now have made this use.

@@ -9,7 +9,7 @@ use super::ledger::Ledger;
 use super::permit::{self, Permit};
 use super::raw_graph::RawGraph;
 use super::recording::{Recording, Track};
-use crate::order::{Detach, Retained};
+use crate::order::{Detach, Retained, is_destroying};
 use crate::sys::hipStreamCaptureMode;
 use crate::thread::{self, lock};
 use crate::{CaptureError, HipContext, HipStream, Result, result};
@@ -48,6 +48,10 @@ impl Capture {
         stream.context().bind_to_thread()?;
         if stream.hip_stream().is_null() {
             return Err(CaptureError::NotCapturable("the default stream").into());
+        }
+        // The interrupted call would record the fill of a buffer that it has allocated outside the graph.
+        if is_destroying() {
+            return Err(CaptureError::NotCapturable("a deferred destructor's work").into());
         }
         stream.context().deferred().relieve(stream.context())?;
         // Nothing would end the capture, and HIP's own list of them may be gone too.

@@ -31,6 +31,8 @@ pub(super) struct Recording {
 /// What a timeline is to a stream, for a lane.
 pub(super) struct Track {
     pub(super) stream: Arc<HipStream>,
+    /// Whether the stream joined only by being given work, and not by a fork, a join or an event.
+    pub(super) was_drawn_in: bool,
     pub(super) issued: u64,
     /// In order of their numbers.
     pub(super) fences: Vec<Frontier>,
@@ -49,6 +51,7 @@ impl Track {
     pub(super) fn new(stream: Arc<HipStream>) -> Self {
         Self {
             stream,
+            was_drawn_in: false,
             issued: 0,
             fences: Vec::new(),
             waited: Vec::new(),

@@ -65,9 +65,13 @@ impl HipStream {
     }
 
     fn wait_for(&self, mark: &Mark) -> Result<()> {
-        match self.timeline.lane()? {
-            Some(lane) => lane.launch_after(mark),
-            None => self.timeline.order_after(mark),
+        // A stream that has not joined this thread's capture may yet, so the graph waits as well.
+        if let Some(lane) = self.timeline.recording_lane()? {
+            lane.launch_after(mark)?;
         }
+        if self.timeline.is_captured_here() {
+            return Ok(());
+        }
+        self.timeline.order_after(mark)
     }
 }

@@ -61,6 +61,7 @@ impl HipStream {
     /// Another stream of the device, such as that of a library's handle, joins the capture as a
     /// branch when `body` gives it work. The default stream cannot, and a borrowed stream must be
     /// [joined](Self::join) first, so their work is refused. Work on other devices runs at once.
+    /// A stream stays in the capture that it joined, so a second capture inside `body` cannot use it.
     ///
     /// Meanwhile other threads cannot use the captured streams, and calls that wait for them or
     /// that a graph cannot hold fail and leave the capture intact.

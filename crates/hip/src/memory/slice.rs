@@ -79,10 +79,12 @@ impl HipStream {
     ) -> Result<HipSlice<T>> {
         check_unrestricted()?;
         let (resource, address) = match allocation_size::<T>(len)? {
-            0 => (
-                Resource::unbacked(self.timeline.context, Reach::All),
-                DeviceAddress::NULL,
-            ),
+            0 => {
+                return Ok(HipSlice {
+                    len,
+                    ..HipSlice::empty(self)
+                });
+            }
             bytes => allocate(bytes)?,
         };
         Ok(HipSlice::from_parts(self, resource, address, len))
@@ -132,6 +134,11 @@ impl<T> HipSlice<T> {
             claim: None,
             element: PhantomData,
         }
+    }
+
+    pub(crate) fn empty(stream: &HipStream) -> Self {
+        let resource = Resource::unbacked(stream.timeline.context, Reach::All);
+        Self::from_parts(stream, resource, DeviceAddress::NULL, 0)
     }
 
     pub(crate) fn claiming(self, claim: Arc<()>) -> Self {

@@ -1,3 +1,4 @@
+use std::cell::Cell;
 use std::sync::Mutex;
 
 use super::accesses::Access;
@@ -16,6 +17,28 @@ const COLLECT: Backlog = Backlog {
     objects: 1024,
     bytes: 1 << 30,
 };
+
+thread_local! {
+    /// How many deferred destructors this thread is inside.
+    static DESTROYING: Cell<usize> = const { Cell::new(0) };
+}
+
+/// Whether this thread is running a deferred destructor, which may interrupt any call that allocates.
+pub(crate) fn is_destroying() -> bool {
+    DESTROYING.get() > 0
+}
+
+fn destroy(object: Box<dyn Send + Sync>) {
+    struct Leave;
+    impl Drop for Leave {
+        fn drop(&mut self) {
+            DESTROYING.set(DESTROYING.get() - 1);
+        }
+    }
+    DESTROYING.set(DESTROYING.get() + 1);
+    let _leave = Leave;
+    drop(object);
+}
 
 /// What has been dropped and is not yet destroyed.
 ///
@@ -74,6 +97,8 @@ impl Deferred {
 
     /// Bounds the backlog of a program that never synchronises. Call it before creating something.
     pub(crate) fn relieve(&self, context: &HipContext) -> Result<()> {
+        // The child of a `fork` may have inherited the lock held.
+        check_unrestricted()?;
         let reached = |limit: Backlog| {
             let list = lock(&self.0);
             list.entries.len() >= limit.objects || list.bytes >= limit.bytes
@@ -110,7 +135,7 @@ impl Deferred {
             };
             for Entry { object, .. } in list.entries {
                 match context.bind_to_thread() {
-                    Ok(()) => drop(object),
+                    Ok(()) => destroy(object),
                     error => {
                         std::mem::forget(object);
                         context.record_err(error);

@@ -9,7 +9,7 @@ use crate::HipContext;
 ///
 /// The value is dropped after its last clone and the last graph that captured it, once the device
 /// is idle, with that device current. That never happens in a host callback or at exit, so its
-/// `Drop` may call ROCm, and may block. Report a failure there with
+/// `Drop` may call ROCm and may block, but cannot begin a capture. Report a failure there with
 /// [`record_err`](HipContext::record_err).
 pub struct Retained<T> {
     // Dropped first, so that the resource's reference is always the last.

@@ -15,7 +15,7 @@ use bytemuck::Pod;
 
 pub use self::progress::Progress;
 use self::progress::{Callback, Meter};
-use self::worker::Worker;
+use self::worker::{Worker, refuse_capture};
 use crate::extent::Extent;
 use crate::{DevicePtr, DevicePtrMut, Error, HipSlice, HipStream, HipView, HipViewMut, Result};
 
@@ -107,7 +107,7 @@ impl BulkTransfer {
     ///
     /// If memory runs out, or the stream is being captured.
     pub fn clone_htod<T: Pod>(&mut self, src: &[T]) -> Result<HipSlice<T>> {
-        self.refuse_capture()?;
+        refuse_capture(&self.stream)?;
         // SAFETY: it is returned only after all of it has been written.
         let mut dst = unsafe { self.stream.alloc(src.len()) }?;
         self.memcpy_htod(src, &mut dst)?;
@@ -266,7 +266,7 @@ impl BulkTransfer {
 
     /// A worker for each chunk of `total` bytes, up to `most`.
     fn prepare(&mut self, total: usize, most: usize) -> Result<(&mut [Worker], Meter<'_>)> {
-        self.refuse_capture()?;
+        refuse_capture(&self.stream)?;
         let count = total.div_ceil(self.chunk_bytes).min(self.threads).min(most);
         while self.workers.len() < count {
             self.workers
@@ -280,11 +280,6 @@ impl BulkTransfer {
             &mut self.workers[..count],
             Meter::new(callback.as_deref_mut(), total),
         ))
-    }
-
-    /// A graph would replay the copies of chunks that hold something else by then.
-    fn refuse_capture(&self) -> Result<()> {
-        self.stream.refuse_recording("a bulk transfer")
     }
 }
 

@@ -35,6 +35,7 @@ impl Worker {
             self.chunks.swap(0, 1);
             let (chunk, len) = (&mut self.chunks[0], dst.len());
             fill(place, &mut chunk.as_mut_slice()?[..len])?;
+            refuse_capture(&self.stream)?;
             self.stream.memcpy_dtod(&chunk.slice(..len), &mut dst)?;
             meter.advance(len);
         }
@@ -53,6 +54,7 @@ impl Worker {
             let [free, filled] = &mut self.chunks;
             let next = pieces.next();
             if let Some((_, src)) = &next {
+                refuse_capture(&self.stream)?;
                 self.stream.memcpy_dtod(src, free)?;
             }
             if let Some((place, len)) = arriving {
@@ -66,4 +68,10 @@ impl Worker {
             self.chunks.swap(0, 1);
         }
     }
+}
+
+/// A graph would replay the copies of chunks that hold something else by then. It is checked before
+/// each copy, since a reader, a writer or the progress callback may have begun a capture.
+pub(super) fn refuse_capture(stream: &HipStream) -> Result<()> {
+    stream.refuse_recording("a bulk transfer")
 }

@@ -98,3 +98,34 @@ fn a_future_may_be_dropped_or_awaited_elsewhere() {
     elsewhere.join().unwrap().unwrap();
     assert!(event.is_complete().unwrap());
 }
+
+#[test]
+fn a_handle_that_cannot_be_adopted_there_is_destroyed() {
+    use hip::interop::{Handle, Library};
+
+    struct Reports(std::sync::mpsc::Sender<()>);
+    // SAFETY: a sender may be used and shared on any thread.
+    unsafe impl Library for Reports {
+        type Raw = ();
+        type State = ();
+        type Error = hip::Error;
+        const NAME: &str = "a library";
+        const ROOM_FOR_KERNELS: usize = 0;
+
+        fn raw(&self) {}
+
+        unsafe fn destroy(&mut self) -> hip::Result<()> {
+            self.0.send(()).unwrap();
+            Ok(())
+        }
+    }
+    alone(|| {
+        let (stream, (sender, destroyed)) = (new_stream(), std::sync::mpsc::channel());
+        let own = stream.clone();
+        let adopt = move || assert!(Handle::adopt(own, Reports(sender), ()).is_err());
+        stream.launch_host_fn(adopt).unwrap();
+        stream.context().synchronize().unwrap();
+        stream.context().check_err().unwrap();
+        assert_eq!(destroyed.try_recv(), Ok(()));
+    });
+}

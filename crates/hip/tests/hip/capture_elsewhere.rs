@@ -1,6 +1,10 @@
 //! Work that a capturing thread gives to another stream of the device.
 
-use hip::{BulkTransfer, CaptureError, Error, result, sys};
+use std::num::NonZero;
+use std::sync::Arc;
+
+use hip::interop::Retained;
+use hip::{BulkTransfer, CaptureError, CaptureMode, Error, HipStream, result, sys};
 
 use crate::support::*;
 
@@ -69,5 +73,84 @@ fn what_a_graph_cannot_hold_is_refused_and_the_capture_goes_on() {
         assert_eq!(other.clone_dtoh(&x).unwrap(), [1; 4]);
         graph.unwrap().launch().unwrap();
         assert_eq!(other.clone_dtoh(&x).unwrap(), [2; 4]);
+    });
+}
+
+#[test]
+fn what_it_was_told_to_wait_for_holds_up_the_graph() {
+    alone(|| {
+        let ([stream, other, slow], _) = warm_streams();
+        let mut x = stream.clone_htod(&[1u32; 4]).unwrap();
+        stream.synchronize().unwrap();
+        let (gate, late) = (Gate::on(&slow), slow.record_event(None).unwrap());
+        let graph = stream.capture(|| {
+            other.wait(&late)?;
+            other.fill(&mut x, 2)
+        });
+        graph.unwrap().launch().unwrap();
+        std::thread::sleep(std::time::Duration::from_millis(300));
+        assert!(!stream.is_idle().unwrap());
+        drop(gate);
+        assert_eq!(stream.clone_dtoh(&x).unwrap(), [2; 4]);
+    });
+}
+
+#[test]
+fn a_second_capture_does_not_lose_it_to_the_first() {
+    alone(|| {
+        let [outer, inner, shared] = new_streams();
+        let mut x = outer.clone_htod(&[1u32; 4]).unwrap();
+        let graph = outer.capture(|| {
+            shared.fill(&mut x, 2)?;
+            assert_err!(
+                inner.capture(|| shared.fill(&mut x, 3)),
+                Error::Capture(CaptureError::AlreadyCapturing)
+            );
+            Ok::<_, Error>(())
+        });
+        graph.unwrap().launch().unwrap();
+        assert_eq!(outer.clone_dtoh(&x).unwrap(), [2; 4]);
+    });
+}
+
+/// The rest of the upload would be recorded, and the new buffer left with its last owner's data.
+#[test]
+fn a_transfer_fails_if_its_callback_begins_a_capture() {
+    alone(|| {
+        let [stream, other] = new_streams();
+        let mut transfer = BulkTransfer::new(stream)
+            .threads(NonZero::<usize>::MIN)
+            .chunk_bytes(NonZero::new(64).unwrap())
+            .on_progress(move |_| drop(other.begin_capture(CaptureMode::Relaxed)));
+        assert_err!(
+            transfer.clone_htod(&[1u8; 256]),
+            Error::Capture(CaptureError::NotCapturable(_))
+        );
+    });
+}
+
+/// Such a destructor can run between an allocation and the work that initialises it.
+#[test]
+fn a_deferred_destructor_cannot_begin_a_capture() {
+    struct Captures(Arc<HipStream>);
+    impl Drop for Captures {
+        fn drop(&mut self) {
+            let begun = self.0.begin_capture(CaptureMode::Relaxed);
+            self.0.context().record_err(begun);
+        }
+    }
+    alone(|| {
+        let (context, [stream, other]) = (device(0), new_streams());
+        drop(Retained::holding(
+            &context,
+            Captures(other.clone()),
+            1 << 30,
+        ));
+        let zeros = stream.alloc_zeros::<u8>(4).unwrap();
+        assert_err!(
+            context.check_err(),
+            Error::Capture(CaptureError::NotCapturable(_))
+        );
+        assert_eq!(stream.clone_dtoh(&zeros).unwrap(), [0; 4]);
     });
 }

@@ -89,6 +89,28 @@ fn a_thread_that_waits_for_ever_neither_holds_up_the_exit_nor_changes_its_status
 }
 
 #[test]
+fn a_thread_may_exit_inside_a_capture_while_another_has_left_one_open() {
+    let outcome = testkit::isolated(&[], || {
+        let [stream, other, open] = new_streams();
+        let (begun, has_begun) = mpsc::channel();
+        thread::spawn(move || {
+            begun
+                .send(open.begin_capture(hip::CaptureMode::Global))
+                .unwrap();
+            thread::park();
+        });
+        has_begun.recv().unwrap().unwrap();
+        let exit = || {
+            other
+                .work()
+                .submit(|_| -> hip::Result<()> { std::process::exit(3) })
+        };
+        stream.capture(exit).unwrap();
+    });
+    assert_eq!(outcome.status.code(), Some(3), "{outcome}");
+}
+
+#[test]
 fn a_callback_may_exit() {
     let outcome = testkit::isolated(&[], || {
         let stream = new_stream();

@@ -37,6 +37,7 @@ fn a_child_gets_errors_and_its_parent_goes_on() {
                 assert_err!(stream.alloc_zeros::<u8>(1), Error::Forked);
                 assert_err!(mix(&stream, &mixer, 0, &x, &mut y), Error::Forked);
                 assert_err!(stream.synchronize(), Error::Forked);
+                assert_err!(stream.context().new_stream(), Error::Forked);
                 assert_err!(HipContext::new(0), Error::Forked);
                 assert_err!(hip::result::memory::malloc(1), Error::Forked);
                 drop(dropped);

@@ -10,10 +10,12 @@ use crate::{Error, HipStream};
 ///
 /// The type must be usable from any thread, and shared references to it from several at once, provided
 /// that calls into the library with it take turns. It need not be `Send` or `Sync` itself.
+///
+/// The crate must not read a handle's [workspace](super::Locked::workspace), or let its users read it.
 pub unsafe trait Library: Sized + 'static {
     /// The C handle.
     type Raw: Copy + std::fmt::Debug;
-    /// What the crate changes under the handle's lock.
+    /// What the crate changes under the handle's lock. It is dropped with the handle, while work may still run.
     type State: Send;
     /// The crate's error.
     type Error: std::error::Error + From<Error> + Send + Sync + 'static;

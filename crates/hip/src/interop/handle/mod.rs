@@ -46,7 +46,7 @@ impl<L: Library> Handle<L> {
     /// Runs `create`, and binds the C handle that it makes to `stream`.
     ///
     /// During `create` the stream's device is current, no stream is being captured, no other handle is being
-    /// created, and the memory that `footprint` asks for is free.
+    /// created, and the memory that `footprint` asks for is free. It would wait for ever to create a handle itself.
     ///
     /// # Errors
     ///
@@ -57,10 +57,8 @@ impl<L: Library> Handle<L> {
         state: L::State,
         create: impl FnOnce() -> Result<L, L::Error>,
     ) -> Result<Self, L::Error> {
-        Ok(Self::new(
-            Binding::create(stream, footprint, create)?,
-            state,
-        ))
+        let binding = Binding::create(stream, footprint, create)?;
+        Ok(Self::new(binding, state))
     }
 
     /// Takes over a C handle of the stream's device, for a library whose handles are not created one at a time.
@@ -69,11 +67,9 @@ impl<L: Library> Handle<L> {
     ///
     /// If it cannot be bound to `stream`. It is then destroyed.
     pub fn adopt(stream: Arc<HipStream>, library: L, state: L::State) -> Result<Self, L::Error> {
-        let workspace = stream.null()?;
-        Ok(Self::new(
-            Binding::adopt(stream, library, 0, workspace)?,
-            state,
-        ))
+        let workspace = HipSlice::empty(&stream);
+        let binding = Binding::adopt(stream, library, 0, workspace)?;
+        Ok(Self::new(binding, state))
     }
 
     fn new(binding: Binding<L>, state: L::State) -> Self {
@@ -211,7 +207,7 @@ impl<'a, L: Library> Locked<'a, L> {
         self.inner.binding.work_on(stream)
     }
 
-    /// The workspace, which may be empty.
+    /// The workspace, which may be empty. It is uninitialised, so it is only for the library to use.
     #[inline]
     pub fn workspace(&self) -> &HipSlice<u8> {
         &self.inner.binding.workspace
