@@ -32,12 +32,9 @@ impl Extent {
     /// The extent of these `(count, stride)` axes. With none it is a single element.
     #[inline]
     pub fn new(axes: impl IntoIterator<Item = (usize, usize)>) -> Self {
-        Self {
-            axes: axes
-                .into_iter()
-                .map(|(count, stride)| Axis { stride, count })
-                .collect(),
-        }
+        let axis = |(count, stride)| Axis { stride, count };
+        let axes = axes.into_iter().map(axis).collect();
+        Self { axes }
     }
 
     /// `count` elements side by side.
@@ -86,13 +83,7 @@ impl Extent {
         let mut axes = self.axes.clone();
         axes.retain(|axis| axis.count > 1);
         axes.sort_unstable();
-        let nest = |span, axis: &Axis| {
-            if axis.stride < span {
-                None
-            } else {
-                Axis::extend(span, axis)
-            }
-        };
+        let nest = |span, axis: &Axis| Axis::extend(span, axis).filter(|_| axis.stride >= span);
         !self.is_empty() && axes.iter().try_fold(1, nest).is_none()
     }
 
@@ -135,50 +126,5 @@ impl Axis {
     #[inline]
     fn extend(span: usize, axis: &Self) -> Option<usize> {
         (axis.count - 1).checked_mul(axis.stride)?.checked_add(span)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::collections::HashSet;
-
-    use rand::rngs::StdRng;
-    use rand::{RngExt, SeedableRng};
-
-    use super::*;
-
-    #[test]
-    fn agrees_with_listing_every_offset() {
-        let mut rng = StdRng::seed_from_u64(1);
-        for _ in 0..5000 {
-            let axes: Vec<(usize, usize)> = (0..rng.random_range(0..4))
-                .map(|_| (rng.random_range(0..5), rng.random_range(0..14)))
-                .collect();
-            let offsets = axes
-                .iter()
-                .fold(vec![0], |offsets: Vec<usize>, &(count, stride)| {
-                    (0..count)
-                        .flat_map(|i| offsets.iter().map(move |offset| offset + i * stride))
-                        .collect()
-                });
-            let extent = Extent::new(axes);
-            assert_eq!(
-                extent.span(),
-                Some(offsets.iter().max().map_or(0, |last| last + 1)),
-                "{extent:?}"
-            );
-            let repeats = offsets.iter().collect::<HashSet<_>>().len() < offsets.len();
-            assert!(extent.may_overlap() || !repeats, "{extent:?}");
-        }
-    }
-
-    #[test]
-    fn overflow_is_an_error_unless_the_extent_is_empty() {
-        let huge = Extent::contiguous(2).axis(3, usize::MAX / 2);
-        assert!(matches!(
-            huge.check("a", usize::MAX),
-            Err(Error::ExtentOverflow { buffer: "a" })
-        ));
-        assert!(huge.axis(0, 1).check_output("a", 0).is_ok());
     }
 }

@@ -31,3 +31,9 @@ impl LaunchConfig {
         <[u32; 3]>::from(self.grid_dim).contains(&0)
     }
 }
+
+/// How many blocks a grid has, or how many threads a block.
+#[inline]
+pub(crate) fn volume((x, y, z): (u32, u32, u32)) -> u64 {
+    (u64::from(x) * u64::from(y)).saturating_mul(z.into())
+}

@@ -4,6 +4,8 @@
 // tests/layers.rs checks.
 
 // Plain values.
+#[macro_use]
+mod debug;
 mod address;
 mod error;
 mod fp8;

@@ -91,14 +91,12 @@ impl Timeline {
                     continue;
                 };
                 let is_covered = |other: &Arc<Self>, number| state.has_waited(other, number);
-                if let Some(obstacle) =
-                    used.resource
-                        .claim(self, number, (used.role, access), is_covered)?
-                {
+                let Use { resource, role } = used;
+                if let Some(obstacle) = resource.claim(self, number, (role, access), is_covered)? {
                     drop(state);
                     match obstacle {
                         Obstacle::Work(mark) => self.order_after(&mark)?,
-                        Obstacle::Unlocked => used.resource.wait_for_unlocked(access),
+                        Obstacle::Unlocked => resource.wait_for_unlocked(access),
                     }
                     continue 'attempt;
                 }
@@ -128,28 +126,22 @@ impl<'a> Slot<'a> {
 
     /// The point at which an operation that is not captured ends.
     pub(crate) fn mark(&self) -> Mark {
-        Mark {
-            timeline: self.timeline.clone(),
-            number: self.number,
-        }
+        self.timeline.mark(self.number)
     }
 
     /// Declares, before it is queued, that the operation waits on another party.
     pub(crate) fn will_stall(&mut self) -> Result<()> {
-        match &self.lane {
-            Some(lane) => lane.note_stall(),
-            None => self
-                .timeline
-                .fence_before_stall(&mut self.state, self.number),
+        if let Some(lane) = &self.lane {
+            return lane.note_stall();
         }
+        let state = &mut self.state;
+        self.timeline.fence_before_stall(state, self.number)
     }
 
     /// Records an event behind the queued operation, which is not captured.
     pub(crate) fn record(&mut self, kind: EventKind) -> Result<Arc<PooledEvent>> {
-        Ok(self
-            .timeline
-            .record_fence(&mut self.state, self.number, kind)?
-            .event)
+        let state = &mut self.state;
+        Ok(self.timeline.record_fence(state, self.number, kind)?.event)
     }
 
     /// Lets the host wait for the queued operation without waiting for what follows it.

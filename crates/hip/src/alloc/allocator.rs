@@ -5,7 +5,7 @@ use super::cache::{Cache, size_class};
 use super::headroom::Headroom;
 use super::stats::MemoryStats;
 use crate::capture::Lane;
-use crate::device::{Context, DeviceMemory, per_device};
+use crate::device::{Context, DeviceMemory, Release, per_device};
 use crate::order::{Access, Backing, History, Reach, Recycler, Resource, Timeline};
 use crate::thread::{lock, relaxed};
 use crate::{AllocationMode, DeviceAddress, Error, Result, result};
@@ -38,23 +38,14 @@ pub(super) struct State {
 impl Block {
     /// Leaves the block to be freed once it is unused.
     fn defer_free(self, context: Context) {
-        let bytes = self.memory.bytes;
-        context
-            .deferred()
-            .push(Box::new(Freed(context, self.memory)), bytes, self.history);
-    }
-}
-
-struct Freed(Context, DeviceMemory);
-
-impl Drop for Freed {
-    fn drop(&mut self) {
-        // SAFETY: the memory is ours, and deferred objects are dropped only once they are unused.
-        self.0
-            .record_err(unsafe { result::memory::free(self.1.address.raw()) });
-        lock(&self.0.allocator().state)
-            .stats
-            .unreserve(self.1.bytes);
+        let DeviceMemory { address, bytes, .. } = self.memory;
+        let free = Box::new(Release::new(context, move || {
+            // SAFETY: the memory is ours, and deferred objects are dropped only once they are unused.
+            let freed = unsafe { result::memory::free(address.raw()) };
+            lock(&context.allocator().state).stats.unreserve(bytes);
+            freed
+        }));
+        context.deferred().push(free, bytes, self.history);
     }
 }
 
@@ -64,18 +55,14 @@ impl Default for Allocator {
     fn default() -> Self {
         let never_cache = std::env::var_os("ROCM_RS_NO_CACHE")
             .is_some_and(|value| !value.is_empty() && value != "0");
-        let mode = if never_cache {
-            AllocationMode::Uncached
-        } else {
-            AllocationMode::Cached
-        };
+        let mut state = State::default();
+        if never_cache {
+            state.mode = AllocationMode::Uncached;
+        }
         Self {
             never_cache,
             headroom: Headroom::default(),
-            state: Mutex::new(State {
-                mode,
-                ..State::default()
-            }),
+            state: Mutex::new(state),
         }
     }
 }
@@ -108,21 +95,28 @@ impl Allocator {
         timeline: &Arc<Timeline>,
         bytes: usize,
     ) -> Result<Allocation> {
-        let mut state = lock(&self.state);
-        let mode = state.mode;
-        let size = mode.block_size(bytes);
-        let block = match state.cache.take_own(size, timeline.id) {
-            Some(block) => {
-                state.stats.reuse(size);
-                block
-            }
-            None => {
-                drop(state);
-                self.allocate_slowly(timeline, mode, size)
-                    .map_err(|error| error.requesting(bytes))?
-            }
-        };
+        let cached = |cache: &mut Cache, size| cache.take_own(size, timeline.id);
+        let otherwise = |mode, size| self.allocate_slowly(timeline, mode, size);
+        let block = self.take(bytes, cached, otherwise)?;
         Ok(block.into_allocation(timeline, self))
+    }
+
+    /// A block for `bytes`: the one that `cached` finds, or else from `otherwise`, which runs unlocked.
+    #[inline]
+    fn take(
+        &self,
+        bytes: usize,
+        cached: impl FnOnce(&mut Cache, usize) -> Option<Block>,
+        otherwise: impl FnOnce(AllocationMode, usize) -> Result<Block>,
+    ) -> Result<Block> {
+        let mut state = lock(&self.state);
+        let (mode, size) = (state.mode, state.mode.block_size(bytes));
+        if let Some(block) = cached(&mut state.cache, size) {
+            state.stats.reuse(block.memory.bytes);
+            return Ok(block);
+        }
+        drop(state);
+        otherwise(mode, size).map_err(|error| error.requesting(bytes))
     }
 
     /// Allocates `bytes` that belong to the graph of `lane`.
@@ -172,11 +166,8 @@ impl Allocator {
                 if let Some(block) = self.reuse(timeline, size, 0)? {
                     return Ok(block);
                 }
-                tracing::debug!(
-                    device = context.ordinal(),
-                    size,
-                    "out of memory: trimming the cache"
-                );
+                let device = context.ordinal();
+                tracing::debug!(device, size, "out of memory: trimming the cache");
                 context.trim()?;
                 obtain()
             }
@@ -188,9 +179,8 @@ impl Allocator {
     fn reuse(&self, timeline: &Timeline, size: usize, spares: usize) -> Result<Option<Block>> {
         let candidate = {
             let cache = &mut lock(&self.state).cache;
-            let ready = cache
-                .take_ready(size, Some(timeline.id))
-                .map(|block| (block, 0));
+            let ready = cache.take_ready(size, Some(timeline.id));
+            let ready = ready.map(|block| (block, 0));
             ready.or_else(|| cache.take_oldest(size, timeline.id))
         };
         let Some((block, others)) = candidate else {
@@ -212,35 +202,21 @@ impl Allocator {
         timeline: &Timeline,
         bytes: usize,
     ) -> Result<Allocation> {
-        let mut state = lock(&self.state);
-        let mode = state.mode;
-        let size = mode.block_size(bytes);
-        let block = match state.cache.take_ready(size, None) {
-            Some(block) => {
-                state.stats.reuse(block.memory.bytes);
-                block
-            }
-            None => {
-                drop(state);
-                self.malloc(timeline.context, mode, size)
-                    .map_err(|error| error.requesting(bytes))?
-            }
-        };
+        let cached = |cache: &mut Cache, size| cache.take_ready(size, None);
+        let otherwise = |mode, size| self.malloc(timeline.context, mode, size);
+        let block = self.take(bytes, cached, otherwise)?;
         Ok(block.into_allocation(timeline, self))
     }
 
     fn malloc(&self, context: Context, mode: AllocationMode, bytes: usize) -> Result<Block> {
-        let mode = if mode == AllocationMode::Cached {
-            mode
-        } else {
-            AllocationMode::Uncached
+        let mode = match mode {
+            AllocationMode::Cached => mode,
+            _ => AllocationMode::Uncached,
         };
         result::device::set_current(context.hip_device())?;
         let memory = self.obtain(mode, bytes, || relaxed(|| self.headroom.malloc(bytes)))?;
-        Ok(Block {
-            memory,
-            history: History::default(),
-        })
+        let history = History::default();
+        Ok(Block { memory, history })
     }
 
     /// Makes a call that allocates, within the limit.
@@ -252,24 +228,15 @@ impl Allocator {
     ) -> Result<DeviceMemory> {
         {
             let mut state = lock(&self.state);
-            let total = state
-                .stats
-                .reserved_bytes
-                .checked_add(bytes)
-                .filter(|&total| total <= isize::MAX as usize);
-            if total.is_none_or(|total| state.limit.is_some_and(|limit| total > limit)) {
-                return Err(Error::OutOfMemory {
-                    call: "the allocator, at its limit,",
-                    bytes: None,
-                });
+            let total = state.stats.reserved_bytes.saturating_add(bytes);
+            if total > state.limit.unwrap_or(usize::MAX).min(isize::MAX as usize) {
+                return Err(Error::out_of_memory("the allocator, at its limit,", None));
             }
             state.stats.reserved_bytes += bytes;
         }
         let pointer = call();
         let mut state = lock(&self.state);
-        let address = pointer
-            .inspect_err(|_| state.stats.unreserve(bytes))?
-            .into();
+        let address = DeviceAddress::from(pointer.inspect_err(|_| state.stats.unreserve(bytes))?);
         state.stats.driver_allocations += 1;
         state.stats.hand_out(bytes);
         // A subscriber may ask for the statistics.
@@ -323,12 +290,8 @@ impl Allocator {
             mode: AllocationMode::Uncached,
             home: 0,
         };
-        Resource::new(
-            context,
-            Reach::Peers,
-            Backing::Device(memory, self),
-            History::default(),
-        )
+        let backing = Backing::Device(memory, self);
+        Resource::new(context, Reach::Peers, backing, History::default())
     }
 }
 
@@ -343,10 +306,9 @@ fn pool_can_grow(context: Context, bytes: usize) -> Result<bool> {
 impl AllocationMode {
     #[inline]
     fn block_size(self, bytes: usize) -> usize {
-        if self == Self::Cached {
-            size_class(bytes)
-        } else {
-            bytes
+        match self {
+            Self::Cached => size_class(bytes),
+            _ => bytes,
         }
     }
 }

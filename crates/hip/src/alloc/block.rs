@@ -43,19 +43,12 @@ impl Block {
         self.memory.home = timeline.id;
         let address = self.memory.address;
         // HIP 7.2 maps pool memory for its own device alone, whatever access it is told to give.
-        let reach = if self.memory.mode == AllocationMode::DriverPool {
-            Reach::Owner
-        } else {
-            Reach::Peers
+        let reach = match self.memory.mode {
+            AllocationMode::DriverPool => Reach::Owner,
+            _ => Reach::Peers,
         };
-        (
-            Resource::new(
-                timeline.context,
-                reach,
-                Backing::Device(self.memory, recycler),
-                self.history,
-            ),
-            address,
-        )
+        let backing = Backing::Device(self.memory, recycler);
+        let resource = Resource::new(timeline.context, reach, backing, self.history);
+        (resource, address)
     }
 }

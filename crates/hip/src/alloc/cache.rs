@@ -41,9 +41,8 @@ fn take_ready_from(bin: &mut VecDeque<Block>, id: Option<u64>) -> Option<Block> 
 impl Cache {
     #[inline]
     fn bin(&mut self, block: &Block) -> &mut VecDeque<Block> {
-        self.0
-            .entry((block.memory.bytes, block.memory.home))
-            .or_default()
+        let key = (block.memory.bytes, block.memory.home);
+        self.0.entry(key).or_default()
     }
 
     #[inline]
@@ -65,27 +64,20 @@ impl Cache {
     /// Any fitting block that timeline `id`, or for `None` anyone, can use without waiting.
     pub(super) fn take_ready(&mut self, size: usize, id: Option<u64>) -> Option<Block> {
         // Empty bins are kept for `take_own`, but must not pile up as streams come and go.
-        let empty: Vec<Key> = self
-            .0
-            .range(fitting(size))
-            .filter(|(_, bin)| bin.is_empty())
-            .map(|(key, _)| *key)
-            .collect();
-        for key in &empty {
-            self.0.remove(key);
+        let bins = self.0.range(fitting(size));
+        let empty = bins.filter_map(|(key, bin)| bin.is_empty().then_some(*key));
+        for key in Vec::from_iter(empty) {
+            self.0.remove(&key);
         }
-        self.0
-            .range_mut(fitting(size))
-            .find_map(|(_, bin)| take_ready_from(bin, id))
+        let mut bins = self.0.range_mut(fitting(size));
+        bins.find_map(|(_, bin)| take_ready_from(bin, id))
     }
 
     /// The oldest block of the fullest fitting bin, and how many that leaves in it. Among equals,
     /// timeline `id`'s own bin wins.
     pub(super) fn take_oldest(&mut self, size: usize, id: u64) -> Option<(Block, usize)> {
-        let (_, bin) = self
-            .0
-            .range_mut(fitting(size))
-            .max_by_key(|((_, home), bin)| (bin.len(), *home == id))?;
+        let bins = self.0.range_mut(fitting(size));
+        let (_, bin) = bins.max_by_key(|((_, home), bin)| (bin.len(), *home == id))?;
         Some((bin.pop_front()?, bin.len()))
     }
 

@@ -30,10 +30,8 @@ impl Headroom {
         let eats_into =
             |(free, _): (usize, usize)| free.checked_sub(bytes).is_some_and(|left| left < *kept);
         if *kept > 0 && eats_into(result::memory::info()?) {
-            return Err(Error::OutOfMemory {
-                call: "the allocator, which leaves the libraries room for their kernels,",
-                bytes: None,
-            });
+            let call = "the allocator, which leaves the libraries room for their kernels,";
+            return Err(Error::out_of_memory(call, None));
         }
         result::memory::malloc(bytes)
     }

@@ -15,6 +15,6 @@ mod staging;
 mod stats;
 
 pub(crate) use self::allocator::ALIGNMENT;
-pub(crate) use self::pinned::PinnedMemory;
+pub(crate) use self::pinned::allocate_pinned;
 pub(crate) use self::staging::Staged;
 pub use self::stats::MemoryStats;

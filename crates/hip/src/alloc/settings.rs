@@ -66,11 +66,9 @@ impl HipContext {
     ///
     /// [`Error::NotSupported`] if the driver has no pool.
     pub fn set_allocation_mode(&self, mode: AllocationMode) -> Result<()> {
-        let mode = if self.allocator().never_cache {
-            AllocationMode::Uncached
-        } else {
-            mode
-        };
+        if self.allocator().never_cache {
+            return Ok(());
+        }
         if mode == AllocationMode::DriverPool {
             self.prepare_pool()?;
         }
@@ -85,9 +83,8 @@ impl HipContext {
     /// Keeps the pool from releasing memory by itself, which has zeroed live buffers.
     fn prepare_pool(&self) -> Result<()> {
         if !self.properties().supports_memory_pools() {
-            return Err(Error::NotSupported {
-                call: "hipMallocAsync",
-            });
+            let call = "hipMallocAsync";
+            return Err(Error::NotSupported { call });
         }
         self.bind_to_thread()?;
         let pool = result::memory::current_pool(self.hip_device())?;
@@ -141,19 +138,17 @@ impl HipContext {
         self.trim()?;
         self.streams().drop_helpers();
         self.trim()?;
-        self.timelines()
-            .all()
-            .iter()
-            .for_each(|timeline| timeline.forget_finished_fences());
+        for timeline in self.timelines().all() {
+            timeline.forget_finished_fences();
+        }
         self.events().shrink_to(self, 0);
         for peer in &self.peers {
             peer.store(false, Ordering::Release);
         }
         // SAFETY: we have released all that we kept, and the caller vouches for the rest.
         unsafe {
-            self.relays()
-                .destroy_all()
-                .and_then(|()| result::device::reset())
+            self.relays().destroy_all()?;
+            result::device::reset()
         }
     }
 }

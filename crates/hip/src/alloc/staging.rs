@@ -1,9 +1,9 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
-use super::pinned::PinnedMemory;
+use super::pinned::allocate_pinned;
 use crate::device::{Context, per_device};
-use crate::order::{Access, Resource};
+use crate::order::{Access, Mark, Resource};
 use crate::thread::{check_unrestricted, lock};
 use crate::{DeviceAddress, Error, Result};
 
@@ -38,10 +38,8 @@ pub(crate) struct Staged {
 
 impl Chunks {
     fn carve(&mut self, bytes: usize) -> Option<Staged> {
-        let chunk = self
-            .current
-            .as_ref()
-            .filter(|_| self.reserved + bytes <= CHUNK_BYTES)?;
+        let has_room = self.reserved + bytes <= CHUNK_BYTES;
+        let chunk = self.current.as_ref().filter(|_| has_room)?;
         let staged = Staged {
             resource: chunk.resource.clone(),
             address: chunk.address.byte_add(self.reserved),
@@ -58,9 +56,8 @@ impl Staged {
             return Ok(false);
         }
         let pending = self.resource.pending(Access::Write);
-        pending.iter().try_fold(true, |idle, mark| {
-            Ok(mark.timeline.poll(mark.number)? && idle)
-        })
+        let and_finished = |idle, mark: &Mark| Ok(mark.timeline.poll(mark.number)? && idle);
+        pending.iter().try_fold(true, and_finished)
     }
 }
 
@@ -81,14 +78,11 @@ impl Staging {
         let chunk = if oldest.as_mut().map_or(Ok(false), Staged::is_unused)? {
             oldest
         } else {
-            if let Some(busy) = oldest {
-                lock(&self.0).full.push_back(busy);
-            }
+            lock(&self.0).full.extend(oldest);
             if others + 2 >= MAX_CHUNKS {
-                None
-            } else {
-                new_chunk(context)?
+                return Ok(None);
             }
+            new_chunk(context)?
         };
         let Some(chunk) = chunk else { return Ok(None) };
         let mut chunks = lock(&self.0);
@@ -105,7 +99,7 @@ impl Staging {
 }
 
 fn new_chunk(context: Context) -> Result<Option<Staged>> {
-    match PinnedMemory::allocate(context, CHUNK_BYTES) {
+    match allocate_pinned(context, CHUNK_BYTES) {
         Ok((resource, address)) => Ok(Some(Staged { resource, address })),
         Err(Error::OutOfMemory { .. }) => Ok(None),
         Err(error) => Err(error),

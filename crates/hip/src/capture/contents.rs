@@ -46,24 +46,14 @@ impl Contents {
     /// However the graph uses its own buffers, they are its to fill.
     fn key(&self, used: Use<'_>) -> Key {
         let id = ResourceId::of(used.resource);
-        (
-            id,
-            if self.uses.contains_key(&(id, Role::Fill)) {
-                Role::Fill
-            } else {
-                used.role
-            },
-        )
+        let is_own = self.uses.contains_key(&(id, Role::Fill));
+        (id, if is_own { Role::Fill } else { used.role })
     }
 
     pub(crate) fn add(&mut self, used: Use<'_>) {
-        let entry = self.uses.entry(self.key(used));
-        entry
-            .or_insert_with(|| Entry {
-                resource: used.resource.clone(),
-                count: 0,
-            })
-            .count += 1;
+        let (key, resource) = (self.key(used), used.resource.clone());
+        let entry = self.uses.entry(key).or_insert(Entry { resource, count: 0 });
+        entry.count += 1;
     }
 
     pub(crate) fn inherit_waits(&mut self, child: &Self) {
@@ -79,13 +69,9 @@ impl Contents {
         uses: impl Iterator<Item = Use<'u>>,
     ) {
         let uses = uses.map(|used| self.key(used)).collect();
-        let previous = self.kernels.insert(
-            RawHandle(node),
-            KernelNode {
-                function: Box::new(function.clone()),
-                uses,
-            },
-        );
+        let function = Box::new(function.clone());
+        let kernel = KernelNode { function, uses };
+        let previous = self.kernels.insert(RawHandle(node), kernel);
         for key in previous.into_iter().flat_map(|kernel| kernel.uses) {
             if let MapEntry::Occupied(mut entry) = self.uses.entry(key) {
                 entry.get_mut().count -= 1;
@@ -97,9 +83,7 @@ impl Contents {
     }
 
     pub(crate) fn function<F: Any>(&self, node: hipGraphNode_t) -> Option<&F> {
-        self.kernels
-            .get(&RawHandle(node))
-            .and_then(|kernel| kernel.function.downcast_ref())
+        self.kernels.get(&RawHandle(node))?.function.downcast_ref()
     }
 
     pub(crate) fn uses(&self) -> impl Iterator<Item = Use<'_>> + Clone {
@@ -110,9 +94,7 @@ impl Contents {
 
     /// The graph's own buffer `id`, if nothing else refers to it any more and it was not leaked.
     pub(crate) fn abandoned(&self, id: ResourceId) -> Option<&Arc<Resource>> {
-        self.uses
-            .get(&(id, Role::Fill))
-            .map(|entry| &entry.resource)
-            .filter(|resource| Arc::strong_count(resource) == 1 && !resource.is_disowned())
+        let resource = &self.uses.get(&(id, Role::Fill))?.resource;
+        (Arc::strong_count(resource) == 1 && !resource.is_disowned()).then_some(resource)
     }
 }

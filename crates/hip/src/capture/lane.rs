@@ -6,10 +6,9 @@ use std::sync::Arc;
 use super::contents::ResourceId;
 use super::open::{Capture, find_open, own_capture};
 use super::permit::is_anyone_capturing;
-use super::recording::{Frontier, Recording, Track};
+use super::recording::{ADD, Frontier, REPLACE, Recording, Track};
 use crate::device::{EventKind, PooledEvent};
 use crate::order::{Detach, Mark, Resource, Role, Timeline, Use};
-use crate::sys::hipStreamUpdateCaptureDependenciesFlags as Update;
 use crate::thread::check_unrestricted;
 use crate::{CaptureError, HipContext, HipStream, Result, result};
 
@@ -45,11 +44,9 @@ impl Timeline {
     fn find_lane(&self) -> Result<Lane> {
         let lane = find_open(|capture| {
             let is_this = |track: &Track| *track.stream.timeline == *self;
-            let index = capture.lock().get().ok()?.tracks.iter().position(is_this)?;
-            Some(Lane {
-                capture: capture.clone(),
-                index,
-            })
+            let index = capture.with(|recording| Ok(recording.tracks.iter().position(is_this)));
+            let (index, capture) = (index.ok()??, capture.clone());
+            Some(Lane { capture, index })
         });
         lane.ok_or(CaptureError::OtherThread.into())
     }
@@ -78,17 +75,14 @@ impl Lane {
         (self.index == 0).then_some(self.capture)
     }
 
-    fn check_thread(&self) -> Result<()> {
-        if self.capture.is_ours() {
-            Ok(())
-        } else {
-            Err(CaptureError::OtherThread.into())
-        }
-    }
-
+    /// Runs `change` with the recording locked, unless the capture has ended or is another thread's.
     fn with<R>(&self, change: impl FnOnce(&mut Recording) -> Result<R>) -> Result<R> {
-        self.check_thread()?;
-        change(self.capture.lock().get()?)
+        self.capture.with(|recording| {
+            if !self.capture.is_ours() {
+                return Err(CaptureError::OtherThread.into());
+            }
+            change(recording)
+        })
     }
 
     /// Retains what the next operation uses, and makes it depend on what it conflicts with.
@@ -128,10 +122,8 @@ impl Lane {
             let track = &mut recording.tracks[self.index];
             let frontier = track.frontier(track.issued)?;
             track.fences.push(frontier.clone());
-            Ok(CapturedPoint {
-                lane: self.clone(),
-                frontier,
-            })
+            let lane = self.clone();
+            Ok(CapturedPoint { lane, frontier })
         })
     }
 
@@ -146,18 +138,12 @@ impl Lane {
     /// A buffer of the size class `size` that was dropped earlier in the capture. Only this lane may have
     /// touched it, since otherwise branches would take turns.
     pub(crate) fn dropped_buffer(&self, size: usize) -> Result<Option<Arc<Resource>>> {
-        self.with(
-            |Recording {
-                 pool,
-                 contents,
-                 accesses,
-                 ..
-             }| {
-                let newest_first = pool.get(&size).into_iter().flatten().rev();
-                let mut local = newest_first.filter(|&&id| accesses.is_local_to(&self.index, id));
-                Ok(local.find_map(|&id| contents.abandoned(id)).cloned())
-            },
-        )
+        self.with(|recording| {
+            let newest_first = recording.pool.get(&size).into_iter().flatten().rev();
+            let is_local = |&&id: &&ResourceId| recording.accesses.is_local_to(&self.index, id);
+            let abandoned = |&id| recording.contents.abandoned(id).cloned();
+            Ok(newest_first.filter(is_local).find_map(abandoned))
+        })
     }
 
     /// Makes a new buffer of the size class `size` the graph's, which alone can give it contents.
@@ -165,11 +151,8 @@ impl Lane {
         resource.set_unfilled(true);
         self.with(|recording| {
             recording.contents.add(resource.use_as(Role::Fill));
-            recording
-                .pool
-                .entry(size)
-                .or_default()
-                .push(ResourceId::of(resource));
+            let of_this_size = recording.pool.entry(size).or_default();
+            of_this_size.push(ResourceId::of(resource));
             Ok(())
         })
     }
@@ -230,17 +213,11 @@ impl CapturedPoint {
     /// Makes later work on `stream` come after this point, drawing it into the capture if need be.
     pub(crate) fn precede(&self, stream: &HipStream) -> Result<()> {
         stream.context().bind_to_thread()?;
-        self.lane.capture.lock().get()?;
-        self.lane.check_thread()?;
+        self.lane.with(|_| Ok(()))?;
         let (index, update) = match stream.timeline.lane() {
-            Ok(Some(lane)) if Arc::ptr_eq(&lane.capture, &self.lane.capture) => {
-                (lane.index, Update::hipStreamAddCaptureDependencies)
-            }
+            Ok(Some(lane)) if Arc::ptr_eq(&lane.capture, &self.lane.capture) => (lane.index, ADD),
             Ok(Some(_)) | Err(_) => return Err(CaptureError::AlreadyCapturing.into()),
-            Ok(None) => (
-                self.draw_in(stream)?,
-                Update::hipStreamSetCaptureDependencies,
-            ),
+            Ok(None) => (self.draw_in(stream)?, REPLACE),
         };
         if index == self.lane.index {
             return Ok(());
@@ -252,8 +229,8 @@ impl CapturedPoint {
 
     /// Makes `stream` a lane of the capture, and returns its index.
     fn draw_in(&self, stream: &HipStream) -> Result<usize> {
-        let (origin, index) = self
-            .lane
+        let lane = &self.lane;
+        let (origin, index) = lane
             .with(|recording| Ok((recording.tracks[0].stream.clone(), recording.tracks.len())))?;
         if stream.context() != origin.context() {
             return Err(CaptureError::NotCapturable("a stream of a second device").into());
@@ -266,17 +243,16 @@ impl CapturedPoint {
         event.expose();
         let raw = event.raw();
         stream.timeline.detach(Detach::ToCapture)?;
-        self.lane
-            .with(|recording| {
-                recording.events.push(event);
-                // SAFETY: the event and both streams are alive, and only this thread uses them.
-                unsafe {
-                    result::event::record(raw, origin.hip_stream())?;
-                    result::stream::wait_event(stream.hip_stream(), raw)?;
-                }
-                recording.tracks.push(Track::new(stream.shared()));
-                Ok(index)
-            })
-            .inspect_err(|_| stream.timeline.reattach())
+        lane.with(|recording| {
+            recording.events.push(event);
+            // SAFETY: the event and both streams are alive, and only this thread uses them.
+            unsafe {
+                result::event::record(raw, origin.hip_stream())?;
+                result::stream::wait_event(stream.hip_stream(), raw)?;
+            }
+            recording.tracks.push(Track::new(stream.shared()));
+            Ok(index)
+        })
+        .inspect_err(|_| stream.timeline.reattach())
     }
 }

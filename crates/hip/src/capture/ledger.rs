@@ -32,10 +32,8 @@ impl<Party: Clone + PartialEq> Ledger<Party> {
 
     /// The work that `used` must come after.
     pub(crate) fn conflicts(&mut self, used: Use<'_>) -> Vec<(Party, u64)> {
-        let (Some(access), Some(entry)) = (
-            used.access(),
-            self.0.get_mut(&ResourceId::of(used.resource)),
-        ) else {
+        let entry = self.0.get_mut(&ResourceId::of(used.resource));
+        let (Some(access), Some(entry)) = (used.access(), entry) else {
             return Vec::new();
         };
         if let Some(now) = used.resource.kernel_access()

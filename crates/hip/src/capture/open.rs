@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex};
 
 use super::contents::Contents;
 use super::ledger::Ledger;
@@ -32,15 +32,6 @@ pub(crate) struct Capture {
     thread: u64,
     /// `None` once it has ended.
     state: Mutex<Option<Recording>>,
-}
-
-/// A capture's state, locked.
-pub(super) struct Locked<'a>(MutexGuard<'a, Option<Recording>>);
-
-impl Locked<'_> {
-    pub(super) fn get(&mut self) -> Result<&mut Recording> {
-        self.0.as_mut().ok_or(CaptureError::CapturedEvent.into())
-    }
 }
 
 impl Capture {
@@ -85,15 +76,16 @@ impl Capture {
         self.thread == thread::id()
     }
 
-    pub(super) fn lock(&self) -> Locked<'_> {
-        Locked(lock(&self.state))
+    /// Runs `change` with the recording locked, unless the capture has ended.
+    pub(super) fn with<R>(&self, change: impl FnOnce(&mut Recording) -> Result<R>) -> Result<R> {
+        let mut state = lock(&self.state);
+        change(state.as_mut().ok_or(CaptureError::CapturedEvent)?)
     }
 
     /// Whether nobody is left who could end it.
     pub(super) fn is_orphaned(&self) -> bool {
-        lock(&self.state)
-            .as_ref()
-            .is_some_and(|recording| Arc::strong_count(&recording.tracks[0].stream) == 1)
+        let owners = self.with(|recording| Ok(Arc::strong_count(&recording.tracks[0].stream)));
+        matches!(owners, Ok(1))
     }
 
     /// Ends it, if it has not ended, and throws the graph away.
@@ -105,29 +97,19 @@ impl Capture {
     pub(crate) fn end(&self) -> Result<(Arc<HipStream>, Retained<RawGraph>, Contents)> {
         thread::check_unrestricted()?;
         let mut recording = lock(&self.state).take().ok_or(CaptureError::NotCapturing)?;
-        let _ = OPEN.try_with(|open| {
-            open.0
-                .borrow_mut()
-                .retain(|other| !std::ptr::eq(&**other, self))
-        });
+        let is_other = |other: &Arc<Self>| !std::ptr::eq(&**other, self);
+        let _ = OPEN.try_with(|open| open.0.borrow_mut().retain(is_other));
         let origin = recording.tracks[0].stream.clone();
-        let joined = origin
-            .context()
-            .bind_to_thread()
-            .and_then(|()| recording.join_all());
+        let bound = origin.context().bind_to_thread();
+        let joined = bound.and_then(|()| recording.join_all());
         // SAFETY: the stream is alive, and this thread began its capture.
         let ended = unsafe { result::stream::end_capture(origin.hip_stream()) };
         let graph = ended.map(|raw| RawGraph::own(origin.timeline.context, raw));
+        let streams = || recording.tracks.iter().map(|track| &*track.stream);
         if graph.is_err() {
-            recording
-                .tracks
-                .iter()
-                .for_each(|track| restore(&track.stream));
+            streams().for_each(restore);
         }
-        recording
-            .tracks
-            .iter()
-            .for_each(|track| track.stream.timeline.reattach());
+        streams().for_each(|stream| stream.timeline.reattach());
         let graph = graph?;
         joined.map(|()| (origin, graph, recording.contents))
     }
@@ -153,21 +135,20 @@ pub(super) fn find_open<R>(find: impl FnMut(&Arc<Capture>) -> Option<R>) -> Opti
 
 /// It first ends those of this thread's captures whose stream the program has dropped.
 pub(super) fn is_this_thread_capturing() -> bool {
-    let captures = OPEN
-        .try_with(|open| open.0.borrow().clone())
-        .unwrap_or_default();
-    let (orphans, live): (Vec<_>, Vec<_>) = captures
-        .into_iter()
-        .partition(|capture| capture.is_orphaned());
-    orphans.iter().for_each(|capture| capture.abandon());
-    !live.is_empty()
+    let captures = OPEN.try_with(|open| open.0.borrow().clone());
+    let mut captures = captures.unwrap_or_default();
+    for orphan in captures.extract_if(.., |capture| capture.is_orphaned()) {
+        orphan.abandon();
+    }
+    !captures.is_empty()
 }
 
 /// This thread's latest capture on `context`, if it has one, and the stream that it began on.
 pub(super) fn own_capture(context: &HipContext) -> Option<(Arc<Capture>, Arc<HipStream>)> {
     find_open(|capture| {
         let is_live = !capture.is_orphaned();
-        let stream = capture.lock().get().ok()?.tracks[0].stream.clone();
+        let origin = |recording: &mut Recording| Ok(recording.tracks[0].stream.clone());
+        let stream = capture.with(origin).ok()?;
         (is_live && **stream.context() == *context).then(|| (capture.clone(), stream))
     })
 }

@@ -15,6 +15,10 @@ use crate::sys::{hipGraphNode_t, hipStreamUpdateCaptureDependenciesFlags as Upda
 use crate::thread::RawHandle;
 use crate::{HipStream, Result, result};
 
+/// Whether new dependencies are added to those that a stream has, or replace them.
+pub(super) const ADD: Update = Update::hipStreamAddCaptureDependencies;
+pub(super) const REPLACE: Update = Update::hipStreamSetCaptureDependencies;
+
 pub(super) struct Recording {
     /// By lane. The capture began on the first.
     pub(super) tracks: Vec<Track>,
@@ -64,26 +68,22 @@ impl Track {
     }
 
     pub(super) fn frontier(&self, number: u64) -> Result<Frontier> {
-        Ok(Frontier {
-            number,
-            nodes: self.last_nodes()?.into_iter().map(RawHandle).collect(),
-        })
+        let nodes = self.last_nodes()?.into_iter().map(RawHandle).collect();
+        Ok(Frontier { number, nodes })
     }
 
     /// The earliest frontier that covers `number`.
     fn fence_for(&self, number: u64) -> Result<Frontier> {
         let first = self.fences.partition_point(|fence| fence.number < number);
-        self.fences
-            .get(first)
-            .cloned()
-            .map_or_else(|| self.frontier(self.issued), Ok)
+        let fence = self.fences.get(first).cloned();
+        fence.map_or_else(|| self.frontier(self.issued), Ok)
     }
 
     fn has_waited(&self, lane: usize, number: u64) -> bool {
         self.waited.get(lane).is_some_and(|&up_to| up_to >= number)
     }
 
-    /// Makes the next node depend on `frontier` of `lane`; with `Set`, on that alone.
+    /// Makes the next node depend on `frontier` of `lane`; with [`REPLACE`], on that alone.
     pub(super) fn follow(
         &mut self,
         lane: usize,
@@ -91,21 +91,16 @@ impl Track {
         update: Update,
     ) -> Result<()> {
         let mut nodes: Vec<_> = frontier.nodes.iter().map(|node| node.0).collect();
-        let adds = update == Update::hipStreamAddCaptureDependencies;
+        let adds = update == ADD;
         if adds {
             // HIP refuses a node that has the same dependency twice.
             let present = self.last_nodes()?;
             nodes.retain(|node| !present.contains(node));
         }
         if !(adds && nodes.is_empty()) {
+            let raw = self.stream.hip_stream();
             // SAFETY: the stream is being captured into the graph that the nodes are in.
-            unsafe {
-                result::stream::update_capture_dependencies(
-                    self.stream.hip_stream(),
-                    &nodes,
-                    update.0 as _,
-                )
-            }?;
+            unsafe { result::stream::update_capture_dependencies(raw, &nodes, update.0 as _) }?;
         }
         self.waited.resize(self.waited.len().max(lane + 1), 0);
         self.waited[lane] = self.waited[lane].max(frontier.number);
@@ -123,11 +118,7 @@ impl Recording {
             for (other, number) in self.accesses.conflicts(used) {
                 if other != lane && !self.tracks[lane].has_waited(other, number) {
                     let frontier = self.tracks[other].fence_for(number)?;
-                    self.tracks[lane].follow(
-                        other,
-                        &frontier,
-                        Update::hipStreamAddCaptureDependencies,
-                    )?;
+                    self.tracks[lane].follow(other, &frontier, ADD)?;
                 }
             }
         }
@@ -150,7 +141,7 @@ impl Recording {
     pub(super) fn join_all(&mut self) -> Result<()> {
         (1..self.tracks.len()).try_for_each(|lane| {
             let frontier = self.tracks[lane].frontier(self.tracks[lane].issued)?;
-            self.tracks[0].follow(lane, &frontier, Update::hipStreamAddCaptureDependencies)
+            self.tracks[0].follow(lane, &frontier, ADD)
         })
     }
 }

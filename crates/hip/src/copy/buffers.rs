@@ -68,9 +68,7 @@ impl<T: Pod> TryFrom<HipSlice<T>> for Vec<T> {
     type Error = Rejected<HipSlice<T>>;
 
     fn try_from(buffer: HipSlice<T>) -> Result<Self, Self::Error> {
-        buffer
-            .stream()
-            .clone_dtoh(&buffer)
-            .map_err(|error| Rejected::new(error, buffer))
+        let elements = buffer.stream().clone_dtoh(&buffer);
+        elements.map_err(|error| Rejected::new(error, buffer))
     }
 }

@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 
 use bytemuck::Pod;
 
-use crate::alloc::{PinnedMemory, Staged};
+use crate::alloc::{Staged, allocate_pinned};
 use crate::extent::Extent;
 use crate::memory::{Destination, Region, Source};
 use crate::order::{Role, Use};
@@ -38,11 +38,8 @@ impl HipStream {
             Source::Tracked(src) => self.copy(src.region(), dst),
             Source::Plain(src) => {
                 Extent::contiguous(src.len()).check("the destination", dst.len)?;
-                self.upload(
-                    bytemuck::cast_slice(src),
-                    dst.address,
-                    dst.use_as(Role::Write),
-                )
+                let written = dst.use_as(Role::Write);
+                self.upload(bytemuck::cast_slice(src), dst.address, written)
             }
         }
     }
@@ -92,12 +89,8 @@ impl HipStream {
     pub fn clone_dtoh<T: Pod>(&self, src: &impl DevicePtr<T>) -> Result<Vec<T>> {
         let src = src.as_view().region();
         let mut elements = Vec::<T>::new();
-        elements
-            .try_reserve_exact(src.len)
-            .map_err(|_| Error::OutOfMemory {
-                call: "the host's allocator",
-                bytes: Some(src.bytes()),
-            })?;
+        let reserved = elements.try_reserve_exact(src.len);
+        reserved.map_err(|_| Error::out_of_memory("the host's allocator", src.bytes()))?;
         // SAFETY: the vector has room, and the download initialises every element.
         unsafe {
             self.download(src, elements.as_mut_ptr().cast())?;
@@ -133,7 +126,7 @@ impl HipStream {
         written.resource.check_reachable_from(context)?;
         let staged = match self.timeline.recording_lane()? {
             Some(_) => {
-                let (resource, address) = PinnedMemory::allocate(context, bytes)?;
+                let (resource, address) = allocate_pinned(context, bytes)?;
                 Some(Staged { resource, address })
             }
             None => context.staging().reserve(context, bytes)?,
@@ -148,12 +141,9 @@ impl HipStream {
             unsafe { std::slice::from_raw_parts_mut(staged.address.as_ptr(), bytes) };
         for piece in pieces {
             let (head, tail) = room.split_at_mut(piece.len());
+            let to = head.as_mut_ptr().cast::<u8>();
             // SAFETY: `head` is as long as the piece.
-            unsafe {
-                head.as_mut_ptr()
-                    .cast::<u8>()
-                    .copy_from_nonoverlapping(piece.as_ptr(), piece.len())
-            };
+            unsafe { to.copy_from_nonoverlapping(piece.as_ptr(), piece.len()) };
             room = tail;
         }
         let uses = [written, staged.resource.use_as(Role::Read)];
@@ -188,7 +178,7 @@ impl HipStream {
             }
             None => self.timeline.tail(),
         };
-        self.timeline.wait(copied.number)?;
+        copied.wait()?;
         // SAFETY: the device has filled the reserved bytes, and the caller vouches for `dst`.
         unsafe { dst.copy_from_nonoverlapping(staged.address.raw(), bytes) };
         Ok(())
@@ -201,18 +191,14 @@ impl HipStream {
         used: Use<'_>,
         copy: impl FnOnce(hipStream_t) -> Result<()>,
     ) -> Result<()> {
-        let begin = || {
-            self.timeline
-                .begin_uncaptured(operation, std::iter::once(used))
-        };
+        let uses = [used];
+        let begin = || self.timeline.begin_uncaptured(operation, uses.into_iter());
         // HIP blocks in such a copy holding the stream, so earlier work is waited for out here.
         let earlier = begin()?.mark();
-        self.timeline.wait(earlier.number)?;
-        let uses = [used];
+        earlier.wait()?;
         let unlocked = begin()?.unlock(&uses, false);
         let queued = relaxed(|| copy(self.hip_stream()));
         // The memory may be pinned after all, in which case the copy has only been queued.
-        let finished = self.timeline.wait(unlocked.finish().number);
-        queued.and(finished)
+        queued.and(unlocked.finish().wait())
     }
 }

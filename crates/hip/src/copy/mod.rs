@@ -89,10 +89,8 @@ impl HipStream {
                 "HIP cannot copy pool memory, globals or external memory between devices; go through the host",
             ));
         }
-        let Some((far, near)) = [(src, dst), (dst, src)]
-            .into_iter()
-            .find(|(far, _)| !far.is_reachable_from(device))
-        else {
+        let mut sides = [(src, dst), (dst, src)].into_iter();
+        let Some((far, near)) = sides.find(|(far, _)| !far.is_reachable_from(device)) else {
             return Ok(false);
         };
         if near.context != device || near.is_host_visible() {

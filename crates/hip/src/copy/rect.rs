@@ -51,12 +51,8 @@ impl CopyRect {
 
     /// The same rectangle in bytes, if both buffers hold it. `None` if it is empty.
     fn in_bytes<T>(self, src_len: usize, dst_len: usize) -> Result<Option<Self>> {
-        let Self {
-            width,
-            height,
-            src_pitch,
-            dst_pitch,
-        } = self;
+        let (width, height) = (self.width, self.height);
+        let (src_pitch, dst_pitch) = (self.src_pitch, self.dst_pitch);
         if width == 0 || height == 0 || size_of::<T>() == 0 {
             return Ok(None);
         }
@@ -66,12 +62,9 @@ impl CopyRect {
             );
             return Err(Error::invalid(message));
         }
-        Extent::contiguous(width)
-            .axis(height, src_pitch)
-            .check("the source", src_len)?;
-        Extent::contiguous(width)
-            .axis(height, dst_pitch)
-            .check("the destination", dst_len)?;
+        let rows = |pitch| Extent::contiguous(width).axis(height, pitch);
+        rows(src_pitch).check("the source", src_len)?;
+        rows(dst_pitch).check("the destination", dst_len)?;
         // The pitch of a single row is unchecked, and unused.
         let bytes = |pitch| size_of::<T>() * if height == 1 { width } else { pitch };
         Ok(Some(Self {
@@ -84,18 +77,12 @@ impl CopyRect {
 
     /// Queues a rectangle that is in bytes.
     unsafe fn queue(self, src: *const c_void, dst: *mut c_void, stream: hipStream_t) -> Result<()> {
+        use result::memory::copy_2d_async;
+
+        let (width, height) = (self.width, self.height);
+        let (src_pitch, dst_pitch) = (self.src_pitch, self.dst_pitch);
         // SAFETY: the caller vouches for the memory and the stream.
-        unsafe {
-            result::memory::copy_2d_async(
-                dst,
-                self.dst_pitch,
-                src,
-                self.src_pitch,
-                self.width,
-                self.height,
-                stream,
-            )
-        }
+        unsafe { copy_2d_async(dst, dst_pitch, src, src_pitch, width, height, stream) }
     }
 }
 
@@ -134,26 +121,16 @@ impl HipStream {
             return Ok(());
         };
         let src: &[u8] = bytemuck::cast_slice(src);
-        let rows = src
-            .chunks(rect.src_pitch)
-            .take(rect.height)
-            .map(|row| &row[..rect.width]);
+        let rows = src.chunks(rect.src_pitch).take(rect.height);
+        let rows = rows.map(|row| &row[..rect.width]);
+        let packed = rect.with_src_pitch(rect.width);
         let copy = |from, is_packed, raw| {
-            let rect = if is_packed {
-                rect.with_src_pitch(rect.width)
-            } else {
-                rect
-            };
+            let rect = if is_packed { packed } else { rect };
             // SAFETY: both sides hold the rectangle, and stay alive until the copy has run.
             unsafe { rect.queue(from, dst.address.raw(), raw) }
         };
-        self.upload_pieces(
-            rows,
-            rect.width * rect.height,
-            dst.use_as(Role::Write),
-            src,
-            copy,
-        )
+        let bytes = rect.width * rect.height;
+        self.upload_pieces(rows, bytes, dst.use_as(Role::Write), src, copy)
     }
 
     /// Copies a rectangle to the host, waiting where [`memcpy_dtoh`](Self::memcpy_dtoh) would.

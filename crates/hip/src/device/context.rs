@@ -1,8 +1,8 @@
 use std::ffi::c_int;
+use std::io;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::{Arc, Mutex, OnceLock};
-use std::{fmt, io};
 
 use hsaco::Target;
 
@@ -50,9 +50,8 @@ impl HipContext {
             return Err(Error::NoDevice);
         }
         let contexts = CONTEXTS.get_or_init(|| (0..count).map(|_| OnceLock::new()).collect());
-        let cell = contexts
-            .get(ordinal)
-            .ok_or(Error::InvalidOrdinal { ordinal, count })?;
+        let invalid = Error::InvalidOrdinal { ordinal, count };
+        let cell = contexts.get(ordinal).ok_or(invalid)?;
         if let Some(context) = cell.get() {
             return Ok(context.clone());
         }
@@ -113,9 +112,7 @@ impl HipContext {
     }
 
     pub(crate) fn shared(&self) -> Context {
-        let stored = CONTEXTS
-            .get()
-            .and_then(|contexts| contexts[self.ordinal()].get());
+        let stored = CONTEXTS.get().and_then(|all| all[self.ordinal()].get());
         stored.expect("a context is stored before anyone can refer to it")
     }
 
@@ -187,6 +184,20 @@ impl HipContext {
         }
     }
 
+    /// Checks that `what`, which belongs to `owner`, is being used there.
+    #[inline]
+    pub(crate) fn check_owns(&self, what: &'static str, owner: usize) -> Result<()> {
+        let device = self.ordinal();
+        if owner == device {
+            return Ok(());
+        }
+        Err(Error::WrongDevice {
+            what,
+            owner,
+            device,
+        })
+    }
+
     /// Whether this device's kernels could be given access to `peer`'s memory.
     ///
     /// # Errors
@@ -221,15 +232,13 @@ impl HipContext {
         if self.has_peer_access(peer) {
             return Ok(());
         }
-        match result::device::enable_peer_access(peer.device) {
-            Err(error) if error.status() != Some(hipError_t::hipErrorPeerAccessAlreadyEnabled) => {
-                Err(error)
-            }
-            _ => {
-                self.peers[peer.ordinal()].store(true, Release);
-                Ok(())
-            }
+        if let Err(error) = result::device::enable_peer_access(peer.device)
+            && error.status() != Some(hipError_t::hipErrorPeerAccessAlreadyEnabled)
+        {
+            return Err(error);
         }
+        self.peers[peer.ordinal()].store(true, Release);
+        Ok(())
     }
 
     /// Whether this device's kernels can use `peer`'s buffers now.
@@ -247,14 +256,8 @@ impl PartialEq for HipContext {
 
 impl Eq for HipContext {}
 
-impl fmt::Debug for HipContext {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("HipContext")
-            .field("ordinal", &self.ordinal())
-            .field("name", &self.name())
-            .field("target", self.target())
-            .finish_non_exhaustive()
-    }
+debug_fields! { HipContext as context:
+    ordinal = context.ordinal(), name = context.name(), target = context.target()
 }
 
 /// Checks that ROCm's compiler has room for its files, as it ends the process if a write fails. Call it

@@ -59,21 +59,6 @@ pub(crate) struct PooledEvent {
 }
 
 impl EventPool {
-    /// An event to record. The device must be current.
-    pub(crate) fn take(&self, context: Context, kind: EventKind) -> Result<PooledEvent> {
-        self.shrink_to(context, SPARE_EVENTS);
-        let spare = lock(&self.0).by_kind[kind as usize].pop();
-        match spare {
-            Some(raw) => Ok(PooledEvent {
-                context,
-                kind,
-                raw,
-                exposed: AtomicBool::new(false),
-            }),
-            None => PooledEvent::create(context, kind),
-        }
-    }
-
     pub(crate) fn shrink_to(&self, context: &HipContext, keep: usize) {
         let surplus = {
             let Lists { by_kind, spoilt } = &mut *lock(&self.0);
@@ -90,9 +75,24 @@ impl EventPool {
 }
 
 impl PooledEvent {
+    /// An event to record. The device must be current.
+    pub(crate) fn take(context: Context, kind: EventKind) -> Result<Self> {
+        context.events().shrink_to(context, SPARE_EVENTS);
+        let spare = lock(&context.events().0).by_kind[kind as usize].pop();
+        Self::reuse_or_create(context, kind, spare)
+    }
+
     /// An event that has never been recorded. The device must be current.
     pub(crate) fn create(context: Context, kind: EventKind) -> Result<Self> {
-        let raw = RawHandle(result::event::create(kind.flags())?);
+        Self::reuse_or_create(context, kind, None)
+    }
+
+    fn reuse_or_create(
+        context: Context,
+        kind: EventKind,
+        spare: Option<RawHandle<hipEvent_t>>,
+    ) -> Result<Self> {
+        let raw = spare.map_or_else(|| result::event::create(kind.flags()).map(RawHandle), Ok)?;
         Ok(Self {
             context,
             kind,

@@ -5,6 +5,7 @@ mod event_pool;
 mod memory;
 mod per_device;
 mod properties;
+mod release;
 mod settings;
 
 pub(crate) use self::context::Context;
@@ -15,4 +16,5 @@ pub use self::memory::AllocationMode;
 pub(crate) use self::memory::DeviceMemory;
 pub(crate) use self::per_device::per_device;
 pub use self::properties::DeviceProperties;
+pub(crate) use self::release::Release;
 pub use self::settings::{CacheConfig, Limit};

@@ -1,5 +1,4 @@
 use std::ffi::{c_char, c_int};
-use std::fmt;
 
 use hsaco::Target;
 
@@ -130,14 +129,7 @@ impl DeviceProperties {
     }
 }
 
-impl fmt::Debug for DeviceProperties {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("DeviceProperties")
-            .field("name", &self.name)
-            .field("target", &self.target)
-            .field("total_memory", &self.total_memory())
-            .field("multiprocessor_count", &self.multiprocessor_count())
-            .field("warp_size", &self.warp_size())
-            .finish_non_exhaustive()
-    }
+debug_fields! { DeviceProperties as device:
+    name = device.name, target = device.target, total_memory = device.total_memory(),
+    multiprocessor_count = device.multiprocessor_count(), warp_size = device.warp_size()
 }

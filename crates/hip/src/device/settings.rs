@@ -117,10 +117,8 @@ impl HipContext {
 
         self.bind_to_thread()?;
         let raw = result::device::cache_config()?;
-        let known = [PreferShared, PreferL1, PreferEqual]
-            .into_iter()
-            .find(|config| config.raw() == raw);
-        Ok(known.unwrap_or_default())
+        let mut known = [PreferShared, PreferL1, PreferEqual].into_iter();
+        Ok(known.find(|config| config.raw() == raw).unwrap_or_default())
     }
 
     /// Makes threads that wait for the device sleep rather than spin.

@@ -342,12 +342,14 @@ impl Error {
     /// Adds the size of the request to an out-of-memory error.
     pub(crate) fn requesting(self, bytes: usize) -> Self {
         match self {
-            Self::OutOfMemory { call, .. } => Self::OutOfMemory {
-                call,
-                bytes: Some(bytes),
-            },
+            Self::OutOfMemory { call, .. } => Self::out_of_memory(call, bytes),
             other => other,
         }
+    }
+
+    pub(crate) fn out_of_memory(call: &'static str, bytes: impl Into<Option<usize>>) -> Self {
+        let bytes = bytes.into();
+        Self::OutOfMemory { call, bytes }
     }
 
     pub(crate) fn invalid(message: impl Into<String>) -> Self {

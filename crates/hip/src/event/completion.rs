@@ -1,4 +1,3 @@
-use std::fmt;
 use std::pin::Pin;
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker};
@@ -26,10 +25,7 @@ use crate::{Error, EventKind, HipStream, Result};
 pub struct Completion(State);
 
 enum State {
-    Waiting {
-        signal: Arc<Mutex<Signal>>,
-        mark: Mark,
-    },
+    Waiting(Arc<Mutex<Signal>>, Mark),
     Failed(Error),
     Done,
 }
@@ -53,26 +49,17 @@ impl HipStream {
         let fired = signal.clone();
         let mut callback = Callback::new(self.timeline.context, move || {
             then();
-            let waker = std::mem::replace(
-                &mut *lock(&fired),
-                Signal {
-                    fired: true,
-                    waker: None,
-                },
-            )
-            .waker;
-            if let Some(waker) = waker {
-                waker.wake();
-            }
+            let mut signal = lock(&fired);
+            signal.fired = true;
+            let waker = signal.waker.take();
+            drop(signal);
+            waker.into_iter().for_each(Waker::wake);
         });
         let mut slot = self.timeline.begin_aside(Some("awaiting a stream"))?;
         // Callbacks are not told of a fault, but this event is.
         slot.record(EventKind::Ordering)?;
         callback.queue(&slot)?;
-        Ok(State::Waiting {
-            signal,
-            mark: slot.mark(),
-        })
+        Ok(State::Waiting(signal, slot.mark()))
     }
 }
 
@@ -88,7 +75,7 @@ impl HipEvent {
             return Ok(State::Done);
         }
         let state = self.real_state()?;
-        if let Recording::Queued { mark, stream } = &state.recording
+        if let Recording::Queued(mark, stream) = &state.recording
             && !state.event.is_exposed()
             && mark.timeline.is_tail(mark.number)
             && let Ok(waiting) = stream.signal_then(|| ())
@@ -108,7 +95,7 @@ impl Future for Completion {
     type Output = Result<()>;
 
     fn poll(mut self: Pin<&mut Self>, task: &mut Context<'_>) -> Poll<Result<()>> {
-        if let State::Waiting { signal, .. } = &self.0 {
+        if let State::Waiting(signal, _) = &self.0 {
             let mut signal = lock(signal);
             if !signal.fired {
                 signal.waker = Some(task.waker().clone());
@@ -117,11 +104,9 @@ impl Future for Completion {
         }
         Poll::Ready(match std::mem::replace(&mut self.0, State::Done) {
             // An executor may poll from inside the callback, where HIP cannot be asked.
-            State::Waiting { mark, .. } if check_unrestricted().is_ok() => {
-                mark.timeline.wait(mark.number)
-            }
+            State::Waiting(_, mark) if check_unrestricted().is_ok() => mark.wait(),
             State::Failed(error) => Err(error),
-            State::Waiting { .. } | State::Done => Ok(()),
+            State::Waiting(..) | State::Done => Ok(()),
         })
     }
 }
@@ -144,8 +129,4 @@ impl IntoFuture for &HipEvent {
     }
 }
 
-impl fmt::Debug for Completion {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Completion").finish_non_exhaustive()
-    }
-}
+debug_fields! { Completion as _future: }

@@ -1,4 +1,3 @@
-use std::fmt;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -43,10 +42,7 @@ pub(crate) struct EventState {
 pub(crate) enum Recording {
     None,
     /// Holds the stream, because HIP's event points to it.
-    Queued {
-        mark: Mark,
-        stream: Arc<HipStream>,
-    },
+    Queued(Mark, Arc<HipStream>),
     Captured(CapturedPoint),
 }
 
@@ -61,14 +57,7 @@ impl HipContext {
         self.bind_to_thread()?;
         // Not a spare one, whose last recording may point to a stream that is gone.
         let event = Arc::new(PooledEvent::create(context, kind)?);
-        Ok(HipEvent {
-            context,
-            kind,
-            state: Mutex::new(EventState {
-                event,
-                recording: Recording::None,
-            }),
-        })
+        Ok(HipEvent::new(context, kind, event, Recording::None))
     }
 }
 
@@ -81,28 +70,34 @@ impl HipStream {
     pub fn record_event(&self, kind: impl Into<Option<EventKind>>) -> Result<HipEvent> {
         let (context, kind) = (self.timeline.context, kind.into().unwrap_or_default());
         let mut slot = self.timeline.begin_aside(None)?;
-        let state = match slot.lane() {
-            Some(lane) => EventState {
-                event: Arc::new(PooledEvent::create(context, kind)?),
-                recording: Recording::Captured(lane.point()?),
-            },
-            None => EventState {
-                event: slot.record(kind)?,
-                recording: Recording::Queued {
-                    mark: slot.mark(),
-                    stream: self.shared(),
-                },
-            },
+        let (event, recording) = if let Some(lane) = slot.lane() {
+            let event = Arc::new(PooledEvent::create(context, kind)?);
+            (event, Recording::Captured(lane.point()?))
+        } else {
+            (
+                slot.record(kind)?,
+                Recording::Queued(slot.mark(), self.shared()),
+            )
         };
-        Ok(HipEvent {
-            context,
-            kind,
-            state: Mutex::new(state),
-        })
+        Ok(HipEvent::new(context, kind, event, recording))
     }
 }
 
 impl HipEvent {
+    fn new(
+        context: Context,
+        kind: EventKind,
+        event: Arc<PooledEvent>,
+        recording: Recording,
+    ) -> Self {
+        let state = Mutex::new(EventState { event, recording });
+        Self {
+            context,
+            kind,
+            state,
+        }
+    }
+
     /// The device on whose streams the event can be recorded.
     pub fn context(&self) -> &Arc<HipContext> {
         self.context
@@ -139,14 +134,8 @@ impl HipEvent {
     ///
     /// If the stream belongs to another device, or another thread is capturing it.
     pub fn record(&self, stream: &HipStream) -> Result<()> {
-        if stream.context() != self.context {
-            let (owner, device) = (self.context.ordinal(), stream.context().ordinal());
-            return Err(Error::WrongDevice {
-                what: "an event",
-                owner,
-                device,
-            });
-        }
+        let owner = self.context.ordinal();
+        stream.context().check_owns("an event", owner)?;
         let mut slot = stream.timeline.begin_aside(None)?;
         let mut state = lock(&self.state);
         let recording = if let Some(lane) = slot.lane() {
@@ -159,10 +148,7 @@ impl HipEvent {
             } else {
                 state.event = slot.record(self.kind)?;
             }
-            Recording::Queued {
-                mark: slot.mark(),
-                stream: stream.shared(),
-            }
+            Recording::Queued(slot.mark(), stream.shared())
         };
         let previous = std::mem::replace(&mut state.recording, recording);
         // It may hold the last reference to a stream, which must not be dropped under a lock.
@@ -180,7 +166,7 @@ impl HipEvent {
         let EventState { event, recording } = self.real_state()?;
         match recording {
             _ if event.is_exposed() => event.synchronize(),
-            Recording::Queued { mark, .. } => mark.timeline.wait(mark.number),
+            Recording::Queued(mark, _) => mark.wait(),
             _ => Ok(()),
         }
     }
@@ -195,7 +181,7 @@ impl HipEvent {
         let EventState { event, recording } = self.real_state()?;
         match recording {
             _ if event.is_exposed() => event.query(),
-            Recording::Queued { mark, .. } => mark.timeline.poll(mark.number),
+            Recording::Queued(mark, _) => mark.timeline.poll(mark.number),
             _ => Ok(true),
         }
     }
@@ -206,21 +192,13 @@ impl HipEvent {
     ///
     /// Unless both are recorded [`EventKind::Timing`] events of one device.
     pub fn elapsed_ms(&self, end: &Self) -> Result<f32> {
-        if self.context != end.context {
-            let (owner, device) = (end.context.ordinal(), self.context.ordinal());
-            return Err(Error::WrongDevice {
-                what: "an event",
-                owner,
-                device,
-            });
-        }
+        self.context.check_owns("an event", end.context.ordinal())?;
         let finished = |event: &Self| {
             let state = event.real_state()?;
             let recorded = state.event.is_exposed() || !matches!(state.recording, Recording::None);
             if event.kind != EventKind::Timing || !recorded {
-                return Err(Error::invalid(
-                    "timing needs two recorded events of `EventKind::Timing`",
-                ));
+                let message = "timing needs two recorded events of `EventKind::Timing`";
+                return Err(Error::invalid(message));
             }
             event.synchronize().map(|()| state)
         };
@@ -241,11 +219,4 @@ impl HipEvent {
     }
 }
 
-impl fmt::Debug for HipEvent {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("HipEvent")
-            .field("device", &self.context.ordinal())
-            .field("kind", &self.kind)
-            .finish_non_exhaustive()
-    }
-}
+debug_fields! { HipEvent as event: device = event.context.ordinal(), kind = event.kind }

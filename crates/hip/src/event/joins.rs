@@ -59,7 +59,7 @@ impl HipStream {
                 // SAFETY: the event and the stream are alive.
                 unsafe { result::stream::wait_event(slot.raw(), event.raw()) }
             }
-            Recording::Queued { mark, .. } => self.wait_for(&mark),
+            Recording::Queued(mark, _) => self.wait_for(&mark),
             Recording::None => Ok(()),
         }
     }

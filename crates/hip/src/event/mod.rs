@@ -2,10 +2,7 @@
 
 mod callback;
 mod completion;
-#[allow(
-    clippy::module_inception,
-    reason = "the others import the type from it"
-)]
+#[allow(clippy::module_inception, reason = "it holds only the type")]
 mod event;
 mod joins;
 

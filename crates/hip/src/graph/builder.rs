@@ -1,4 +1,3 @@
-use std::fmt;
 use std::sync::Arc;
 
 use bytemuck::Pod;
@@ -6,7 +5,7 @@ use bytemuck::Pod;
 use super::executable::{HipGraph, Placements};
 use super::node::{GraphNode, NodeKind, kernel_params};
 use super::template::Template;
-use crate::alloc::PinnedMemory;
+use crate::alloc::allocate_pinned;
 use crate::capture::{Contents, Ledger};
 use crate::copy::{Pattern, doublings};
 use crate::device::Context;
@@ -68,13 +67,11 @@ impl Staging {
             self.stages.push(Template::empty(context)?);
         }
         let last = self.stages.len() - 1;
-        let twins = edges
-            .iter()
-            .filter_map(|&edge| self.placements.get(&RawHandle(edge)));
-        let edges: Vec<_> = twins
-            .filter(|(stage, _)| *stage == last)
-            .map(|(_, twin)| twin.0)
-            .collect();
+        let twin_of = |&edge| {
+            let &(stage, RawHandle(twin)) = self.placements.get(&RawHandle(edge))?;
+            (stage == last).then_some(twin)
+        };
+        let edges = Vec::from_iter(edges.iter().filter_map(twin_of));
         let twin = self.stages[last].extend(|graph| add(graph, &edges))?;
         self.placements
             .insert(RawHandle(node), (last, RawHandle(twin)));
@@ -115,12 +112,8 @@ impl GraphBuilder {
     /// If one of `after` belongs to another graph.
     pub fn empty(&mut self, after: &[GraphNode]) -> Result<GraphNode> {
         // SAFETY: the graph and the nodes are alive.
-        self.add(
-            NodeKind::Empty,
-            [].into_iter(),
-            after,
-            |graph, after: &[_]| unsafe { result::graph::add_empty(graph, after) },
-        )
+        let add = |graph, after: &[_]| unsafe { result::graph::add_empty(graph, after) };
+        self.add(NodeKind::Empty, [].into_iter(), after, add)
     }
 
     /// Adds a node that runs a kernel.
@@ -169,15 +162,10 @@ impl GraphBuilder {
             return self.empty(after);
         }
         self.stream.check_route(src.resource(), dst.resource())?;
+        let from = (src.address, src.use_as(Role::Read));
+        let to = (dst.address, dst.use_as(Role::Write));
         // SAFETY: the borrows keep the regions disjoint, and both hold this many bytes.
-        unsafe {
-            self.copy_bytes(
-                (src.address, src.use_as(Role::Read)),
-                (dst.address, dst.use_as(Role::Write)),
-                src.bytes(),
-                after,
-            )
-        }
+        unsafe { self.copy_bytes(from, to, src.bytes(), after) }
     }
 
     /// Adds what sets every element of `dst` to `value`. That takes several nodes unless the value
@@ -211,26 +199,15 @@ impl GraphBuilder {
                 |graph, after: &[_]| unsafe { result::graph::add_fill(graph, after, &params) };
             return self.add(NodeKind::Fill, [written].into_iter(), after, add);
         }
-        let (constant, address) =
-            PinnedMemory::allocate(self.stream.timeline.context, value.len())?;
+        let (constant, address) = allocate_pinned(self.stream.timeline.context, value.len())?;
+        let (source, start) = (address.as_ptr::<u8>(), (dst.address, written));
+        let read = constant.use_as(Role::Read);
         // SAFETY: the new allocation holds the value; the copies stay inside it and `dst`, and are disjoint.
         unsafe {
-            address
-                .as_ptr::<u8>()
-                .copy_from_nonoverlapping(value.as_ptr(), value.len());
-            let first = self.copy_bytes(
-                (address, constant.use_as(Role::Read)),
-                (dst.address, written),
-                value.len(),
-                after,
-            )?;
+            source.copy_from_nonoverlapping(value.as_ptr(), value.len());
+            let first = self.copy_bytes((address, read), start, value.len(), after)?;
             doublings(value.len(), dst.bytes()).try_fold(first, |_, (offset, bytes)| {
-                self.copy_bytes(
-                    (dst.address, written),
-                    (dst.address.byte_add(offset), written),
-                    bytes,
-                    &[],
-                )
+                self.copy_bytes(start, (dst.address.byte_add(offset), written), bytes, &[])
             })
         }
     }
@@ -243,11 +220,8 @@ impl GraphBuilder {
     /// As [`empty`](Self::empty); or if `child` is another device's.
     pub fn child(&mut self, child: &HipGraph, after: &[GraphNode]) -> Result<GraphNode> {
         child.turns.check_reachable_from(self.stream.context())?;
-        let stages = child
-            .stages
-            .iter()
-            .map(|stage| stage.graph.duplicate())
-            .collect::<Result<Vec<_>>>()?;
+        let stages = child.stages.iter().map(|stage| stage.graph.duplicate());
+        let stages = stages.collect::<Result<Vec<_>>>()?;
         let add = |graph, after: &[_]| {
             // SAFETY: both graphs are alive and locked, and this one retains what the child uses.
             let add_child = |raw| unsafe { result::graph::add_child(graph, after, raw) };
@@ -268,12 +242,9 @@ impl GraphBuilder {
     ///
     /// If HIP cannot instantiate it, or failed half-way through adding a node.
     pub fn build(self) -> Result<HipGraph> {
-        let staging = self
-            .staging
-            .ok_or_else(|| Error::invalid("HIP failed to add one of the graph's nodes"))?;
-        let staged = staging
-            .has_children
-            .then_some((staging.stages, staging.placements));
+        let failed = || Error::invalid("HIP failed to add one of the graph's nodes");
+        let staging = self.staging.ok_or_else(failed)?;
+        let staged = Some((staging.stages, staging.placements)).filter(|_| staging.has_children);
         HipGraph::instantiate(self.stream, self.template, staged, self.contents)
     }
 
@@ -316,10 +287,8 @@ impl GraphBuilder {
         after: &[GraphNode],
         add: impl AddNode,
     ) -> Result<(hipGraphNode_t, Vec<hipGraphNode_t>)> {
-        let mut edges = after
-            .iter()
-            .map(|node| node.raw_in(self.template.id))
-            .collect::<Result<Vec<_>>>()?;
+        let edges = after.iter().map(|node| node.raw_in(self.template.id));
+        let mut edges = edges.collect::<Result<Vec<_>>>()?;
         for used in uses.clone() {
             used.resource.check_reachable_from(self.stream.context())?;
             edges.extend(self.accesses.conflicts(used).iter().map(|(node, _)| node.0));
@@ -337,10 +306,4 @@ impl GraphBuilder {
     }
 }
 
-impl fmt::Debug for GraphBuilder {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("GraphBuilder")
-            .field("stream", &self.stream)
-            .finish_non_exhaustive()
-    }
-}
+debug_fields! { GraphBuilder as builder: stream = builder.stream }

@@ -161,13 +161,12 @@ impl HipStream {
             _ => {}
         }
         // SAFETY: the stream is alive.
-        Ok(
-            match unsafe { result::stream::capture_status(self.hip_stream()) }? {
-                hipStreamCaptureStatus::hipStreamCaptureStatusNone => CaptureStatus::None,
-                hipStreamCaptureStatus::hipStreamCaptureStatusActive => CaptureStatus::Active,
-                _ => CaptureStatus::Invalidated,
-            },
-        )
+        let status = unsafe { result::stream::capture_status(self.hip_stream()) }?;
+        Ok(match status {
+            hipStreamCaptureStatus::hipStreamCaptureStatusNone => CaptureStatus::None,
+            hipStreamCaptureStatus::hipStreamCaptureStatusActive => CaptureStatus::Active,
+            _ => CaptureStatus::Invalidated,
+        })
     }
 
     /// Whether the stream is being captured through this crate, or this thread is capturing another

@@ -1,5 +1,4 @@
 use std::collections::HashMap;
-use std::fmt;
 use std::sync::Arc;
 
 use super::node::{self, GraphNode};
@@ -103,10 +102,9 @@ impl HipGraph {
     pub fn launch_on(&self, stream: &HipStream) -> Result<()> {
         self.turns.check_reachable_from(stream.context())?;
         stream.refuse_recording(LAUNCH)?;
-        self.contents
-            .after
-            .iter()
-            .try_for_each(|mark| stream.timeline.order_after(mark))?;
+        for mark in &self.contents.after {
+            stream.timeline.order_after(mark)?;
+        }
         let uses = self.contents.uses().chain([self.turns.use_as(Role::Write)]);
         let mut slot = stream.timeline.begin_uncaptured(LAUNCH, uses)?;
         if self.contents.stalls {
@@ -140,14 +138,11 @@ impl HipGraph {
     /// If the graph's stream is being captured.
     pub fn upload(&self) -> Result<()> {
         let uses = std::iter::once(self.turns.use_as(Role::Write));
-        let slot = self
-            .stream
-            .timeline
-            .begin_uncaptured("uploading a graph", uses)?;
+        let timeline = &self.stream.timeline;
+        let slot = timeline.begin_uncaptured("uploading a graph", uses)?;
         // SAFETY: the executables and the stream are alive.
-        self.stages
-            .iter()
-            .try_for_each(|stage| unsafe { result::graph::upload(stage.exec(), slot.raw()) })
+        let upload = |stage: &Stage| unsafe { result::graph::upload(stage.exec(), slot.raw()) };
+        self.stages.iter().try_for_each(upload)
     }
 
     /// The nodes, in the order that HIP lists them.
@@ -212,14 +207,10 @@ impl HipGraph {
         config: LaunchConfig,
     ) -> Result<()> {
         let raw = node.raw_in(self.template.id)?;
-        if self
-            .kernel_of(node)
-            .is_none_or(|kernel| kernel.hip_function() != launch.function().hip_function())
-        {
-            return Err(Error::invalid(format!(
-                "the node does not run `{}`",
-                launch.function().name()
-            )));
+        let kernel = launch.function();
+        if self.kernel_of(node).map(HipFunction::hip_function) != Some(kernel.hip_function()) {
+            let name = kernel.name();
+            return Err(Error::invalid(format!("the node does not run `{name}`")));
         }
         launch.check(&config)?;
         if config.is_empty() {
@@ -229,30 +220,19 @@ impl HipGraph {
         launch.uses().for_each(|used| self.contents.add(used));
         let mut locations = launch.locations();
         let params = node::kernel_params(launch, config, &mut locations);
-        let placement = self
-            .placements
-            .as_ref()
-            .and_then(|placements| placements.get(&node.raw));
+        let placement = self.placements.as_ref().and_then(|all| all.get(&node.raw));
         let (stage, RawHandle(placed)) = placement.copied().unwrap_or((0, node.raw));
         // SAFETY: the nodes are this graph's, the arguments fit their kernel, and HIP copies them.
         self.template.with(|_| unsafe {
             result::graph::set_exec_kernel_params(self.stages[stage].exec(), placed, &params)?;
-            [placed, raw]
-                .into_iter()
-                .try_for_each(|node| result::graph::set_kernel_params(node, &params))
+            result::graph::set_kernel_params(placed, &params)?;
+            result::graph::set_kernel_params(raw, &params)
         })?;
-        self.contents
-            .set_kernel(raw, launch.function(), launch.uses());
+        self.contents.set_kernel(raw, kernel, launch.uses());
         Ok(())
     }
 }
 
 const LAUNCH: &str = "launching a graph";
 
-impl fmt::Debug for HipGraph {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("HipGraph")
-            .field("stream", &self.stream)
-            .finish_non_exhaustive()
-    }
-}
+debug_fields! { HipGraph as graph: stream = graph.stream }

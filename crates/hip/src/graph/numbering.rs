@@ -20,10 +20,8 @@ pub(super) fn check(graph: &Template) -> Result<()> {
 /// HIP shows the numbers only in a drawing, which declares each node as `"graph_1_node_7"[…]`.
 fn repeats_a_node(dot: &str) -> bool {
     let declared = dot.lines().filter_map(|line| {
-        let (name, rest) = line
-            .trim_start()
-            .strip_prefix("\"graph_")?
-            .split_once('"')?;
+        let quoted = line.trim_start().strip_prefix("\"graph_")?;
+        let (name, rest) = quoted.split_once('"')?;
         rest.starts_with('[').then_some(name)
     });
     let mut seen = HashSet::new();

@@ -12,6 +12,7 @@
 //! Child nodes lose their edges or crash, so a graph with children is a sequence of stages.
 
 use std::collections::{HashMap, HashSet};
+use std::panic::resume_unwind;
 use std::sync::mpsc;
 use std::time::Duration;
 
@@ -128,13 +129,8 @@ fn with_stack_for<R: Send>(
         let thread = std::thread::Builder::new()
             .stack_size(bytes)
             .spawn_scoped(scope, run);
-        let thread = thread.map_err(|_| Error::OutOfMemory {
-            call: "a thread for a large graph",
-            bytes: Some(bytes),
-        })?;
-        thread
-            .join()
-            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        let thread = thread.map_err(|_| Error::out_of_memory("a thread for a large graph", bytes));
+        thread?.join().unwrap_or_else(|panic| resume_unwind(panic))
     })
 }
 
@@ -152,20 +148,17 @@ unsafe fn reshape(graph: hipGraph_t) -> Result<Vec<hipGraphNode_t>> {
         // SAFETY: the caller has the graph alive and to itself, and the nodes are its own.
         unsafe {
             let node = result::graph::add_empty(graph, after)?;
-            before
-                .iter()
-                .try_for_each(|&later| result::graph::add_edge(graph, node, later))?;
+            for &later in before {
+                result::graph::add_edge(graph, node, later)?;
+            }
             added.push(node);
             Ok(node)
         }
     };
     let other_than = |excluded: HashSet<_>| {
-        Vec::from_iter(
-            nodes
-                .iter()
-                .copied()
-                .filter(|node| !excluded.contains(node)),
-        )
+        let mut rest = nodes.clone();
+        rest.retain(|node| !excluded.contains(node));
+        rest
     };
     let roots = other_than(edges.iter().map(|&(_, to)| to).collect());
     let mut leaves = other_than(edges.iter().map(|&(from, _)| from).collect());
@@ -186,16 +179,14 @@ unsafe fn reshape(graph: hipGraph_t) -> Result<Vec<hipGraphNode_t>> {
         insert(&leaves, &[])?;
     }
 
-    let (mut successors, mut dependencies) =
-        (HashMap::<_, Vec<_>>::new(), HashMap::<_, usize>::new());
+    let mut successors = HashMap::<_, Vec<_>>::new();
+    let mut dependencies = HashMap::<_, usize>::new();
     for (from, to) in edges {
         successors.entry(from).or_default().push(to);
         *dependencies.entry(to).or_default() += 1;
     }
-    for (fork, mut branches) in successors
-        .into_iter()
-        .filter(|(_, branches)| branches.len() > STREAMS)
-    {
+    successors.retain(|_, branches| branches.len() > STREAMS);
+    for (fork, mut branches) in successors {
         branches.retain(|branch| dependencies[branch] == 1);
         if !branches.is_empty() {
             insert(&[fork], &branches)?;

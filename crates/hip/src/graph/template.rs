@@ -83,12 +83,9 @@ impl Template {
         self.with(|graph| unsafe {
             let describe =
                 |raw| Ok(self.node(raw, NodeKind::from_raw(result::graph::node_type(raw)?)));
-            let hidden = lock(&self.hidden);
-            result::graph::nodes(graph)?
-                .into_iter()
-                .filter(|&node| !hidden.contains(&RawHandle(node)))
-                .map(describe)
-                .collect()
+            let (mut nodes, hidden) = (result::graph::nodes(graph)?, lock(&self.hidden));
+            nodes.retain(|&node| !hidden.contains(&RawHandle(node)));
+            nodes.into_iter().map(describe).collect()
         })
     }
 

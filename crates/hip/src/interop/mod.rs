@@ -109,12 +109,5 @@ pub fn check_device(
     owner: &HipContext,
     device: &HipContext,
 ) -> crate::Result<()> {
-    if owner == device {
-        return Ok(());
-    }
-    Err(Error::WrongDevice {
-        what,
-        owner: owner.ordinal(),
-        device: device.ordinal(),
-    })
+    device.check_owns(what, owner.ordinal())
 }

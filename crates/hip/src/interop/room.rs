@@ -20,8 +20,7 @@ pub fn make_room(context: &HipContext, call: &'static str, bytes: usize) -> Resu
         (free, _) = context.mem_get_info()?;
     }
     if free < bytes {
-        let bytes = Some(bytes);
-        return Err(Error::OutOfMemory { call, bytes });
+        return Err(Error::out_of_memory(call, bytes));
     }
     Ok(free)
 }

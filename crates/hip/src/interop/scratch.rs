@@ -17,12 +17,8 @@ use crate::{CaptureError, DeviceAddress, HipSlice, HipStream, Result, thread};
 ///
 /// The memory is uninitialised, and must not be read before it is written.
 pub unsafe fn workspace(stream: &HipStream, bytes: usize) -> Result<HipSlice<u8>> {
-    stream.allocate_with(bytes, |bytes| {
-        stream
-            .context()
-            .allocator()
-            .allocate(&stream.timeline, bytes)
-    })
+    let allocator = stream.context().allocator();
+    stream.allocate_with(bytes, |bytes| allocator.allocate(&stream.timeline, bytes))
 }
 
 /// Device memory for a library's allocator hook, which runs inside
@@ -46,10 +42,8 @@ impl Scratch {
         if stream.timeline.is_capturing() {
             return Err(CaptureError::NotCapturable("a library's own allocation").into());
         }
-        let context = stream.timeline.context;
-        let (resource, address) = context
-            .allocator()
-            .allocate_idle(&stream.timeline, bytes.max(1))?;
+        let allocator = stream.context().allocator();
+        let (resource, address) = allocator.allocate_idle(&stream.timeline, bytes.max(1))?;
         Ok(Self { resource, address })
     }
 

@@ -1,5 +1,3 @@
-use std::fmt;
-
 use smallvec::SmallVec;
 
 use crate::order::{Access, Retained, Role, Use};
@@ -147,10 +145,8 @@ impl<'a> Work<'a> {
         check_unrestricted()?;
         let works = Self::merge_by_stream(works);
         for (index, work) in works.iter().enumerate() {
-            if works[..index]
-                .iter()
-                .any(|earlier| earlier.conflicts_with(work))
-            {
+            let conflicts = |earlier: &Self| earlier.conflicts_with(work);
+            if works[..index].iter().any(conflicts) {
                 let message =
                     "work that is queued together on two streams writes a buffer that both use";
                 return Err(Error::invalid(message).into());
@@ -182,14 +178,12 @@ impl<'a> Work<'a> {
 
     fn conflicts_with(&self, other: &Self) -> bool {
         let clash = |a: &Use<'_>, b: &Use<'_>| {
+            let accesses = a.access().zip(b.access());
             std::sync::Arc::ptr_eq(a.resource, b.resource)
-                && a.access()
-                    .zip(b.access())
-                    .is_some_and(|both| both != (Access::Read, Access::Read))
+                && accesses.is_some_and(|both| both != (Access::Read, Access::Read))
         };
-        self.uses
-            .iter()
-            .any(|a| other.uses.iter().any(|b| clash(a, b)))
+        let clashes_with_other = |a| other.uses.iter().any(|b| clash(a, b));
+        self.uses.iter().any(clashes_with_other)
     }
 
     #[inline]
@@ -197,10 +191,8 @@ impl<'a> Work<'a> {
         for used in &self.uses {
             used.resource.check_reachable_from(self.stream.context())?;
         }
-        let mut slot = self
-            .stream
-            .timeline
-            .open(self.uses.iter().copied(), self.uncapturable)?;
+        let uses = self.uses.iter().copied();
+        let mut slot = self.stream.timeline.open(uses, self.uncapturable)?;
         if self.stalls {
             slot.will_stall()?;
         }
@@ -208,13 +200,7 @@ impl<'a> Work<'a> {
     }
 }
 
-impl fmt::Debug for Work<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Work")
-            .field("stream", self.stream)
-            .finish_non_exhaustive()
-    }
-}
+debug_fields! { Work<'_> as work: stream = work.stream }
 
 impl<T> Retained<T> {
     /// Makes later work on `stream`, which may be any device's, wait for the work queued so far that

@@ -79,15 +79,10 @@ pub(crate) struct Arg<'a>(Repr<'a>);
 
 #[derive(Clone, Copy)]
 enum Repr<'a> {
-    Borrowed {
-        value: *const c_void,
-        size: usize,
-    },
-    /// The first `size` bytes.
-    Small {
-        value: u64,
-        size: usize,
-    },
+    /// A value and its size.
+    Borrowed(*const c_void, usize),
+    /// A value in the first bytes, and how many those are.
+    Small(u64, usize),
     Address(DeviceAddress),
     Buffer(DeviceAddress, Use<'a>),
 }
@@ -104,10 +99,7 @@ impl<'a> Arg<'a> {
     fn small<T: Pod>(value: T) -> Self {
         let mut bytes = [0; 8];
         bytes[..size_of::<T>()].copy_from_slice(bytemuck::bytes_of(&value));
-        Self(Repr::Small {
-            value: u64::from_ne_bytes(bytes),
-            size: size_of::<T>(),
-        })
+        Self(Repr::Small(u64::from_ne_bytes(bytes), size_of::<T>()))
     }
 
     #[inline]
@@ -119,8 +111,8 @@ impl<'a> Arg<'a> {
     #[inline]
     pub(super) fn location(&self) -> *mut c_void {
         match &self.0 {
-            Repr::Borrowed { value, .. } => value.cast_mut(),
-            Repr::Small { value, .. } => ptr::from_ref(value).cast_mut().cast(),
+            Repr::Borrowed(value, _) => value.cast_mut(),
+            Repr::Small(value, _) => ptr::from_ref(value).cast_mut().cast(),
             Repr::Address(address) | Repr::Buffer(address, _) => {
                 ptr::from_ref(address).cast_mut().cast()
             }
@@ -143,7 +135,7 @@ impl<'a> Arg<'a> {
         device: &HipContext,
     ) -> Result<(), LaunchProblem> {
         let given = match (self.0, parameter.kind()) {
-            (Repr::Borrowed { .. } | Repr::Small { .. }, ArgumentKind::Pointer) => {
+            (Repr::Borrowed(..) | Repr::Small(..), ArgumentKind::Pointer) => {
                 return Err(LaunchProblem::ExpectedPointer { index });
             }
             (Repr::Buffer(..), ArgumentKind::Value) => {
@@ -153,30 +145,28 @@ impl<'a> Arg<'a> {
                 return Err(LaunchProblem::ExpectedMutable { index });
             }
             (Repr::Buffer(_, used), _) if !used.resource.is_reachable_from(device) => {
-                return Err(LaunchProblem::UnreachableArgument {
-                    index,
-                    owner: used.resource.context.ordinal(),
-                });
+                let owner = used.resource.context.ordinal();
+                return Err(LaunchProblem::UnreachableArgument { index, owner });
             }
-            (Repr::Borrowed { size, .. } | Repr::Small { size, .. }, _) => size,
+            (Repr::Borrowed(_, size) | Repr::Small(_, size), _) => size,
             (Repr::Address(_) | Repr::Buffer(..), _) => size_of::<DeviceAddress>(),
         };
-        if given == parameter.size() {
-            Ok(())
-        } else {
-            Err(LaunchProblem::ArgumentSize {
-                index,
-                expected: parameter.size(),
-                given,
-            })
+        let expected = parameter.size();
+        if given == expected {
+            return Ok(());
         }
+        Err(LaunchProblem::ArgumentSize {
+            index,
+            expected,
+            given,
+        })
     }
 }
 
 impl std::fmt::Debug for Arg<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self.0 {
-            Repr::Borrowed { size, .. } | Repr::Small { size, .. } => write!(f, "{size} bytes"),
+            Repr::Borrowed(_, size) | Repr::Small(_, size) => write!(f, "{size} bytes"),
             Repr::Address(address) => write!(f, "{address:?}"),
             Repr::Buffer(address, used) => write!(f, "{:?} {address:?}", used.role),
         }
@@ -188,15 +178,11 @@ impl<'a, T: DeviceRepr> IntoArg<'a, kind::Borrowed> for &'a T {
     fn into_arg(self) -> Arg<'a> {
         let value = ptr::from_ref(self);
         if TypeId::of::<T>() == TypeId::of::<DeviceAddress>() {
-            // SAFETY: that is its type.
-            return Arg(Repr::Address(unsafe {
-                value.cast::<DeviceAddress>().read()
-            }));
+            // SAFETY: `T` is `DeviceAddress`, and the pointer comes from a reference.
+            let address = unsafe { value.cast::<DeviceAddress>().read() };
+            return Arg(Repr::Address(address));
         }
-        Arg(Repr::Borrowed {
-            value: value.cast(),
-            size: size_of::<T>(),
-        })
+        Arg(Repr::Borrowed(value.cast(), size_of::<T>()))
     }
 }
 

@@ -3,13 +3,13 @@
 mod arg;
 
 use std::ffi::c_void;
-use std::fmt;
 
 use smallvec::SmallVec;
 use tinyvec::TinyVec;
 
 use self::arg::Arg;
 pub use self::arg::{DeviceRepr, KernelArg};
+use crate::launch_config::volume;
 use crate::order::{Role, Use};
 use crate::{
     DevicePtr, DevicePtrMut, Error, EventKind, HipEvent, HipFunction, HipStream, LaunchConfig,
@@ -125,16 +125,10 @@ impl<'a> LaunchArgs<'a> {
         }
         let mut locations = self.locations();
         let slot = self.stream.timeline.begin(self.uses())?;
+        let (kernel, args) = (self.function.hip_function(), locations.as_mut_ptr());
         // SAFETY: the arguments have the sizes that HIP reads, the slot has ordered and retained
         // what they name, and the caller vouches for the kernel.
-        unsafe {
-            result::module::launch(
-                self.function.hip_function(),
-                config,
-                slot.raw(),
-                locations.as_mut_ptr(),
-            )
-        }?;
+        unsafe { result::module::launch(kernel, config, slot.raw(), args) }?;
         slot.lane()
             .map_or(Ok(()), |lane| lane.note_kernel(self.function, self.uses()))
     }
@@ -195,42 +189,29 @@ impl<'a> LaunchArgs<'a> {
         }
         self.check_cooperative(&config)?;
         let mut locations = self.locations();
-        let slot = self
-            .stream
-            .timeline
-            .begin_uncaptured("a cooperative launch", self.uses())?;
+        let timeline = &self.stream.timeline;
+        let slot = timeline.begin_uncaptured("a cooperative launch", self.uses())?;
+        let (kernel, args) = (self.function.hip_function(), locations.as_mut_ptr());
         // SAFETY: the arguments have the sizes that HIP reads, the slot has ordered and retained what they
         // name, and the caller vouches for the kernel.
-        unsafe {
-            result::module::launch_cooperative(
-                self.function.hip_function(),
-                config,
-                slot.raw(),
-                locations.as_mut_ptr(),
-            )
-        }
+        unsafe { result::module::launch_cooperative(kernel, config, slot.raw(), args) }
     }
 
     fn check_cooperative(&self, config: &LaunchConfig) -> Result<()> {
         let device = self.stream.context().properties();
         if !device.supports_cooperative_launch() {
-            return Err(Error::NotSupported {
-                call: "hipModuleLaunchCooperativeKernel",
-            });
+            let call = "hipModuleLaunchCooperativeKernel";
+            return Err(Error::NotSupported { call });
         }
-        let ((x, y, z), grid) = (config.block_dim, <[u32; 3]>::from(config.grid_dim));
-        let each = self
-            .function
+        let ((x, y, z), kernel) = (config.block_dim, self.function);
+        let each = kernel
             .occupancy_max_active_blocks_per_multiprocessor(x * y * z, config.shared_mem_bytes)?;
-        let blocks = grid
-            .iter()
-            .fold(1, |blocks: u64, &side| blocks.saturating_mul(side.into()));
+        let blocks = volume(config.grid_dim);
         let max = u64::from(each) * u64::from(device.multiprocessor_count());
-        if blocks <= max {
-            Ok(())
-        } else {
-            Err(self.refusal(LaunchProblem::TooManyCooperating { blocks, max }))
+        if blocks > max {
+            return Err(self.refusal(LaunchProblem::TooManyCooperating { blocks, max }));
         }
+        Ok(())
     }
 
     #[inline]
@@ -240,12 +221,9 @@ impl<'a> LaunchArgs<'a> {
 
     #[inline]
     pub(crate) fn uses(&self) -> impl Iterator<Item = Use<'a>> + Clone {
-        let buffers = self
-            .args
-            .iter()
-            .filter_map(Arg::used)
-            .chain(self.extra.iter().flatten().copied());
-        buffers.chain([self.function.execution()])
+        let buffers = self.args.iter().filter_map(Arg::used);
+        let declared = self.extra.iter().flatten().copied();
+        buffers.chain(declared).chain([self.function.execution()])
     }
 
     /// Valid while `self` is borrowed.
@@ -257,18 +235,10 @@ impl<'a> LaunchArgs<'a> {
     #[inline]
     pub(crate) fn check(&self, config: &LaunchConfig) -> Result<()> {
         let device = self.stream.context();
-        if self.function.context() != device {
-            let owner = self.function.context().ordinal();
-            return Err(Error::WrongDevice {
-                what: "a kernel",
-                owner,
-                device: device.ordinal(),
-            });
+        device.check_owns("a kernel", self.function.context().ordinal())?;
+        for used in self.extra.iter().flatten() {
+            used.resource.check_reachable_from(device)?;
         }
-        self.extra
-            .iter()
-            .flatten()
-            .try_for_each(|used| used.resource.check_reachable_from(device))?;
         self.check_args()
             .and_then(|()| self.function.limits().check(config))
             .map_err(|problem| self.refusal(problem))
@@ -277,11 +247,9 @@ impl<'a> LaunchArgs<'a> {
     #[inline]
     fn check_args(&self) -> Result<(), LaunchProblem> {
         let parameters = self.function.metadata().arguments();
-        if parameters.len() != self.args.len() {
-            return Err(LaunchProblem::ArgumentCount {
-                expected: parameters.len(),
-                given: self.args.len(),
-            });
+        let (expected, given) = (parameters.len(), self.args.len());
+        if expected != given {
+            return Err(LaunchProblem::ArgumentCount { expected, given });
         }
         let mut pairs = self.args.iter().zip(parameters).enumerate();
         pairs.try_for_each(|(index, (arg, parameter))| {
@@ -291,18 +259,9 @@ impl<'a> LaunchArgs<'a> {
 
     #[cold]
     fn refusal(&self, problem: LaunchProblem) -> Error {
-        Error::Launch {
-            kernel: self.function.name().into(),
-            problem,
-        }
+        let kernel = self.function.name().into();
+        Error::Launch { kernel, problem }
     }
 }
 
-impl fmt::Debug for LaunchArgs<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("LaunchArgs")
-            .field("kernel", &self.function.name())
-            .field("args", &self.args)
-            .finish_non_exhaustive()
-    }
-}
+debug_fields! { LaunchArgs<'_> as launch: kernel = launch.function.name(), args = launch.args }

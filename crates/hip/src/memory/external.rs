@@ -1,4 +1,3 @@
-use std::fmt;
 use std::fs::File;
 use std::ops::Range;
 use std::sync::Arc;
@@ -6,8 +5,7 @@ use std::sync::Arc;
 use super::{DeviceAddress, HipSlice};
 use crate::device::Context;
 use crate::extent::Extent;
-use crate::order::Retained;
-use crate::order::{Reach, Resource};
+use crate::order::{Reach, Resource, Retained};
 use crate::sys::{self, hipExternalMemory_t, hipExternalMemoryHandleType};
 use crate::thread::{RawHandle, relaxed};
 use crate::{Error, HipContext, Rejected, Result, result};
@@ -33,17 +31,6 @@ impl Drop for Import {
         // SAFETY: the handle is ours, and its mapping, which holds a reference, is gone.
         self.context
             .record_err(unsafe { result::memory::destroy_external(self.raw.0) });
-    }
-}
-
-struct Mapping(Retained<Import>, DeviceAddress);
-
-impl Drop for Mapping {
-    fn drop(&mut self) {
-        // SAFETY: the mapping is ours, and a resource's object is dropped only once it is unused.
-        self.0
-            .context
-            .record_err(unsafe { result::memory::free(self.1.raw()) });
     }
 }
 
@@ -94,20 +81,14 @@ impl HipContext {
         }
         self.deferred().relieve(self)?;
         // SAFETY: the file is open, and the caller vouches for what it stands for.
-        let raw = RawHandle(relaxed(|| unsafe {
-            result::memory::import_external(&description)
-        })?);
-        Ok(ExternalMemory {
-            import: Retained::new(
-                self,
-                Import {
-                    context: self.shared(),
-                    raw,
-                    _file: file,
-                },
-            ),
-            size,
-        })
+        let raw = relaxed(|| unsafe { result::memory::import_external(&description) })?;
+        let import = Import {
+            context: self.shared(),
+            raw: RawHandle(raw),
+            _file: file,
+        };
+        let import = Retained::new(self, import);
+        Ok(ExternalMemory { import, size })
     }
 }
 
@@ -143,24 +124,18 @@ impl ExternalMemory {
     ///
     /// If the range is empty or out of bounds, or HIP cannot map it. The error holds the memory.
     pub fn map_range(self, range: Range<usize>) -> Result<MappedBuffer, Rejected<Self>> {
-        match self.map(&range) {
-            Ok(address) => {
-                let context = self.import.context;
-                let resource = Resource::object(
-                    context,
-                    Reach::Owner,
-                    Mapping(self.import, address),
-                    range.len(),
-                );
-                Ok(HipSlice::from_parts(
-                    &context.default_stream(),
-                    resource,
-                    address.byte_add(range.start),
-                    range.len(),
-                ))
-            }
-            Err(error) => Err(Rejected::new(error, self)),
-        }
+        let address = match self.map(&range) {
+            Ok(address) => address,
+            Err(error) => return Err(Rejected::new(error, self)),
+        };
+        let (context, import, len) = (self.import.context, self.import, range.len());
+        let resource = Resource::releasing(context, Reach::Owner, len, move || {
+            let _outlives_its_mapping = import;
+            // SAFETY: the mapping is ours, and a resource is released only once it is unused.
+            unsafe { result::memory::free(address.raw()) }
+        });
+        let (stream, start) = (context.default_stream(), address.byte_add(range.start));
+        Ok(HipSlice::from_parts(&stream, resource, start, len))
     }
 
     fn map(&self, range: &Range<usize>) -> Result<DeviceAddress> {
@@ -180,10 +155,4 @@ impl ExternalMemory {
     }
 }
 
-impl fmt::Debug for ExternalMemory {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ExternalMemory")
-            .field("size", &self.size)
-            .finish_non_exhaustive()
-    }
-}
+debug_fields! { ExternalMemory as memory: size = memory.size }

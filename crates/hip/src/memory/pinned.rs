@@ -1,9 +1,10 @@
+use std::mem::ManuallyDrop;
+
 use bytemuck::Pod;
 
 use super::slice::allocation_size;
 use super::{DeviceAddress, HipSlice, HostMut, HostRef, Region};
-use crate::alloc::PinnedMemory;
-use crate::device::Context;
+use crate::alloc::allocate_pinned;
 use crate::order::{Reach, Resource};
 use crate::thread::relaxed;
 use crate::{HipContext, Rejected, Result, result, sys};
@@ -41,20 +42,6 @@ pub struct PinnedHostSlice<T> {
     host: DeviceAddress,
 }
 
-/// A vector whose elements are registered with HIP.
-struct Registered<T>(Context, Vec<T>);
-
-impl<T> Drop for Registered<T> {
-    fn drop(&mut self) {
-        // SAFETY: we registered it, and a resource's object is dropped only once it is unused.
-        let outcome = unsafe { result::memory::unregister_host(self.1.as_mut_ptr().cast()) };
-        if outcome.is_err() {
-            std::mem::forget(std::mem::take(&mut self.1));
-        }
-        self.0.record_err(outcome);
-    }
-}
-
 impl HipContext {
     /// A pinned buffer of `len` zeroed elements. Pinning is slow, so keep and reuse the buffer.
     ///
@@ -63,15 +50,13 @@ impl HipContext {
     /// [`Error::OutOfMemory`](crate::Error::OutOfMemory), or if the size overflows.
     pub fn alloc_pinned<T: Pod>(&self, len: usize) -> Result<PinnedHostSlice<T>> {
         let mapped = self.default_stream().allocate_with(len, |bytes| {
-            let (resource, address) = PinnedMemory::allocate(self.shared(), bytes)?;
+            let (resource, address) = allocate_pinned(self.shared(), bytes)?;
             // SAFETY: the allocation is this large, and nothing else knows of it.
             unsafe { address.as_ptr::<u8>().write_bytes(0, bytes) };
             Ok((resource, address))
         })?;
-        Ok(PinnedHostSlice {
-            host: mapped.address(),
-            mapped,
-        })
+        let host = mapped.address();
+        Ok(PinnedHostSlice { mapped, host })
     }
 
     /// Pins the elements of a vector where they are.
@@ -94,9 +79,8 @@ impl HipContext {
     ) -> Result<PinnedHostSlice<T>, Rejected<Vec<T>>> {
         let (context, len, bytes) = (self.shared(), elements.len(), size_of_val(&elements[..]));
         if bytes == 0 {
-            return self
-                .alloc_pinned(len)
-                .map_err(|error| Rejected::new(error, elements));
+            let empty = self.alloc_pinned(len);
+            return empty.map_err(|error| Rejected::new(error, elements));
         }
         let host = DeviceAddress::from(elements.as_mut_ptr());
         let registered = allocation_size::<T>(len)
@@ -105,34 +89,31 @@ impl HipContext {
                 // SAFETY: the vector owns these bytes, and from here on neither moves nor frees them.
                 relaxed(|| unsafe { register(host, bytes) })
             });
-        match registered {
-            Ok(address) => {
-                let resource =
-                    Resource::object(context, Reach::All, Registered(context, elements), bytes);
-                Ok(PinnedHostSlice {
-                    mapped: HipSlice::from_parts(&self.default_stream(), resource, address, len),
-                    host,
-                })
-            }
-            Err(error) => Err(Rejected::new(error.requesting(bytes), elements)),
-        }
+        let address = match registered {
+            Ok(address) => address,
+            Err(error) => return Err(Rejected::new(error.requesting(bytes), elements)),
+        };
+        // The vector leaks unless HIP lets go of it.
+        let elements = ManuallyDrop::new(elements);
+        let resource = Resource::releasing(context, Reach::All, bytes, move || {
+            // SAFETY: we registered it, and a resource is released only once it is unused.
+            unsafe { result::memory::unregister_host(host.raw()) }?;
+            drop(ManuallyDrop::into_inner(elements));
+            Ok(())
+        });
+        let mapped = HipSlice::from_parts(&self.default_stream(), resource, address, len);
+        Ok(PinnedHostSlice { mapped, host })
     }
 }
 
 /// Registers host memory, and returns where devices see it.
 unsafe fn register(host: DeviceAddress, bytes: usize) -> Result<DeviceAddress> {
+    let flags = sys::hipHostRegisterPortable | sys::hipHostRegisterMapped;
     // SAFETY: the caller owns the memory, and after a failure it is no longer registered.
     unsafe {
-        result::memory::register_host(
-            host.raw(),
-            bytes,
-            sys::hipHostRegisterPortable | sys::hipHostRegisterMapped,
-        )?;
-        result::memory::host_device_pointer(host.raw())
-            .map(Into::into)
-            .inspect_err(|_| {
-                let _ = result::memory::unregister_host(host.raw());
-            })
+        result::memory::register_host(host.raw(), bytes, flags)?;
+        let mapped = result::memory::host_device_pointer(host.raw()).map(Into::into);
+        mapped.inspect_err(|_| drop(result::memory::unregister_host(host.raw())))
     }
 }
 

@@ -24,12 +24,10 @@ pub(crate) struct Region<'a, T> {
 /// The size of `len` elements, which always fits `isize`.
 #[inline]
 pub(crate) fn size_in_bytes<T>(len: usize) -> Result<usize> {
+    let element_size = size_of::<T>();
     match std::alloc::Layout::array::<T>(len) {
         Ok(layout) => Ok(layout.size()),
-        Err(_) => Err(Error::SizeOverflow {
-            len,
-            element_size: size_of::<T>(),
-        }),
+        Err(_) => Err(Error::SizeOverflow { len, element_size }),
     }
 }
 
@@ -71,16 +69,8 @@ impl<'a, T> Region<'a, T> {
             Bound::Excluded(&end) => end,
             Bound::Unbounded => self.len,
         };
-        (start <= end && end <= self.len).then(|| self.part(start, end - start))
-    }
-
-    #[inline]
-    fn part(self, start: usize, len: usize) -> Self {
-        Self::new(
-            self.owner,
-            self.address.byte_add(start * size_of::<T>()),
-            len,
-        )
+        let address = || self.address.byte_add(start * size_of::<T>());
+        (start <= end && end <= self.len).then(|| Self::new(self.owner, address(), end - start))
     }
 
     #[inline]

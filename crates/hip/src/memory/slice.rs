@@ -51,13 +51,10 @@ impl HipStream {
     /// The elements are uninitialised, and must not be read before they are written.
     #[inline]
     pub unsafe fn alloc<T: Pod>(&self, len: usize) -> Result<HipSlice<T>> {
-        self.allocate_with(len, |bytes| match self.timeline.recording_lane()? {
-            Some(lane) => {
-                self.context()
-                    .allocator()
-                    .allocate_captured(&lane, &self.timeline, bytes)
-            }
-            None => self.context().allocator().allocate(&self.timeline, bytes),
+        let (allocator, timeline) = (self.context().allocator(), &self.timeline);
+        self.allocate_with(len, |bytes| match timeline.recording_lane()? {
+            Some(lane) => allocator.allocate_captured(&lane, timeline, bytes),
+            None => allocator.allocate(timeline, bytes),
         })
     }
 
@@ -79,12 +76,7 @@ impl HipStream {
     ) -> Result<HipSlice<T>> {
         check_unrestricted()?;
         let (resource, address) = match allocation_size::<T>(len)? {
-            0 => {
-                return Ok(HipSlice {
-                    len,
-                    ..HipSlice::empty(self)
-                });
-            }
+            0 => no_memory(self),
             bytes => allocate(bytes)?,
         };
         Ok(HipSlice::from_parts(self, resource, address, len))
@@ -105,13 +97,17 @@ impl HipStream {
     }
 }
 
+fn no_memory(stream: &HipStream) -> (Arc<Resource>, DeviceAddress) {
+    let resource = Resource::unbacked(stream.timeline.context, Reach::All);
+    (resource, DeviceAddress::NULL)
+}
+
 /// The size of an allocation of `len` elements, if HIP can align them.
 #[inline]
 pub(super) fn allocation_size<T>(len: usize) -> Result<usize> {
     if align_of::<T>() > ALIGNMENT {
-        return Err(Error::invalid(format!(
-            "elements can be aligned to {ALIGNMENT} bytes at most"
-        )));
+        let message = format!("elements can be aligned to {ALIGNMENT} bytes at most");
+        return Err(Error::invalid(message));
     }
     size_in_bytes::<T>(len)
 }
@@ -124,11 +120,9 @@ impl<T> HipSlice<T> {
         address: DeviceAddress,
         len: usize,
     ) -> Self {
+        let stream = stream.shared();
         Self {
-            owner: Owner {
-                resource,
-                stream: stream.shared(),
-            },
+            owner: Owner { resource, stream },
             address,
             len,
             claim: None,
@@ -137,15 +131,13 @@ impl<T> HipSlice<T> {
     }
 
     pub(crate) fn empty(stream: &HipStream) -> Self {
-        let resource = Resource::unbacked(stream.timeline.context, Reach::All);
-        Self::from_parts(stream, resource, DeviceAddress::NULL, 0)
+        let (resource, address) = no_memory(stream);
+        Self::from_parts(stream, resource, address, 0)
     }
 
-    pub(crate) fn claiming(self, claim: Arc<()>) -> Self {
-        Self {
-            claim: Some(claim),
-            ..self
-        }
+    pub(crate) fn claiming(mut self, claim: Arc<()>) -> Self {
+        self.claim = Some(claim);
+        self
     }
 
     #[inline]
@@ -183,26 +175,23 @@ impl<T> HipSlice<T> {
     ///
     /// If a graph uses the buffer, or the memory is not the allocator's to give.
     pub fn into_raw(mut self) -> Result<DeviceAddress, Rejected<Self>> {
-        let stream = self.owner.stream.clone();
-        let resource = &self.owner.resource;
-        let ready = if Arc::strong_count(resource) > 1
-            || (resource.device_memory().is_none() && !self.address.is_null())
-        {
-            Err(Error::invalid(
-                "the buffer is borrowed, or a graph or module uses it too",
-            ))
-        } else {
-            stream
-                .refuse_recording("giving a buffer away")
-                .and_then(|()| self.record_use_mut(&stream))
-        };
-        match ready {
-            Ok(()) => {
-                self.owner.resource.disown();
-                Ok(self.address)
-            }
+        match self.give_away() {
+            Ok(()) => Ok(self.address),
             Err(error) => Err(Rejected::new(error, self)),
         }
+    }
+
+    fn give_away(&mut self) -> Result<()> {
+        let (stream, resource) = (self.owner.stream.clone(), &self.owner.resource);
+        let is_foreign = resource.device_memory().is_none() && !self.address.is_null();
+        if is_foreign || Arc::strong_count(resource) > 1 {
+            let message = "the buffer is borrowed, or a graph or module uses it too";
+            return Err(Error::invalid(message));
+        }
+        stream.refuse_recording("giving a buffer away")?;
+        self.record_use_mut(&stream)?;
+        self.owner.resource.disown();
+        Ok(())
     }
 }
 
@@ -215,12 +204,10 @@ impl<T: Pod> HipSlice<T> {
     /// aligned elements, or null if those take no space. Nothing else may use or free it, other
     /// than work that is already queued on `stream`.
     pub unsafe fn from_raw(stream: &HipStream, address: DeviceAddress, len: usize) -> Self {
-        let context = stream.timeline.context;
+        let (context, bytes) = (stream.timeline.context, len.saturating_mul(size_of::<T>()));
         let resource = match address {
             DeviceAddress::NULL => Resource::unbacked(context, Reach::All),
-            _ => context
-                .allocator()
-                .adopt(context, address, len.saturating_mul(size_of::<T>())),
+            _ => context.allocator().adopt(context, address, bytes),
         };
         Self::after_queued_work(stream, resource, address, len)
     }
@@ -251,14 +238,9 @@ impl<T: Pod> HipSlice<T> {
         len: usize,
         owner: O,
     ) -> Self {
-        let context = stream.timeline.context;
+        let (context, bytes) = (stream.timeline.context, len.saturating_mul(size_of::<T>()));
         let resource = if std::mem::needs_drop::<O>() {
-            Resource::object(
-                context,
-                Reach::Peers,
-                owner,
-                len.saturating_mul(size_of::<T>()),
-            )
+            Resource::object(context, Reach::Peers, owner, bytes)
         } else {
             Resource::unbacked(context, Reach::Peers)
         };
@@ -296,17 +278,11 @@ impl<T: Pod> HipSlice<T> {
                 format!("the {bytes} bytes at {address:?} do not hold {len} aligned `{element}`");
             return Err(Rejected::new(Error::invalid(message), self));
         }
-        let Self {
-            owner,
-            address,
-            claim,
-            ..
-        } = self;
         Ok(HipSlice {
-            owner,
-            address,
+            owner: self.owner,
+            address: self.address,
             len,
-            claim,
+            claim: self.claim,
             element: PhantomData,
         })
     }

@@ -4,7 +4,6 @@ use std::iter::once;
 use bytemuck::Pod;
 
 use super::{DeviceAddress, HipSlice, HostMut, HostRef, Region};
-use crate::device::Context;
 use crate::order::{Reach, Resource, Role};
 use crate::sys::{self, hipError_t, hipMemoryAdvise};
 use crate::thread::relaxed;
@@ -86,16 +85,6 @@ impl Location<'_> {
     }
 }
 
-struct Managed(Context, DeviceAddress);
-
-impl Drop for Managed {
-    fn drop(&mut self) {
-        // SAFETY: the memory is ours, and a resource's object is dropped only once it is unused.
-        self.0
-            .record_err(unsafe { result::memory::free(self.1.raw()) });
-    }
-}
-
 impl HipContext {
     /// A unified buffer of `len` zeroed elements.
     ///
@@ -116,10 +105,10 @@ impl HipContext {
             })?);
             // SAFETY: the allocation is this large, and nothing else knows of it.
             unsafe { address.as_ptr::<u8>().write_bytes(0, bytes) };
-            Ok((
-                Resource::object(context, Reach::All, Managed(context, address), bytes),
-                address,
-            ))
+            // SAFETY: the memory is ours, and a resource is released only once it is unused.
+            let free = move || unsafe { result::memory::free(address.raw()) };
+            let resource = Resource::releasing(context, Reach::All, bytes, free);
+            Ok((resource, address))
         })?;
         Ok(HipUnifiedSlice { memory, attachment })
     }
@@ -156,9 +145,8 @@ impl<T> HipUnifiedSlice<T> {
     /// If the stream is being captured, or is the default stream and `flags` is `Single`.
     #[doc(alias = "check_device_access")]
     pub fn attach(&mut self, stream: &HipStream, flags: MemAttachFlags) -> Result<()> {
-        let slot = stream
-            .timeline
-            .begin_uncaptured("attaching memory", once(self.region().use_as(Role::Write)))?;
+        let uses = once(self.region().use_as(Role::Write));
+        let slot = stream.timeline.begin_uncaptured("attaching memory", uses)?;
         if self.num_bytes() != 0 {
             // SAFETY: the stream is alive, and the address is the start of a managed allocation.
             unsafe { result::memory::attach_async(slot.raw(), self.address().raw(), flags.raw()) }?;
@@ -232,19 +220,13 @@ impl<T> HipUnifiedSlice<T> {
             ),
         };
         self.context().bind_to_thread()?;
-        if self.num_bytes() == 0 {
+        let (address, bytes) = (self.address().raw(), self.num_bytes());
+        if bytes == 0 {
             return Ok(());
         }
         let advice = if holds { set } else { unset };
         // SAFETY: the range is a live managed allocation.
-        relaxed(|| unsafe {
-            result::memory::advise(
-                self.address().raw(),
-                self.num_bytes(),
-                advice,
-                location.raw(),
-            )
-        })
+        relaxed(|| unsafe { result::memory::advise(address, bytes, advice, location.raw()) })
     }
 }
 

@@ -1,5 +1,4 @@
 use std::ffi::c_int;
-use std::fmt;
 use std::sync::Arc;
 
 use hsaco::Kernel;
@@ -112,15 +111,9 @@ impl HipFunction {
         shared_mem_bytes: u32,
     ) -> Result<u32> {
         let block_size = self.check_block(block_size, shared_mem_bytes)?;
+        let (raw, shared) = (self.hip_function(), shared_mem_bytes as usize);
         // SAFETY: the function is alive.
-        unsafe {
-            result::module::max_active_blocks(
-                self.hip_function(),
-                block_size,
-                shared_mem_bytes as usize,
-            )
-        }
-        .map(count)
+        unsafe { result::module::max_active_blocks(raw, block_size, shared) }.map(count)
     }
 
     /// The smallest grid that fills the device, and the size of block, up to `block_size_limit`,
@@ -134,30 +127,22 @@ impl HipFunction {
         shared_mem_bytes: u32,
         block_size_limit: Option<u32>,
     ) -> Result<(u32, u32)> {
-        let limit = block_size_limit
-            .unwrap_or(u32::MAX)
-            .min(self.limits().threads());
+        let most = self.limits().threads();
+        let limit = block_size_limit.map_or(most, |limit| limit.min(most));
         let limit = self.check_block(limit, shared_mem_bytes)?;
+        let (raw, shared) = (self.hip_function(), shared_mem_bytes as usize);
         // SAFETY: the function is alive.
-        let (grid, block) = unsafe {
-            result::module::max_potential_block_size(
-                self.hip_function(),
-                shared_mem_bytes as usize,
-                limit,
-            )
-        }?;
+        let (grid, block) =
+            unsafe { result::module::max_potential_block_size(raw, shared, limit) }?;
         Ok((count(grid), count(block)))
     }
 
     /// Keeps from HIP what it would divide by zero on, and makes the device current.
     fn check_block(&self, threads: u32, shared_mem_bytes: u32) -> Result<c_int> {
-        let checked = self
-            .limits()
-            .check_threads(threads.into())
-            .and(self.limits().check_shared(shared_mem_bytes));
-        checked.map_err(|problem| {
-            Error::invalid(format!("`{}` has no occupancy: {problem}", self.name()))
-        })?;
+        let (limits, name) = (self.limits(), self.name());
+        let refuse = |problem| Error::invalid(format!("`{name}` has no occupancy: {problem}"));
+        limits.check_threads(threads.into()).map_err(refuse)?;
+        limits.check_shared(shared_mem_bytes).map_err(refuse)?;
         self.context().bind_to_thread()?;
         Ok(threads.cast_signed())
     }
@@ -199,11 +184,4 @@ attributes! {
     binary_version = HIP_FUNC_ATTRIBUTE_BINARY_VERSION;
 }
 
-impl fmt::Debug for HipFunction {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("HipFunction")
-            .field("name", &self.name())
-            .field("device", &self.context().ordinal())
-            .finish_non_exhaustive()
-    }
-}
+debug_fields! { HipFunction as kernel: name = kernel.name(), device = kernel.context().ordinal() }

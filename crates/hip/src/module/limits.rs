@@ -1,5 +1,6 @@
 use hsaco::Kernel;
 
+use crate::launch_config::volume;
 use crate::{DeviceProperties, LaunchConfig, LaunchProblem};
 
 /// The configurations that one kernel accepts on one device.
@@ -13,16 +14,14 @@ pub(crate) struct Limits {
 
 impl Limits {
     pub(crate) fn new(device: &DeviceProperties, kernel: &Kernel) -> Self {
+        let threads = kernel.max_workgroup_size().unwrap_or(u32::MAX);
+        let shared = device.max_shared_memory_per_block();
         Self {
-            threads: device
-                .max_threads_per_block()
-                .min(kernel.max_workgroup_size().unwrap_or(u32::MAX)),
+            threads: threads.min(device.max_threads_per_block()),
             block: device.max_block_dim().into(),
             grid: device.max_grid_dim().into(),
             required_block: kernel.required_workgroup_size(),
-            dynamic_shared: device
-                .max_shared_memory_per_block()
-                .saturating_sub(kernel.lds_size() as usize),
+            dynamic_shared: shared.saturating_sub(kernel.lds_size() as usize),
         }
     }
 
@@ -32,55 +31,36 @@ impl Limits {
 
     #[inline]
     pub(crate) fn check_threads(&self, threads: u64) -> Result<(), LaunchProblem> {
-        if (1..=self.threads.into()).contains(&threads) {
-            Ok(())
-        } else {
-            Err(LaunchProblem::BlockSize {
-                threads,
-                max: self.threads,
-            })
+        let max = self.threads;
+        if !(1..=max.into()).contains(&threads) {
+            return Err(LaunchProblem::BlockSize { threads, max });
         }
+        Ok(())
     }
 
     #[inline]
     pub(crate) fn check_shared(&self, bytes: u32) -> Result<(), LaunchProblem> {
-        if bytes as usize <= self.dynamic_shared {
-            Ok(())
-        } else {
-            Err(LaunchProblem::SharedMemory {
-                bytes,
-                max: self.dynamic_shared,
-            })
+        let max = self.dynamic_shared;
+        if bytes as usize > max {
+            return Err(LaunchProblem::SharedMemory { bytes, max });
         }
+        Ok(())
     }
 
     #[inline]
     pub(crate) fn check(&self, config: &LaunchConfig) -> Result<(), LaunchProblem> {
-        let (grid, block) = (
-            <[u32; 3]>::from(config.grid_dim),
-            <[u32; 3]>::from(config.block_dim),
-        );
-        self.check_threads(
-            block
-                .iter()
-                .fold(1, |threads: u64, &side| threads.saturating_mul(side.into())),
-        )?;
+        let grid = <[u32; 3]>::from(config.grid_dim);
+        let block = <[u32; 3]>::from(config.block_dim);
+        self.check_threads(volume(config.block_dim))?;
         for (index, axis) in ['x', 'y', 'z'].into_iter().enumerate() {
-            if block[index] > self.block[index] {
-                return Err(LaunchProblem::BlockDimension {
-                    axis,
-                    threads: block[index],
-                    max: self.block[index],
-                });
+            let (blocks, threads, max) = (grid[index], block[index], self.block[index]);
+            if threads > max {
+                return Err(LaunchProblem::BlockDimension { axis, threads, max });
             }
             // The hardware counts threads, not blocks, in 32 bits.
-            if grid[index] > self.grid[index] || grid[index].checked_mul(block[index]).is_none() {
-                let max = self.grid[index].min(u32::MAX / block[index]);
-                return Err(LaunchProblem::GridDimension {
-                    axis,
-                    blocks: grid[index],
-                    max,
-                });
+            if blocks > self.grid[index] || blocks.checked_mul(threads).is_none() {
+                let max = self.grid[index].min(u32::MAX / threads);
+                return Err(LaunchProblem::GridDimension { axis, blocks, max });
             }
         }
         match self.required_block {

@@ -6,13 +6,12 @@ mod spirv;
 
 use std::collections::HashMap;
 use std::ffi::CString;
-use std::fmt;
+use std::mem::ManuallyDrop;
 use std::sync::{Arc, Mutex, Weak};
 
-use hsaco::{CodeObject, Hsaco};
+use hsaco::{CodeObject, Global, Hsaco, Kernel};
 
 pub use self::function::HipFunction;
-use crate::device::Context;
 use crate::order::{Access, Reach, Resource};
 use crate::sys::hipModule_t;
 use crate::thread::{RawHandle, lock, relaxed};
@@ -26,24 +25,6 @@ pub struct HipModule {
     resource: Arc<Resource>,
     /// The globals that have been handed out, by name.
     claims: Mutex<HashMap<String, Weak<()>>>,
-}
-
-struct Loaded {
-    context: Context,
-    raw: RawHandle<hipModule_t>,
-    /// HIP keeps pointing into the image.
-    image: Option<CodeObject>,
-}
-
-impl Drop for Loaded {
-    fn drop(&mut self) {
-        // SAFETY: the module is ours, and a resource's object is dropped only once it is unused.
-        let unloaded = unsafe { result::module::unload(self.raw.0) };
-        if unloaded.is_err() {
-            std::mem::forget(self.image.take());
-        }
-        self.context.record_err(unloaded);
-    }
 }
 
 impl HipContext {
@@ -66,7 +47,7 @@ impl HipContext {
         if code.has_initializers() {
             return Err(Error::HasInitializers);
         }
-        // SAFETY: there are none.
+        // SAFETY: the code object has no initialisers.
         unsafe { self.load_module_with_initializers(code) }
     }
 
@@ -86,27 +67,19 @@ impl HipContext {
     ) -> Result<Arc<HipModule>> {
         let (context, code) = (self.shared(), self.code_from(&hsaco.into())?);
         self.deferred().relieve(self)?;
-        let bytes = code.as_bytes().len();
-        // SAFETY: `hsaco` has checked that the image is whole, and `Loaded` keeps it.
-        let raw = RawHandle(relaxed(|| unsafe {
-            result::module::load(code.as_bytes().as_ptr().cast())
-        })?);
-        tracing::debug!(
-            device = self.ordinal(),
-            bytes,
-            kernels = code.kernels().len(),
-            "loaded a module"
-        );
-        let resource = Resource::object(
-            context,
-            Reach::Owner,
-            Loaded {
-                context,
-                raw,
-                image: Some(code.clone()),
-            },
-            bytes,
-        );
+        let (start, bytes) = (code.as_bytes().as_ptr(), code.as_bytes().len());
+        // SAFETY: `hsaco` has checked that the image is whole, and the resource keeps it.
+        let raw = RawHandle(relaxed(|| unsafe { result::module::load(start.cast()) })?);
+        let (device, kernels) = (self.ordinal(), code.kernels().len());
+        tracing::debug!(device, bytes, kernels, "loaded a module");
+        // HIP keeps pointing into the image, which therefore leaks if the module cannot be unloaded.
+        let image = ManuallyDrop::new(code.clone());
+        let resource = Resource::releasing(context, Reach::Owner, bytes, move || {
+            // SAFETY: the module is ours, and a resource is released only once it is unused.
+            unsafe { result::module::unload({ raw }.0) }?;
+            drop(ManuallyDrop::into_inner(image));
+            Ok(())
+        });
         Ok(Arc::new(HipModule {
             raw,
             code,
@@ -150,28 +123,30 @@ impl HipModule {
         found.map_or(symbol, |(expression, _)| expression).into()
     }
 
+    fn not_found<'a>(
+        &self,
+        kind: &'static str,
+        name: &str,
+        symbols: impl Iterator<Item = &'a str>,
+    ) -> Error {
+        Error::SymbolNotFound {
+            kind,
+            name: name.into(),
+            available: symbols.map(|symbol| self.spelling(symbol)).collect(),
+        }
+    }
+
     /// The kernel with this symbol, or this name expression if it was compiled with one.
     ///
     /// # Errors
     ///
     /// [`Error::SymbolNotFound`], which lists the kernels that there are.
     pub fn load_function(self: &Arc<Self>, name: &str) -> Result<HipFunction> {
-        let kernel = self
-            .code
-            .kernel(self.code.lowered_name(name).unwrap_or(name))
-            .ok_or_else(|| {
-                let available = self
-                    .code
-                    .kernels()
-                    .iter()
-                    .map(|kernel| self.spelling(kernel.name()))
-                    .collect();
-                Error::SymbolNotFound {
-                    kind: "kernel",
-                    name: name.into(),
-                    available,
-                }
-            })?;
+        let symbols = self.code.kernels().iter().map(Kernel::name);
+        let symbol = self.code.lowered_name(name).unwrap_or(name);
+        let Some(kernel) = self.code.kernel(symbol) else {
+            return Err(self.not_found("kernel", name, symbols));
+        };
         let symbol = c_name(kernel.name())?;
         // HIP 6.4 aborts if another device is current.
         self.context().bind_to_thread()?;
@@ -205,39 +180,23 @@ impl HipModule {
     /// device's.
     pub fn get_global(&self, name: &str, stream: &HipStream) -> Result<HipSlice<u8>> {
         self.resource.check_reachable_from(stream.context())?;
-        let global = self
-            .code
-            .global(self.code.lowered_name(name).unwrap_or(name))
-            .ok_or_else(|| {
-                let available = self
-                    .code
-                    .globals()
-                    .iter()
-                    .map(|global| self.spelling(global.name()))
-                    .collect();
-                Error::SymbolNotFound {
-                    kind: "global",
-                    name: name.into(),
-                    available,
-                }
-            })?;
+        let symbols = self.code.globals().iter().map(Global::name);
+        let symbol = self.code.lowered_name(name).unwrap_or(name);
+        let Some(global) = self.code.global(symbol) else {
+            return Err(self.not_found("global", name, symbols));
+        };
         let symbol = c_name(global.name())?;
         self.context().bind_to_thread()?;
         let mut claims = lock(&self.claims);
         // Two symbols can name the same bytes.
-        let extent = |global: &hsaco::Global| {
-            global.address()..global.address().saturating_add(global.size() as u64)
-        };
-        let overlaps = |other: &hsaco::Global| {
+        let end = |global: &Global| global.address().saturating_add(global.size() as u64);
+        let overlaps = |other: &Global| {
             other.name() == global.name()
-                || (extent(other).start < extent(global).end
-                    && extent(global).start < extent(other).end)
+                || (other.address() < end(global) && global.address() < end(other))
         };
         claims.retain(|_, claim| claim.strong_count() > 0);
-        if let Some(held) = claims
-            .keys()
-            .find(|held| self.code.global(held).is_some_and(overlaps))
-        {
+        let is_in_the_way = |held: &&String| self.code.global(held).is_some_and(overlaps);
+        if let Some(held) = claims.keys().find(is_in_the_way) {
             return Err(Error::GlobalInUse(held.clone()));
         }
         // SAFETY: the module is alive.
@@ -249,21 +208,9 @@ impl HipModule {
         });
         let claim = Arc::new(());
         claims.insert(global.name().into(), Arc::downgrade(&claim));
-        Ok(HipSlice::from_parts(
-            stream,
-            self.resource.clone(),
-            address.into(),
-            bytes.min(global.size()),
-        )
-        .claiming(claim))
+        let (resource, len) = (self.resource.clone(), bytes.min(global.size()));
+        Ok(HipSlice::from_parts(stream, resource, address.into(), len).claiming(claim))
     }
 }
 
-impl fmt::Debug for HipModule {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("HipModule")
-            .field("device", &self.context().ordinal())
-            .field("code", &self.code)
-            .finish_non_exhaustive()
-    }
-}
+debug_fields! { HipModule as module: device = module.context().ordinal(), code = module.code }

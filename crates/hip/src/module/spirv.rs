@@ -5,19 +5,10 @@
 
 use hsaco::{CodeObject, Hsaco, Spirv};
 
+use crate::device::Release;
 use crate::result::module as calls;
-use crate::sys::hipLinkState_t;
 use crate::thread::relaxed;
 use crate::{Error, HipContext, Result};
-
-struct Linker<'a>(hipLinkState_t, &'a HipContext);
-
-impl Drop for Linker<'_> {
-    fn drop(&mut self) {
-        // SAFETY: `link_create` made the state, and this is its last use.
-        self.1.record_err(unsafe { calls::link_destroy(self.0) });
-    }
-}
 
 pub(super) fn compile(context: &HipContext, spirv: &Spirv) -> Result<CodeObject> {
     // The linker builds for the current device.
@@ -29,15 +20,17 @@ pub(super) fn compile(context: &HipContext, spirv: &Spirv) -> Result<CodeObject>
 
 fn link(context: &HipContext, spirv: &Spirv) -> Result<Vec<u8>> {
     // SAFETY: there are no options for HIP to read.
-    let linker = Linker(unsafe { calls::link_create() }?, context);
+    let linker = unsafe { calls::link_create() }?;
+    // SAFETY: `link_create` made the state, and the guard is dropped after its last use.
+    let _destroy = Release::new(context.shared(), || unsafe { calls::link_destroy(linker) });
     // SAFETY: the state is alive, and HIP only copies the bytes.
-    unsafe { calls::link_add_spirv(linker.0, spirv.as_bytes()) }?;
+    unsafe { calls::link_add_spirv(linker, spirv.as_bytes()) }?;
     // SAFETY: the state is alive.
-    let (image, len) = unsafe { calls::link_complete(linker.0) }?;
+    let (image, len) = unsafe { calls::link_complete(linker) }?;
     if image.is_null() {
         return Ok(Vec::new());
     }
-    // SAFETY: HIP keeps `len` bytes there until `linker` is dropped.
+    // SAFETY: HIP keeps `len` bytes there until the state is destroyed.
     Ok(unsafe { std::slice::from_raw_parts(image.cast::<u8>(), len) }.to_vec())
 }
 

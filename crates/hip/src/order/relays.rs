@@ -20,10 +20,8 @@ impl Relays {
     /// The device must be current.
     pub(super) fn take(&self) -> Result<RawHandle<hipStream_t>> {
         let spare = lock(&self.0).pop();
-        spare.map_or_else(
-            || result::stream::create(sys::hipStreamNonBlocking, 0).map(RawHandle),
-            Ok,
-        )
+        let create = || result::stream::create(sys::hipStreamNonBlocking, 0).map(RawHandle);
+        spare.map_or_else(create, Ok)
     }
 
     pub(super) fn put_back(&self, relay: Option<RawHandle<hipStream_t>>) {
@@ -36,8 +34,7 @@ impl Relays {
     pub(crate) unsafe fn destroy_all(&self) -> Result<()> {
         let unused = std::mem::take(&mut *lock(&self.0));
         // SAFETY: the streams are ours, and no timeline has them.
-        unused
-            .into_iter()
-            .try_for_each(|relay| unsafe { result::stream::destroy(relay.0) })
+        let destroy = |RawHandle(relay)| unsafe { result::stream::destroy(relay) };
+        unused.into_iter().try_for_each(destroy)
     }
 }

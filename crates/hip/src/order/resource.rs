@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::accesses::Access;
 use super::timeline::{History, Mark, Timeline};
-use crate::device::{Context, DeviceMemory};
+use crate::device::{Context, DeviceMemory, Release as ReleaseOnDrop};
 use crate::thread::{check_unrestricted, is_forked, lock, wait_until};
 use crate::{CaptureError, Error, HipContext, Result};
 
@@ -44,11 +44,8 @@ pub(crate) enum Backing {
     /// Nothing to release.
     None,
     Device(DeviceMemory, &'static dyn Recycler),
-    /// Dropped once the device is idle. `bytes` is how much memory that gives back.
-    Object {
-        object: Box<dyn Send + Sync>,
-        bytes: usize,
-    },
+    /// A value that is dropped once the device is idle, and how many bytes that gives back.
+    Object(Box<dyn Send + Sync>, usize),
 }
 
 #[derive(Default)]
@@ -162,15 +159,18 @@ impl Resource {
         object: impl Send + Sync + 'static,
         bytes: usize,
     ) -> Arc<Self> {
-        Self::new(
-            context,
-            reach,
-            Backing::Object {
-                object: Box::new(object),
-                bytes,
-            },
-            History::default(),
-        )
+        let backing = Backing::Object(Box::new(object), bytes);
+        Self::new(context, reach, backing, History::default())
+    }
+
+    /// A resource that calls `release`, which frees `bytes`, once no work can be using it.
+    pub(crate) fn releasing(
+        context: Context,
+        reach: Reach,
+        bytes: usize,
+        release: impl FnOnce() -> Result<()> + Send + Sync + 'static,
+    ) -> Arc<Self> {
+        Self::object(context, reach, ReleaseOnDrop::new(context, release), bytes)
     }
 
     /// A resource that owns nothing.
@@ -180,10 +180,8 @@ impl Resource {
 
     #[inline]
     pub(crate) fn use_as(self: &Arc<Self>, role: Role) -> Use<'_> {
-        Use {
-            resource: self,
-            role,
-        }
+        let resource = self;
+        Use { resource, role }
     }
 
     pub(crate) fn device_memory(&self) -> Option<&DeviceMemory> {
@@ -218,11 +216,7 @@ impl Resource {
         if self.is_reachable_from(device) {
             return Ok(());
         }
-        Err(Error::WrongDevice {
-            what: "a buffer or handle",
-            owner: self.context.ordinal(),
-            device: device.ordinal(),
-        })
+        device.check_owns("a buffer or handle", self.context.ordinal())
     }
 
     /// Records work `number` of `timeline` as making `access`, unless something is in the way.
@@ -252,23 +246,18 @@ impl Resource {
             other != timeline && !other.has_finished(number) && !is_covered(other, number)
         });
         if let Some((other, number)) = uncovered {
-            return Ok(Some(Obstacle::Work(Mark {
-                timeline: other.clone(),
-                number,
-            })));
+            return Ok(Some(Obstacle::Work(other.mark(number))));
         }
-        usage.history.supersede(timeline, number, access);
-        usage
-            .history
-            .prune(|other, number| other.has_finished(number));
+        let history = &mut usage.history;
+        history.supersede(timeline, number, access);
+        history.prune(|other, number| other.has_finished(number));
         Ok(None)
     }
 
     /// Records an access that may not have been ordered after the others.
     pub(crate) fn note(&self, mark: &Mark, access: Access) {
-        lock(&self.usage)
-            .history
-            .add(&mark.timeline, mark.number, access);
+        let history = &mut lock(&self.usage).history;
+        history.add(&mark.timeline, mark.number, access);
     }
 
     /// The unfinished work that `access` must come after.
@@ -277,10 +266,7 @@ impl Resource {
         let conflicts = usage.history.conflicts(access);
         conflicts
             .filter(|(timeline, number)| !timeline.has_finished(*number))
-            .map(|(timeline, number)| Mark {
-                timeline: timeline.clone(),
-                number,
-            })
+            .map(|(timeline, number)| timeline.mark(number))
             .collect()
     }
 
@@ -317,10 +303,7 @@ impl Resource {
             }
             *guards.count(access) += 1;
         }
-        let waited = self
-            .pending(access)
-            .iter()
-            .try_for_each(|mark| mark.timeline.wait(mark.number));
+        let waited = self.pending(access).iter().try_for_each(Mark::wait);
         waited.inspect_err(|_| self.end_host_access(access))
     }
 
@@ -375,10 +358,8 @@ impl Drop for Resource {
                 recycler.disown(&memory)
             }
             Backing::Device(memory, recycler) => recycler.release(self.context, memory, history),
-            Backing::Object { object, .. } if *self.disowned.get_mut() => std::mem::forget(object),
-            Backing::Object { object, bytes } => {
-                self.context.deferred().push(object, bytes, history)
-            }
+            Backing::Object(object, _) if *self.disowned.get_mut() => std::mem::forget(object),
+            Backing::Object(object, bytes) => self.context.deferred().push(object, bytes, history),
         }
     }
 }

@@ -1,7 +1,7 @@
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU64, AtomicUsize};
-use std::sync::{Arc, Mutex, MutexGuard, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, TryLockError, Weak};
 
 use super::accesses::Accesses;
 use crate::device::{Context, EventKind, PooledEvent};
@@ -79,6 +79,13 @@ pub(crate) struct Mark {
     pub(crate) number: u64,
 }
 
+impl Mark {
+    /// Blocks until the work up to this point has finished.
+    pub(crate) fn wait(&self) -> Result<()> {
+        self.timeline.wait(self.number)
+    }
+}
+
 /// Permission to use a raw stream, or its events, without the timeline's lock.
 pub(crate) struct Lease<'a>(&'a AtomicUsize);
 
@@ -111,10 +118,8 @@ impl State {
 
     pub(super) fn note_wait(&mut self, other: &Arc<Timeline>, number: u64) {
         self.waited.retain(|(timeline, up_to)| {
-            timeline.as_ptr() != Arc::as_ptr(other)
-                && timeline
-                    .upgrade()
-                    .is_some_and(|timeline| !timeline.has_finished(*up_to))
+            let is_pending = |timeline: Arc<Timeline>| !timeline.has_finished(*up_to);
+            timeline.as_ptr() != Arc::as_ptr(other) && timeline.upgrade().is_some_and(is_pending)
         });
         self.waited.push((Arc::downgrade(other), number));
     }
@@ -148,10 +153,7 @@ impl Timeline {
     }
 
     pub(super) fn is_locked(&self) -> bool {
-        matches!(
-            self.state.try_lock(),
-            Err(std::sync::TryLockError::WouldBlock)
-        )
+        matches!(self.state.try_lock(), Err(TryLockError::WouldBlock))
     }
 
     #[inline]
@@ -161,10 +163,13 @@ impl Timeline {
 
     /// A point after everything queued so far, by raw calls too.
     pub(crate) fn tail(self: &Arc<Self>) -> Mark {
-        Mark {
-            timeline: self.clone(),
-            number: self.next_number(),
-        }
+        self.mark(self.next_number())
+    }
+
+    /// The point at which work `number` ends.
+    pub(crate) fn mark(self: &Arc<Self>, number: u64) -> Mark {
+        let timeline = self.clone();
+        Mark { timeline, number }
     }
 
     pub(crate) fn is_tail(&self, number: u64) -> bool {
@@ -214,7 +219,7 @@ impl Timeline {
         kind: EventKind,
     ) -> Result<Fence> {
         self.recycle_fences(state, FENCES_BEFORE_POLLING)?;
-        let event = Arc::new(self.context.events().take(self.context, kind)?);
+        let event = Arc::new(PooledEvent::take(self.context, kind)?);
         // SAFETY: the event is ours, and a stream is alive while it is attached.
         unsafe { result::event::record(event.raw(), self.raw()) }?;
         let fence = Fence { number, event };
@@ -237,9 +242,8 @@ impl Timeline {
     }
 
     pub(crate) fn forget_finished_fences(&self) {
-        self.lock()
-            .fences
-            .retain(|fence| !self.has_finished(fence.number));
+        let fences = &mut self.lock().fences;
+        fences.retain(|fence| !self.has_finished(fence.number));
     }
 
     /// The earliest fence that covers `number`, recorded now if there is none. `None` if the work
@@ -254,11 +258,8 @@ impl Timeline {
         }
         if state.detached {
             // Numbers handed out since detaching stand for no new work.
-            let last = state.fences.back();
-            return Ok(last.map(|last| Fence {
-                number,
-                event: last.event.clone(),
-            }));
+            let event = state.fences.back().map(|last| last.event.clone());
+            return Ok(event.map(|event| Fence { number, event }));
         }
         self.record_fence(state, self.issued.load(Acquire), EventKind::Ordering)
             .map(Some)
@@ -271,9 +272,8 @@ impl Timeline {
         }
         self.context.bind_to_thread()?;
         let mut state = self.lock();
-        Ok(self
-            .fence_for(&mut state, number)?
-            .map(|fence| (fence, self.lease(&state))))
+        let fence = self.fence_for(&mut state, number)?;
+        Ok(fence.map(|fence| (fence, self.lease(&state))))
     }
 
     /// `None` if the timeline is detached.
@@ -361,9 +361,8 @@ impl Timeline {
             // The last fence must cover all work, as none can be recorded later.
             let mut state = self.lock_when_all_is_queued();
             let kept = *state.relay.get_or_insert(relay);
-            self.context
-                .relays()
-                .put_back(Some(relay).filter(|&spare| spare != kept));
+            let spare = (relay != kept).then_some(relay);
+            self.context.relays().put_back(spare);
             if self.is_capturing() {
                 return Err(CaptureError::AlreadyCapturing.into());
             }
@@ -371,10 +370,7 @@ impl Timeline {
             self.recycle_fences(&mut state, 0)?;
             self.record_fence(&mut state, self.next_number(), EventKind::Ordering)?;
             for fence in state.fences.iter_mut().filter(|fence| fence.holds()) {
-                let stand_in = self
-                    .context
-                    .events()
-                    .take(self.context, EventKind::Ordering)?;
+                let stand_in = PooledEvent::take(self.context, EventKind::Ordering)?;
                 // SAFETY: the events are ours, and a relay lives while a timeline has it.
                 unsafe {
                     result::stream::wait_event(relay, fence.event.raw())?;

@@ -32,9 +32,7 @@ impl Timelines {
     }
 
     pub(crate) fn wait_idle(&self) -> Result<()> {
-        self.all()
-            .iter()
-            .try_for_each(|timeline| timeline.wait_idle())?;
+        self.all().iter().try_for_each(|each| each.wait_idle())?;
         self.retire_returned()
     }
 

@@ -76,9 +76,8 @@ pub(super) fn list(nodes: &[hipGraphNode_t]) -> *const hipGraphNode_t {
 pub unsafe fn nodes(graph: hipGraph_t) -> Result<Vec<hipGraphNode_t>> {
     let get = |nodes, len: &mut usize| {
         // SAFETY: the caller has the graph alive and to itself, and `nodes` is null or has room for `len` nodes.
-        super::check("hipGraphGetNodes", unsafe {
-            sys::hipGraphGetNodes(graph, nodes, len)
-        })
+        let status = unsafe { sys::hipGraphGetNodes(graph, nodes, len) };
+        super::check("hipGraphGetNodes", status)
     };
     let mut len = 0;
     get(ptr::null_mut(), &mut len)?;
@@ -101,9 +100,8 @@ pub unsafe fn nodes(graph: hipGraph_t) -> Result<Vec<hipGraphNode_t>> {
 pub unsafe fn edges(graph: hipGraph_t) -> Result<Vec<(hipGraphNode_t, hipGraphNode_t)>> {
     let get = |from, to, len: &mut usize| {
         // SAFETY: the lists are null or hold `len` nodes, and the caller vouches for the graph.
-        super::check("hipGraphGetEdges", unsafe {
-            sys::hipGraphGetEdges(graph, from, to, len)
-        })
+        let status = unsafe { sys::hipGraphGetEdges(graph, from, to, len) };
+        super::check("hipGraphGetEdges", status)
     };
     let mut len = 0;
     get(ptr::null_mut(), ptr::null_mut(), &mut len)?;

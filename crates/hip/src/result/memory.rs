@@ -73,109 +73,46 @@ fn obtain(
     let mut ptr = std::ptr::null_mut();
     super::check(name, call(&raw mut ptr))?;
     if ptr.is_null() && bytes > 0 {
-        return Err(Error::OutOfMemory {
-            call: name,
-            bytes: None,
-        });
+        return Err(Error::out_of_memory(name, None));
     }
     Ok(ptr)
 }
 
-/// Calls [`hipMalloc`](sys::hipMalloc).
-///
-/// # Errors
-///
-/// If the function cannot be loaded, fails, or gives no memory.
-#[doc(alias = "malloc_sync")]
-#[inline]
-pub fn malloc(bytes: usize) -> Result<*mut c_void> {
-    // SAFETY: `ptr` is valid for one pointer.
-    obtain("hipMalloc", bytes, |ptr| unsafe {
-        sys::hipMalloc(ptr, bytes)
-    })
+/// Defines wrappers that [`obtain`] memory. Each says after `for` how many bytes it asks for.
+macro_rules! obtaining {
+    ($(
+        $(#[$meta:meta])* [$($unsafe:tt $safety:literal)?]
+        fn $name:ident $inputs:tt for $bytes:expr => $c:ident($($arg:expr),*);
+    )*) => {$(
+        #[doc = concat!("Calls [`", stringify!($c), "`](sys::", stringify!($c), ").")]
+        ///
+        /// # Errors
+        ///
+        /// If the function cannot be loaded, fails, or gives no memory.
+        ///
+        $(#[doc = concat!("# Safety\n\n", $safety)])?
+        $(#[$meta])*
+        #[inline]
+        pub $($unsafe)? fn $name $inputs -> Result<*mut c_void> {
+            // SAFETY: `ptr` is valid for one pointer. A wrapper that takes any other is `unsafe`.
+            obtain(stringify!($c), $bytes, |ptr| unsafe { sys::$c(ptr, $($arg),*) })
+        }
+    )*};
 }
 
-/// Calls [`hipHostMalloc`](sys::hipHostMalloc).
-///
-/// # Errors
-///
-/// If the function cannot be loaded, fails, or gives no memory.
-#[inline]
-pub fn malloc_host(bytes: usize, flags: c_uint) -> Result<*mut c_void> {
-    // SAFETY: `ptr` is valid for one pointer.
-    obtain("hipHostMalloc", bytes, |ptr| unsafe {
-        sys::hipHostMalloc(ptr, bytes, flags)
-    })
-}
-
-/// Calls [`hipMallocManaged`](sys::hipMallocManaged).
-///
-/// # Errors
-///
-/// If the function cannot be loaded, fails, or gives no memory.
-#[inline]
-pub fn malloc_managed(bytes: usize, flags: c_uint) -> Result<*mut c_void> {
-    // SAFETY: `ptr` is valid for one pointer.
-    obtain("hipMallocManaged", bytes, |ptr| unsafe {
-        sys::hipMallocManaged(ptr, bytes, flags)
-    })
-}
-
-/// Calls [`hipMallocAsync`](sys::hipMallocAsync).
-///
-/// # Errors
-///
-/// If the function cannot be loaded, fails, or gives no memory.
-///
-/// # Safety
-///
-/// `stream` must be alive.
-#[inline]
-pub unsafe fn malloc_async(bytes: usize, stream: hipStream_t) -> Result<*mut c_void> {
-    // SAFETY: `ptr` is valid for one pointer, and the caller vouches for the rest.
-    obtain("hipMallocAsync", bytes, |ptr| unsafe {
-        sys::hipMallocAsync(ptr, bytes, stream)
-    })
-}
-
-/// Calls [`hipHostGetDevicePointer`](sys::hipHostGetDevicePointer).
-///
-/// # Errors
-///
-/// If the function cannot be loaded, fails, or gives no memory.
-///
-/// # Safety
-///
-/// `host` must point into pinned or registered memory.
-#[inline]
-pub unsafe fn host_device_pointer(host: *mut c_void) -> Result<*mut c_void> {
-    // SAFETY: `ptr` is valid for one pointer, and the caller vouches for the rest.
-    obtain("hipHostGetDevicePointer", 1, |ptr| unsafe {
-        sys::hipHostGetDevicePointer(ptr, host, 0)
-    })
-}
-
-/// Calls [`hipExternalMemoryGetMappedBuffer`](sys::hipExternalMemoryGetMappedBuffer).
-///
-/// # Errors
-///
-/// If the function cannot be loaded, fails, or gives no memory.
-///
-/// # Safety
-///
-/// `memory` must be alive, and hold the range of `description`.
-#[doc(alias = "get_mapped_buffer")]
-#[inline]
-pub unsafe fn map_external(
-    memory: hipExternalMemory_t,
-    description: &hipExternalMemoryBufferDesc,
-) -> Result<*mut c_void> {
-    // SAFETY: `ptr` is valid for one pointer, and the caller vouches for the rest.
-    obtain(
-        "hipExternalMemoryGetMappedBuffer",
-        description.size as usize,
-        |ptr| unsafe { sys::hipExternalMemoryGetMappedBuffer(ptr, memory, description) },
-    )
+obtaining! {
+    #[doc(alias = "malloc_sync")]
+    [] fn malloc(bytes: usize) for bytes => hipMalloc(bytes);
+    [] fn malloc_host(bytes: usize, flags: c_uint) for bytes => hipHostMalloc(bytes, flags);
+    [] fn malloc_managed(bytes: usize, flags: c_uint) for bytes => hipMallocManaged(bytes, flags);
+    [unsafe "`stream` must be alive."]
+    fn malloc_async(bytes: usize, stream: hipStream_t) for bytes => hipMallocAsync(bytes, stream);
+    [unsafe "`host` must point into pinned or registered memory."]
+    fn host_device_pointer(host: *mut c_void) for 1 => hipHostGetDevicePointer(host, 0);
+    #[doc(alias = "get_mapped_buffer")]
+    [unsafe "`memory` must be alive, and hold the range of `description`."]
+    fn map_external(memory: hipExternalMemory_t, description: &hipExternalMemoryBufferDesc)
+        for description.size as usize => hipExternalMemoryGetMappedBuffer(memory, description);
 }
 
 #[cfg(test)]
@@ -188,9 +125,7 @@ mod tests {
         // SAFETY: `ptr` is valid for one pointer.
         let null = |ptr| unsafe { sys::hipMalloc(ptr, 0) };
         assert!(obtain("hipMalloc", 0, null).unwrap().is_null());
-        assert!(matches!(
-            obtain("hipMalloc", 1, null),
-            Err(Error::OutOfMemory { .. })
-        ));
+        let refused = obtain("hipMalloc", 1, null);
+        assert!(matches!(refused, Err(Error::OutOfMemory { .. })));
     }
 }

@@ -74,13 +74,8 @@ impl HipContext {
         thread_local! {
             static STREAMS: RefCell<Vec<Arc<HipStream>>> = const { RefCell::new(Vec::new()) };
         }
-        let find = |streams: &RefCell<Vec<Arc<HipStream>>>| {
-            streams
-                .borrow()
-                .iter()
-                .find(|stream| **stream.context() == *self)
-                .cloned()
-        };
+        let is_ours = |stream: &&Arc<HipStream>| **stream.context() == *self;
+        let find = |streams: &RefCell<Vec<_>>| streams.borrow().iter().find(is_ours).cloned();
         if let Ok(Some(stream)) = STREAMS.try_with(find) {
             return Ok(stream);
         }
@@ -161,13 +156,7 @@ impl HipContext {
         self.timelines().retire_returned()?;
         // SAFETY: the caller promises that the stream is alive.
         let owner = unsafe { result::stream::device(raw) }?.unsigned_abs() as usize;
-        if owner != self.ordinal() {
-            return Err(Error::WrongDevice {
-                what: "a stream",
-                owner,
-                device: self.ordinal(),
-            });
-        }
+        self.check_owns("a stream", owner)?;
         Ok(self.streams().adopt(self.shared(), raw, ownership))
     }
 }

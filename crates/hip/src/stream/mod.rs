@@ -2,10 +2,7 @@
 
 mod create;
 mod registry;
-#[allow(
-    clippy::module_inception,
-    reason = "the others import the type from it"
-)]
+#[allow(clippy::module_inception, reason = "it holds only the type")]
 mod stream;
 
 pub use self::stream::HipStream;

@@ -52,9 +52,8 @@ impl Streams {
 
     /// The stream of `timeline`, unless that is borrowed or has been dropped.
     pub(crate) fn owner_of(&self, timeline: &Timeline) -> Option<Arc<HipStream>> {
-        let stream = lock(&self.by_raw)
-            .get(&RawHandle(timeline.raw()))?
-            .upgrade();
+        let raw = RawHandle(timeline.raw());
+        let stream = lock(&self.by_raw).get(&raw)?.upgrade();
         stream.filter(|stream| stream.ownership == Ownership::Owned)
     }
 

@@ -1,6 +1,6 @@
-use std::fmt;
 use std::sync::{Arc, Weak};
 
+use crate::device::Release;
 use crate::order::{Detach, History, Timeline};
 use crate::sys::hipStream_t;
 use crate::thread::{check_unrestricted, is_forked};
@@ -46,9 +46,8 @@ impl HipStream {
 
     #[inline]
     pub(crate) fn shared(&self) -> Arc<Self> {
-        self.this
-            .upgrade()
-            .expect("a stream is only ever reached through its `Arc`")
+        let this = self.this.upgrade();
+        this.expect("a stream is only ever reached through its `Arc`")
     }
 
     /// The stream's device.
@@ -124,31 +123,16 @@ impl Drop for HipStream {
                 }
             }
         } else {
-            let dropped = Dropped {
-                timeline: self.timeline.clone(),
-                ownership: self.ownership,
-            };
-            context
-                .deferred()
-                .push(Box::new(dropped), 0, History::default());
-        }
-    }
-}
-
-/// A dropped stream, itself dropped once it is idle.
-struct Dropped {
-    timeline: Arc<Timeline>,
-    ownership: Ownership,
-}
-
-impl Drop for Dropped {
-    fn drop(&mut self) {
-        self.timeline.context.timelines().retire(&self.timeline);
-        if self.ownership == Ownership::Owned {
-            // SAFETY: we own the stream, and a retired timeline does not use it.
-            self.timeline
-                .context
-                .record_err(unsafe { result::stream::destroy(self.timeline.raw()) });
+            let (timeline, ownership) = (self.timeline.clone(), self.ownership);
+            let destroy = Box::new(Release::new(context, move || {
+                context.timelines().retire(&timeline);
+                match ownership {
+                    // SAFETY: we own the stream, it is idle by now, and a retired timeline does not use it.
+                    Ownership::Owned => unsafe { result::stream::destroy(timeline.raw()) },
+                    Ownership::Borrowed => Ok(()),
+                }
+            }));
+            context.deferred().push(destroy, 0, History::default());
         }
     }
 }
@@ -161,12 +145,6 @@ impl PartialEq for HipStream {
 
 impl Eq for HipStream {}
 
-impl fmt::Debug for HipStream {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("HipStream")
-            .field("device", &self.context().ordinal())
-            .field("raw", &self.hip_stream())
-            .field("ownership", &self.ownership)
-            .finish_non_exhaustive()
-    }
+debug_fields! { HipStream as stream:
+    device = stream.context().ordinal(), raw = stream.hip_stream(), ownership = stream.ownership
 }

@@ -9,11 +9,9 @@ use crate::{Error, Result};
 
 /// `len` zeros, whose pages a large vector gets only when they are written.
 pub(super) fn untouched_vec<T: Pod>(len: usize) -> Result<Vec<T>> {
-    let bytes = Some(len.saturating_mul(size_of::<T>()));
-    let elements = bytemuck::allocation::try_zeroed_vec(len).map_err(|()| Error::OutOfMemory {
-        call: "the host's allocator",
-        bytes,
-    })?;
+    let bytes = len.saturating_mul(size_of::<T>());
+    let elements = bytemuck::allocation::try_zeroed_vec(len)
+        .map_err(|()| Error::out_of_memory("the host's allocator", bytes))?;
     #[cfg(target_os = "linux")]
     ask_for_huge_pages(bytemuck::cast_slice(&elements));
     Ok(elements)
@@ -22,9 +20,8 @@ pub(super) fn untouched_vec<T: Pod>(len: usize) -> Result<Vec<T>> {
 #[cfg(target_os = "linux")]
 fn ask_for_huge_pages(bytes: &[u8]) {
     const HUGE_PAGE: usize = 2 << 20;
-    let aligned = bytes
-        .get(bytes.as_ptr().align_offset(HUGE_PAGE)..)
-        .unwrap_or_default();
+    let start = bytes.as_ptr().align_offset(HUGE_PAGE);
+    let aligned = bytes.get(start..).unwrap_or_default();
     let len = aligned.len() - aligned.len() % HUGE_PAGE;
     if len != 0 {
         // SAFETY: the range is ours, and the advice changes none of its contents. It may be refused.
@@ -48,11 +45,8 @@ pub(super) fn aligned_pieces(bytes: &mut [u8], size: usize) -> impl Iterator<Ite
 pub(super) fn check_file_holds(file: &File, offset: u64, len: usize) -> io::Result<()> {
     let metadata = file.metadata()?;
     // A device has no length to ask for.
-    let size = if metadata.is_file() {
-        metadata.len()
-    } else {
-        u64::MAX
-    };
+    let size = metadata.is_file().then_some(metadata.len());
+    let size = size.unwrap_or(u64::MAX);
     match offset.checked_add(len as u64) {
         Some(end) if end <= size => Ok(()),
         _ => {

@@ -5,7 +5,6 @@ mod progress;
 mod team;
 mod worker;
 
-use std::fmt;
 use std::fs::File;
 use std::io::{Read, Write};
 use std::num::NonZeroUsize;
@@ -176,15 +175,10 @@ impl BulkTransfer {
         let Some(worker) = workers.first_mut() else {
             return Ok(());
         };
-        worker.upload(
-            offsets(size).zip(dst.chunks_mut(size).into_iter().flatten()),
-            &meter,
-            |offset, chunk| {
-                reader
-                    .read_exact(chunk)
-                    .map_err(failed("read", offset as u64))
-            },
-        )
+        let pieces = offsets(size).zip(dst.chunks_mut(size).into_iter().flatten());
+        worker.upload(pieces, &meter, |at, chunk| {
+            reader.read_exact(chunk).map_err(failed("read", at as u64))
+        })
     }
 
     /// Downloads `src` into a new vector. On Linux it asks for huge pages, since making room for
@@ -207,11 +201,8 @@ impl BulkTransfer {
     pub fn memcpy_dtoh<T: Pod>(&mut self, src: &impl DevicePtr<T>, dst: &mut [T]) -> Result<()> {
         Extent::contiguous(src.len()).check("the destination", dst.len())?;
         let dst: &mut [u8] = bytemuck::cast_slice_mut(&mut dst[..src.len()]);
-        let (src, pieces) = (
-            bytes(src.as_view()),
-            host::aligned_pieces(dst, self.chunk_bytes),
-        );
-        let pieces = pieces.scan(0, |offset, piece| {
+        let src = bytes(src.as_view());
+        let pieces = host::aligned_pieces(dst, self.chunk_bytes).scan(0, |offset, piece| {
             let start = std::mem::replace(offset, *offset + piece.len());
             Some((piece, src.slice(start..*offset)))
         });
@@ -239,15 +230,10 @@ impl BulkTransfer {
         let Some(worker) = workers.first_mut() else {
             return Ok(());
         };
-        worker.download(
-            offsets(size).zip(src.chunks(size).into_iter().flatten()),
-            &meter,
-            |offset, chunk| {
-                writer
-                    .write_all(chunk)
-                    .map_err(failed("write", offset as u64))
-            },
-        )
+        let pieces = offsets(size).zip(src.chunks(size).into_iter().flatten());
+        worker.download(pieces, &meter, |at, chunk| {
+            writer.write_all(chunk).map_err(failed("write", at as u64))
+        })
     }
 
     /// `fill` writes the bytes at an offset into a chunk.
@@ -272,25 +258,15 @@ impl BulkTransfer {
             self.workers
                 .push(Worker::new(self.stream.clone(), self.chunk_bytes)?);
         }
-        let callback = self
-            .callback
-            .get_mut()
-            .unwrap_or_else(std::sync::PoisonError::into_inner);
-        Ok((
-            &mut self.workers[..count],
-            Meter::new(callback.as_deref_mut(), total),
-        ))
+        let callback = self.callback.get_mut();
+        let callback = callback.unwrap_or_else(std::sync::PoisonError::into_inner);
+        let meter = Meter::new(callback.as_deref_mut(), total);
+        Ok((&mut self.workers[..count], meter))
     }
 }
 
-impl fmt::Debug for BulkTransfer {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("BulkTransfer")
-            .field("stream", &self.stream)
-            .field("threads", &self.threads)
-            .field("chunk_bytes", &self.chunk_bytes)
-            .finish_non_exhaustive()
-    }
+debug_fields! { BulkTransfer as transfer:
+    stream = transfer.stream, threads = transfer.threads, chunk_bytes = transfer.chunk_bytes
 }
 
 fn offsets(chunk_bytes: usize) -> impl Iterator<Item = usize> {

@@ -27,26 +27,19 @@ pub(super) fn share<W: Send, P>(
     let pieces = Mutex::new(Some(pieces));
     let run = |worker: &mut W| {
         let _close = CloseOnDrop(&pieces);
-        work(
-            worker,
-            &mut iter::from_fn(|| lock(&pieces).as_mut()?.next()),
-        )
+        let mut next = iter::from_fn(|| lock(&pieces).as_mut()?.next());
+        work(worker, &mut next)
     };
     thread::scope(|scope| {
         // If a thread cannot start, the others do its part.
         let start = |worker| {
-            thread::Builder::new()
-                .name("hip-transfer".into())
-                .spawn_scoped(scope, || run(worker))
-                .ok()
+            let thread = thread::Builder::new().name("hip-transfer".into());
+            thread.spawn_scoped(scope, || run(worker)).ok()
         };
         let threads: Vec<_> = others.iter_mut().map_while(start).collect();
         threads.into_iter().fold(run(first), |outcome, thread| {
-            outcome.and(
-                thread
-                    .join()
-                    .unwrap_or_else(|payload| panic::resume_unwind(payload)),
-            )
+            let joined = thread.join();
+            outcome.and(joined.unwrap_or_else(|payload| panic::resume_unwind(payload)))
         })
     })
 }

@@ -8,6 +8,7 @@ mod capture_elsewhere;
 mod capture_threads;
 mod copies;
 mod exit;
+mod extent;
 mod fork;
 mod graphs;
 mod heap;
