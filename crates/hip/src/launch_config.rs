@@ -1,13 +1,18 @@
 //! The shape of a launch.
 
 /// How many threads a kernel is launched with.
+///
+/// Threads come in *blocks* of equal size, and the blocks form a *grid*. Both have up to three dimensions.
+/// A kernel finds its place from `blockIdx`, `blockDim` and `threadIdx`. The threads of one block can wait
+/// for each other, and have some fast *shared memory* in common, which AMD calls LDS. For one thread to
+/// each element, use [`for_num_elems`](Self::for_num_elems).
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct LaunchConfig {
     /// The number of blocks in each dimension. If any is zero, nothing is launched.
     pub grid_dim: (u32, u32, u32),
     /// The number of threads of a block in each dimension.
     pub block_dim: (u32, u32, u32),
-    /// The dynamic shared memory of a block, in bytes.
+    /// The size of a block's `extern __shared__` array, in bytes. Most kernels have none.
     pub shared_mem_bytes: u32,
 }
 

@@ -1,3 +1,24 @@
+// These come first, so that rustdoc takes them over the README's links to the source files.
+//! [`HipContext`]: crate::HipContext
+//! [`HipStream`]: crate::HipStream
+//! [`HipSlice<T>`]: crate::HipSlice
+//! [`PinnedHostSlice<T>`]: crate::PinnedHostSlice
+//! [`HipUnifiedSlice<T>`]: crate::HipUnifiedSlice
+//! [`HipView`]: crate::HipView
+//! [`HipViewMut`]: crate::HipViewMut
+//! [`DevicePtr`]: crate::DevicePtr
+//! [`DevicePtrMut`]: crate::DevicePtrMut
+//! [`matrix`]: crate::matrix
+//! [`HipModule`]: crate::HipModule
+//! [`HipFunction`]: crate::HipFunction
+//! [`LaunchConfig`]: crate::LaunchConfig
+//! [`LaunchArgs`]: crate::LaunchArgs
+//! [`HipEvent`]: crate::HipEvent
+//! [`HipGraph`]: crate::HipGraph
+//! [`Error`]: crate::Error
+//! [`interop`]: crate::interop
+//! [`result`]: crate::result
+//!
 #![doc = include_str!("../README.md")]
 
 // The modules form layers, from the bottom up. Each imports only from those before it, which

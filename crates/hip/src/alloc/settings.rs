@@ -145,7 +145,7 @@ impl HipContext {
         for peer in &self.peers {
             peer.store(false, Ordering::Release);
         }
-        // SAFETY: we have released all that we kept, and the caller vouches for the rest.
+        // SAFETY: we have released all that we kept, and the caller promises that nothing else is alive.
         unsafe {
             self.relays().destroy_all()?;
             result::device::reset()

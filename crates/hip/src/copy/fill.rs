@@ -36,7 +36,7 @@ impl Pattern {
 
     unsafe fn queue(self, address: DeviceAddress, bytes: usize, stream: hipStream_t) -> Result<()> {
         let count = bytes / self.width;
-        // SAFETY: the caller vouches for the memory and the stream.
+        // SAFETY: the caller has `bytes` at `address` ordered and retained on a live stream.
         unsafe {
             match self.width {
                 1 => result::memory::set_8_async(address.raw(), self.bits as u8, count, stream),

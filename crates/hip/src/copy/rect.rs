@@ -81,7 +81,7 @@ impl CopyRect {
 
         let (width, height) = (self.width, self.height);
         let (src_pitch, dst_pitch) = (self.src_pitch, self.dst_pitch);
-        // SAFETY: the caller vouches for the memory and the stream.
+        // SAFETY: the caller has checked that both sides hold the rectangle, and keeps them and the stream alive.
         unsafe { copy_2d_async(dst, dst_pitch, src, src_pitch, width, height, stream) }
     }
 }

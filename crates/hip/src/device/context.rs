@@ -19,8 +19,11 @@ static CONTEXTS: OnceLock<Box<[OnceLock<Arc<HipContext>>]>> = OnceLock::new();
 
 /// One GPU.
 ///
-/// There is one context for each device, however often it is asked for. Calls make their device
-/// current on the calling thread and leave it so; they do not mind foreign code changing it.
+/// Devices are numbered from 0, and that number is their *ordinal*. There is one context for each, however
+/// often it is asked for. To give it work, make a stream with [`new_stream`](Self::new_stream).
+///
+/// HIP keeps a *current* device for each thread, which matters only to raw calls. This crate's calls make
+/// their device current and leave it so; they do not mind foreign code changing it.
 ///
 /// ```
 /// let ctx = hip::HipContext::new(0)?;

@@ -70,7 +70,7 @@ impl DeviceProperties {
         self.raw.totalGlobalMem
     }
 
-    /// The threads in a wave.
+    /// The threads in a wave, which is a group that runs each instruction together: 32 or 64.
     pub fn warp_size(&self) -> u32 {
         count(self.raw.warpSize)
     }

@@ -9,7 +9,8 @@ use crate::sys::{hipStreamCaptureMode, hipStreamCaptureStatus};
 use crate::thread::check_unrestricted;
 use crate::{CaptureError, Error, HipStream, Result, result};
 
-/// Whose raw calls HIP checks during a capture: one that allocates or waits then invalidates it.
+/// Which threads' raw calls HIP checks during a capture. A checked call that allocates or waits spoils it.
+///
 /// The calls of this crate never do, in any mode.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]

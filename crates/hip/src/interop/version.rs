@@ -39,12 +39,12 @@ impl Version {
         self.major
     }
 
-    /// The second.
+    /// The second number.
     pub const fn minor(self) -> u32 {
         self.minor
     }
 
-    /// The third.
+    /// The third number.
     pub const fn patch(self) -> u32 {
         self.patch
     }

@@ -9,7 +9,8 @@ use crate::order::{Reach, Resource};
 use crate::thread::relaxed;
 use crate::{HipContext, Rejected, Result, result, sys};
 
-/// A buffer in page-locked host memory, which copies read and write without blocking the host.
+/// A buffer in host memory that the system never moves or swaps out, which copies can therefore read and
+/// write without blocking the host.
 ///
 /// Host access waits for the work that uses the buffer. Kernels can use it too, over the bus, and
 /// its views serve in [`memcpy_dtod`](crate::HipStream::memcpy_dtod) to copy a part of it.

@@ -9,7 +9,8 @@ use crate::sys::{self, hipError_t, hipMemoryAdvise};
 use crate::thread::relaxed;
 use crate::{CaptureError, HipContext, HipStream, Result, result};
 
-/// A buffer in managed memory, which the host and every device can use.
+/// A buffer that the host and every device can use, which the driver moves to whichever does. HIP calls
+/// this managed memory.
 ///
 /// Host access waits for the work that uses the buffer.
 ///

@@ -18,6 +18,10 @@ use crate::thread::{RawHandle, lock, relaxed};
 use crate::{Error, HipContext, HipSlice, HipStream, Result, result};
 
 /// Code that has been loaded on a device. It stays loaded while any work or graph uses it.
+///
+/// The compiler's output for one target is a *code object*, and an [`Hsaco`] holds one or more. Give that to
+/// [`HipContext::load_module`], take a kernel with [`load_function`](Self::load_function), and launch it
+/// as [`LaunchArgs`](crate::LaunchArgs) shows.
 #[doc(alias = "CudaModule")]
 pub struct HipModule {
     raw: RawHandle<hipModule_t>,
@@ -41,7 +45,7 @@ impl HipContext {
     ///
     /// # Errors
     ///
-    /// If there is none for this device, or it has initialisers.
+    /// If there is no code for this device, or it has initialisers: code that would run as it is loaded.
     pub fn load_module(&self, hsaco: impl Into<Hsaco>) -> Result<Arc<HipModule>> {
         let code = self.code_from(&hsaco.into())?;
         if code.has_initializers() {
@@ -56,7 +60,7 @@ impl HipContext {
     ///
     /// # Errors
     ///
-    /// If there is none for this device.
+    /// If there is no code for this device.
     ///
     /// # Safety
     ///
@@ -136,7 +140,8 @@ impl HipModule {
         }
     }
 
-    /// The kernel with this symbol, or this name expression if it was compiled with one.
+    /// The kernel with this name. One that is not `extern "C"` has a mangled symbol, so give the compiler a
+    /// *name expression* for it, such as `scale<float>`, and spell it the same here.
     ///
     /// # Errors
     ///

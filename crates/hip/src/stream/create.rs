@@ -13,7 +13,7 @@ const LEGACY_HANDLE: usize = 1;
 const PER_THREAD_HANDLE: usize = 2;
 
 impl HipContext {
-    /// A new stream, which does not synchronise with the default stream.
+    /// A new stream. Unlike HIP's own kind, it does not take turns with the [default one](Self::default_stream).
     ///
     /// # Errors
     ///
@@ -52,7 +52,8 @@ impl HipContext {
         Ok(greatest..=least)
     }
 
-    /// HIP's null stream. It cannot be captured.
+    /// The stream that every device has from the start, which HIP calls the null stream. It cannot be
+    /// captured, so prefer [`new_stream`](Self::new_stream).
     pub fn default_stream(&self) -> Arc<HipStream> {
         self.streams().default_stream(self.shared()).clone()
     }

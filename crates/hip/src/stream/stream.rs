@@ -8,6 +8,15 @@ use crate::{CaptureError, HipContext, Result, result};
 
 /// A queue of work on one device. Its work runs in order, and beside that of other streams.
 ///
+/// | To | Call |
+/// |---|---|
+/// | Make a buffer | [`alloc_zeros`](Self::alloc_zeros), [`clone_htod`](Self::clone_htod) |
+/// | Change one | [`memcpy_htod`](Self::memcpy_htod), [`memcpy_dtod`](Self::memcpy_dtod), [`fill`](Self::fill) |
+/// | Read one | [`clone_dtoh`](Self::clone_dtoh) |
+/// | Run a kernel | [`launch_builder`](Self::launch_builder) |
+/// | Wait for the work | [`synchronize`](Self::synchronize), [`completion`](Self::completion) |
+/// | Record work as a graph | [`capture`](Self::capture) |
+///
 /// A buffer may be used on any stream. Work waits for the work on other streams that conflicts with
 /// it, as Rust's borrows would have it: a read for the last write, and a write for every read. This
 /// is tracked for each allocation, so disjoint views of one buffer on two streams take turns.

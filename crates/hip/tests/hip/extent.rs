@@ -37,7 +37,7 @@ fn overflow_is_an_error_unless_the_extent_is_empty() {
     let huge = Extent::contiguous(2).axis(3, usize::MAX / 2);
     assert!(matches!(
         huge.check("a", usize::MAX),
-        Err(Error::ExtentOverflow { buffer: "a" })
+        Err(Error::ExtentOverflow { buffer: "a", .. })
     ));
     assert!(huge.axis(0, 1).check_output("a", 0).is_ok());
 }
