@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use hsaco::Target;
 
+use super::exit;
 use super::properties::DeviceProperties;
 use crate::sys::{self, hipDevice_t, hipError_t};
 use crate::thread::{check_unrestricted, lock, relaxed};
@@ -62,7 +63,9 @@ impl HipContext {
         let device = ordinal as c_int;
         let properties = DeviceProperties::new(result::device::properties(device)?)?;
         tracing::debug!(ordinal, name = properties.name(), target = %properties.target(), "opened a device");
-        rocm_loader::__private::settle_at_exit(Self::settle_all);
+        rocm_loader::__private::settle_at_exit(|| {
+            Self::opened().all(|context| exit::settle(context.device).is_ok())
+        });
         compile_hips_kernels(device)?;
         let create = || {
             Arc::new(Self {
@@ -103,15 +106,6 @@ impl HipContext {
     pub(crate) fn opened() -> impl Iterator<Item = Context> {
         let contexts = CONTEXTS.get().into_iter().flatten();
         contexts.filter_map(OnceLock::get)
-    }
-
-    /// Waits for every device at exit, and returns whether none has failed. It takes none of our
-    /// locks, which the threads that the exit has stopped may hold.
-    fn settle_all() -> bool {
-        Self::opened().all(|context| {
-            let settled = result::device::set_current(context.device);
-            settled.and_then(|()| result::device::synchronize()).is_ok()
-        })
     }
 
     pub(crate) fn shared(&self) -> Context {

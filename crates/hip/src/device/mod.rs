@@ -2,6 +2,7 @@
 
 mod context;
 mod event_pool;
+mod exit;
 mod memory;
 mod per_device;
 mod properties;
