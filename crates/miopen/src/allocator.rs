@@ -5,9 +5,8 @@ use std::ptr;
 use std::sync::{Arc, Mutex, Weak};
 
 use hip::HipStream;
-use hip::interop::Scratch;
+use hip::interop::{Scratch, lock};
 
-use crate::handle::lock;
 use crate::sys::miopenHandle_t;
 use crate::{Result, result};
 
@@ -30,7 +29,7 @@ impl Allocator {
     /// `handle` must be live and unshared, and be destroyed before `self` moves or is dropped.
     pub(crate) unsafe fn install(&self, handle: miopenHandle_t) -> Result<()> {
         let context = ptr::from_ref(self).cast_mut().cast();
-        // SAFETY: the caller's promise, and both functions take an `Allocator` for their context.
+        // SAFETY: both functions take an `Allocator` for their context, which outlives the handle.
         unsafe { result::handle::set_allocator(handle, Some(allocate), Some(free), context) }
     }
 
@@ -62,7 +61,7 @@ unsafe extern "C" fn allocate(context: *mut c_void, bytes: usize) -> *mut c_void
 }
 
 unsafe extern "C" fn free(context: *mut c_void, memory: *mut c_void) {
-    // SAFETY: as in `allocate`.
+    // SAFETY: `install` made an allocator the context, and it outlives the handle.
     let allocator = unsafe { &*context.cast::<Allocator>() };
     let scratch = lock(&allocator.0).live.remove(&memory.addr());
     // A subscriber to our traces could panic. The memory then leaks.

@@ -1,10 +1,11 @@
 use std::ffi::c_int;
-use std::fmt;
 
+use crate::result::tensor as raw;
 use crate::sys::{miopenTensorDescriptor, miopenTensorLayout_t};
-use crate::{Element, Layout, Result, Shape, result};
+use crate::{Element, Layout, Result, Shape};
 
 /// Owns one of MIOpen's host-side descriptions. Queued work does not refer to them.
+#[derive(Debug)]
 pub(crate) struct Descriptor<D> {
     raw: *mut D,
     destroy: unsafe fn(*mut D) -> Result<()>,
@@ -37,7 +38,7 @@ impl TensorDescriptor {
     /// A descriptor for MIOpen to fill in.
     pub(crate) fn blank() -> Result<Self> {
         // SAFETY: the descriptor is new, and this is its destructor.
-        Ok(unsafe { Self::own(result::tensor::create()?, result::tensor::destroy) })
+        Ok(unsafe { Self::own(raw::create()?, raw::destroy) })
     }
 
     pub(crate) fn new<T: Element>(shape: &Shape) -> Result<Self> {
@@ -47,9 +48,7 @@ impl TensorDescriptor {
         let tensor = Self::blank()?;
         let (dims, strides) = (shape.dims().as_ptr(), shape.strides().as_ptr());
         // SAFETY: the descriptor is live, and both arrays hold `rank` entries.
-        unsafe {
-            result::tensor::describe(tensor.raw, T::DATA_TYPE, int(shape.rank()), dims, strides)
-        }?;
+        unsafe { raw::describe(tensor.raw, T::DATA_TYPE, int(shape.rank()), dims, strides) }?;
         Ok(tensor)
     }
 
@@ -62,17 +61,9 @@ impl TensorDescriptor {
             (Layout::ChannelsLast, _) => miopenTensorLayout_t::miopenTensorNDHWC,
         };
         let (tensor, dims) = (Self::blank()?, ints(shape.dims()));
-        let rank = int(dims.len());
+        let (rank, dims) = (int(dims.len()), dims.as_ptr());
         // SAFETY: the descriptor is live, and the array holds `rank` entries.
-        unsafe {
-            result::tensor::describe_with_layout(
-                tensor.raw,
-                T::DATA_TYPE,
-                layout,
-                rank,
-                dims.as_ptr(),
-            )
-        }?;
+        unsafe { raw::describe_with_layout(tensor.raw, T::DATA_TYPE, layout, rank, dims) }?;
         Ok(tensor)
     }
 }
@@ -83,12 +74,6 @@ impl<D> Drop for Descriptor<D> {
         if let Err(error) = unsafe { (self.destroy)(self.raw) } {
             tracing::warn!(%error, "leaked a descriptor of MIOpen");
         }
-    }
-}
-
-impl<D> fmt::Debug for Descriptor<D> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.raw.fmt(f)
     }
 }
 

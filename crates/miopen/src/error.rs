@@ -46,17 +46,6 @@ hip::library_error! {
             found: Box<Shape>,
         },
 
-        /// MIOpen has no kernel of this operation for this element type. No operation of this version
-        /// returns it.
-        #[error("MIOpen has no {operation} for {element}")]
-        #[non_exhaustive]
-        NotSupported {
-            /// The operation.
-            operation: &'static str,
-            /// The element type.
-            element: &'static str,
-        },
-
         /// MIOpen has no kernel for this problem on this device.
         #[error("{call} found no kernel for this problem on this device")]
         #[non_exhaustive]
@@ -76,7 +65,7 @@ hip::library_error! {
         },
     }
     kind {
-        Self::NoKernels { .. } | Self::NotSupported { .. } | Self::NoAlgorithm { .. } => Unsupported,
+        Self::NoKernels { .. } | Self::NoAlgorithm { .. } => Unsupported,
         Self::WrongLength { .. } | Self::ShapeMismatch { .. } => InvalidInput,
         Self::Call { status: Status::miopenStatusBadParm | Status::miopenStatusInvalidValue, .. } => InvalidInput,
     }

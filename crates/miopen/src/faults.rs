@@ -2,6 +2,11 @@
 //!
 //! "Run" means seen with Debian's 7.2.4 on the simulator. "Read" means seen only in AMD's source.
 
+#![expect(
+    dead_code,
+    reason = "where our kernel serves every release, no code asks"
+)]
+
 use hip::HipVersion;
 use hip::interop::Fault;
 
@@ -23,7 +28,6 @@ pub(crate) const ACTIVATION_EDGES: Fault = Fault::EVERY_RELEASE;
 /// `[1, 111]` and `[11, 1]` share one that fits only the first. Run.
 ///
 /// MIOpen is shown every tensor as one row.
-#[expect(dead_code, reason = "the remedy is free, so no release is spared it")]
 pub(crate) const SHAPES_SHARE_A_KERNEL: Fault = Fault::EVERY_RELEASE;
 
 /// Log-softmax passes over a NaN or +∞, and gives finite results for the rest of the row. Sums are in
@@ -31,10 +35,6 @@ pub(crate) const SHAPES_SHARE_A_KERNEL: Fault = Fault::EVERY_RELEASE;
 /// kernel that came after 7.2 keeps a NaN that was in its output (`rocm-libraries#8426`). Read.
 ///
 /// Both passes are kernels of ours.
-#[expect(
-    dead_code,
-    reason = "no release is known to be free of it, so nothing asks"
-)]
 pub(crate) const SOFTMAX_SUMS: Fault = Fault::EVERY_RELEASE;
 
 /// Layer norm, and batch norm in training, take the variance as `E[x²] − E[x]²` in f32. Where the mean
@@ -43,10 +43,6 @@ pub(crate) const SOFTMAX_SUMS: Fault = Fault::EVERY_RELEASE;
 ///
 /// Both passes of both are kernels of ours. That also avoids batch norm's sums into the next channel
 /// (`rocm-libraries#6765`), and the columns that layer norm leaves out of its gradients.
-#[expect(
-    dead_code,
-    reason = "no release is known to be free of it, so nothing asks"
-)]
 pub(crate) const VARIANCE_CANCELS: Fault = Fault::EVERY_RELEASE;
 
 /// Batch norm for inference lays an image's positions along the y of its grid, where gfx12 counts
@@ -60,20 +56,12 @@ pub(crate) const TALL_INFERENCE_GRID: Fault = Fault::EVERY_RELEASE;
 /// squares overflow, in f16 from 256. Two shapes can share a kernel that fits only one. Run.
 ///
 /// Both passes are kernels of ours.
-#[expect(
-    dead_code,
-    reason = "no release is known to be free of it, so nothing asks"
-)]
 pub(crate) const LRN_SUMS: Fault = Fault::EVERY_RELEASE;
 
 /// A minimum or maximum starts from the largest finite number, which infinities then cannot beat.
 /// Squares, sums and products overflow f32 where their result would not. Run.
 ///
 /// Every reduction is a kernel of ours.
-#[expect(
-    dead_code,
-    reason = "no release is known to be free of it, so nothing asks"
-)]
 pub(crate) const REDUCTION_LIMITS: Fault = Fault::EVERY_RELEASE;
 
 /// The element-wise minimum and maximum drop a NaN on the left, and keep one on the right. Run.
@@ -160,37 +148,24 @@ pub(crate) const HEURISTICS_RACE: Fault = before(7, 14);
 /// Read.
 ///
 /// The gradient is a kernel of ours in every release.
-#[expect(dead_code, reason = "one kernel serves every release")]
 pub(crate) const NO_BIAS_GRADIENT: Fault = Fault::since(HipVersion::new(7, 13));
 
 /// Dropout never advances its generators, so a call drops the same elements until they are seeded
 /// again, and a graph always does. It rounds its scale to f16. Run.
 ///
 /// Both passes are kernels of ours, which count a graph's launches.
-#[expect(
-    dead_code,
-    reason = "no release is known to be free of it, so nothing asks"
-)]
 pub(crate) const DROPOUT_REPEATS: Fault = Fault::EVERY_RELEASE;
 
 /// Max pooling drops NaN, makes −∞ finite and loses its gradient, and sums gradients in f16. A mean
 /// overflows where its terms do not. On gfx12, planes past the 65,536th are left unwritten. Run.
 ///
 /// Both passes are kernels of ours.
-#[expect(
-    dead_code,
-    reason = "no release is known to be free of it, so nothing asks"
-)]
 pub(crate) const POOLING_LIMITS: Fault = Fault::EVERY_RELEASE;
 
 /// The CTC loss passes over NaN, and stops at 10^20 where it should be larger or infinite. A logit
 /// of −∞ makes its gradient −∞. Its f32 logarithms lose digits on a long sequence. Run.
 ///
 /// The loss is a pair of kernels of ours.
-#[expect(
-    dead_code,
-    reason = "no release is known to be free of it, so nothing asks"
-)]
 pub(crate) const CTC_CUTOFF: Fault = Fault::EVERY_RELEASE;
 
 /// In f16, a recurrent network rounds its gates, states and sums of gradients at every step. Its
@@ -205,6 +180,18 @@ pub(crate) const RNN_ARITHMETIC: Fault = Fault::EVERY_RELEASE;
 ///
 /// Those batches run on kernels of ours.
 pub(crate) const RNN_ROWS: Fault = Fault::EVERY_RELEASE;
+
+/// The gradient of a recurrent network's weights is a plain f32 sum over all steps. On gfx1100,
+/// 33,000 equal terms are off by 2 parts in 10,000. Run.
+///
+/// Batches of more than 8,192 steps in all are trained on kernels of ours, which sum in f64.
+pub(crate) const RNN_WEIGHT_SUMS: Fault = Fault::EVERY_RELEASE;
+
+/// A graph gets the grid of a captured `hipExtModuleLaunchKernel` wrong unless it is a whole number
+/// of workgroups, and MIOpen launches such grids. Read, in HIP's changelog for 7.0.2, which mends it.
+///
+/// In a capture, an operation takes a kernel of ours if it has one. A convolution is refused.
+pub(crate) const UNEVEN_GRID_REPLAYS: Fault = before(7, 1);
 
 /// A fault that is gone from the release whose HIP has this version.
 const fn before(major: u32, minor: u32) -> Fault {

@@ -8,6 +8,7 @@ mod element;
 mod error;
 mod faults;
 mod fusion;
+mod guard;
 mod handle;
 mod kernel;
 mod layers;

@@ -1,95 +1,63 @@
 //! Our own convolution, for a problem that MIOpen has no right kernel for. It is plain, not fast.
 
-use std::marker::PhantomData;
-
-use hip::{HipContext, HipFunction, HipView, HipViewMut};
-use rocm_kernels::{KernelFile, grid_stride};
+use hip::{HipView, HipViewMut};
+use rocm_kernels::KernelFile;
 
 use super::Pass;
-use super::task::Task;
-use crate::handle::HandleGuard;
-use crate::{Element, Result, Shape};
+use super::task::{Solution, Task};
+use crate::guard::Guard;
+use crate::{Element, Result, Shape, kernel};
 
 static KERNELS: KernelFile = KernelFile::new("direct.hip", include_str!("direct.hip"));
-
-#[derive(Debug, Clone, Copy)]
-#[repr(C)]
-struct Tensor {
-    dims: [u32; 5],
-    strides: [u32; 5],
-}
-
-#[derive(Debug, Clone, Copy)]
-#[repr(C)]
-struct Sizes {
-    /// `x`, `w` and `y`.
-    tensors: [Tensor; 3],
-    /// The padding, stride and dilation.
-    settings: [[u32; 3]; 3],
-    groups: u32,
-}
 
 #[repr(C)]
 struct Argument<T> {
     inputs: [*const T; 2],
     result: *mut T,
     len: usize,
-    sizes: Sizes,
+    /// The dimensions and the strides of `x`, `w` and `y`.
+    tensors: [[[u32; 5]; 2]; 3],
+    /// The padding, stride and dilation.
+    settings: [[u32; 3]; 3],
+    groups: u32,
 }
 
-/// Our kernel for one task.
-#[derive(Debug)]
-pub(super) struct Direct<T> {
-    kernel: HipFunction,
-    sizes: Sizes,
-    len: usize,
-    element: PhantomData<T>,
-}
-
-impl<T: Element> Direct<T> {
-    pub(super) fn new(context: &HipContext, task: &Task<'_>) -> Result<Self> {
-        let name = match task.pass {
+impl Task<'_> {
+    fn template(&self) -> &'static str {
+        match self.pass {
             Pass::Forward => "forward",
             Pass::BackwardData => "backward_data",
             Pass::BackwardWeights => "backward_weights",
-        };
-        let geometry = task.geometry;
-        let tensor = |shape: Shape| Tensor {
-            dims: filled(shape.dims(), 1),
-            strides: filled(shape.strides(), 1),
-        };
-        let [padding, stride, dilation] = &geometry.settings;
-        Ok(Self {
-            kernel: KERNELS.function(context, &format!("{name}<{}>", T::NAME))?,
-            sizes: Sizes {
-                tensors: [geometry.x, geometry.w, geometry.y].map(tensor),
-                settings: [filled(padding, 0), filled(stride, 1), filled(dilation, 1)],
-                groups: geometry.groups as u32,
-            },
-            len: task.shapes()[2].span(),
-            element: PhantomData,
-        })
+        }
+    }
+
+    pub(super) fn compile_direct<T: Element>(&self, guard: &Guard<'_>) -> Result<Solution> {
+        kernel::load::<T>(&KERNELS, self.template(), guard.context()).map(|_| Solution::Direct)
     }
 
     /// # Safety
     ///
-    /// The buffers must hold the tensors of the task.
-    pub(super) unsafe fn run(
+    /// The buffers must hold tensors of the task's [shapes](Self::shapes).
+    pub(super) unsafe fn run_direct<T: Element>(
         &self,
-        guard: &HandleGuard<'_>,
+        guard: &Guard<'_>,
         inputs: [HipView<'_, T>; 2],
         output: HipViewMut<'_, T>,
     ) -> Result<()> {
+        let (geometry, len) = (self.geometry, self.shapes()[2].span());
+        let tensor = |shape: Shape| [filled(shape.dims(), 1), filled(shape.strides(), 1)];
+        let [padding, stride, dilation] = &geometry.settings;
         let mut operation = guard.operation();
         let argument = Argument {
             inputs: inputs.map(|input| operation.work.read_view(input)),
             result: operation.work.write_view(output),
-            len: self.len,
-            sizes: self.sizes,
+            len,
+            tensors: [geometry.x, geometry.w, geometry.y].map(tensor),
+            settings: [filled(padding, 0), filled(stride, 1), filled(dilation, 1)],
+            groups: geometry.groups as u32,
         };
-        let config = grid_stride(self.len);
         // SAFETY: the kernel keeps each index within its tensor, which the caller's buffers hold.
-        operation.submit_kernels(|queue| unsafe { queue.launch(&self.kernel, config, &argument) })
+        unsafe { operation.launch::<T>(&KERNELS, self.template(), len, &argument) }
     }
 }
 

@@ -2,7 +2,8 @@
 
 use super::task::{Geometry, Task};
 use super::{Algorithm, Pass};
-use crate::handle::{HandleGuard, has_hipblaslt};
+use crate::guard::Guard;
+use crate::handle::has_hipblaslt;
 use crate::sys::miopenDataType_t;
 use crate::{Element, Layout, Result, faults};
 
@@ -59,14 +60,10 @@ pub(super) struct Profile<'a> {
 }
 
 impl<'a> Profile<'a> {
-    pub(super) fn new<T: Element>(task: &Task<'_>, guard: &'a HandleGuard<'_>) -> Result<Self> {
-        let Geometry {
-            w, layout, groups, ..
-        } = *task.geometry;
-        let (images, filters) = (task.geometry.x.dims()[0], w.dims()[0]);
-        let spans = task.shapes().map(|shape| shape.span());
-        let result = task.shapes()[2];
-        let y = task.geometry.y;
+    pub(super) fn new<T: Element>(task: &Task<'_>, guard: &'a Guard<'_>) -> Result<Self> {
+        let geometry @ Geometry { x, w, y, .. } = task.geometry;
+        let (layout, groups, result) = (geometry.layout, geometry.groups, task.shapes()[2]);
+        let (images, filters) = (x.dims()[0], w.dims()[0]);
         let (positions, taps) = (y.span() / images / filters, w.span() / filters);
         Ok(Self {
             pass: task.pass,
@@ -75,7 +72,7 @@ impl<'a> Profile<'a> {
             layout,
             images,
             groups,
-            bytes: spans.into_iter().fold(0, usize::max) * size_of::<T>(),
+            bytes: x.span().max(w.span()).max(y.span()) * size_of::<T>(),
             product: match task.pass {
                 Pass::Forward => [positions, filters / groups, taps],
                 Pass::BackwardData => [positions, taps, filters / groups],

@@ -4,7 +4,7 @@ use crate::error::ensure;
 use crate::result::convolution as raw;
 use crate::sys::{miopenConvolutionDescriptor, miopenConvolutionMode_t};
 use crate::window::{PerAxis, positions, setting, spatial_axes};
-use crate::{Layout, Result, Shape};
+use crate::{Layout, Result, Shape, faults};
 
 /// MIOpen counts in an `int` the inputs under a tile of an image, up to this many outputs a side.
 const TILE: usize = 32;
@@ -139,23 +139,29 @@ impl Convolution {
         Shape::with_layout(&dims, layout)
     }
 
-    pub(crate) fn is_transposed(&self) -> bool {
+    /// Whether MIOpen's fused kernels take it for the input `x`, and would get it right.
+    pub(crate) fn suits_fusion(&self, x: &Shape, processor: &str) -> bool {
+        let upsets_winograd = self.groups > 1
+            && processor.starts_with("gfx12")
+            && faults::WINOGRAD_GROUPS.is_present();
+        x.rank() == 4 && !self.is_transposed() && !upsets_winograd
+    }
+
+    pub(super) fn is_transposed(&self) -> bool {
         self.output_padding.is_some()
     }
 
-    pub(crate) fn layout(x: &Shape, w: &Shape) -> Result<Layout> {
+    fn layout(x: &Shape, w: &Shape) -> Result<Layout> {
         ensure!(
             x.rank() == w.rank(),
             "`x` ({x}) and the weights ({w}) need as many dimensions"
         );
         let layouts = [x.check_layout("x")?, w.check_layout("w")?];
-        let shared = layouts
-            .into_iter()
-            .find(|&layout| x.has_layout(layout) && w.has_layout(layout));
-        shared.map_or_else(
-            || Err(w.mismatch("w", &Shape::with_layout(w.dims(), layouts[0])?)),
-            Ok,
-        )
+        let is_shared = |&layout: &Layout| x.has_layout(layout) && w.has_layout(layout);
+        match layouts.into_iter().find(is_shared) {
+            Some(layout) => Ok(layout),
+            None => Err(w.mismatch("w", &Shape::with_layout(w.dims(), layouts[0])?)),
+        }
     }
 
     fn settings(&self, x: &Shape) -> Result<[PerAxis; 3]> {
@@ -171,11 +177,7 @@ impl Convolution {
     /// from its output to its input.
     pub(super) fn untransposed(&self, x: &Shape, w: &Shape) -> Result<Geometry> {
         let y = self.output_shape(x, w)?;
-        let (input, output) = if self.is_transposed() {
-            (y, *x)
-        } else {
-            (*x, y)
-        };
+        let [input, output] = swapped_if(self.is_transposed(), [*x, y]);
         Ok(Geometry {
             x: input,
             w: *w,
@@ -191,10 +193,8 @@ impl Convolution {
     pub(crate) fn describe(&self, x: &Shape) -> Result<Descriptor<miopenConvolutionDescriptor>> {
         let settings = self.settings(x)?.map(|setting| ints(&setting));
         let [padding, stride, dilation] = settings.each_ref().map(|setting| setting.as_ptr());
-        let (mode, axes) = (
-            miopenConvolutionMode_t::miopenConvolution,
-            int(x.rank() - 2),
-        );
+        let mode = miopenConvolutionMode_t::miopenConvolution;
+        let axes = int(x.rank() - 2);
         // SAFETY: the descriptor is new, this is its destructor, and each array has `axes` entries.
         unsafe {
             let convolution = Descriptor::own(raw::create()?, raw::destroy);
@@ -203,4 +203,8 @@ impl Convolution {
             Ok(convolution)
         }
     }
+}
+
+pub(super) fn swapped_if<I>(is_transposed: bool, [a, b]: [I; 2]) -> [I; 2] {
+    if is_transposed { [b, a] } else { [a, b] }
 }

@@ -1,16 +1,16 @@
-use std::sync::Mutex;
+use std::marker::PhantomData;
+use std::sync::OnceLock;
 
-use hip::HipSlice;
-
+use super::geometry::swapped_if;
 use super::task::{Geometry, Solution, Task};
 use super::{Algorithm, Convolution, Pass, Search};
-use crate::handle::{HandleGuard, lock};
+use crate::guard::Guard;
 use crate::{Element, Miopen, Result, Shape, TensorView, TensorViewMut};
 
-/// A convolution of fixed shapes, with its kernels and its workspace.
+/// A convolution of fixed shapes, with its kernels.
 ///
-/// It runs on the stream of the handle that made it. The backward passes choose their kernels when
-/// they are first used, or [prepared](Self::prepare).
+/// It runs on the stream and in the workspace of the handle that made it. The backward passes choose
+/// their kernels when they are first used, or [prepared](Self::prepare).
 ///
 /// ```
 /// # let stream = hip::HipContext::new(0)?.new_stream()?;
@@ -33,14 +33,9 @@ pub struct ConvolutionPlan<T> {
     search: Search,
     is_transposed: bool,
     geometry: Geometry,
-    /// Locked after the handle.
-    prepared: Mutex<Prepared<T>>,
-}
-
-#[derive(Debug)]
-struct Prepared<T> {
-    solutions: [Option<Solution<T>>; 3],
-    workspace: HipSlice<u8>,
+    /// One for each pass. They are set under the handle's lock.
+    solutions: [OnceLock<Solution>; 3],
+    element: PhantomData<T>,
 }
 
 /// Convolution.
@@ -58,17 +53,13 @@ impl Miopen {
         w: &Shape,
         search: Search,
     ) -> Result<ConvolutionPlan<T>> {
-        let geometry = convolution.untransposed(x, w)?;
-        let workspace = self.lock()?.workspace(0)?;
         let plan = ConvolutionPlan {
             miopen: self.clone(),
             search,
             is_transposed: convolution.is_transposed(),
-            geometry,
-            prepared: Mutex::new(Prepared {
-                solutions: [None, None, None],
-                workspace,
-            }),
+            geometry: convolution.untransposed(x, w)?,
+            solutions: Default::default(),
+            element: PhantomData,
         };
         plan.prepare(Pass::Forward)?;
         Ok(plan)
@@ -78,7 +69,7 @@ impl Miopen {
 impl<T: Element> ConvolutionPlan<T> {
     /// The shape of `x` and `dx`.
     pub fn input_shape(&self) -> Shape {
-        self.ordered([self.geometry.x, self.geometry.y])[0]
+        swapped_if(self.is_transposed, [self.geometry.x, self.geometry.y])[0]
     }
 
     /// The shape of `w` and `dw`.
@@ -88,18 +79,16 @@ impl<T: Element> ConvolutionPlan<T> {
 
     /// The shape of `y` and `dy`.
     pub fn output_shape(&self) -> Shape {
-        self.ordered([self.geometry.x, self.geometry.y])[1]
+        swapped_if(self.is_transposed, [self.geometry.x, self.geometry.y])[1]
     }
 
     /// Chooses and compiles the kernels of `pass`, unless that is done, and tells their method.
     ///
     /// # Errors
     ///
-    /// If no kernel compiles or memory runs out; and for [`Search::Find`], during any capture.
+    /// If no kernel compiles, or memory or the disk runs out; and for [`Search::Find`], during any capture.
     pub fn prepare(&self, pass: Pass) -> Result<Algorithm> {
-        let guard = self.miopen.lock()?;
-        let mut prepared = lock(&self.prepared);
-        Ok(self.solution(&guard, &mut prepared, pass)?.0.algorithm())
+        Ok(self.ready(pass)?.1.algorithm())
     }
 
     /// Computes `y` from `x` and `w`.
@@ -159,31 +148,24 @@ impl<T: Element> ConvolutionPlan<T> {
         inputs: [TensorView<'_, T>; 2],
         output: TensorViewMut<'_, T>,
     ) -> Result<()> {
-        let guard = self.miopen.lock()?;
-        let mut prepared = lock(&self.prepared);
-        let (solution, workspace) = self.solution(&guard, &mut prepared, pass)?;
-        let workspace = workspace.slice_mut(..solution.workspace_bytes());
-        let inputs = self.ordered(inputs).map(|input| input.data());
+        let (guard, solution) = self.ready(pass)?;
+        let inputs = swapped_if(self.is_transposed, inputs).map(|input| input.data());
         let (task, output) = (self.task(pass), output.into_data());
-        // SAFETY: the tensors have the task's shapes, and the workspace is what the solution needs.
-        unsafe { task.run(&guard, solution, inputs, output, workspace) }
+        // SAFETY: each caller has checked the tensors against the task, whose solution this is.
+        unsafe { task.run(&guard, solution, inputs, output, guard.workspace()) }
     }
 
-    /// The solution for `pass`, and a workspace that is large enough for it.
-    fn solution<'a>(
-        &self,
-        guard: &HandleGuard<'_>,
-        prepared: &'a mut Prepared<T>,
-        pass: Pass,
-    ) -> Result<(&'a Solution<T>, &'a mut HipSlice<u8>)> {
-        let solution = match &mut prepared.solutions[pass as usize] {
+    /// The handle, and the solution for `pass`, for which its workspace is large enough.
+    fn ready(&self, pass: Pass) -> Result<(Guard<'_>, &Solution)> {
+        let (guard, slot) = (self.miopen.guard()?, &self.solutions[pass as usize]);
+        let solution = match slot.get() {
             Some(solution) => solution,
-            unchosen => unchosen.insert(self.task(pass).choose(guard, self.search)?),
+            None => {
+                let chosen = self.task(pass).choose::<T>(&guard, self.search)?;
+                slot.get_or_init(|| chosen)
+            }
         };
-        if prepared.workspace.len() < solution.workspace_bytes() {
-            prepared.workspace = guard.workspace(solution.workspace_bytes())?;
-        }
-        Ok((solution, &mut prepared.workspace))
+        Ok((guard.with_workspace(solution.workspace_bytes())?, solution))
     }
 
     /// A transposed convolution is a plain one from `y` to `x`. So its forward pass is that one's
@@ -198,9 +180,5 @@ impl<T: Element> ConvolutionPlan<T> {
             pass,
             geometry: &self.geometry,
         }
-    }
-
-    fn ordered<I>(&self, [a, b]: [I; 2]) -> [I; 2] {
-        if self.is_transposed { [b, a] } else { [a, b] }
     }
 }

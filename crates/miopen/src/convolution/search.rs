@@ -1,13 +1,14 @@
 use std::sync::Mutex;
 use std::time::Duration;
 
-use hip::{EventKind, HipSlice};
+use hip::interop::{check_room_to_compile, lock};
+use hip::{ErrorKind, EventKind, HipSlice};
 
-use super::direct::Direct;
 use super::flaws::{Flaw, Offer, Profile};
-use super::task::{Solution, Solver, Task, for_pass};
-use crate::convert::Converter;
-use crate::handle::{HandleGuard, lock};
+use super::task::{Solution, Task, for_pass};
+use crate::convert::converters;
+use crate::error::ensure;
+use crate::guard::Guard;
 use crate::sys::{miopenConvAlgorithm_t, miopenConvSolution_t, miopenStatus_t};
 use crate::{Element, Error, Result, Shape, faults};
 
@@ -34,7 +35,7 @@ pub enum Search {
     #[default]
     Immediate,
     /// Times the candidates on buffers of its own, unless they are on record, and records the
-    /// result on disk. It waits for the device, and fails during any capture.
+    /// result on disk. It waits for the device, and can fail during any capture.
     ///
     /// Where MIOpen's search breaks off, as Debian's does at a Winograd kernel, the plan times the
     /// candidates that compile and records nothing.
@@ -92,18 +93,15 @@ enum Candidate {
 
 impl Task<'_> {
     /// Compiles the best solution that works and is right.
-    pub(super) fn choose<T: Element>(
-        &self,
-        guard: &HandleGuard<'_>,
-        search: Search,
-    ) -> Result<Solution<T>> {
+    pub(super) fn choose<T: Element>(&self, guard: &Guard<'_>, search: Search) -> Result<Solution> {
         static CHOOSING: Mutex<()> = Mutex::new(());
+        check_room_to_compile()?;
         let is_gfx9 = guard.processor().starts_with("gfx9");
         let _alone = (is_gfx9 && faults::HEURISTICS_RACE.is_present()).then(|| lock(&CHOOSING));
-        self.best(guard, search)
+        self.best::<T>(guard, search)
     }
 
-    fn best<T: Element>(&self, guard: &HandleGuard<'_>, search: Search) -> Result<Solution<T>> {
+    fn best<T: Element>(&self, guard: &Guard<'_>, search: Search) -> Result<Solution> {
         let profile = Profile::new::<T>(self, guard)?;
         let ranking = match search {
             Search::Immediate => Ranking::Listed(None),
@@ -117,12 +115,17 @@ impl Task<'_> {
         let mut timed = Vec::new();
         for candidate in candidates(&profile, &offers) {
             let compiled = match candidate {
-                Candidate::Solver(offer) => self.compile(guard, offer),
-                Candidate::Widened => self.widen(guard, search),
+                Candidate::Solver(offer) => self.compile::<T>(guard, offer),
+                Candidate::Widened => {
+                    converters::<T>(guard.context())?;
+                    self.best::<f32>(guard, search)
+                        .map(Box::new)
+                        .map(Solution::Widened)
+                }
             };
             match compiled {
                 Ok(solution) if ranking != Ranking::Timed => return Ok(solution),
-                Ok(solution) => timed.push((self.time(guard, &solution)?, solution)),
+                Ok(solution) => timed.push((self.time::<T>(guard, &solution)?, solution)),
                 // MIOpen offers some that it then cannot build.
                 Err(error) if concerns_one_solver(&error) => {
                     tracing::debug!(%error, ?candidate, "passed over a convolution");
@@ -132,12 +135,12 @@ impl Task<'_> {
         }
         match timed.into_iter().min_by_key(|&(time, _)| time) {
             Some((_, fastest)) => Ok(fastest),
-            None => Direct::new(guard.raw.context(), self).map(Solution::Direct),
+            None => self.compile_direct::<T>(guard),
         }
     }
 
     /// What MIOpen has on record or else would guess, best first.
-    fn offers<T: Element>(&self, guard: &HandleGuard<'_>) -> Result<Vec<Offer>> {
+    fn offers<T: Element>(&self, guard: &Guard<'_>) -> Result<Vec<Offer>> {
         let tensors = self.describe::<T>()?;
         let problem = self.problem(&tensors);
         let mut offers = [miopenConvSolution_t::default(); MAX_SOLUTIONS];
@@ -155,45 +158,37 @@ impl Task<'_> {
         Ok(offers.collect())
     }
 
-    fn compile<T: Element>(&self, guard: &HandleGuard<'_>, offer: Offer) -> Result<Solution<T>> {
-        let Offer { id, algorithm } = offer;
+    fn compile<T: Element>(&self, guard: &Guard<'_>, offer: Offer) -> Result<Solution> {
+        use Algorithm::{Gemm, Other, Winograd};
         // Some of Winograd's methods multiply with rocBLAS too.
-        if matches!(
-            algorithm,
-            Algorithm::Gemm | Algorithm::Winograd | Algorithm::Other
-        ) {
+        if matches!(offer.algorithm, Gemm | Winograd | Other) {
             guard.check_blas()?;
         }
         let tensors = self.describe::<T>()?;
         let problem = self.problem(&tensors);
         // SAFETY: the handle is locked, the descriptors are live, and MIOpen offered the solution.
         let workspace_bytes = guard.set_up(|handle| unsafe {
-            let bytes = for_pass!(self.pass, workspace_size(handle, problem, id))?;
-            check_workspace::<T>(bytes)?;
-            for_pass!(self.pass, compile(handle, problem, id)).map(|()| bytes)
+            let bytes = for_pass!(self.pass, workspace_size(handle, problem, offer.id))?;
+            ensure!(
+                bytes / size_of::<T>() <= Shape::MAX_SPAN,
+                "the convolution needs a workspace of {bytes} bytes, more than MIOpen can index"
+            );
+            for_pass!(self.pass, compile(handle, problem, offer.id)).map(|()| bytes)
         })?;
-        Ok(Solution::Solver(Solver {
-            id,
-            algorithm,
+        Ok(Solution::Solver {
+            offer,
             workspace_bytes,
             tensors,
-        }))
-    }
-
-    fn widen<T: Element>(&self, guard: &HandleGuard<'_>, search: Search) -> Result<Solution<T>> {
-        Ok(Solution::Widened {
-            solution: Box::new(self.best(guard, search)?),
-            widen: Converter::new(guard.raw.context())?,
-            narrow: Converter::new(guard.raw.context())?,
         })
     }
 
     /// Find's own interface runs whatever the last Find left in the handle, whose workspace may be
     /// another. So it only ranks, and its record is then read like any other.
-    fn find<T: Element>(&self, guard: &HandleGuard<'_>, profile: &Profile<'_>) -> Result<Ranking> {
+    fn find<T: Element>(&self, guard: &Guard<'_>, profile: &Profile<'_>) -> Result<Ranking> {
         const NAME: &str = "a convolution's Find";
+        guard.refuse_capture(NAME)?;
         if profile.endangers_find() {
-            return guard.operation().submit_alone(NAME, |_| Ok(Ranking::Timed));
+            return Ok(Ranking::Timed);
         }
         guard.check_blas()?;
         let tensors = self.describe::<T>()?;
@@ -203,18 +198,18 @@ impl Task<'_> {
         // Find passes over the kernels that would need more.
         let bytes = guard.set_up(size)?.min(Shape::MAX_SPAN * size_of::<T>());
         // It overwrites its output, so it gets tensors of its own.
-        let lens = self.shapes().map(|shape| shape.span());
-        let [a, b, output] = lens.map(|len| guard.workspace(len * size_of::<T>()));
-        let mut buffers = [a?, b?, output?, guard.workspace(bytes)?];
+        let lens = self.shapes().map(|shape| shape.span() * size_of::<T>());
+        let [a, b, output] = lens.map(|len| guard.scratch(len));
+        let buffers = [a?, b?, output?, guard.scratch(bytes)?];
 
         let mut operation = guard.operation();
         let [a, b, output, workspace] = buffers
-            .each_mut()
-            .map(|buffer| operation.write_bytes(buffer.as_view_mut()));
+            .each_ref()
+            .map(|it| operation.workspace(it, it.len()));
         let inputs = [a.0.cast_const(), b.0.cast_const()];
         // SAFETY: the buffers hold the described tensors, whose values are only multiplied. Each
         // member of the union is an enum with the values of `miopenConvAlgorithm_t`.
-        let found = operation.submit_alone(NAME, |handle| unsafe {
+        let found = operation.submit_alone(NAME, (), |handle| unsafe {
             let (count, best) = for_pass!(
                 self.pass,
                 find(handle, problem, inputs, output.0, workspace)
@@ -236,20 +231,15 @@ impl Task<'_> {
     }
 
     /// How long `solution` takes on zeros, once its kernels are loaded.
-    fn time<T: Element>(
-        &self,
-        guard: &HandleGuard<'_>,
-        solution: &Solution<T>,
-    ) -> Result<Duration> {
+    fn time<T: Element>(&self, guard: &Guard<'_>, solution: &Solution) -> Result<Duration> {
         let stream = guard.stream();
         let [a, b, output] = self.shapes().map(|shape| stream.alloc_zeros(shape.span()));
         let (inputs, mut output): ([HipSlice<T>; 2], _) = ([a?, b?], output?);
-        let mut workspace = guard.scratch(solution.workspace_bytes())?;
+        let workspace = guard.scratch(solution.workspace_bytes())?;
         let mut run = || -> Result<_> {
             let inputs = inputs.each_ref().map(HipSlice::as_view);
-            let (output, workspace) = (output.as_view_mut(), workspace.as_view_mut());
             // SAFETY: the solution is this task's, and the buffers have just been sized for both.
-            unsafe { self.run(guard, solution, inputs, output, workspace) }?;
+            unsafe { self.run(guard, solution, inputs, output.as_view_mut(), &workspace) }?;
             Ok(stream.record_event(EventKind::Timing)?)
         };
         let (start, end) = (run()?, run()?);
@@ -280,19 +270,6 @@ fn candidates(profile: &Profile<'_>, offers: &[Offer]) -> Vec<Candidate> {
 
 /// Whether another solver could succeed where one failed with `error`.
 fn concerns_one_solver(error: &Error) -> bool {
-    matches!(
-        error,
-        Error::Call { .. }
-            | Error::NoAlgorithm { .. }
-            | Error::NoKernels { .. }
-            | Error::Hip(hip::Error::InvalidInput(_))
-    )
-}
-
-fn check_workspace<T>(bytes: usize) -> Result<()> {
-    crate::error::ensure!(
-        bytes / size_of::<T>() <= Shape::MAX_SPAN,
-        "the convolution needs a workspace of {bytes} bytes, more than MIOpen can index"
-    );
-    Ok(())
+    use ErrorKind::{InvalidInput, Unsupported};
+    matches!(error, Error::Call { .. }) || matches!(error.kind(), InvalidInput | Unsupported)
 }

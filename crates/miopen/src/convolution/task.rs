@@ -2,13 +2,13 @@
 
 use std::ffi::c_void;
 
-use hip::{HipView, HipViewMut};
+use hip::{HipSlice, HipView, HipViewMut};
 
-use super::direct::Direct;
+use super::flaws::Offer;
 use super::{Algorithm, Pass};
-use crate::convert::Converter;
+use crate::convert::converters;
 use crate::descriptor::{Descriptor, TensorDescriptor};
-use crate::handle::HandleGuard;
+use crate::guard::Guard;
 use crate::result::convolution::Problem;
 use crate::sys::miopenConvolutionDescriptor;
 use crate::window::PerAxis;
@@ -51,40 +51,36 @@ pub(super) struct Task<'a> {
 
 /// A compiled choice for a task.
 #[derive(Debug)]
-pub(super) enum Solution<T> {
+pub(super) enum Solution {
     /// One of MIOpen's solvers.
-    Solver(Solver),
-    /// A solution for `f32`, run on copies of tensors of a half type.
-    Widened {
-        widen: Converter<T, f32>,
-        solution: Box<Solution<f32>>,
-        narrow: Converter<f32, T>,
+    Solver {
+        offer: Offer,
+        workspace_bytes: usize,
+        tensors: [TensorDescriptor; 3],
     },
-    Direct(Direct<T>),
+    /// A solution for `f32`, run on copies of tensors of a half type.
+    Widened(Box<Solution>),
+    /// Our own kernel.
+    Direct,
 }
 
-#[derive(Debug)]
-pub(super) struct Solver {
-    pub(super) id: u64,
-    pub(super) algorithm: Algorithm,
-    pub(super) workspace_bytes: usize,
-    pub(super) tensors: [TensorDescriptor; 3],
-}
-
-impl<T> Solution<T> {
+impl Solution {
     pub(super) fn algorithm(&self) -> Algorithm {
         match self {
-            Self::Solver(solver) => solver.algorithm,
-            Self::Widened { solution, .. } => solution.algorithm(),
-            Self::Direct(_) => Algorithm::Direct,
+            Self::Solver { offer, .. } => offer.algorithm,
+            Self::Widened(solution) => solution.algorithm(),
+            Self::Direct => Algorithm::Direct,
         }
     }
 
     pub(super) fn workspace_bytes(&self) -> usize {
         match self {
-            Self::Solver(solver) => solver.workspace_bytes,
-            Self::Widened { solution, .. } => solution.workspace_bytes(),
-            Self::Direct(_) => 0,
+            Self::Solver {
+                workspace_bytes: bytes,
+                ..
+            } => *bytes,
+            Self::Widened(solution) => solution.workspace_bytes(),
+            Self::Direct => 0,
         }
     }
 }
@@ -117,48 +113,54 @@ impl Task<'_> {
 
     /// # Safety
     ///
-    /// `solution` must have been chosen for this task on this handle. The buffers must hold tensors
-    /// of its [shapes](Self::shapes), and the workspace that it needs.
+    /// `solution` must have been chosen for this task and `T` on this handle. The buffers must hold tensors
+    /// of its [shapes](Self::shapes).
     pub(super) unsafe fn run<T: Element>(
         &self,
-        guard: &HandleGuard<'_>,
-        solution: &Solution<T>,
+        guard: &Guard<'_>,
+        solution: &Solution,
         inputs: [HipView<'_, T>; 2],
         output: HipViewMut<'_, T>,
-        workspace: HipViewMut<'_, u8>,
+        workspace: &HipSlice<u8>,
     ) -> Result<()> {
         match solution {
-            Solution::Solver(solver) => {
+            Solution::Solver { offer, tensors, .. } => {
                 let mut operation = guard.operation();
                 let inputs = inputs.map(|input| operation.work.read_view(input).cast::<c_void>());
                 let output = operation.work.write_view(output).cast();
-                let workspace = operation.write_bytes(workspace);
-                let (problem, id) = (self.problem(&solver.tensors), solver.id);
-                // SAFETY: the caller's promise, and the descriptors are those that were compiled for.
-                operation.submit(|handle| unsafe {
-                    for_pass!(
-                        self.pass,
-                        run(handle, problem, inputs, output, workspace, id)
-                    )
+                let space = operation.workspace(workspace, solution.workspace_bytes());
+                let (pass, problem, id) = (self.pass, self.problem(tensors), offer.id);
+                // A solver may compile more when it first runs.
+                let settings = (id, T::NAME, self.shapes(), &self.geometry.settings);
+                // SAFETY: the buffers hold the tensors that were described when `id` was compiled.
+                operation.submit(settings, |handle| unsafe {
+                    for_pass!(pass, run(handle, problem, inputs, output, space, id))
                 })
             }
-            Solution::Widened {
-                widen,
-                solution,
-                narrow,
-            } => {
-                let [a, b, result] = self.shapes().map(|shape| guard.scratch(shape.span()));
+            Solution::Widened(solution) => {
+                let [widen, narrow] = converters::<T>(guard.context())?;
+                let copy = |shape: Shape| guard.scratch::<f32>(shape.span());
+                let [a, b, result] = self.shapes().map(copy);
                 let (mut copies, mut result) = ([a?, b?], result?);
-                for (input, copy) in inputs.into_iter().zip(&mut copies) {
-                    widen.run(guard, input, copy.as_view_mut())?;
-                }
+                let mut operation = guard.operation();
+                let widened = inputs.into_iter().zip(&mut copies).map(|(from, to)| {
+                    let (len, work) = (to.len(), &mut operation.work);
+                    (work.read_view(from), work.write(to), len)
+                });
+                let widened = Vec::from_iter(widened);
+                // SAFETY: each input is declared, and at least as long as its copy.
+                operation.submit_kernels(|queue| unsafe { queue.convert(&widen, widened) })?;
                 let copies = copies.each_ref().map(|copy| copy.as_view());
-                // SAFETY: the copies have the task's shapes, and the workspace is this solution's.
+                // SAFETY: the copies have the task's shapes, and the solution is for `f32`.
                 unsafe { self.run(guard, solution, copies, result.as_view_mut(), workspace) }?;
-                narrow.run(guard, result.as_view(), output)
+                let mut operation = guard.operation();
+                let work = &mut operation.work;
+                let narrowed = [(work.read(&result), work.write_view(output), result.len())];
+                // SAFETY: the output is declared, and at least as long as its copy.
+                operation.submit_kernels(|queue| unsafe { queue.convert(&narrow, narrowed) })
             }
-            // SAFETY: the caller's promise.
-            Solution::Direct(direct) => unsafe { direct.run(guard, inputs, output) },
+            // SAFETY: the caller's buffers hold tensors of the task's shapes.
+            Solution::Direct => unsafe { self.run_direct(guard, inputs, output) },
         }
     }
 }

@@ -1,16 +1,14 @@
 use std::marker::PhantomData;
 
 use hip::HipView;
-use rocm_kernels::grid_stride;
 
 use super::compiled::Fusion;
-use super::{Ending, OwnKernel};
 use crate::descriptor::TensorDescriptor;
-use crate::handle::lock;
+use crate::layers::NORMALIZE;
 use crate::result::fusion as raw;
 use crate::{
     Activation, Affine, BatchNorm, Element, Miopen, Result, Shape, Statistics, TensorView,
-    TensorViewMut,
+    TensorViewMut, kernel,
 };
 
 /// MIOpen's kernel has a row of workgroups for each channel, and gfx12 runs only so many rows.
@@ -36,27 +34,12 @@ const MOST_FUSED_CHANNELS: usize = 65_535;
 #[derive(Debug)]
 pub struct BatchNormActivationPlan<T> {
     miopen: Miopen,
-    kernel: Kernel,
+    norm: BatchNorm,
+    activation: Activation,
     shape: Shape,
-    parameters: usize,
-    epsilon: f64,
+    /// Without it, the kernel is ours.
+    fusion: Option<Fusion>,
     element: PhantomData<T>,
-}
-
-#[derive(Debug)]
-enum Kernel {
-    Miopen(Box<Fusion>),
-    Own(OwnKernel),
-}
-
-#[repr(C)]
-struct Normalized<T> {
-    x: *const T,
-    y: *mut T,
-    affine: [*const f32; 2],
-    statistics: [*const f32; 2],
-    epsilon: f32,
-    ending: Ending,
 }
 
 impl Miopen {
@@ -74,29 +57,23 @@ impl Miopen {
     ) -> Result<BatchNormActivationPlan<T>> {
         x.check_row_major("x")?;
         let (data, each) = norm.arrange(x)?;
-        let mut fusion = None;
+        let (guard, mut fusion) = (self.guard()?, None);
         if data.dims()[1] <= MOST_FUSED_CHANNELS {
-            let parameters = TensorDescriptor::new::<f32>(&each)?;
+            let each = TensorDescriptor::new::<f32>(&each)?;
             // SAFETY: the plan and the descriptor are live, and it copies that.
-            fusion = Fusion::compile::<T>(self, [data; 2], activation, |plan| unsafe {
-                Ok(vec![raw::add_batch_norm(
-                    plan,
-                    norm.mode,
-                    parameters.raw(),
-                )?])
+            fusion = Fusion::compile::<T>(&guard, [data; 2], activation, |plan| unsafe {
+                Ok(vec![raw::add_batch_norm(plan, norm.mode, each.raw())?])
             })?;
         }
-        let own = || OwnKernel::new::<T>(self.context(), "normalize", x, each.span(), activation);
-        let kernel = match fusion {
-            Some(fusion) => Kernel::Miopen(fusion.into()),
-            None => Kernel::Own(own()?),
-        };
+        if fusion.is_none() {
+            kernel::load::<T>(&NORMALIZE, "infer", self.context())?;
+        }
         Ok(BatchNormActivationPlan {
             miopen: self.clone(),
-            kernel,
+            norm,
+            activation,
             shape: *x,
-            parameters: each.span(),
-            epsilon: norm.epsilon,
+            fusion,
             element: PhantomData,
         })
     }
@@ -118,42 +95,21 @@ impl<T: Element> BatchNormActivationPlan<T> {
     ) -> Result<()> {
         x.shape().check_is("x", &self.shape)?;
         y.shape().check_is("y", &self.shape)?;
-        let guard = self.miopen.lock()?;
-        let mut workspace;
+        let (guard, norm) = (self.miopen.guard()?, self.norm);
+        let fusion = self.fusion.as_ref();
+        let Some(fusion) = fusion.filter(|_| !guard.would_replay_wrongly()) else {
+            return norm.infer(&guard, x, affine, statistics, self.activation, y);
+        };
+        let guard = guard.with_workspace(fusion.workspace_bytes())?;
+        let len = norm.arrange(&self.shape)?.1.span();
         let mut operation = guard.operation();
-        let affine = affine.read(&mut operation, self.parameters)?;
-        let statistics = statistics.read(&mut operation, self.parameters)?;
-        match &self.kernel {
-            Kernel::Miopen(fusion) => {
-                workspace = lock(&fusion.workspace);
-                // SAFETY: this is the one step, and its buffers are declared and of the planned size.
-                unsafe {
-                    fusion.execute(operation, workspace.as_view_mut(), x, y, |arguments| {
-                        raw::set_batch_norm(
-                            arguments,
-                            fusion.steps[0],
-                            affine,
-                            statistics,
-                            self.epsilon,
-                        )
-                    })
-                }
-            }
-            Kernel::Own(kernel) => {
-                let argument = Normalized {
-                    x: operation.work.read_view(x.data()),
-                    y: operation.work.write_view(y.into_data()),
-                    affine,
-                    statistics,
-                    epsilon: self.epsilon as f32,
-                    ending: kernel.ending,
-                };
-                let config = grid_stride(self.shape.span());
-                // SAFETY: the tensors and parameters have the sizes that the kernel was set up for.
-                operation.submit_kernels(|queue| unsafe {
-                    queue.launch(&kernel.function, config, &argument)
-                })
-            }
+        let affine = affine.read(&mut operation, len)?;
+        let statistics = statistics.read(&mut operation, len)?;
+        // SAFETY: this is the one step, and its buffers are declared and of the planned size.
+        unsafe {
+            fusion.execute(operation, x, y, |arguments| {
+                raw::set_batch_norm(arguments, fusion.steps[0], affine, statistics, norm.epsilon)
+            })
         }
     }
 }

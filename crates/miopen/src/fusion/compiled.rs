@@ -1,15 +1,14 @@
 //! A fusion plan of MIOpen's.
 
-use std::sync::Mutex;
-
-use hip::interop::Retained;
-use hip::{HipSlice, HipViewMut};
+use hip::interop::{Retained, check_room_to_compile};
 
 use crate::descriptor::{Descriptor, TensorDescriptor};
+use crate::guard::Guard;
+use crate::layers::Formula;
 use crate::operation::Operation;
 use crate::result::fusion as raw;
 use crate::sys::*;
-use crate::{Activation, Element, Error, Miopen, Result, Shape, TensorView, TensorViewMut};
+use crate::{Activation, Element, Error, Result, Shape, TensorView, TensorViewMut};
 
 /// A compiled plan whose last step is an activation.
 #[derive(Debug)]
@@ -19,47 +18,44 @@ pub(super) struct Fusion {
     /// They belong to the plan.
     pub(super) steps: Vec<miopenFusionOpDescriptor_t>,
     activation: [f64; 3],
-    x: Shape,
-    y: Shape,
-    /// Locked after the handle.
-    pub(super) workspace: Mutex<HipSlice<u8>>,
-    /// ROCm 6.4 takes none.
-    takes_workspace: bool,
+    shapes: [Shape; 2],
+    /// `None` in ROCm 6.4, which takes no workspace.
+    workspace_bytes: Option<usize>,
 }
 
-// SAFETY: the steps are parts of the plan, which is `Send`.
+// SAFETY: the pointers are to parts of the plan, which is `Send`.
 unsafe impl Send for Fusion {}
-// SAFETY: and `Sync`.
+// SAFETY: the pointers are to parts of the plan, which is `Sync`.
 unsafe impl Sync for Fusion {}
 
 impl Fusion {
-    /// `x` and `y` are row-major. `add_steps` adds those before the activation, which lead to `y`.
+    /// The `shapes` of the input and output are row-major. `add_steps` adds those before the activation.
     ///
     /// It gives `None` if MIOpen has no kernel for these steps, or none that is right for any data.
     pub(super) fn compile<T: Element>(
-        miopen: &Miopen,
-        [x, y]: [Shape; 2],
+        guard: &Guard<'_>,
+        shapes: [Shape; 2],
         activation: Activation,
         add_steps: impl FnOnce(miopenFusionPlanDescriptor_t) -> Result<Vec<miopenFusionOpDescriptor_t>>,
     ) -> Result<Option<Self>> {
         // The fused kernels share their code for activations with the plain ones.
-        if !activation.suits_miopen::<T>() {
+        if !activation.suits_miopen::<T>(guard) {
             return Ok(None);
         }
-        let (mode, activation) = activation.raw();
-        let input = TensorDescriptor::new::<T>(&x)?;
+        check_room_to_compile()?;
+        let Formula(mode, settings) = activation.formula();
+        let input = TensorDescriptor::new::<T>(&shapes[0])?;
         // SAFETY: the plan is new, this is its destructor, and it copies the descriptor.
         let plan = unsafe { Descriptor::own(raw::create(input.raw())?, raw::destroy) };
-        let plan = Retained::new(miopen.context(), plan);
+        let plan = Retained::new(guard.context(), plan);
         let mut steps = add_steps(plan.raw())?;
         // SAFETY: the plan is live.
         steps.push(unsafe { raw::add_activation(plan.raw(), mode) }?);
 
-        let guard = miopen.lock()?;
         let mut operation = guard.operation();
         operation.work.keep(&plan);
         // SAFETY: the plan is live. MIOpen times its kernels on memory that it allocates itself.
-        let compiled = operation.submit_alone("compiling a fusion plan", |handle| unsafe {
+        let compiled = operation.submit_alone("compiling a fusion plan", (), |handle| unsafe {
             raw::compile(handle, plan.raw())
         });
         if let Err(error @ (Error::NoAlgorithm { .. } | Error::Call { .. })) = &compiled {
@@ -67,56 +63,49 @@ impl Fusion {
             return Ok(None);
         }
         compiled?;
-        let takes_workspace = library()?.has_symbol("miopenExecuteFusionPlan_v2");
         // SAFETY: the handle is locked, and the plan is compiled.
         let size = |handle| unsafe { raw::workspace_size(handle, plan.raw()) };
-        let bytes = if takes_workspace {
-            guard.set_up(size)?
-        } else {
-            0
-        };
+        let takes_workspace = library()?.has_symbol("miopenExecuteFusionPlan_v2");
+        let workspace_bytes = takes_workspace.then(|| guard.set_up(size)).transpose()?;
         Ok(Some(Self {
             plan,
             steps,
-            activation,
-            x,
-            y,
-            workspace: Mutex::new(guard.workspace(bytes)?),
-            takes_workspace,
+            activation: settings.map(f64::from),
+            shapes,
+            workspace_bytes,
         }))
     }
 
+    pub(super) fn workspace_bytes(&self) -> usize {
+        self.workspace_bytes.unwrap_or(0)
+    }
+
+    /// The handle's workspace must be [long enough](Self::workspace_bytes).
+    ///
     /// # Safety
     ///
     /// `set_arguments` must set those of each step before the activation, to memory of the planned
-    /// size that `operation` has declared. `workspace` must be the plan's.
+    /// size that `operation` has declared.
     pub(super) unsafe fn execute<'a, T: Element>(
         &'a self,
         mut operation: Operation<'a>,
-        workspace: HipViewMut<'a, u8>,
         x: TensorView<'a, T>,
         y: TensorViewMut<'a, T>,
         set_arguments: impl FnOnce(miopenOperatorArgs_t) -> Result<()>,
     ) -> Result<()> {
-        let workspace = operation.write_bytes(workspace);
-        let (x, y) = (
-            operation.read(x.recast(self.x)?)?,
-            operation.write(y.recast(self.y)?)?,
-        );
+        let workspace = operation.workspace(operation.guard.workspace(), self.workspace_bytes());
+        let x = operation.input(x, &self.shapes[0])?;
+        let y = operation.output(y, &self.shapes[1])?;
         operation.work.keep(&self.plan);
         // SAFETY: the arguments are new, this is their destructor, and every step gets its own.
-        operation.submit(|handle| unsafe {
-            let arguments = Descriptor::own(raw::create_arguments()?, raw::destroy_arguments);
-            set_arguments(arguments.raw())?;
-            raw::set_activation(
-                arguments.raw(),
-                self.steps[self.steps.len() - 1],
-                self.activation,
-            )?;
-            let (plan, arguments) = (self.plan.raw(), arguments.raw());
-            match self.takes_workspace {
-                true => raw::execute_with_workspace(handle, plan, x, y, arguments, workspace),
-                false => raw::execute(handle, plan, x, y, arguments),
+        operation.submit("fusion", |handle| unsafe {
+            let owned = Descriptor::own(raw::create_arguments()?, raw::destroy_arguments);
+            let (plan, arguments) = (self.plan.raw(), owned.raw());
+            set_arguments(arguments)?;
+            raw::set_activation(arguments, self.steps[self.steps.len() - 1], self.activation)?;
+            match self.workspace_bytes {
+                Some(_) => raw::execute_with_workspace(handle, plan, x, y, arguments, workspace),
+                None => raw::execute(handle, plan, x, y, arguments),
             }
         })
     }

@@ -1,15 +1,12 @@
 use hip::DevicePtr;
-use rocm_kernels::grid_stride;
 
 use super::compiled::Fusion;
-use super::{Ending, OwnKernel};
 use crate::descriptor::TensorDescriptor;
-use crate::handle::lock;
 use crate::result::fusion as raw;
-use crate::tensor::check_len;
+use crate::tensor::{BLEND, Source, check_len};
 use crate::{
-    Activation, Convolution, ConvolutionPlan, Element, Miopen, Result, Search, Shape, TensorView,
-    TensorViewMut,
+    Activation, BinaryOp, Convolution, ConvolutionPlan, Element, Miopen, Result, Search, Shape,
+    TensorView, TensorViewMut, kernel,
 };
 
 /// `activation(convolution(x, w) + bias)`, for fixed channels-first shapes.
@@ -43,14 +40,7 @@ pub struct ConvolutionBiasActivationPlan<T> {
 #[derive(Debug)]
 enum Kernels<T> {
     Fused(Box<Fusion>),
-    Separate(Box<ConvolutionPlan<T>>, OwnKernel),
-}
-
-#[repr(C)]
-struct Biased<T> {
-    y: *mut T,
-    bias: *const T,
-    ending: Ending,
+    Separate(Box<ConvolutionPlan<T>>, Activation),
 }
 
 /// Fusion. Making a plan may time kernels, so it can wait for the device, and fail during any
@@ -72,27 +62,24 @@ impl Miopen {
         w.check_row_major("w")?;
         let (x, w) = (Shape::new(x.dims())?, Shape::new(w.dims())?);
         let y = convolution.output_shape(&x, &w)?;
-        let channels = y.dims()[1];
         let mut fusion = None;
-        if x.rank() == 4 && !convolution.is_transposed() {
-            let (convolution, weights) =
-                (convolution.describe(&x)?, TensorDescriptor::new::<T>(&w)?);
-            let bias = TensorDescriptor::new::<T>(&Shape::new(&[1, channels, 1, 1])?)?;
+        if convolution.suits_fusion(&x, self.context().target().processor()) {
+            let (guard, convolution) = (self.guard()?, convolution.describe(&x)?);
+            let weights = TensorDescriptor::new::<T>(&w)?;
+            let bias = TensorDescriptor::new::<T>(&Shape::new(&[1, y.dims()[1], 1, 1])?)?;
             // SAFETY: the plan and the descriptors are live, and it copies them.
-            fusion = Fusion::compile::<T>(self, [x, y], activation, |plan| unsafe {
-                Ok(vec![
-                    raw::add_convolution(plan, convolution.raw(), weights.raw())?,
-                    raw::add_bias(plan, bias.raw())?,
-                ])
+            fusion = Fusion::compile::<T>(&guard, [x, y], activation, |plan| unsafe {
+                let first = raw::add_convolution(plan, convolution.raw(), weights.raw())?;
+                Ok(vec![first, raw::add_bias(plan, bias.raw())?])
             })?;
         }
         let kernels = match fusion {
             Some(fusion) => Kernels::Fused(fusion.into()),
-            None => Kernels::Separate(
-                self.convolution_plan(convolution, &x, &w, Search::Immediate)?
-                    .into(),
-                OwnKernel::new::<T>(self.context(), "add_bias", &y, channels, activation)?,
-            ),
+            None => {
+                kernel::load::<T>(&BLEND, "blend", self.context())?;
+                let plan = self.convolution_plan(convolution, &x, &w, Search::Immediate)?;
+                Kernels::Separate(plan.into(), activation)
+            }
         };
         Ok(ConvolutionBiasActivationPlan {
             miopen: self.clone(),
@@ -129,41 +116,32 @@ impl<T: Element> ConvolutionBiasActivationPlan<T> {
         check_len("bias", bias.len(), self.y.dims()[1])?;
         match &self.kernels {
             Kernels::Fused(fusion) => {
-                let guard = self.miopen.lock()?;
-                let mut workspace = lock(&fusion.workspace);
+                let guard = self
+                    .miopen
+                    .guard()?
+                    .with_workspace(fusion.workspace_bytes())?;
                 let mut operation = guard.operation();
-                let (w, bias) = (
-                    operation.work.read_view(w.data()),
-                    operation.work.read(bias),
-                );
+                let w = operation.work.read_view(w.data());
+                let bias = operation.work.read(bias);
                 // SAFETY: these are the two steps, and both buffers are declared and of the planned size.
                 unsafe {
-                    fusion.execute(operation, workspace.as_view_mut(), x, y, |arguments| {
+                    fusion.execute(operation, x, y, |arguments| {
                         raw::set_weights(arguments, fusion.steps[0], w.cast())?;
                         raw::set_bias(arguments, fusion.steps[1], bias.cast())
                     })
                 }
             }
-            Kernels::Separate(convolution, kernel) => {
+            Kernels::Separate(convolution, activation) => {
                 // A bias that cannot be used must be refused before `y` changes.
-                self.miopen.lock().and_then(|guard| {
+                self.miopen.guard().and_then(|guard| {
                     let mut probe = guard.work();
                     probe.read(bias);
                     probe.submit(|_| Ok(()))
                 })?;
                 convolution.forward(x, w, y.reborrow())?;
-                let guard = self.miopen.lock()?;
-                let mut operation = guard.operation();
-                let argument = Biased {
-                    y: operation.work.write_view(y.into_data()),
-                    bias: operation.work.read(bias),
-                    ending: kernel.ending,
-                };
-                let config = grid_stride(self.y.span());
-                // SAFETY: `y` has the shape that the kernel was set up for, with a bias for each channel.
-                operation.submit_kernels(|queue| unsafe {
-                    queue.launch(&kernel.function, config, &argument)
-                })
+                let each = Shape::new(&[1, bias.len(), 1, 1, 1][..self.y.rank()])?;
+                let (guard, bias) = (self.miopen.guard()?, (BinaryOp::Add, each.view(bias)?));
+                guard.blend([1.0, 1.0, 0.0], Source::Output, Some(bias), *activation, y)
             }
         }
     }

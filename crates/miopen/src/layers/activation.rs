@@ -1,17 +1,23 @@
 use std::ptr;
 
-use rocm_kernels::{KernelFile, grid_stride};
+use rocm_kernels::KernelFile;
 
 use crate::descriptor::Descriptor;
-use crate::element::is_f32;
+use crate::guard::Guard;
+use crate::kernel::kernel_file;
 use crate::result::layers as raw;
-use crate::sys::{miopenActivationDescriptor, miopenActivationMode_t as Mode};
-use crate::{Element, Miopen, Result, TensorView, TensorViewMut, faults};
+use crate::sys::miopenActivationMode_t as Mode;
+use crate::{Element, Miopen, Result, Shape, TensorView, TensorViewMut, faults};
 
-static KERNELS: KernelFile = KernelFile::new("activation.hip", include_str!("activation.hip"));
+static KERNELS: KernelFile = kernel_file!("activation.hip", "activation.h");
 
 /// How many elements a thread of our kernel takes at a time.
 const RUN: usize = 4;
+
+/// An activation as MIOpen and `activation.h` take it: a mode, and its alpha, beta and gamma.
+#[derive(Debug, Clone, Copy)]
+#[repr(C)]
+pub(crate) struct Formula(pub(crate) Mode, pub(crate) [f32; 3]);
 
 #[repr(C)]
 struct Operands<T> {
@@ -19,8 +25,7 @@ struct Operands<T> {
     y_and_dy: [*const T; 2],
     output: *mut T,
     count: u32,
-    mode: Mode,
-    settings: [f32; 3],
+    activation: Formula,
 }
 
 /// A function of one element.
@@ -76,8 +81,7 @@ pub enum Activation {
 }
 
 impl Activation {
-    /// MIOpen's mode, and its alpha, beta and gamma.
-    pub(crate) fn raw(self) -> (Mode, [f64; 3]) {
+    pub(crate) fn formula(self) -> Formula {
         let (mode, values) = match self {
             Self::Identity => (Mode::miopenActivationPASTHRU, [0.0; 3]),
             Self::Sigmoid => (Mode::miopenActivationLOGISTIC, [0.0; 3]),
@@ -97,28 +101,15 @@ impl Activation {
                 exponent,
             } => (Mode::miopenActivationPOWER, [shift, scale, exponent]),
         };
-        (mode, values.map(f64::from))
+        Formula(mode, values)
     }
 
-    /// Whether MIOpen's kernels, forwards and backwards, are right for any data.
-    pub(crate) fn suits_miopen<T: Element>(self) -> bool {
+    /// Whether MIOpen's kernels, forwards and backwards, are now right for any data.
+    pub(crate) fn suits_miopen<T: Element>(self, guard: &Guard<'_>) -> bool {
         let is_sound = matches!(self, Self::Identity | Self::Sigmoid | Self::Tanh);
-        (is_sound || !faults::ACTIVATION_EDGES.is_present())
-            && (is_f32::<T>() || !faults::HALF_ARITHMETIC.is_present())
-    }
-
-    fn describe(self) -> Result<Descriptor<miopenActivationDescriptor>> {
-        let (mode, values) = self.raw();
-        // SAFETY: the descriptor is new, and this is its destructor.
-        unsafe {
-            let activation = Descriptor::own(raw::create_activation()?, raw::destroy_activation);
-            raw::describe_activation(activation.raw(), mode, values)?;
-            Ok(activation)
-        }
+        (is_sound || !faults::ACTIVATION_EDGES.is_present()) && guard.suits_miopen::<T>()
     }
 }
-
-// MIOpen sees every tensor as one row, because of `faults::SHAPES_SHARE_A_KERNEL`.
 
 /// Activation functions. All tensors of a call have one dense shape, in any layout.
 impl Miopen {
@@ -134,7 +125,7 @@ impl Miopen {
         y: TensorViewMut<'_, T>,
     ) -> Result<()> {
         y.shape().check_is("y", &x.shape())?;
-        self.activate(activation, Some(x), y)
+        self.activate(activation, Some(x), None, y)
     }
 
     /// Computes `x = activation(x)`.
@@ -147,7 +138,7 @@ impl Miopen {
         activation: Activation,
         x: TensorViewMut<'_, T>,
     ) -> Result<()> {
-        self.activate(activation, None, x)
+        self.activate(activation, None, None, x)
     }
 
     /// Computes `dx` from `dy`, where `y = activation(x)`.
@@ -163,72 +154,54 @@ impl Miopen {
         dy: TensorView<'_, T>,
         dx: TensorViewMut<'_, T>,
     ) -> Result<()> {
-        let (shape, row) = (x.shape(), x.shape().flat("x")?);
-        let (x, y) = (x.recast(row)?, y.expect("y", &shape, row)?);
-        let (dy, dx) = (dy.expect("dy", &shape, row)?, dx.expect("dx", &shape, row)?);
-        if !activation.suits_miopen::<T>() {
-            return self.launch_activation(activation, Some(x), Some([y, dy]), dx);
-        }
-        let activation = activation.describe()?;
-        let guard = self.lock()?;
-        let mut operation = guard.operation();
-        let (x, y) = (operation.read(x)?, operation.read(y)?);
-        let (dy, dx) = (operation.read(dy)?, operation.write(dx)?);
-        // SAFETY: the shapes are equal.
-        operation.submit(|handle| unsafe {
-            raw::activation_backward(handle, activation.raw(), x, y, dy, dx)
-        })
+        y.shape().check_is("y", &x.shape())?;
+        dy.shape().check_is("dy", &x.shape())?;
+        dx.shape().check_is("dx", &x.shape())?;
+        self.activate(activation, Some(x), Some([y, dy]), dx)
     }
 
-    /// With no `x`, `y` stands in for it.
+    /// Runs forwards, or backwards if it is given `y` and `dy`. With no `x`, `output` stands in for
+    /// it. The caller has checked that all have one shape.
     fn activate<T: Element>(
-        &self,
-        activation: Activation,
-        x: Option<TensorView<'_, T>>,
-        y: TensorViewMut<'_, T>,
-    ) -> Result<()> {
-        let row = y.shape().flat("x")?;
-        if !activation.suits_miopen::<T>() {
-            return self.launch_activation(activation, x, None, y);
-        }
-        let activation = activation.describe()?;
-        let guard = self.lock()?;
-        let mut operation = guard.operation();
-        let y = operation.write(y.recast(row)?)?;
-        let x = x.map_or(Ok((y.0, y.1.cast_const())), |x| {
-            operation.read(x.recast(row)?)
-        })?;
-        // SAFETY: the shapes are equal, and one thread reads and then writes each element.
-        operation
-            .submit(|handle| unsafe { raw::activation_forward(handle, activation.raw(), x, y) })
-    }
-
-    /// Runs our kernel, backwards if it is given `y` and `dy`. With no `x`, `output` stands in for it.
-    /// All have one dense shape.
-    fn launch_activation<T: Element>(
         &self,
         activation: Activation,
         x: Option<TensorView<'_, T>>,
         y_and_dy: Option<[TensorView<'_, T>; 2]>,
         output: TensorViewMut<'_, T>,
     ) -> Result<()> {
-        let (count, (mode, settings)) = (output.shape().span(), activation.raw());
-        let guard = self.lock()?;
-        let name = format!("activate<{}, {}>", T::NAME, y_and_dy.is_some());
-        let kernel = KERNELS.function(self.context(), &name)?;
+        output.shape().check_dense("x")?;
+        let (count, formula) = (output.shape().span(), activation.formula());
+        let pass = y_and_dy.map_or("forward", |_| "backward");
+        let guard = self.guard()?;
         let mut operation = guard.operation();
         let output = operation.work.write_view(output.into_data());
         let mut read = |tensor| operation.work.read_view(TensorView::data(&tensor));
-        let operands = Operands {
-            x: x.map_or(output, &mut read),
-            y_and_dy: y_and_dy.map_or([ptr::null(); 2], |both| both.map(read)),
-            output,
-            count: count as u32,
-            mode,
-            settings: settings.map(|setting| setting as f32),
-        };
-        let config = grid_stride(count.div_ceil(RUN));
-        // SAFETY: each tensor holds `count` elements, and one thread reads and then writes each.
-        operation.submit_kernels(|queue| unsafe { queue.launch(&kernel, config, &operands) })
+        let x = x.map_or(output.cast_const(), &mut read);
+        let y_and_dy = y_and_dy.map(|both| both.map(read));
+        if !activation.suits_miopen::<T>(&guard) {
+            let operands = Operands {
+                x,
+                y_and_dy: y_and_dy.unwrap_or([ptr::null(); 2]),
+                output,
+                count: count as u32,
+                activation: formula,
+            };
+            // SAFETY: each tensor holds `count` elements, and one thread reads and then writes each.
+            return unsafe {
+                operation.launch::<T>(&KERNELS, pass, count.div_ceil(RUN), &operands)
+            };
+        }
+        // MIOpen sees every tensor as one row, because of `faults::SHAPES_SHARE_A_KERNEL`.
+        let row = operation.describe::<T>(&Shape::new(&[1, 1, 1, count])?)?;
+        let (x, output) = ((row, x.cast()), (row, output.cast()));
+        // SAFETY: the descriptor is new, and this is its destructor. Each tensor holds the row.
+        operation.submit((pass, formula.0), |handle| unsafe {
+            let owned = Descriptor::own(raw::create_activation()?, raw::destroy_activation);
+            raw::describe_activation(owned.raw(), formula.0, formula.1.map(f64::from))?;
+            match y_and_dy.map(|both| both.map(|address| (row, address.cast()))) {
+                None => raw::activation_forward(handle, owned.raw(), x, output),
+                Some([y, dy]) => raw::activation_backward(handle, owned.raw(), x, y, dy, output),
+            }
+        })
     }
 }

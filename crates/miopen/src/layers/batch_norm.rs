@@ -1,17 +1,29 @@
 use std::marker::PhantomData;
-use std::ptr;
 
-use hip::{DevicePtr, HipSlice, HipView, HipViewMut};
-use rocm_kernels::grid_stride;
+use hip::{DevicePtr, HipView, HipViewMut};
 
-use super::normalize::{BackwardOperands, ForwardOperands, InferenceOperands, KERNELS, Line};
+use super::normalize::{Groups, Normalized};
+use super::{Formula, NORMALIZE};
 use crate::error::ensure;
+use crate::guard::Guard;
 use crate::result::layers as raw;
 use crate::sys::miopenBatchNormMode_t as Mode;
-use crate::tensor::{Fold, Walk, check_len};
+use crate::tensor::Walk;
 use crate::{
-    Affine, Element, Layout, Miopen, Result, Shape, Statistics, TensorView, TensorViewMut, faults,
+    Activation, Affine, Element, Layout, Miopen, Result, Shape, Statistics, TensorView,
+    TensorViewMut, faults,
 };
+
+#[repr(C)]
+struct InferenceOperands<T> {
+    x: *const T,
+    y: *mut T,
+    parameters: [[*const f32; 2]; 2],
+    channels: Walk,
+    count: u32,
+    epsilon: f32,
+    activation: Formula,
+}
 
 /// The settings of a batch normalisation.
 ///
@@ -54,46 +66,60 @@ impl BatchNorm {
         Self { momentum, ..self }
     }
 
-    /// `data` as it lies in memory: three row-major axes, with a statistic for each place on the
-    /// second. It is a shape that [`arrange`](Self::arrange) gave.
-    fn around_statistics(self, data: &Shape) -> Result<[usize; 3]> {
-        let axis = if self.mode == Mode::miopenBNPerActivation {
-            3
-        } else {
-            1
-        };
-        let seen = data.around("x", axis)?;
-        Ok([0, 1, 2].map(|axis| seen.dims()[axis]))
-    }
-
-    /// The shapes that MIOpen is to see, of the data and of each parameter.
-    pub(crate) fn arrange(self, x: &Shape) -> Result<(Shape, Shape)> {
+    /// `x` as it lies in memory: three row-major axes, with a statistic for each place on the second.
+    fn around_statistics(self, x: &Shape) -> Result<[usize; 3]> {
         ensure!(
             x.rank() >= 2,
             "batch normalisation needs a batch and channels, not {x}"
         );
-        let layout = x.check_layout("x")?;
-        let (n, c) = (x.dims()[0], x.dims()[1]);
-        let positions = x.span() / n / c;
-        if self.mode == Mode::miopenBNPerActivation {
-            let sample = c * positions;
-            return Ok((
-                Shape::new(&[n, 1, 1, sample])?,
-                Shape::new(&[1, 1, 1, sample])?,
-            ));
+        x.check_layout("x")?;
+        match self.mode {
+            Mode::miopenBNPerActivation => Ok([x.dims()[0], x.span() / x.dims()[0], 1]),
+            _ => x.around("x", 1),
         }
-        let layout = if x.has_layout(Layout::ChannelsFirst) {
-            Layout::ChannelsFirst
-        } else {
-            layout
+    }
+
+    /// The shapes that MIOpen is to see, of the data and of each parameter.
+    pub(crate) fn arrange(self, x: &Shape) -> Result<(Shape, Shape)> {
+        let ([_, len, _], n) = (self.around_statistics(x)?, x.dims()[0]);
+        if self.mode == Mode::miopenBNPerActivation {
+            return Ok((Shape::new(&[n, 1, 1, len])?, Shape::new(&[1, 1, 1, len])?));
+        }
+        let layout = match x.has_layout(Layout::ChannelsFirst) {
+            true => Layout::ChannelsFirst,
+            false => Layout::ChannelsLast,
         };
-        let width = if x.rank() > 2 {
-            x.dims()[x.rank() - 1]
-        } else {
-            1
+        let width = x.dims()[2..].last().map_or(1, |&width| width);
+        let data = Shape::with_layout(&[n, len, x.span() / n / len / width, width], layout)?;
+        Ok((data, Shape::with_layout(&[1, len, 1, 1], layout)?))
+    }
+
+    /// Runs our kernel for inference, which ends in `activation`.
+    pub(crate) fn infer<T: Element>(
+        self,
+        guard: &Guard<'_>,
+        x: TensorView<'_, T>,
+        affine: Affine<HipView<'_, f32>>,
+        statistics: Statistics<HipView<'_, f32>>,
+        activation: Activation,
+        y: TensorViewMut<'_, T>,
+    ) -> Result<()> {
+        let ([outer, len, inner], count) = (self.around_statistics(&x.shape())?, x.shape().span());
+        let mut operation = guard.operation();
+        let operands = InferenceOperands {
+            x: operation.work.read_view(x.data()),
+            y: operation.write("y", &x.shape(), y)?,
+            parameters: [
+                affine.read(&mut operation, len)?,
+                statistics.read(&mut operation, len)?,
+            ],
+            channels: Walk::new(&[(outer, 0), (len, 1), (inner, 0)]),
+            count: count as u32,
+            epsilon: self.epsilon as f32,
+            activation: activation.formula(),
         };
-        let data = Shape::with_layout(&[n, c, positions / width, width], layout)?;
-        Ok((data, Shape::with_layout(&[1, c, 1, 1], layout)?))
+        // SAFETY: the shapes are equal and dense, and each parameter has `len` elements.
+        unsafe { operation.launch::<T>(&NORMALIZE, "infer", count, &operands) }
     }
 }
 
@@ -109,13 +135,7 @@ fn has_tall_grid(data: &Shape) -> bool {
 
 /// What [`Miopen::batch_norm_training`] saved: its settings, and the statistics of its batch.
 #[derive(Debug)]
-pub struct BatchNormState<T> {
-    miopen: Miopen,
-    norm: BatchNorm,
-    shape: Shape,
-    saved: HipSlice<Line>,
-    element: PhantomData<T>,
-}
+pub struct BatchNormState<T>(Normalized, PhantomData<T>);
 
 /// Batch normalisation.
 impl Miopen {
@@ -133,46 +153,23 @@ impl Miopen {
         statistics: Statistics<HipView<'_, f32>>,
         y: TensorViewMut<'_, T>,
     ) -> Result<()> {
-        let shape = x.shape();
-        let (data, each) = norm.arrange(&shape)?;
-        let guard = self.lock()?;
-        let own_kernel = (has_tall_grid(&data) && faults::TALL_INFERENCE_GRID.is_present())
-            .then(|| KERNELS.function(self.context(), &format!("infer<{}>", T::NAME)))
-            .transpose()?;
+        let (data, each) = norm.arrange(&x.shape())?;
+        let guard = self.guard()?;
+        if has_tall_grid(&data) && faults::TALL_INFERENCE_GRID.is_present()
+            || guard.would_replay_wrongly()
+        {
+            return norm.infer(&guard, x, affine, statistics, Activation::Identity, y);
+        }
+        y.shape().check_is("y", &x.shape())?;
         let mut operation = guard.operation();
-        let x = operation.read(x.recast(data)?)?;
-        let y = operation.write(y.expect("y", &shape, data)?)?;
+        let (x, y) = (operation.input(x, &data)?, operation.output(y, &data)?);
         let affine = affine.read(&mut operation, each.span())?;
         let statistics = statistics.read(&mut operation, each.span())?;
-        if let Some(kernel) = own_kernel {
-            let [outer, len, inner] = norm.around_statistics(&data)?;
-            let operands = InferenceOperands::<T> {
-                x: x.1.cast(),
-                y: y.1.cast(),
-                affine,
-                statistics,
-                channels: Walk::new(&[(outer, 0), (len, 1), (inner, 0)]),
-                count: data.span() as u32,
-                epsilon: norm.epsilon as f32,
-            };
-            let config = grid_stride(data.span());
-            // SAFETY: the shapes are equal and dense, and each parameter has `len` elements.
-            return operation
-                .submit_kernels(|queue| unsafe { queue.launch(&kernel, config, &operands) });
-        }
         let each = operation.describe::<f32>(&each)?;
+        let BatchNorm { mode, epsilon, .. } = norm;
         // SAFETY: the shapes are equal and dense, and each parameter has the described length.
-        operation.submit(|handle| unsafe {
-            raw::batch_norm_inference(
-                handle,
-                norm.mode,
-                x,
-                y,
-                each,
-                affine,
-                statistics,
-                norm.epsilon,
-            )
+        operation.submit(("batch norm", mode), |handle| unsafe {
+            raw::batch_norm_inference(handle, mode, x, y, each, affine, statistics, epsilon)
         })
     }
 
@@ -191,39 +188,14 @@ impl Miopen {
         y: TensorViewMut<'_, T>,
     ) -> Result<BatchNormState<T>> {
         let shape = x.shape();
-        let (data, each) = norm.arrange(&shape)?;
+        let lens @ [outer, _, inner] = norm.around_statistics(&shape)?;
         ensure!(
-            data.span() > each.span(),
+            outer * inner > 1,
             "{shape} has one value for each statistic, and so no variance"
         );
-        y.shape().check_is("y", &shape)?;
-        let (guard, len) = (self.lock()?, each.span());
-        let class = format!("Normalize<{}, f32, false>", T::NAME);
-        let fold = Fold::around_middle(norm.around_statistics(&data)?);
-        let mut fold = fold.prepare(&guard, &KERNELS, &class)?;
-        let mut saved = guard.scratch(len)?;
-        let mut operation = guard.operation();
-        let fold = fold.declare(&mut operation);
-        let operands = ForwardOperands {
-            x: operation.work.read_view(x.data()),
-            y: operation.work.write_view(y.into_data()),
-            affine: affine.read(&mut operation, len)?,
-            saved: operation.work.write(&mut saved),
-            running: running.map_or(Ok([ptr::null_mut(); 2]), |running| {
-                running.write(&mut operation, len)
-            })?,
-            momentum: norm.momentum,
-            epsilon: norm.epsilon,
-        };
-        // SAFETY: the shapes are equal and dense, and all else has an element for each group.
-        operation.submit_kernels(|queue| unsafe { fold.launch(&queue, operands) })?;
-        Ok(BatchNormState {
-            miopen: self.clone(),
-            norm,
-            shape,
-            saved,
-            element: PhantomData,
-        })
+        let (groups, running) = (Groups::Batch(lens), running.zip(Some(norm.momentum)));
+        let saved = Normalized::forward(self, groups, norm.epsilon, x, affine, running, y)?;
+        Ok(BatchNormState(saved, PhantomData))
     }
 }
 
@@ -242,26 +214,6 @@ impl<T: Element> BatchNormState<T> {
         dx: TensorViewMut<'_, T>,
         gradients: Affine<HipViewMut<'_, f32>>,
     ) -> Result<()> {
-        let (data, each) = self.norm.arrange(&self.shape)?;
-        check_len("scale", scale.len(), each.span())?;
-        x.shape().check_is("x", &self.shape)?;
-        dy.shape().check_is("dy", &self.shape)?;
-        dx.shape().check_is("dx", &self.shape)?;
-        let guard = self.miopen.lock()?;
-        let class = format!("NormalizeBackward<{}, f32, false>", T::NAME);
-        let fold = Fold::around_middle(self.norm.around_statistics(&data)?);
-        let mut fold = fold.prepare(&guard, &KERNELS, &class)?;
-        let mut operation = guard.operation();
-        let fold = fold.declare(&mut operation);
-        let operands = BackwardOperands {
-            x: operation.work.read_view(x.data()),
-            dy: operation.work.read_view(dy.data()),
-            dx: operation.work.write_view(dx.into_data()),
-            scale: operation.work.read(scale),
-            gradients: gradients.write(&mut operation, each.span())?,
-            saved: operation.work.read(&self.saved),
-        };
-        // SAFETY: shapes and lengths are those of the forward pass, which wrote the lines.
-        operation.submit_kernels(|queue| unsafe { fold.launch(&queue, operands) })
+        self.0.backward(x, scale.as_view(), dy, dx, gradients)
     }
 }

@@ -39,14 +39,12 @@ pub struct CtcTarget<'a> {
 impl CtcTarget<'_> {
     fn check(&self, index: usize, [time, _, classes]: [usize; 3], blank: u32) -> Result<()> {
         let Self { labels, steps } = *self;
-        let wrong = labels
-            .iter()
-            .find(|&&label| label == blank || label as usize >= classes);
-        ensure!(
-            wrong.is_none(),
-            "target {index} has the label {}, which is the blank or not one of {classes} classes",
-            wrong.unwrap_or(&blank)
-        );
+        for &label in labels {
+            ensure!(
+                label != blank && (label as usize) < classes,
+                "target {index} has the label {label}, which is the blank or not one of {classes} classes"
+            );
+        }
         let repeats = labels.windows(2).filter(|pair| pair[0] == pair[1]).count();
         let needed = (labels.len() + repeats).max(1);
         ensure!(
@@ -79,27 +77,22 @@ impl Miopen {
         gradient: TensorViewMut<'_, f32>,
     ) -> Result<()> {
         let shape = logits.shape();
-        check(&shape, blank, targets)?;
+        let dims @ [time, batch, _] = check(&shape, blank, targets)?;
         gradient.shape().check_is("gradient", &shape)?;
         check_len("losses", losses.len(), targets.len())?;
         let normalize = KERNELS.function(self.context(), "normalize")?;
         let align = KERNELS.function(self.context(), "align")?;
-        let (mut labels, mut entries) = (Vec::new(), Vec::new());
+        let (mut labels, mut entries, mut width) = (Vec::new(), Vec::new(), 1);
         for target in targets {
             // A target has no more labels than steps, so all of these fit.
             entries.push([labels.len(), target.labels.len(), target.steps].map(|n| n as u32));
             labels.extend_from_slice(target.labels);
+            width = width.max(2 * target.labels.len() + 1);
         }
-        let dims @ [time, batch, _] = [0, 1, 2].map(|axis| shape.dims()[axis]);
-        let width = targets
-            .iter()
-            .fold(1, |width, target| width.max(2 * target.labels.len() + 1));
 
-        let guard = self.lock()?;
+        let guard = self.guard()?;
         // A graph could not copy the targets from the host.
-        let mut probe = guard.work();
-        probe.not_capturable("a CTC loss");
-        probe.submit(|_| Ok::<_, hip::Error>(()))?;
+        guard.refuse_capture("a CTC loss")?;
         let stream = guard.stream();
         let (labels, entries) = (stream.clone_htod(&labels)?, stream.clone_htod(&entries)?);
         let mut normalizers = guard.scratch(time * batch)?;
@@ -128,7 +121,8 @@ impl Miopen {
     }
 }
 
-fn check(logits: &Shape, blank: u32, targets: &[CtcTarget<'_>]) -> Result<()> {
+/// Returns the time, the batch and the classes.
+fn check(logits: &Shape, blank: u32, targets: &[CtcTarget<'_>]) -> Result<[usize; 3]> {
     ensure!(
         logits.rank() == 3,
         "`logits` must be [time, batch, classes], not {logits}"
@@ -143,5 +137,5 @@ fn check(logits: &Shape, blank: u32, targets: &[CtcTarget<'_>]) -> Result<()> {
     for (index, target) in targets.iter().enumerate() {
         target.check(index, dims, blank)?;
     }
-    Ok(())
+    Ok(dims)
 }

@@ -18,8 +18,7 @@ __device__ Words philox(u64 key, u64 low, u64 high) {
 }
 
 struct Replays {
-    u64 *finished;
-    u64 *current;
+    u64 *finished, *current;
 };
 
 // One thread runs this, ahead of each captured `draw`.
@@ -29,34 +28,24 @@ template <typename T> struct Masking {
     const T *from;
     T *to;
     u8 *mask;
-    u64 len;
+    u32 len;
     f32 scale;
+    // The rest is only for `draw`. An element is dropped if its word is less than the threshold.
+    u64 seed, threshold;
+    const u64 *replay;  // Null outside a graph.
 
-    __device__ void apply(u64 i, bool is_kept) const {
-        to[i] = T(is_kept ? f32(from[i]) * scale : 0.0f);
-    }
-};
-
-template <typename T> struct Draw {
-    Masking<T> masking;
-    u64 seed;
-    // An element is dropped if its word is less.
-    u64 threshold;
-    // Null outside a graph.
-    const u64 *replay;
+    __device__ void apply(u64 i, bool is_kept) const { to[i] = T(is_kept ? f32(from[i]) * scale : 0.0f); }
 };
 
 // Each thread takes four elements at a time.
-template <typename T> __global__ void draw(Draw<T> d) {
-    u64 len = d.masking.len, replay = d.replay ? *d.replay : 0;
-    for (u64 quad = thread_index(); 4 * quad < len; quad += thread_count()) {
-        Words words = philox(d.seed, quad, replay);
-        for (u32 lane = 0; lane < 4; lane++) {
-            u64 i = 4 * quad + lane;
-            if (i >= len) break;
-            bool is_kept = words.at[lane] >= d.threshold;
-            d.masking.mask[i] = is_kept;
-            d.masking.apply(i, is_kept);
+template <typename T> __global__ void draw(Masking<T> m) {
+    u64 replay = m.replay ? *m.replay : 0;
+    for (u64 quad = thread_index(); 4 * quad < m.len; quad += thread_count()) {
+        Words words = philox(m.seed, quad, replay);
+        for (u32 lane = 0; lane < 4 && 4 * quad + lane < m.len; lane++) {
+            bool is_kept = words.at[lane] >= m.threshold;
+            m.mask[4 * quad + lane] = is_kept;
+            m.apply(4 * quad + lane, is_kept);
         }
     }
 }

@@ -4,10 +4,10 @@ use std::marker::PhantomData;
 use std::ptr;
 
 use hip::{HipSlice, LaunchConfig};
-use rocm_kernels::{KernelFile, grid_stride};
+use rocm_kernels::KernelFile;
 
 use crate::error::ensure;
-use crate::handle::HandleGuard;
+use crate::guard::Guard;
 use crate::{Element, Miopen, Result, Shape, TensorView, TensorViewMut};
 
 static KERNELS: KernelFile = KernelFile::new("dropout.hip", include_str!("dropout.hip"));
@@ -17,13 +17,8 @@ struct Masking<T> {
     from: *const T,
     to: *mut T,
     mask: *mut u8,
-    len: usize,
+    len: u32,
     scale: f32,
-}
-
-#[repr(C)]
-struct Draw<T> {
-    masking: Masking<T>,
     seed: u64,
     threshold: u64,
     replay: *const u64,
@@ -65,30 +60,26 @@ impl Miopen {
         );
         let (shape, len) = (x.shape(), x.shape().span());
         shape.check_dense("x")?;
-        y.shape().check_is("y", &shape)?;
-        let draw = KERNELS.function(self.context(), &format!("draw<{}>", T::NAME))?;
         let scale = (1.0 - f64::from(rate)).recip() as f32;
 
-        let guard = self.lock()?;
+        let guard = self.guard()?;
         let replay = count_replays(&guard)?;
         let mut mask = guard.scratch(len)?;
         let mut operation = guard.operation();
-        let work = &mut operation.work;
-        let argument = Draw {
-            masking: Masking {
-                from: work.read_view(x.data()),
-                to: work.write_view(y.into_data()),
-                mask: work.write(&mut mask),
-                len,
-                scale,
-            },
+        let argument = Masking {
+            from: operation.work.read_view(x.data()),
+            to: operation.write("y", &shape, y)?,
+            mask: operation.work.write(&mut mask),
+            len: len as u32,
+            scale,
             seed,
             threshold: (f64::from(rate) * (1u64 << 32) as f64) as u64,
-            replay: replay.as_ref().map_or(ptr::null(), |it| work.read(it)),
+            replay: replay
+                .as_ref()
+                .map_or(ptr::null(), |it| operation.work.read(it)),
         };
-        let config = grid_stride(len.div_ceil(4));
         // SAFETY: both tensors and the mask hold `len` elements, and `replay` is null or holds one.
-        operation.submit_kernels(|queue| unsafe { queue.launch(&draw, config, &argument) })?;
+        unsafe { operation.launch::<T>(&KERNELS, "draw", len.div_ceil(4), &argument) }?;
         Ok(DropoutState {
             miopen: self.clone(),
             scale,
@@ -100,13 +91,11 @@ impl Miopen {
 }
 
 /// During a capture, returns a number that each launch of the graph sets to the count of earlier ones.
-fn count_replays(guard: &HandleGuard<'_>) -> Result<Option<HipSlice<u64>>> {
-    // Work on the handle is what makes its stream part of the thread's capture.
-    guard.work().submit(|_| Ok::<_, hip::Error>(()))?;
+fn count_replays(guard: &Guard<'_>) -> Result<Option<HipSlice<u64>>> {
     if !guard.stream().is_capturing() {
         return Ok(None);
     }
-    let context = guard.stream().context();
+    let context = guard.context();
     let count = KERNELS.function(context, "count_replay")?;
     // The host zeroes pinned memory now. Zeroing device memory would be part of every launch.
     let mut finished = context.alloc_pinned::<u64>(1)?;
@@ -129,21 +118,19 @@ impl<T: Element> DropoutState<T> {
     ///
     /// Unless both have the shape of the forward pass, and as [every operation](crate#errors).
     pub fn backward(&self, dy: TensorView<'_, T>, dx: TensorViewMut<'_, T>) -> Result<()> {
-        dy.shape().check_is("dy", &self.shape)?;
-        dx.shape().check_is("dx", &self.shape)?;
-        let name = format!("reapply<{}>", T::NAME);
-        let reapply = KERNELS.function(self.miopen.context(), &name)?;
-        let guard = self.miopen.lock()?;
+        let guard = self.miopen.guard()?;
         let mut operation = guard.operation();
         let masking = Masking {
-            from: operation.work.read_view(dy.data()),
-            to: operation.work.write_view(dx.into_data()),
+            from: operation.read("dy", &self.shape, dy)?,
+            to: operation.write("dx", &self.shape, dx)?,
             mask: operation.work.read(&self.mask).cast_mut(),
-            len: self.mask.len(),
+            len: self.mask.len() as u32,
             scale: self.scale,
+            seed: 0,
+            threshold: 0,
+            replay: ptr::null(),
         };
-        let config = grid_stride(masking.len);
         // SAFETY: both tensors are as long as the mask, which this kernel only reads.
-        operation.submit_kernels(|queue| unsafe { queue.launch(&reapply, config, &masking) })
+        unsafe { operation.launch::<T>(&KERNELS, "reapply", self.mask.len(), &masking) }
     }
 }

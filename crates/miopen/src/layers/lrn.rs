@@ -2,10 +2,9 @@ use std::marker::PhantomData;
 use std::ptr;
 
 use hip::HipSlice;
-use rocm_kernels::{KernelFile, grid_stride};
+use rocm_kernels::KernelFile;
 
 use crate::error::ensure;
-use crate::sys::miopenLRNMode_t as Mode;
 use crate::{Element, Miopen, Result, Shape, TensorView, TensorViewMut};
 
 /// They stand in for MIOpen's because of [`LRN_SUMS`](crate::faults::LRN_SUMS).
@@ -43,7 +42,7 @@ struct Windows {
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[must_use]
 pub struct Lrn {
-    mode: Mode,
+    is_across_channels: bool,
     size: usize,
     alpha: f64,
     beta: f64,
@@ -54,7 +53,7 @@ impl Lrn {
     /// A window of `size` channels of a dense tensor.
     pub fn across_channels(size: usize) -> Self {
         Self {
-            mode: Mode::miopenLRNCrossChannel,
+            is_across_channels: true,
             size,
             alpha: 1e-4,
             beta: 0.75,
@@ -65,7 +64,7 @@ impl Lrn {
     /// A window of `size` by `size` positions of an NCHW tensor.
     pub fn within_channel(size: usize) -> Self {
         Self {
-            mode: Mode::miopenLRNWithinChannel,
+            is_across_channels: false,
             ..Self::across_channels(size)
         }
     }
@@ -92,9 +91,9 @@ impl Lrn {
             "an LRN's size is 1 to {MAX_SIZE}, not {size}"
         );
         ensure!(k > 0.0, "an LRN's `k` must be positive, not {k}");
-        let (plane, window) = if self.mode == Mode::miopenLRNCrossChannel {
-            let seen = x.around("x", 1)?;
-            ([seen.dims()[1], seen.dims()[2]], [size, 1])
+        let (plane, window) = if self.is_across_channels {
+            let [_, channels, inner] = x.around("x", 1)?;
+            ([channels, inner], [size, 1])
         } else {
             x.check_row_major("x")?;
             ensure!(
@@ -163,21 +162,18 @@ impl Miopen {
     ) -> Result<LrnState<T>> {
         let shape = x.shape();
         let windows = lrn.arrange(&shape)?;
-        y.shape().check_is("y", &shape)?;
-        let guard = self.lock()?;
-        let kernel = KERNELS.function(self.context(), &format!("forward<{}>", T::NAME))?;
+        let guard = self.guard()?;
         let mut roots = guard.scratch(if is_training { shape.span() } else { 0 })?;
         let mut operation = guard.operation();
         let operands = Operands {
             x: operation.work.read_view(x.data()),
             y_and_dy: [ptr::null(); 2],
-            output: operation.work.write_view(y.into_data()),
-            roots: operation.write_bytes(roots.as_view_mut()).0.cast(),
+            output: operation.write("y", &shape, y)?,
+            roots: operation.work.write(&mut roots),
             windows,
         };
-        let config = grid_stride(shape.span());
-        // SAFETY: both tensors hold the planes. There is a root for each element, or none is saved.
-        operation.submit_kernels(|queue| unsafe { queue.launch(&kernel, config, &operands) })?;
+        // SAFETY: both tensors hold the planes. There is a root for each element, or no buffer and so null.
+        unsafe { operation.launch::<T>(&KERNELS, "forward", shape.span(), &operands) }?;
         Ok(LrnState {
             miopen: self.clone(),
             windows,
@@ -201,22 +197,19 @@ impl<T: Element> LrnState<T> {
         dy: TensorView<'_, T>,
         dx: TensorViewMut<'_, T>,
     ) -> Result<()> {
-        x.shape().check_is("x", &self.shape)?;
-        y.shape().check_is("y", &self.shape)?;
-        dy.shape().check_is("dy", &self.shape)?;
-        dx.shape().check_is("dx", &self.shape)?;
-        let guard = self.miopen.lock()?;
-        let kernel = KERNELS.function(self.miopen.context(), &format!("backward<{}>", T::NAME))?;
+        let (guard, shape) = (self.miopen.guard()?, &self.shape);
         let mut operation = guard.operation();
         let operands = Operands {
-            x: operation.work.read_view(x.data()),
-            y_and_dy: [y, dy].map(|tensor| operation.work.read_view(tensor.data())),
-            output: operation.work.write_view(dx.into_data()),
+            x: operation.read("x", shape, x)?,
+            y_and_dy: [
+                operation.read("y", shape, y)?,
+                operation.read("dy", shape, dy)?,
+            ],
+            output: operation.write("dx", shape, dx)?,
             roots: operation.work.read(&self.roots).cast_mut(),
             windows: self.windows,
         };
-        let config = grid_stride(self.shape.span());
         // SAFETY: the shapes are that of the forward pass, which wrote the roots. This only reads them.
-        operation.submit_kernels(|queue| unsafe { queue.launch(&kernel, config, &operands) })
+        unsafe { operation.launch::<T>(&KERNELS, "backward", shape.span(), &operands) }
     }
 }

@@ -12,11 +12,13 @@ mod pooling;
 mod softmax;
 
 pub use self::activation::Activation;
+pub(crate) use self::activation::Formula;
 pub use self::batch_norm::{BatchNorm, BatchNormState};
 pub use self::ctc::CtcTarget;
 pub use self::dropout::DropoutState;
 pub use self::layer_norm::{LayerNorm, LayerNormState};
 pub use self::lrn::{Lrn, LrnState};
+pub(crate) use self::normalize::NORMALIZE;
 pub use self::parameters::{Affine, Statistics};
 pub use self::pooling::{Pooling, PoolingMode, PoolingState};
 pub use self::softmax::Softmax;

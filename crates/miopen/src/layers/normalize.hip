@@ -177,12 +177,13 @@ template <typename T> struct InferenceOperands {
     Walk channels;  // From the offset of an element to that of its parameters.
     u32 count;
     f32 epsilon;
+    Activation activation;
 };
 
 template <typename T> __global__ void infer(InferenceOperands<T> on) {
     for (u64 i = thread_index(); i < on.count; i += thread_count()) {
         u32 channel = on.channels.offset(i);
         f32 normalized = (f32(on.x[i]) - on.mean[channel]) * rsqrtf(on.variance[channel] + on.epsilon);
-        on.y[i] = T(normalized * on.scale[channel] + on.bias[channel]);
+        on.y[i] = T(on.activation.forward(fmaf(on.scale[channel], normalized, on.bias[channel])));
     }
 }

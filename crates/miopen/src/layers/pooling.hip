@@ -1,5 +1,6 @@
 #include "prelude.h"
 
+// In the order of `PoolingMode`.
 enum Mode : u32 { MAX, AVERAGE, AVERAGE_WITH_PADDING };
 
 struct Range {
@@ -36,15 +37,14 @@ struct Grid {
         return {plane / depth, plane % depth, row % height, pixel % width, i % inner};
     }
 
-    __device__ u32 offset(Place p) const {
-        return (((p.outer * depth + p.d) * height + p.h) * width + p.w) * inner + p.inner;
-    }
+    __device__ u32 position(Place p) const { return (p.d * height + p.h) * width + p.w; }
+    __device__ u32 offset(Place p) const { return (p.outer * depth * height * width + position(p)) * inner + p.inner; }
 };
 
 template <typename T> struct Pooling {
     const T *from;
     T *to;
-    // For each output, the offset of its maximum. The forward pass may be given null.
+    // For each output, the position of its maximum in the image. The forward pass may be given null.
     u32 *winners;
     // The number of elements of `to`.
     u64 len;
@@ -80,16 +80,15 @@ template <typename T> __global__ void forward(Pooling<T> p) {
             p.to[i] = T(f32(sum / p.divisor(out)));
             continue;
         }
-        u32 winner = p.inputs().offset({out.outer, d.start, h.start, w.start, out.inner});
-        f32 best = p.from[winner];
+        Place winner = {out.outer, d.start, h.start, w.start, out.inner};
+        f32 best = p.from[p.inputs().offset(winner)];
         for_each(out, d, h, w, [&](Place in) {
-            u32 at = p.inputs().offset(in);
-            f32 value = p.from[at];
+            f32 value = p.from[p.inputs().offset(in)];
             // The first NaN wins, and else the first of the largest.
-            if (best == best && !(value <= best)) best = value, winner = at;
+            if (best == best && !(value <= best)) best = value, winner = in;
         });
         p.to[i] = T(best);
-        if (p.winners) p.winners[i] = winner;
+        if (p.winners) p.winners[i] = p.inputs().position(winner);
     }
 }
 
@@ -101,7 +100,7 @@ template <typename T> __global__ void backward(Pooling<T> p) {
         for_each(in, d, h, w, [&](Place out) {
             u32 at = p.outputs().offset(out);
             if (p.mode != MAX) sum += f32(p.from[at]) / f32(p.divisor(out));
-            else if (p.winners[at] == i) sum += f32(p.from[at]);
+            else if (p.winners[at] == p.inputs().position(in)) sum += f32(p.from[at]);
         });
         p.to[i] = T(f32(sum));
     }

@@ -3,11 +3,11 @@
 use std::marker::PhantomData;
 
 use hip::HipSlice;
-use rocm_kernels::{KernelFile, grid_stride};
+use rocm_kernels::KernelFile;
 
 use crate::error::ensure;
 use crate::window::{PerAxis, positions, setting, spatial_axes};
-use crate::{Element, Layout, Miopen, Result, Shape, TensorView, TensorViewMut};
+use crate::{Element, Layout, Miopen, Reduction, Result, Shape, TensorView, TensorViewMut};
 
 static KERNELS: KernelFile = KernelFile::new("pooling.hip", include_str!("pooling.hip"));
 
@@ -70,10 +70,11 @@ impl Pooling {
     ///
     /// If the settings do not go with `x`.
     pub fn output_shape(&self, x: &Shape) -> Result<Shape> {
-        Ok(self.arrange(x)?.y)
+        Ok(self.arrange(x)?.0)
     }
 
-    fn arrange(&self, x: &Shape) -> Result<Problem> {
+    /// The shape of the result, and the windows that lead to it.
+    fn arrange(&self, x: &Shape) -> Result<(Shape, Windows)> {
         let (axes, layout) = (spatial_axes("pooling", x)?, x.check_layout("x")?);
         let window = setting("window", &self.window, axes, 1)?;
         let stride = setting("stride", &self.stride, axes, 1)?;
@@ -95,24 +96,15 @@ impl Pooling {
                 padding: padding[axis] as u32,
             };
         }
-        let inner = match layout {
-            Layout::ChannelsFirst => 1,
-            Layout::ChannelsLast => dims[1] as u32,
-        };
-        let mode = match self.mode {
-            PoolingMode::Max => 0,
-            PoolingMode::Average => 1,
-            PoolingMode::AverageWithPadding => 2,
-        };
-        Ok(Problem {
-            x: *x,
-            y: Shape::with_layout(&dims, layout)?,
-            windows: Windows {
-                volume,
-                inner,
-                mode,
+        let windows = Windows {
+            volume,
+            inner: match layout {
+                Layout::ChannelsFirst => 1,
+                Layout::ChannelsLast => dims[1] as u32,
             },
-        })
+            mode: self.mode as u32,
+        };
+        Ok((Shape::with_layout(&dims, layout)?, windows))
     }
 }
 
@@ -134,14 +126,10 @@ impl Axis {
         stride: 1,
         padding: 0,
     };
-}
 
-#[derive(Debug, Clone, Copy)]
-#[repr(C)]
-struct Windows {
-    volume: [Axis; 3],
-    inner: u32,
-    mode: u32,
+    fn is_one_window(&self) -> bool {
+        self.window == self.inputs && self.padding == 0
+    }
 }
 
 /// The kernels' `Pooling`.
@@ -154,19 +142,21 @@ struct Argument<T> {
     windows: Windows,
 }
 
-/// A pooling that has been checked against its input.
-#[derive(Debug, Clone)]
-struct Problem {
-    x: Shape,
-    y: Shape,
-    windows: Windows,
+#[derive(Debug, Clone, Copy)]
+#[repr(C)]
+struct Windows {
+    volume: [Axis; 3],
+    inner: u32,
+    mode: u32,
 }
 
 /// What [`Miopen::pooling_training`] saved: its geometry, and where each maximum was.
 #[derive(Debug)]
 pub struct PoolingState<T> {
     miopen: Miopen,
-    problem: Problem,
+    /// Those of `x` and `y`.
+    shapes: [Shape; 2],
+    windows: Windows,
     indices: HipSlice<u32>,
     element: PhantomData<T>,
 }
@@ -225,27 +215,36 @@ impl Miopen {
         y: TensorViewMut<'_, T>,
         saves_indices: bool,
     ) -> Result<PoolingState<T>> {
-        let problem = pooling.arrange(&x.shape())?;
-        y.shape().check_is("y", &problem.y)?;
-        let kernel = KERNELS.function(self.context(), &format!("forward<{}>", T::NAME))?;
-        let guard = self.lock()?;
-        let len = problem.y.span();
-        let mut indices = guard.scratch(if saves_indices { len } else { 0 })?;
-        let mut operation = guard.operation();
-        let argument = Argument {
-            from: operation.work.read_view(x.data()),
-            to: operation.work.write_view(y.into_data()),
-            winners: operation.write_bytes(indices.as_view_mut()).0.cast(),
-            len,
-            windows: problem.windows,
-        };
-        let config = grid_stride(len);
-        // SAFETY: both tensors are dense, with the lengths of the axes. There is an index for each
-        // output, or their address is null.
-        operation.submit_kernels(|queue| unsafe { queue.launch(&kernel, config, &argument) })?;
+        let (pooled, windows) = pooling.arrange(&x.shape())?;
+        y.shape().check_is("y", &pooled)?;
+        let len = pooled.span();
+        let mut indices = self.guard()?.scratch(if saves_indices { len } else { 0 })?;
+        if windows.volume.iter().all(Axis::is_one_window) {
+            // Global pooling has few outputs, and a reduction puts many threads to each.
+            let reduction = match pooling.mode {
+                PoolingMode::Max => Reduction::Max,
+                PoolingMode::Average | PoolingMode::AverageWithPadding => Reduction::Mean,
+            };
+            let indices = saves_indices.then(|| indices.as_view_mut());
+            self.reduce_tensor(reduction, x, y, indices)?;
+        } else {
+            let guard = self.guard()?;
+            let mut operation = guard.operation();
+            let argument = Argument {
+                from: operation.work.read_view(x.data()),
+                to: operation.work.write_view(y.into_data()),
+                winners: operation.work.write(&mut indices),
+                len,
+                windows,
+            };
+            // SAFETY: both tensors are dense, with the lengths of the axes. There is an index for
+            // each output, or their buffer is empty and its address null.
+            unsafe { operation.launch::<T>(&KERNELS, "forward", len, &argument) }?;
+        }
         Ok(PoolingState {
             miopen: self.clone(),
-            problem,
+            shapes: [x.shape(), pooled],
+            windows,
             indices,
             element: PhantomData,
         })
@@ -259,22 +258,16 @@ impl<T: Element> PoolingState<T> {
     ///
     /// Unless they have the shapes of `x` and `y`, and as [every operation](crate#errors).
     pub fn backward(&self, dy: TensorView<'_, T>, dx: TensorViewMut<'_, T>) -> Result<()> {
-        let problem = &self.problem;
-        dy.shape().check_is("dy", &problem.y)?;
-        dx.shape().check_is("dx", &problem.x)?;
-        let name = format!("backward<{}>", T::NAME);
-        let kernel = KERNELS.function(self.miopen.context(), &name)?;
-        let guard = self.miopen.lock()?;
+        let (guard, [x, y]) = (self.miopen.guard()?, &self.shapes);
         let mut operation = guard.operation();
         let argument = Argument {
-            from: operation.work.read_view(dy.data()),
-            to: operation.work.write_view(dx.into_data()),
-            winners: operation.read_bytes(self.indices.as_view()).0.cast(),
-            len: problem.x.span(),
-            windows: problem.windows,
+            from: operation.read("dy", y, dy)?,
+            to: operation.write("dx", x, dx)?,
+            winners: operation.work.read(&self.indices).cast_mut(),
+            len: x.span(),
+            windows: self.windows,
         };
-        let config = grid_stride(argument.len);
         // SAFETY: the shapes are those of the forward pass, which for a maximum wrote the indices.
-        operation.submit_kernels(|queue| unsafe { queue.launch(&kernel, config, &argument) })
+        unsafe { operation.launch::<T>(&KERNELS, "backward", argument.len, &argument) }
     }
 }

@@ -56,16 +56,12 @@ template <typename T> struct Softmax {
     }
 };
 
-template <typename T> struct SoftmaxBackward {
+template <typename T> struct SoftmaxBackward : SumsNumbers {
     static constexpr bool APPLIES = true;
     using Operands = SoftmaxOperands<T>;
 
     struct Input {
         f32 y, dy;
-    };
-
-    struct Sum {
-        f64 total = 0;
     };
 
     const Operands &on;
@@ -74,7 +70,6 @@ template <typename T> struct SoftmaxBackward {
     __device__ SoftmaxBackward(const Operands &on, u32, u32) : on(on) {}
     __device__ Input load(Member member) const { return {on.input[member.offset], on.dy[member.offset]}; }
     __device__ void add(Sum &sum, Member, Input in) const { sum.total += on.is_log ? in.dy : in.y * in.dy; }
-    __device__ static Sum merge(Sum a, Sum b) { return {a.total + b.total}; }
     __device__ void finish(Sum sum, u32, bool) { total = sum.total; }
 
     __device__ void apply(Member member, Input in) const {

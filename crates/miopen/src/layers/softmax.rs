@@ -2,11 +2,12 @@ use std::ptr;
 
 use rocm_kernels::KernelFile;
 
-use crate::tensor::{Fold, fold_kernels};
+use crate::kernel::kernel_file;
+use crate::tensor::Fold;
 use crate::{Element, Miopen, Result, TensorView, TensorViewMut};
 
 /// They stand in for MIOpen's because of [`SOFTMAX_SUMS`](crate::faults::SOFTMAX_SUMS).
-static KERNELS: KernelFile = fold_kernels!("softmax.hip");
+static KERNELS: KernelFile = kernel_file!("softmax.hip", "../tensor/walk.h", "../tensor/fold.h");
 
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -69,9 +70,7 @@ impl Miopen {
         x: TensorView<'_, T>,
         y: TensorViewMut<'_, T>,
     ) -> Result<()> {
-        let seen = x.shape().around("x", softmax.axis)?;
-        y.shape().check_is("y", &x.shape())?;
-        self.fold_softmax(softmax, x.recast(seen)?, None, y)
+        self.fold_softmax(softmax, ("x", x), None, ("y", y))
     }
 
     /// Computes `dx` from `dy`, where `y` is what `softmax` gave.
@@ -86,34 +85,29 @@ impl Miopen {
         dy: TensorView<'_, T>,
         dx: TensorViewMut<'_, T>,
     ) -> Result<()> {
-        let seen = y.shape().around("y", softmax.axis)?;
-        dy.shape().check_is("dy", &y.shape())?;
-        dx.shape().check_is("dx", &y.shape())?;
-        self.fold_softmax(softmax, y.recast(seen)?, Some(dy), dx)
+        self.fold_softmax(softmax, ("y", y), Some(dy), ("dx", dx))
     }
 
-    /// Runs the kernel, backwards if there is a `dy`. `input` is `[outer, axis, inner, 1]`, and the
-    /// others lie as it does.
+    /// Runs the kernel, backwards if there is a `dy`. The names are for errors.
     fn fold_softmax<T: Element>(
         &self,
         softmax: Softmax,
-        input: TensorView<'_, T>,
+        (input_name, input): (&'static str, TensorView<'_, T>),
         dy: Option<TensorView<'_, T>>,
-        output: TensorViewMut<'_, T>,
+        (output_name, output): (&'static str, TensorViewMut<'_, T>),
     ) -> Result<()> {
-        let fold = Fold::along_middle([0, 1, 2].map(|axis| input.shape().dims()[axis]));
-        let class = dy.map_or("Softmax", |_| "SoftmaxBackward");
-        let guard = self.lock()?;
-        let mut fold = fold.prepare(&guard, &KERNELS, &format!("{class}<{}>", T::NAME))?;
+        let shape = input.shape();
+        let fold = Fold::along_middle(shape.around(input_name, softmax.axis)?);
+        let guard = self.guard()?.with_workspace(fold.workspace_bytes())?;
         let mut operation = guard.operation();
-        let fold = fold.declare(&mut operation);
         let operands = Operands {
             input: operation.work.read_view(input.data()),
-            dy: dy.map_or(ptr::null(), |dy| operation.work.read_view(dy.data())),
-            output: operation.work.write_view(output.into_data()),
+            dy: dy.map_or(Ok(ptr::null()), |dy| operation.read("dy", &shape, dy))?,
+            output: operation.write(output_name, &shape, output)?,
             is_log: softmax.is_log.into(),
         };
-        // SAFETY: each tensor holds the row-major shape that the fold was made for.
-        operation.submit_kernels(|queue| unsafe { fold.launch(&queue, operands) })
+        let class = format!("Softmax{}<{}>", dy.map_or("", |_| "Backward"), T::NAME);
+        // SAFETY: each tensor has the dense shape that the fold was made for.
+        unsafe { operation.fold(&KERNELS, &[(fold, class)], operands) }
     }
 }

@@ -8,4 +8,5 @@ mod unrolled;
 
 pub use self::network::{Rnn, RnnCell, RnnDirection, RnnWeight};
 pub use self::operands::{RnnInputs, RnnOutputs};
-pub use self::plan::{RnnPlan, RnnState};
+pub use self::pass::RnnState;
+pub use self::plan::RnnPlan;

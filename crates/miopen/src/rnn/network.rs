@@ -104,44 +104,41 @@ impl Rnn {
 
     /// Checks that MIOpen, which counts in `int`, can index all that it needs for `rows` steps.
     pub(super) fn check(&self, rows: usize) -> Result<()> {
-        let Self {
-            inputs,
-            hidden,
-            layers,
-            directions,
-            ..
-        } = *self;
+        let (inputs, hidden, layers) = (self.inputs, self.hidden, self.layers);
         ensure!(
             inputs > 0 && hidden > 0 && layers > 0,
             "{self:?} needs at least one input, hidden feature and layer"
         );
-        let fits = |factors: &[usize]| {
-            let product = factors
-                .iter()
-                .try_fold(1usize, |product, &factor| product.checked_mul(factor));
-            product.is_some_and(|product| product <= Shape::MAX_SPAN)
+        let fits = |count: usize, each: usize| {
+            let factors = [count, layers, self.directions, hidden, each];
+            factors.into_iter().fold(1, usize::saturating_mul) <= Shape::MAX_SPAN
         };
+        let columns = hidden.saturating_mul(3).saturating_add(inputs);
         // MIOpen keeps at most eight values for each feature of each step.
-        let columns = inputs
-            .saturating_add(hidden.saturating_mul(3))
-            .saturating_add(2);
         ensure!(
-            fits(&[8, layers, directions, hidden, rows])
-                && fits(&[self.cell.gates(), layers, directions, hidden, columns]),
+            fits(8, rows) && fits(self.cell.gates(), columns.saturating_add(2)),
             "{self:?} over {rows} steps in all needs more memory than MIOpen can index"
         );
         Ok(())
     }
 
-    /// Whether MIOpen gets it right for any data of `rows` steps in all, on this processor.
-    pub(super) fn suits_miopen<T: Element>(&self, rows: usize, processor: &str) -> bool {
+    /// Whether MIOpen gets a pass right for any data of `rows` steps in all, on this processor.
+    pub(super) fn suits_miopen<T: Element>(
+        &self,
+        rows: usize,
+        processor: &str,
+        is_training: bool,
+    ) -> bool {
         /// MIOpen rounds the rows up as it lays them along an axis of 65,535 workgroups.
         const MOST_ROWS: usize = (1 << 16) - 256;
+        const MOST_SUMMED_ROWS: usize = 1 << 13;
         let is_sound = matches!(self.cell, RnnCell::Tanh | RnnCell::Lstm);
         let fits = rows <= MOST_ROWS || !processor.starts_with("gfx12");
+        let has_short_sums = rows <= MOST_SUMMED_ROWS || !is_training;
         is_f32::<T>()
             && (is_sound || !faults::RNN_ARITHMETIC.is_present())
             && (fits || !faults::RNN_ROWS.is_present())
+            && (has_short_sums || !faults::RNN_WEIGHT_SUMS.is_present())
     }
 
     /// Describes it for `f32`. Call [`check`](Self::check) first.
@@ -160,20 +157,30 @@ impl Rnn {
             true => miopenRNNBiasMode_t::miopenRNNwithBias,
             false => miopenRNNBiasMode_t::miopenRNNNoBias,
         };
-        let (hidden, layers) = (int(self.hidden), int(self.layers));
+        let (hidden, layers, element) = (int(self.hidden), int(self.layers), f32::DATA_TYPE);
         // SAFETY: the descriptor is new, and this is its destructor.
         unsafe {
             let rnn = Descriptor::own(raw::create()?, raw::destroy);
-            raw::describe(
-                rnn.raw(),
-                hidden,
-                layers,
-                direction,
-                cell,
-                bias,
-                f32::DATA_TYPE,
-            )?;
+            raw::describe(rnn.raw(), hidden, layers, direction, cell, bias, element)?;
             Ok(rnn)
+        }
+    }
+
+    /// How many features a layer's output has.
+    pub(super) fn features(&self) -> usize {
+        self.directions * self.hidden
+    }
+
+    /// The rows of each of a layer's weights.
+    pub(super) fn gate_width(&self) -> usize {
+        self.cell.gates() * self.hidden
+    }
+
+    /// The columns of a layer's weights, in the order of [`RnnWeight`].
+    pub(super) fn columns(&self, layer: usize) -> [usize; 4] {
+        match layer {
+            0 => [self.inputs, self.hidden, 1, 1],
+            _ => [self.features(), self.hidden, 1, 1],
         }
     }
 }

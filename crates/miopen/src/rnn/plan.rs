@@ -1,19 +1,15 @@
+use std::marker::PhantomData;
 use std::ops::Range;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use hip::HipSlice;
-
-use super::pass::Operands;
-use super::unrolled::{Offsets, Unrolled};
-use super::{Rnn, RnnDirection, RnnInputs, RnnOutputs, RnnWeight};
+use super::{Rnn, RnnDirection, RnnWeight};
 use crate::descriptor::{Descriptor, TensorDescriptor, int};
 use crate::error::ensure;
-use crate::handle::lock;
 use crate::result::rnn::{self as raw, Problem};
 use crate::sys::{miopenRNNDescriptor, miopenTensorDescriptor_t};
-use crate::{Element, Error, Miopen, Result, Shape, TensorView, TensorViewMut};
+use crate::{Element, Error, Miopen, Result, Shape};
 
-/// A recurrent network over batches of fixed lengths, with its workspace.
+/// A recurrent network over batches of fixed lengths.
 ///
 /// Sequences are packed: sorted from longest to shortest, with a row for each one's first step,
 /// then for each second step, and so on. Clones are the same plan.
@@ -39,84 +35,69 @@ use crate::{Element, Error, Miopen, Result, Shape, TensorView, TensorViewMut};
 /// # Ok::<(), miopen::Error>(())
 /// ```
 #[derive(Debug, Clone)]
-pub struct RnnPlan<T>(Arc<Plan<T>>);
+pub struct RnnPlan<T>(pub(super) Arc<Plan>, PhantomData<T>);
+
+/// Where `W`, `R`, `b` and `c` of one direction of a layer start. There may be no biases.
+type Offsets = [Option<usize>; 4];
 
 #[derive(Debug)]
-struct Plan<T> {
-    miopen: Miopen,
-    rnn: Rnn,
-    x: Shape,
-    y: Shape,
-    state: Shape,
-    weights: Shape,
+pub(super) struct Plan {
+    pub(super) miopen: Miopen,
+    pub(super) rnn: Rnn,
+    pub(super) x: Shape,
+    pub(super) y: Shape,
+    pub(super) state: Shape,
+    pub(super) weights: Shape,
+    pub(super) descriptors: Descriptors,
+    /// The sizes of the workspace and the reserve that MIOpen needs.
+    pub(super) miopen_bytes: [usize; 2],
+    /// The rows of each step.
+    pub(super) steps: Vec<Range<usize>>,
     /// For each direction of each layer.
-    offsets: Vec<Offsets>,
-    engine: Engine<T>,
-    reserve_bytes: usize,
-    /// Locked after the handle.
-    workspace: Mutex<HipSlice<u8>>,
-}
-
-/// Whose kernels run the network.
-#[derive(Debug)]
-enum Engine<T> {
-    Miopen(Descriptors),
-    Own(Unrolled<T>),
+    pub(super) offsets: Vec<Offsets>,
 }
 
 /// They describe `f32` tensors.
 #[derive(Debug)]
-struct Descriptors {
+pub(super) struct Descriptors {
     rnn: Descriptor<miopenRNNDescriptor>,
-    x: Steps,
-    y: Steps,
     state: TensorDescriptor,
     weights: TensorDescriptor,
+    /// Those of each step's input, and of its output. Steps of one size share theirs.
+    steps: [Vec<miopenTensorDescriptor_t>; 2],
+    step_owners: Vec<TensorDescriptor>,
 }
 
-/// The descriptor of each step. Steps of one size share theirs.
-#[derive(Debug)]
-struct Steps {
-    each: Vec<miopenTensorDescriptor_t>,
-    _owners: Vec<TensorDescriptor>,
-}
-
-// SAFETY: the pointers are to the descriptors beside them, which are `Send`.
-unsafe impl Send for Steps {}
-// SAFETY: and `Sync`.
-unsafe impl Sync for Steps {}
-
-/// What [`RnnPlan::forward_training`] saved: its plan, and the gates of every step.
-#[derive(Debug)]
-pub struct RnnState<T> {
-    plan: RnnPlan<T>,
-    reserve: HipSlice<u8>,
-    had_states: [bool; 2],
-    is_spent: bool,
-}
-
-impl Steps {
-    fn new(batch_sizes: &[usize], features: usize) -> Result<Self> {
-        let (mut each, mut owners) = (Vec::new(), Vec::new());
-        for run in batch_sizes.chunk_by(usize::eq) {
-            let descriptor = TensorDescriptor::new::<f32>(&Shape::new(&[run[0], features])?)?;
-            each.extend(run.iter().map(|_| descriptor.raw()));
-            owners.push(descriptor);
-        }
-        Ok(Self {
-            each,
-            _owners: owners,
-        })
-    }
-}
+// SAFETY: `steps` points to the `step_owners`, which are `Send`.
+unsafe impl Send for Descriptors {}
+// SAFETY: `steps` points to the `step_owners`, which are `Sync`.
+unsafe impl Sync for Descriptors {}
 
 impl Descriptors {
-    fn problem(&self) -> Problem {
+    fn new(rnn: &Rnn, batch_sizes: &[usize], state: &Shape) -> Result<Self> {
+        let mut all = Self {
+            rnn: rnn.describe()?,
+            state: TensorDescriptor::new::<f32>(state)?,
+            weights: TensorDescriptor::blank()?,
+            steps: Default::default(),
+            step_owners: Vec::new(),
+        };
+        for (steps, features) in all.steps.iter_mut().zip([rnn.inputs, rnn.features()]) {
+            for run in batch_sizes.chunk_by(usize::eq) {
+                let descriptor = TensorDescriptor::new::<f32>(&Shape::new(&[run[0], features])?)?;
+                steps.extend(run.iter().map(|_| descriptor.raw()));
+                all.step_owners.push(descriptor);
+            }
+        }
+        Ok(all)
+    }
+
+    pub(super) fn problem(&self) -> Problem {
         Problem {
             rnn: self.rnn.raw(),
-            steps: int(self.x.each.len()),
-            x: self.x.each.as_ptr(),
-            y: self.y.each.as_ptr(),
+            steps: int(self.steps[0].len()),
+            x: self.steps[0].as_ptr(),
+            y: self.steps[1].as_ptr(),
             state: self.state.raw(),
             weights: self.weights.raw(),
         }
@@ -129,7 +110,7 @@ impl Descriptors {
         let first_gates = [0, int(rnn.cell.gates())];
         // SAFETY: the descriptors are live, and no other thread has them yet.
         let matrix = |gate| unsafe { raw::matrix_offset(problem, lane, gate, unused.raw()) };
-        // SAFETY: likewise, and it is called only if the network has biases.
+        // SAFETY: the descriptors are live and unshared, and it is called only if there are biases.
         let bias = |gate| unsafe { raw::bias_offset(problem, lane, gate, unused.raw()) };
         let [w, r] = first_gates.map(matrix);
         let [b, c] = first_gates.map(|gate| rnn.has_bias.then(|| bias(gate)).transpose());
@@ -151,67 +132,43 @@ impl Miopen {
                 && batch_sizes.last().is_some_and(|&last| last > 0),
             "the batch sizes {batch_sizes:?} must be positive, and must not grow"
         );
-        let rows = batch_sizes
-            .iter()
-            .fold(0, |rows: usize, &size| rows.saturating_add(size));
+        let rows = batch_sizes.iter().copied().fold(0, usize::saturating_add);
         rnn.check(rows)?;
-        let features = rnn.directions * rnn.hidden;
-        let (x, y) = (
-            Shape::new(&[rows, rnn.inputs])?,
-            Shape::new(&[rows, features])?,
-        );
         let state = Shape::new(&[rnn.layers * rnn.directions, batch_sizes[0], rnn.hidden])?;
-        let descriptors = Descriptors {
-            rnn: rnn.describe()?,
-            x: Steps::new(batch_sizes, rnn.inputs)?,
-            y: Steps::new(batch_sizes, features)?,
-            state: TensorDescriptor::new::<f32>(&state)?,
-            weights: TensorDescriptor::blank()?,
-        };
-
-        let guard = self.lock()?;
-        let problem = descriptors.problem();
+        let descriptors = Descriptors::new(rnn, batch_sizes, &state)?;
+        let (guard, problem) = (self.guard()?, descriptors.problem());
         // SAFETY: the handle is locked, and the descriptors are live.
-        let weights_bytes = guard.set_up(|handle| unsafe {
+        let [weights_bytes, miopen_bytes @ ..] = guard.set_up(|handle| unsafe {
             raw::describe_weights(handle, problem, f32::DATA_TYPE)?;
-            raw::weights_size(handle, problem, f32::DATA_TYPE)
+            Ok([
+                raw::weights_size(handle, problem, f32::DATA_TYPE)?,
+                raw::workspace_size(handle, problem)?,
+                raw::reserve_size(handle, problem)?,
+            ])
         })?;
-        let weights = Shape::new(&[weights_bytes / size_of::<f32>()])?;
         let offsets = (0..rnn.layers * rnn.directions).map(|lane| descriptors.offsets(rnn, lane));
-        let offsets = offsets.collect::<Result<Vec<_>>>()?;
-        let ([workspace_bytes, reserve_bytes], engine) =
-            if rnn.suits_miopen::<T>(rows, guard.processor()) {
-                guard.check_blas()?;
-                // SAFETY: the handle is locked, and the descriptors are live.
-                let sizes = guard.set_up(|handle| unsafe {
-                    Ok([
-                        raw::workspace_size(handle, problem)?,
-                        raw::reserve_size(handle, problem)?,
-                    ])
-                })?;
-                (sizes, Engine::Miopen(descriptors))
-            } else {
-                let own = Unrolled::new(
-                    self.context(),
-                    *rnn,
-                    batch_sizes,
-                    weights.span(),
-                    offsets.clone(),
-                )?;
-                (own.sizes(), Engine::Own(own))
-            };
-        Ok(RnnPlan(Arc::new(Plan {
+        let mut end = 0;
+        let steps = batch_sizes.iter().map(|size| {
+            end += size;
+            end - size..end
+        });
+        let plan = Plan {
             miopen: self.clone(),
             rnn: *rnn,
-            x,
-            y,
+            x: Shape::new(&[rows, rnn.inputs])?,
+            y: Shape::new(&[rows, rnn.features()])?,
             state,
-            weights,
-            offsets,
-            engine,
-            reserve_bytes,
-            workspace: Mutex::new(guard.workspace(workspace_bytes)?),
-        })))
+            weights: Shape::new(&[weights_bytes / size_of::<f32>()])?,
+            miopen_bytes,
+            steps: steps.collect(),
+            offsets: offsets.collect::<Result<_>>()?,
+            descriptors,
+        };
+        // This also compiles our kernels, if they are to run it.
+        if plan.engine::<T>(false)?.0.is_none() {
+            guard.check_blas()?;
+        }
+        Ok(RnnPlan(plan.into(), PhantomData))
     }
 }
 
@@ -247,14 +204,7 @@ impl<T: Element> RnnPlan<T> {
         direction: RnnDirection,
         weight: RnnWeight,
     ) -> Result<Range<usize>> {
-        let rnn = self.0.rnn;
-        let (index, columns) = match weight {
-            RnnWeight::Input if layer == 0 => (0, rnn.inputs),
-            RnnWeight::Input => (0, rnn.directions * rnn.hidden),
-            RnnWeight::Recurrent => (1, rnn.hidden),
-            RnnWeight::InputBias => (2, 1),
-            RnnWeight::RecurrentBias => (3, 1),
-        };
+        let (rnn, index) = (self.0.rnn, weight as usize);
         let start = (layer < rnn.layers && (direction as usize) < rnn.directions)
             .then(|| self.0.offsets[layer * rnn.directions + direction as usize][index]);
         let start = start.flatten().ok_or_else(|| {
@@ -262,131 +212,6 @@ impl<T: Element> RnnPlan<T> {
                 "{rnn:?} has no {weight:?} in the {direction:?} direction of layer {layer}"
             ))
         })?;
-        Ok(start..start + rnn.cell.gates() * rnn.hidden * columns)
-    }
-
-    /// Runs the network, for inference.
-    ///
-    /// # Errors
-    ///
-    /// Unless each tensor has the plan's shape; for a cell state, unless it is an LSTM; during a
-    /// capture; and as [every operation](crate#errors).
-    pub fn forward(
-        &self,
-        inputs: RnnInputs<TensorView<'_, T>>,
-        outputs: RnnOutputs<TensorViewMut<'_, T>>,
-    ) -> Result<()> {
-        self.run(inputs, outputs, false).map(drop)
-    }
-
-    /// Like [`forward`](Self::forward), and saves what the backward pass needs.
-    ///
-    /// # Errors
-    ///
-    /// As [`forward`](Self::forward).
-    pub fn forward_training(
-        &self,
-        inputs: RnnInputs<TensorView<'_, T>>,
-        outputs: RnnOutputs<TensorViewMut<'_, T>>,
-    ) -> Result<RnnState<T>> {
-        self.run(inputs, outputs, true)
-    }
-
-    fn run(
-        &self,
-        inputs: RnnInputs<TensorView<'_, T>>,
-        outputs: RnnOutputs<TensorViewMut<'_, T>>,
-        is_training: bool,
-    ) -> Result<RnnState<T>> {
-        let plan = &*self.0;
-        let guard = plan.miopen.lock()?;
-        let mut workspace = lock(&plan.workspace);
-        let needs_reserve = is_training || matches!(plan.engine, Engine::Own(_));
-        let mut reserve = guard.scratch(if needs_reserve { plan.reserve_bytes } else { 0 })?;
-        let mut spare = guard.scratch(Operands::<T>::spare_len(&plan.state))?;
-        let mut operands = Operands::new(guard.operation(), plan.rnn.cell, plan.state, &mut spare);
-        let w = operands.read("weights", &plan.weights, inputs.weights)?;
-        let x = operands.read_sequence(["x", "hx", "cx"], &plan.x, inputs.sequence)?;
-        let y = operands.write_sequence(["y", "hy", "cy"], &plan.y, outputs.0)?;
-        let workspace = operands.operation.write_bytes(workspace.as_view_mut());
-        let saved = operands.operation.write_bytes(reserve.as_view_mut());
-        match &plan.engine {
-            // SAFETY: the tensors are f32 of the described shapes, and the other buffers are as
-            // MIOpen asked.
-            Engine::Miopen(descriptors) => operands.submit(guard.stream(), |handle| unsafe {
-                let problem = descriptors.problem();
-                match is_training {
-                    true => raw::forward_training(handle, problem, w, x, y, workspace, saved),
-                    false => raw::forward_inference(handle, problem, w, x, y, workspace),
-                }
-            }),
-            // SAFETY: the tensors have the plan's shapes, and the other buffers the sizes it gave.
-            Engine::Own(own) => operands.submit_kernels(guard.stream(), |queue| unsafe {
-                own.forward(&queue, w.cast(), x, y, [workspace, saved])
-            }),
-        }?;
-        let had_states = inputs.sequence.has_states();
-        Ok(RnnState {
-            plan: self.clone(),
-            reserve,
-            had_states,
-            is_spent: false,
-        })
-    }
-}
-
-impl<T: Element> RnnState<T> {
-    /// Computes the gradients of the inputs from those of the outputs, given the `inputs` and `y` of
-    /// the forward pass. MIOpen overwrites the saved state as it goes, so that serves once.
-    ///
-    /// # Errors
-    ///
-    /// As [`RnnPlan::forward`], and unless `inputs` has the initial states that it had then. A call
-    /// that is refused leaves the saved state as it was.
-    pub fn backward(
-        &mut self,
-        inputs: RnnInputs<TensorView<'_, T>>,
-        y: TensorView<'_, T>,
-        output_gradients: RnnOutputs<TensorView<'_, T>>,
-        input_gradients: RnnInputs<TensorViewMut<'_, T>>,
-    ) -> Result<()> {
-        ensure!(
-            !self.is_spent,
-            "the saved state has served a backward pass already"
-        );
-        ensure!(
-            inputs.sequence.has_states() == self.had_states,
-            "the backward pass needs just the initial states that the forward pass had"
-        );
-        let plan = &*self.plan.0;
-        let guard = plan.miopen.lock()?;
-        let mut workspace = lock(&plan.workspace);
-        let mut spare = guard.scratch(Operands::<T>::spare_len(&plan.state))?;
-        let mut operands = Operands::new(guard.operation(), plan.rnn.cell, plan.state, &mut spare);
-        let w = operands.read("weights", &plan.weights, inputs.weights)?;
-        let x = operands.read_sequence(["x", "hx", "cx"], &plan.x, inputs.sequence)?;
-        let y = operands.read("y", &plan.y, y)?;
-        let dy = operands.read_sequence(["dy", "dhy", "dcy"], &plan.y, output_gradients.0)?;
-        let dx =
-            operands.write_sequence(["dx", "dhx", "dcx"], &plan.x, input_gradients.sequence)?;
-        let dw = operands.write("dw", &plan.weights, input_gradients.weights)?;
-        let workspace = operands.operation.write_bytes(workspace.as_view_mut());
-        let reserve = operands.operation.write_bytes(self.reserve.as_view_mut());
-        match &plan.engine {
-            // SAFETY: as in the forward pass, which filled the reserve. The second call reads what
-            // the first leaves in the workspace.
-            Engine::Miopen(descriptors) => operands.submit(guard.stream(), |handle| unsafe {
-                self.is_spent = true;
-                let problem = descriptors.problem();
-                raw::backward_data(handle, problem, w, x, y, dy, dx, workspace, reserve)?;
-                raw::backward_weights(handle, problem, x, y, dw, workspace, reserve)
-            }),
-            // SAFETY: the tensors have the plan's shapes, and the forward pass filled the reserve.
-            Engine::Own(own) => operands.submit_kernels(guard.stream(), |queue| unsafe {
-                self.is_spent = true;
-                let (inputs, gradients) = ((x[0].cast(), w.cast()), (dx, dw.cast()));
-                own.backward(&queue, inputs, dy, gradients, [workspace, reserve])
-            }),
-        }
+        Ok(start..start + rnn.gate_width() * rnn.columns(layer)[index])
     }
 }

@@ -1,5 +1,4 @@
 // A recurrent network's matrix products, and its cells one step at a time. All data is f32.
-#include "prelude.h"
 
 constexpr u32 TILE = 32, CHUNK = 16, SIDE = 4, THREADS = (TILE / SIDE) * (TILE / SIDE);
 // After this many terms a sum moves to f64, so that it stays exact enough over any number of steps.
@@ -8,10 +7,10 @@ constexpr u32 RUN = 4 * CHUNK;
 // One factor of a product, as lines that are multiplied term by term. Null stands for ones.
 struct Lines {
     const f32 *start;
-    u64 count, line_step, term_step;
+    u64 count, terms, line_step, term_step;
 
     // Fills `tile` from this line and term on, with zeros beyond the ends.
-    __device__ void load(f32 (&tile)[CHUNK][TILE], u64 first_line, u64 first_term, u64 terms) const {
+    __device__ void load(f32 (&tile)[CHUNK][TILE], u64 first_line, u64 first_term) const {
         for (u32 i = threadIdx.x; i < CHUNK * TILE; i += THREADS) {
             // Neighbouring threads read neighbouring elements.
             u32 line = term_step == 1 ? i / CHUNK : i % TILE, term = term_step == 1 ? i % CHUNK : i / TILE;
@@ -27,7 +26,6 @@ struct Lines {
 // `result` is row-major, with a row for each line of `a` and a column for each line of `b`.
 struct Product {
     Lines a, b;
-    u64 terms;
     f32 *result;
     bool adds;
 };
@@ -41,14 +39,14 @@ extern "C" __global__ __launch_bounds__(THREADS) void multiply(Product p) {
         u64 top = tile / across * TILE, left = tile % across * TILE;
         bool is_inside = top + row < p.a.count && left + column < p.b.count;
         f64 totals[SIDE * SIDE] = {};
-        for (u64 run = 0; run < p.terms; run += RUN) {
+        for (u64 run = 0; run < p.a.terms; run += RUN) {
             f32 sums[SIDE * SIDE] = {};
-            for (u64 first = run; first < run + RUN && first < p.terms; first += CHUNK) {
+            for (u64 first = run; first < run + RUN && first < p.a.terms; first += CHUNK) {
                 __syncthreads();
-                p.a.load(a, top, first, p.terms);
-                p.b.load(b, left, first, p.terms);
+                p.a.load(a, top, first);
+                p.b.load(b, left, first);
                 __syncthreads();
-                for (u32 term = 0; is_inside && term < CHUNK && first + term < p.terms; term++)
+                for (u32 term = 0; is_inside && term < CHUNK && first + term < p.a.terms; term++)
                     for (u32 i = 0; i < SIDE * SIDE; i++)
                         sums[i] += a[term][row + i / SIDE] * b[term][column + i % SIDE];
             }
@@ -62,6 +60,7 @@ extern "C" __global__ __launch_bounds__(THREADS) void multiply(Product p) {
     }
 }
 
+// In the order of `RnnCell`.
 enum Cell : u32 { RELU, TANH, LSTM, GRU };
 
 // One step of one direction of a layer. Each address is that of the step's first sequence.
@@ -79,8 +78,6 @@ struct Step {
     u64 sequences, hidden, gate_count, features;
     Cell cell;
 };
-
-__device__ f32 sigmoid(f32 x) { return 1 / (1 + expf(-x)); }
 
 struct Forward {
     Step step;

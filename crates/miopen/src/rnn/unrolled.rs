@@ -5,35 +5,24 @@
 //! `R` and a cell kernel for each step. Sequences are sorted by length, so those that have a step
 //! are always the first rows of the running states, in either direction.
 
-use std::ffi::c_void;
 use std::ops::Range;
 use std::ptr;
 
-use hip::{HipContext, HipFunction, LaunchConfig};
+use hip::{HipFunction, LaunchConfig};
 use rocm_kernels::{KernelFile, grid_stride};
 
-use super::{Rnn, RnnCell};
-use crate::convert::Converter;
-use crate::kernel::Queue;
+use super::Rnn;
+use super::plan::Plan;
+use crate::convert::converters;
+use crate::kernel::{Queue, kernel_file};
 use crate::result::Bytes;
-use crate::result::rnn::{Inputs, Outputs};
 use crate::{Element, Result};
 
-static KERNELS: KernelFile = KernelFile::new("unrolled.hip", include_str!("unrolled.hip"));
-
-#[derive(Clone, Copy)]
-#[repr(C)]
-struct Lines {
-    start: *const f32,
-    count: usize,
-    line_step: usize,
-    term_step: usize,
-}
+static KERNELS: KernelFile = kernel_file!("unrolled.hip", "../layers/activation.h");
 
 #[repr(C)]
 struct Product {
-    factors: [Lines; 2],
-    terms: usize,
+    factors: [Matrix; 2],
     result: *mut f32,
     adds: bool,
 }
@@ -56,66 +45,51 @@ struct Step {
 #[repr(C)]
 struct StepWith<const N: usize>(Step, [*mut f32; N]);
 
-/// A row-major matrix on the device. A null one is all ones.
+/// A matrix on the device, which is the kernels' `Lines`. A null one is all ones.
 #[derive(Clone, Copy)]
+#[repr(C)]
 struct Matrix {
     start: *mut f32,
     height: usize,
     width: usize,
+    strides: [usize; 2],
 }
 
 impl Matrix {
+    fn row_major(start: *mut f32, height: usize, width: usize) -> Self {
+        Self {
+            start,
+            height,
+            width,
+            strides: [width, 1],
+        }
+    }
+
     fn len(self) -> usize {
         self.height * self.width
     }
 
-    fn slice(self, rows: &Range<usize>) -> Self {
-        Self {
-            start: self.start.wrapping_add(rows.start * self.width),
-            height: rows.len(),
-            ..self
-        }
+    fn rows(mut self, rows: &Range<usize>) -> Self {
+        self.start = self.start.wrapping_add(rows.start * self.strides[0]);
+        self.height = rows.len();
+        self
     }
 
-    /// As a factor whose rows are multiplied, with their length.
-    fn rows(self) -> (Lines, usize) {
-        (self.lines(self.height, self.width, 1), self.width)
-    }
-
-    /// As a factor whose columns are multiplied, with their length.
-    fn columns(self) -> (Lines, usize) {
-        (self.lines(self.width, 1, self.width), self.height)
-    }
-
-    fn lines(self, count: usize, line_step: usize, term_step: usize) -> Lines {
-        Lines {
-            start: self.start,
-            count,
-            line_step,
-            term_step,
-        }
+    fn transposed(mut self) -> Self {
+        std::mem::swap(&mut self.height, &mut self.width);
+        self.strides.reverse();
+        self
     }
 }
 
-/// Hands out one matrix after another from a buffer. From a null one, it only measures.
-struct Arena {
-    start: *mut f32,
-    used: usize,
-}
+/// Hands out one matrix after another from a buffer. It holds the address of the next.
+struct Arena(*mut f32);
 
 impl Arena {
-    fn new(start: *mut f32) -> Self {
-        Self { start, used: 0 }
-    }
-
     fn take(&mut self, height: usize, width: usize) -> Matrix {
-        let start = self.start.wrapping_add(self.used);
-        self.used += height * width;
-        Matrix {
-            start,
-            height,
-            width,
-        }
+        let matrix = Matrix::row_major(self.0, height, width);
+        self.0 = self.0.wrapping_add(matrix.len());
+        matrix
     }
 }
 
@@ -141,47 +115,26 @@ struct Saved {
     extra: Matrix,
 }
 
-/// Where a lane's `W`, `R`, `b` and `c` start among the weights. There may be no biases.
-pub(super) type Offsets = [Option<usize>; 4];
-
-/// Our kernels for one network and one set of batch sizes.
-#[derive(Debug)]
-pub(super) struct Unrolled<T> {
+/// Our kernels for one plan.
+pub(super) struct Unrolled<'a> {
+    plan: &'a Plan,
     rnn: Rnn,
-    /// The rows of each step.
-    steps: Vec<Range<usize>>,
+    /// The steps of all sequences together.
     rows: usize,
-    weights_len: usize,
-    offsets: Vec<Offsets>,
-    widen: Converter<T, f32>,
-    narrow: Converter<f32, T>,
+    converters: [HipFunction; 2],
     multiply: HipFunction,
     step_forward: HipFunction,
     step_backward: HipFunction,
 }
 
-impl<T: Element> Unrolled<T> {
-    /// `offsets` has an entry for each lane, whose weights lie within `weights_len`.
-    pub(super) fn new(
-        context: &HipContext,
-        rnn: Rnn,
-        batch_sizes: &[usize],
-        weights_len: usize,
-        offsets: Vec<Offsets>,
-    ) -> Result<Self> {
-        let mut rows = 0;
-        let steps = Vec::from_iter(batch_sizes.iter().map(|size| {
-            rows += size;
-            rows - size..rows
-        }));
+impl<'a> Unrolled<'a> {
+    pub(super) fn new<T: Element>(plan: &'a Plan) -> Result<Self> {
+        let context = plan.miopen.context();
         Ok(Self {
-            rnn,
-            steps,
-            rows,
-            weights_len,
-            offsets,
-            widen: Converter::new(context)?,
-            narrow: Converter::new(context)?,
+            plan,
+            rnn: plan.rnn,
+            rows: plan.x.dims()[0],
+            converters: converters::<T>(context)?,
             multiply: KERNELS.function(context, "multiply")?,
             step_forward: KERNELS.function(context, "step_forward")?,
             step_backward: KERNELS.function(context, "step_backward")?,
@@ -190,152 +143,126 @@ impl<T: Element> Unrolled<T> {
 
     /// The bytes of the workspace, and of the reserve that the forward pass fills.
     pub(super) fn sizes(&self) -> [usize; 2] {
-        let [mut workspace, mut reserve] = [ptr::null_mut(); 2].map(Arena::new);
+        let [mut workspace, mut reserve] = [ptr::null_mut(); 2].map(Arena);
         self.workspace(&mut workspace);
         self.saved(&mut reserve);
-        [workspace, reserve].map(|arena| arena.used * size_of::<f32>())
+        [workspace, reserve].map(|arena| arena.0.addr())
     }
 
     /// # Safety
     ///
     /// The queue's operation must have declared every address. The tensors must have the plan's
-    /// shapes, and the two buffers their [sizes](Self::sizes).
-    pub(super) unsafe fn forward(
+    /// shapes and type, and the two buffers their [sizes](Self::sizes).
+    pub(super) unsafe fn forward<T>(
         &self,
         queue: &Queue,
         weights: *const T,
-        [x, hx, cx]: Inputs,
-        [y, hy, cy]: Outputs,
+        [x, hx, cx]: [*const T; 3],
+        [y, hy, cy]: [*mut T; 3],
         [workspace, reserve]: [Bytes; 2],
     ) -> Result<()> {
-        let space = self.workspace(&mut Arena::new(workspace.0.cast()));
-        let saved = self.saved(&mut Arena::new(reserve.0.cast()));
+        let [widen, narrow] = &self.converters;
+        let space = self.workspace(&mut Arena(workspace.0.cast()));
+        let saved = self.saved(&mut Arena(reserve.0.cast()));
         let [h, c] = space.states;
         let output = saved[saved.len() - 1].output;
         // SAFETY: each matrix lies in one of the two buffers, or is a tensor's copy and as long.
         // Each launch is given whole matrices, or the rows that one step has in them.
         unsafe {
-            self.load(
-                queue,
-                [
-                    (x, space.x),
-                    (weights.cast(), space.weights),
-                    (hx, h),
-                    (cx, c),
-                ],
-            )?;
+            let given = [(x, space.x), (weights, space.weights), (hx, h), (cx, c)];
+            queue.convert(widen, given.map(load))?;
             for (lane, own) in saved.iter().enumerate() {
                 let input = self.input(lane, &space, &saved);
                 let [w, r, b, c] = self.weights(lane, space.weights);
-                self.multiply(queue, input.rows(), w.rows(), own.gates, false)?;
+                self.multiply(queue, input, w, own.gates, false)?;
                 for rows in self.in_order(lane, false) {
                     let (step, h) = self.step(lane, rows, &space, own, own.output);
                     let recurrent = space.sums[0];
-                    self.multiply(queue, h.rows(), r.rows(), recurrent, false)?;
+                    self.multiply(queue, h, r, recurrent, false)?;
                     let argument = StepWith(step, [recurrent.start, b.start, c.start]);
                     queue.launch(&self.step_forward, grid_stride(h.len()), &argument)?;
                 }
             }
-            self.store(queue, [(output, y), (h, hy), (c, cy)])
+            let results = [(output, y), (h, hy), (c, cy)];
+            queue.convert(narrow, results.map(store))
         }
     }
 
     /// # Safety
     ///
-    /// As [`forward`](Self::forward), which must have filled the reserve.
-    pub(super) unsafe fn backward(
+    /// The rules of [`forward`](Self::forward) hold, and that must have filled the reserve.
+    pub(super) unsafe fn backward<T>(
         &self,
         queue: &Queue,
         (x, weights): (*const T, *const T),
-        [dy, dhy, dcy]: Inputs,
-        ([dx, dhx, dcx], dw): (Outputs, *mut T),
+        [dy, dhy, dcy]: [*const T; 3],
+        ([dx, dhx, dcx], dw): ([*mut T; 3], *mut T),
         [workspace, reserve]: [Bytes; 2],
     ) -> Result<()> {
-        let space = self.workspace(&mut Arena::new(workspace.0.cast()));
-        let saved = self.saved(&mut Arena::new(reserve.0.cast()));
+        let [widen, narrow] = &self.converters;
+        let space = self.workspace(&mut Arena(workspace.0.cast()));
+        let saved = self.saved(&mut Arena(reserve.0.cast()));
         let ([dh, dc], [from_x, from_h]) = (space.states, space.sums);
-        let [mut above, mut below] = space.flows;
-        above.width = self.features();
-        let ones = Matrix {
-            start: ptr::null_mut(),
-            height: self.rows,
-            width: 1,
-        };
-        // SAFETY: as in `forward`. Each flow has room for rows of the wider of `x` and `y`.
+        let flow = |room: Matrix, width| Matrix::row_major(room.start, self.rows, width);
+        let (mut above, mut below) = (flow(space.flows[0], self.rnn.features()), space.flows[1]);
+        let ones = Matrix::row_major(ptr::null_mut(), self.rows, 1);
+        // SAFETY: each matrix lies in one of the two buffers, where each flow has room for the wider
+        // of `x` and `y`. Each launch is given whole matrices, or the rows that one step has in them.
         unsafe {
-            self.load(
-                queue,
-                [(x.cast(), space.x), (weights.cast(), space.weights)],
-            )?;
-            self.load(queue, [(dy, above), (dhy, dh), (dcy, dc)])?;
+            queue.convert(widen, [(x, space.x), (weights, space.weights)].map(load))?;
+            queue.convert(widen, [(dy, above), (dhy, dh), (dcy, dc)].map(load))?;
             for (lane, own) in saved.iter().enumerate().rev() {
                 let [w, r, ..] = self.weights(lane, space.weights);
                 for rows in self.in_order(lane, true) {
                     let (step, dh) = self.step(lane, rows, &space, own, above);
-                    let [from_x, from_h] = space.sums.map(|sums| sums.slice(rows));
+                    let [from_x, from_h] = space.sums.map(|sums| sums.rows(rows));
                     let argument = StepWith(step, [from_x.start, from_h.start]);
                     queue.launch(&self.step_backward, grid_stride(dh.len()), &argument)?;
-                    self.multiply(queue, from_h.rows(), r.columns(), dh, true)?;
+                    self.multiply(queue, from_h, r.transposed(), dh, true)?;
                 }
 
                 let input = self.input(lane, &space, &saved);
-                let factors = [
-                    (from_x, input),
-                    (from_h, own.previous),
-                    (from_x, ones),
-                    (from_h, ones),
-                ];
+                let sums = [from_x, from_h, from_x, from_h].map(Matrix::transposed);
+                let factors = [input, own.previous, ones, ones].map(Matrix::transposed);
                 let gradients = self.weights(lane, space.weight_gradients);
-                for ((sums, factor), gradient) in factors.into_iter().zip(gradients) {
-                    if !gradient.start.is_null() {
-                        self.multiply(queue, sums.columns(), factor.columns(), gradient, false)?;
-                    }
+                for i in (0..4).filter(|&i| !gradients[i].start.is_null()) {
+                    self.multiply(queue, sums[i], factors[i], gradients[i], false)?;
                 }
 
                 let direction = lane % self.rnn.directions;
-                below.width = input.width;
+                below = flow(below, input.width);
                 let is_second = direction + 1 < self.rnn.directions;
-                self.multiply(queue, from_x.rows(), w.columns(), below, is_second)?;
+                self.multiply(queue, from_x, w.transposed(), below, is_second)?;
                 if direction == 0 {
                     std::mem::swap(&mut above, &mut below);
                 }
             }
             let gradients = space.weight_gradients;
-            self.store(
-                queue,
-                [(above, dx), (dh, dhx), (dc, dcx), (gradients, dw.cast())],
-            )
+            let results = [(above, dx), (dh, dhx), (dc, dcx), (gradients, dw)];
+            queue.convert(narrow, results.map(store))
         }
-    }
-
-    fn features(&self) -> usize {
-        self.rnn.directions * self.rnn.hidden
-    }
-
-    fn gate_width(&self) -> usize {
-        self.rnn.cell.gates() * self.rnn.hidden
     }
 
     fn workspace(&self, arena: &mut Arena) -> Workspace {
         let (rnn, rows) = (self.rnn, self.rows);
-        let state_rows = self.offsets.len() * self.steps[0].len();
+        let state_rows = self.plan.offsets.len() * self.plan.steps[0].len();
         Workspace {
             x: arena.take(rows, rnn.inputs),
-            weights: arena.take(1, self.weights_len),
-            weight_gradients: arena.take(1, self.weights_len),
+            weights: arena.take(1, self.plan.weights.span()),
+            weight_gradients: arena.take(1, self.plan.weights.span()),
             states: [(); 2].map(|()| arena.take(state_rows, rnn.hidden)),
-            sums: [(); 2].map(|()| arena.take(rows, self.gate_width())),
-            flows: [(); 2].map(|()| arena.take(rows, rnn.inputs.max(self.features()))),
+            sums: [(); 2].map(|()| arena.take(rows, self.rnn.gate_width())),
+            flows: [(); 2].map(|()| arena.take(rows, rnn.inputs.max(self.rnn.features()))),
         }
     }
 
     fn saved(&self, arena: &mut Arena) -> Vec<Saved> {
         let mut lanes = Vec::new();
         for _ in 0..self.rnn.layers {
-            let output = arena.take(self.rows, self.features());
+            let output = arena.take(self.rows, self.rnn.features());
             lanes.extend((0..self.rnn.directions).map(|_| Saved {
                 output,
-                gates: arena.take(self.rows, self.gate_width()),
+                gates: arena.take(self.rows, self.rnn.gate_width()),
                 previous: arena.take(self.rows, self.rnn.hidden),
                 extra: arena.take(self.rows, self.rnn.hidden),
             }));
@@ -350,29 +277,18 @@ impl<T: Element> Unrolled<T> {
 
     /// A lane's `W`, `R`, `b` and `c` among `all`. Missing biases start at null.
     fn weights(&self, lane: usize, all: Matrix) -> [Matrix; 4] {
-        let is_first_layer = lane < self.rnn.directions;
-        let inputs = if is_first_layer {
-            self.rnn.inputs
-        } else {
-            self.features()
-        };
-        std::array::from_fn(|i| Matrix {
-            start: self.offsets[lane][i].map_or(ptr::null_mut(), |at| all.start.wrapping_add(at)),
-            height: self.gate_width(),
-            width: [inputs, self.rnn.hidden, 1, 1][i],
+        let columns = self.rnn.columns(lane / self.rnn.directions);
+        std::array::from_fn(|i| {
+            let start = self.plan.offsets[lane][i].map(|offset| all.start.wrapping_add(offset));
+            Matrix::row_major(start.unwrap_or_default(), self.rnn.gate_width(), columns[i])
         })
     }
 
     /// The rows of each step, in the order in which a pass takes them in this lane.
     fn in_order(&self, lane: usize, is_backward: bool) -> impl Iterator<Item = &Range<usize>> {
-        let (is_reverse, last) = (lane % self.rnn.directions == 1, self.steps.len() - 1);
-        (0..=last).map(move |i| {
-            &self.steps[if is_reverse == is_backward {
-                i
-            } else {
-                last - i
-            }]
-        })
+        let runs_up = (lane % self.rnn.directions == 1) == is_backward;
+        let last = self.plan.steps.len() - 1;
+        (0..=last).map(move |i| &self.plan.steps[if runs_up { i } else { last - i }])
     }
 
     /// The argument of a cell kernel, and the rows of the hidden state that it changes.
@@ -384,84 +300,59 @@ impl<T: Element> Unrolled<T> {
         saved: &Saved,
         output: Matrix,
     ) -> (Step, Matrix) {
-        let (rnn, first) = (self.rnn, lane * self.steps[0].len());
-        let [h, c] = space
-            .states
-            .map(|all| all.slice(&(first..first + rows.len())));
+        let (rnn, first) = (self.rnn, lane * self.plan.steps[0].len());
+        let sequences = first..first + rows.len();
+        let [h, c] = space.states.map(|all| all.rows(&sequences));
         let column = lane % rnn.directions * rnn.hidden;
         let step = Step {
-            gates: saved.gates.slice(rows).start,
-            previous: saved.previous.slice(rows).start,
-            extra: saved.extra.slice(rows).start,
+            gates: saved.gates.rows(rows).start,
+            previous: saved.previous.rows(rows).start,
+            extra: saved.extra.rows(rows).start,
             states: [h.start, c.start],
-            output: output.slice(rows).start.wrapping_add(column),
+            output: output.rows(rows).start.wrapping_add(column),
             sequences: rows.len(),
             hidden: rnn.hidden,
             gate_count: rnn.cell.gates(),
-            features: self.features(),
-            cell: match rnn.cell {
-                RnnCell::Relu => 0,
-                RnnCell::Tanh => 1,
-                RnnCell::Lstm => 2,
-                RnnCell::Gru => 3,
-            },
+            features: self.rnn.features(),
+            cell: rnn.cell as u32,
         };
         (step, h)
     }
 
-    /// Sets `result`, or adds to it, the product of each line of `a` with each line of `b`.
+    /// Sets `result`, or adds to it, the product of each row of `a` with each row of `b`.
     ///
     /// # Safety
     ///
-    /// The matrices must be declared, and `result` must hold an element for each pair of lines.
+    /// The matrices must be declared, and `result` must hold an element for each pair of rows.
     unsafe fn multiply(
         &self,
         queue: &Queue,
-        (a, terms): (Lines, usize),
-        (b, b_terms): (Lines, usize),
+        a: Matrix,
+        b: Matrix,
         result: Matrix,
         adds: bool,
     ) -> Result<()> {
         const TILE: usize = 32;
         const THREADS: u32 = 64;
-        debug_assert!(terms == b_terms && a.count * b.count <= result.len());
-        let tiles = a.count.div_ceil(TILE) * b.count.div_ceil(TILE);
+        debug_assert!(a.width == b.width && a.height * b.height <= result.len());
+        let tiles = a.height.div_ceil(TILE) * b.height.div_ceil(TILE);
         let product = Product {
             factors: [a, b],
-            terms,
             result: result.start,
             adds,
         };
         let config = LaunchConfig::new(tiles.min(1 << 16) as u32, THREADS);
-        // SAFETY: the caller's promise, and the block has the size that the kernel is written for.
+        // SAFETY: the caller vouches for the matrices, and the kernel is written for this block.
         unsafe { queue.launch(&self.multiply, config, &product) }
     }
+}
 
-    /// # Safety
-    ///
-    /// Each tensor must be declared, and be as long as the matrix that it is copied to.
-    unsafe fn load<const N: usize>(
-        &self,
-        queue: &Queue,
-        copies: [(*const c_void, Matrix); N],
-    ) -> Result<()> {
-        copies.into_iter().try_for_each(|(from, to)| {
-            // SAFETY: the caller's promise.
-            unsafe { self.widen.launch(queue, from.cast(), to.start, to.len()) }
-        })
-    }
+/// The copy of a tensor into a matrix.
+fn load<T>((from, to): (*const T, Matrix)) -> (*const T, *mut f32, usize) {
+    (from, to.start, to.len())
+}
 
-    /// # Safety
-    ///
-    /// Each tensor must be declared, and be as long as the matrix that is copied to it.
-    unsafe fn store<const N: usize>(
-        &self,
-        queue: &Queue,
-        copies: [(Matrix, *mut c_void); N],
-    ) -> Result<()> {
-        copies.into_iter().try_for_each(|(from, to)| {
-            // SAFETY: the caller's promise.
-            unsafe { self.narrow.launch(queue, from.start, to.cast(), from.len()) }
-        })
-    }
+/// The copy of a matrix into a tensor.
+fn store<T>((from, to): (Matrix, *mut T)) -> (*const f32, *mut T, usize) {
+    (from.start, to, from.len())
 }

@@ -2,64 +2,70 @@
 
 use std::ptr;
 
-use rocm_kernels::{KernelFile, grid_stride};
+use rocm_kernels::KernelFile;
 
 use super::Walk;
-use crate::{BinaryOp, Element, Miopen, Result, Shape, TensorView, TensorViewMut};
+use crate::guard::Guard;
+use crate::kernel::kernel_file;
+use crate::layers::Formula;
+use crate::{Activation, BinaryOp, Element, Result, Shape, TensorView, TensorViewMut};
 
-static KERNELS: KernelFile = KernelFile::new(
-    "blend.hip",
-    concat!(
-        include_str!("walk.h"),
-        "#line 1\n",
-        include_str!("blend.hip")
-    ),
-);
+pub(crate) static BLEND: KernelFile = kernel_file!("blend.hip", "walk.h", "../layers/activation.h");
+
+/// What the `a` of [`Guard::blend`] is.
+pub(crate) enum Source<'a, T> {
+    Ones,
+    Output,
+    Tensor(TensorView<'a, T>),
+}
 
 #[repr(C)]
 struct Operands<T> {
-    a: *const T,
-    b: *const T,
+    inputs: [*const T; 2],
     c: *mut T,
     walks: [Walk; 3],
     count: u32,
     op: u32,
     scales: [f32; 3],
+    activation: Formula,
 }
 
-impl Miopen {
-    /// Computes `c = op(alpha * a, beta * b) + gamma * c`, for tensors with any strides.
-    ///
-    /// With no `a`, `c` stands in for it. With no `b`, the first term is `alpha * a`.
-    pub(super) fn blend<T: Element>(
+impl Guard<'_> {
+    /// Computes `c = activation(op(alpha * a, beta * b) + gamma * c)`, for tensors with any strides.
+    /// `scales` holds the three factors. With no `b`, the first term is `alpha * a`.
+    pub(crate) fn blend<'a, T: Element>(
         &self,
         scales: [f32; 3],
-        a: Option<TensorView<'_, T>>,
-        b: Option<(BinaryOp, TensorView<'_, T>)>,
+        a: Source<'a, T>,
+        b: Option<(BinaryOp, TensorView<'a, T>)>,
+        activation: Activation,
         c: TensorViewMut<'_, T>,
     ) -> Result<()> {
         let (whole, (op, b)) = (c.shape(), b.unzip());
-        let [a_shape, b_shape] = [a, b].map(|tensor| tensor.map_or(whole, |tensor| tensor.shape()));
-        a_shape.check_broadcasts_to("a", &whole)?;
-        b_shape.check_broadcasts_to("b", &whole)?;
-        let order = whole.memory_order();
-        let walk = |shape: Shape| Walk::new(&shape.steps_along(&whole, &order));
-
-        let guard = self.lock()?;
-        let kernel = KERNELS.function(self.context(), &format!("blend<{}>", T::NAME))?;
-        let mut operation = guard.operation();
+        let mut operation = self.operation();
         let c = operation.work.write_view(c.into_data());
+        let mut read = |name, tensor: TensorView<'a, T>| -> Result<_> {
+            tensor.shape().check_broadcasts_to(name, &whole)?;
+            Ok((operation.work.read_view(tensor.data()), tensor.shape()))
+        };
+        let (a, a_shape) = match a {
+            Source::Ones => (ptr::null(), whole),
+            Source::Output => (c.cast_const(), whole),
+            Source::Tensor(a) => read("a", a)?,
+        };
+        let (b, b_shape) = b.map_or(Ok((ptr::null(), whole)), |b| read("b", b))?;
+        let (order, count) = (whole.memory_order(), whole.element_count());
+        let walk = |shape: Shape| Walk::new(&shape.steps_along(&whole, &order));
         let operands = Operands {
-            a: a.map_or(c, |a| operation.work.read_view(a.data())),
-            b: b.map_or(ptr::null(), |b| operation.work.read_view(b.data())),
+            inputs: [a, b],
             c,
             walks: [a_shape, b_shape, whole].map(walk),
-            count: whole.element_count() as u32,
+            count: count as u32,
             op: op.map_or(0, |op| op as u32),
             scales,
+            activation: activation.formula(),
         };
-        let config = grid_stride(whole.element_count());
         // SAFETY: each walk follows its tensor's shape. One thread reads and writes each element.
-        operation.submit_kernels(|queue| unsafe { queue.launch(&kernel, config, &operands) })
+        unsafe { operation.launch::<T>(&BLEND, "blend", count, &operands) }
     }
 }

@@ -1,8 +1,10 @@
+use super::Source;
 use super::shape::Axes;
-use crate::element::is_f32;
 use crate::error::ensure;
 use crate::sys::miopenTensorOp_t;
-use crate::{Element, Miopen, Result, Shape, TensorView, TensorViewMut, faults, result};
+use crate::{
+    Activation, Element, Miopen, Result, Shape, TensorView, TensorViewMut, faults, result,
+};
 
 /// How [`Miopen::combine`] joins two elements. A NaN on either side gives NaN.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -87,21 +89,23 @@ impl Miopen {
         c: TensorViewMut<'_, T>,
     ) -> Result<()> {
         let (whole, part) = merge_axes(&c.shape(), &b.shape())?;
-        let a = a.map(|a| a.expect("a", &c.shape(), whole)).transpose()?;
-        let (b, c) = (b.recast(part)?, c.recast(whole)?);
-        if matches!(op, BinaryOp::Min | BinaryOp::Max) && faults::COMPARISON_DROPS_NAN.is_present()
-            || !is_f32::<T>() && faults::HALF_ARITHMETIC.is_present()
+        a.map_or(Ok(()), |a| a.shape().check_is("a", &c.shape()))?;
+        let guard = self.guard()?;
+        if !guard.suits_miopen::<T>()
+            || matches!(op, BinaryOp::Min | BinaryOp::Max)
+                && faults::COMPARISON_DROPS_NAN.is_present()
             || whole.rank() == 5 && faults::FIVE_AXIS_BROADCAST.is_present()
         {
-            return self.blend(scales, a, Some((op, b)), c);
+            let a = a.map_or(Source::Output, Source::Tensor);
+            return guard.blend(scales, a, Some((op, b)), Activation::Identity, c);
         }
-        let guard = self.lock()?;
         let mut operation = guard.operation();
-        let (b, c) = (operation.read(b)?, operation.write(c)?);
-        let a = a.map_or(Ok((c.0, c.1.cast_const())), |a| operation.read(a))?;
+        let (b, c) = (operation.input(b, &part)?, operation.output(c, &whole)?);
+        let a = a.map_or(Ok((c.0, c.1.cast_const())), |a| operation.input(a, &whole))?;
         // SAFETY: all are row-major, and `b` broadcasts. One thread reads and writes each element.
-        operation
-            .submit(|handle| unsafe { result::tensor::combine(handle, op.raw(), scales, a, b, c) })
+        operation.submit(("combine", op), |handle| unsafe {
+            result::tensor::combine(handle, op.raw(), scales, a, b, c)
+        })
     }
 }
 

@@ -31,6 +31,14 @@ struct Member {
     u32 index, offset;
 };
 
+// The base of an `Op` whose `Sum` is one number.
+struct SumsNumbers {
+    struct Sum {
+        f64 total = 0;
+    };
+    __device__ static Sum merge(Sum a, Sum b) { return {a.total + b.total}; }
+};
+
 // The members of a group that fall to one thread.
 struct Share {
     const Walk &members;

@@ -12,13 +12,13 @@
 
 use std::ffi::c_void;
 
-use hip::{HipFunction, HipSlice, LaunchConfig};
+use hip::LaunchConfig;
 use rocm_kernels::KernelFile;
+use smallvec::SmallVec;
 
 use super::Walk;
-use crate::kernel::Queue;
+use crate::Result;
 use crate::operation::Operation;
-use crate::{HandleGuard, Result};
 
 const WORKGROUP: usize = 256;
 /// About as many threads as keep a large GPU's memory busy.
@@ -29,22 +29,6 @@ const RUN: usize = 32;
 const AMPLE_SHARE: usize = 32;
 /// A thread takes as few as this only where the GPU would otherwise stand idle.
 const LEAST_SHARE: usize = 8;
-
-/// A file of operations for `fold.h`, beside the file that names it.
-macro_rules! fold_kernels {
-    ($name:literal) => {
-        rocm_kernels::KernelFile::new(
-            $name,
-            concat!(
-                include_str!("../tensor/walk.h"),
-                include_str!("../tensor/fold.h"),
-                "#line 1\n",
-                include_str!($name)
-            ),
-        )
-    };
-}
-pub(crate) use fold_kernels;
 
 /// The groups of a tensor, and how threads share them. `fold.h` has its twin.
 #[derive(Debug, Clone, Copy)]
@@ -103,48 +87,17 @@ impl Fold {
         Self::new(&[(len, inner)], &[(outer, len * inner), (inner, 1)])
     }
 
-    /// Loads the kernel for the class `op` of `file`, and allocates what it needs.
-    pub(crate) fn prepare(
-        self,
-        guard: &HandleGuard<'_>,
-        file: &KernelFile,
-        op: &str,
-    ) -> Result<PreparedFold> {
-        let sums = self.group_count as usize * self.slices as usize;
-        Ok(PreparedFold {
-            fold: self,
-            kernel: file.function(guard.raw.context(), &format!("fold<{op}>"))?,
-            partial_sums: (self.slices > 1).then(|| guard.scratch(sums)).transpose()?,
-        })
+    pub(crate) fn group_count(&self) -> usize {
+        self.group_count as usize
     }
-}
 
-/// A fold with its kernel and its memory.
-pub(crate) struct PreparedFold {
-    fold: Fold,
-    kernel: HipFunction,
-    partial_sums: Option<HipSlice<[u64; 2]>>,
-}
-
-impl PreparedFold {
-    /// Makes the fold a part of `operation`.
-    pub(crate) fn declare<'a>(&'a mut self, operation: &mut Operation<'a>) -> DeclaredFold<'a> {
-        let partial_sums = self.partial_sums.as_mut();
-        DeclaredFold {
-            fold: self.fold,
-            kernel: &self.kernel,
-            partial_sums: partial_sums.map_or(std::ptr::null_mut(), |sums| {
-                operation.work.write(sums).cast()
-            }),
+    /// The workspace that holds the sum of each slice, which `fold.h` keeps to 16 bytes.
+    pub(crate) fn workspace_bytes(&self) -> usize {
+        match self.slices {
+            1 => 0,
+            slices => 16 * slices as usize * self.group_count(),
         }
     }
-}
-
-/// A fold that can be launched while its operation is submitted.
-pub(crate) struct DeclaredFold<'a> {
-    fold: Fold,
-    kernel: &'a HipFunction,
-    partial_sums: *mut c_void,
 }
 
 #[derive(Clone, Copy)]
@@ -163,37 +116,47 @@ struct Task<O> {
     operands: O,
 }
 
-impl DeclaredFold<'_> {
-    /// Queues the kernel, once or twice.
+impl Operation<'_> {
+    /// Submits each fold with the class of `file` that it names. The handle's workspace must be
+    /// [long enough](Fold::workspace_bytes) for each.
     ///
     /// # Safety
     ///
-    /// `O` must be laid out as the `Operands` of the kernel's class. They must point into memory that
-    /// the operation has declared, and that holds what the class uses of each group and member.
-    pub(crate) unsafe fn launch<O: Copy>(&self, queue: &Queue, operands: O) -> Result<()> {
-        let Self {
-            fold,
-            kernel,
-            partial_sums,
-        } = *self;
-        let teams = WORKGROUP as u32 >> fold.team_bits;
-        let config = LaunchConfig::new(
-            fold.group_count.div_ceil(teams) * fold.slices,
-            WORKGROUP as u32,
-        );
-        let stages: &[_] = match fold.slices {
-            1 => &[Stage::Whole],
-            _ => &[Stage::Slices, Stage::Rest],
-        };
-        stages.iter().try_for_each(|&stage| {
-            let task = Task {
-                fold,
-                stage,
-                partial_sums,
-                operands,
-            };
-            // SAFETY: there is a declared sum for each slice, and the caller vouches for the operands.
-            unsafe { queue.launch(kernel, config, &task) }
+    /// `O` must be laid out as the `Operands` of each class. They must point into memory that the
+    /// operation has declared, and that holds what the class uses of each group and member.
+    pub(crate) unsafe fn fold<O: Copy>(
+        mut self,
+        file: &KernelFile,
+        folds: &[(Fold, String)],
+        operands: O,
+    ) -> Result<()> {
+        let mut launches = SmallVec::<[_; 2]>::new();
+        for (fold, class) in folds {
+            let kernel = file.function(self.guard.context(), &format!("fold<{class}>"))?;
+            let (partial_sums, _) = self.workspace(self.guard.workspace(), fold.workspace_bytes());
+            launches.push((*fold, kernel, partial_sums));
+        }
+        self.submit_kernels(|queue| {
+            for (fold, kernel, partial_sums) in launches {
+                let teams = WORKGROUP as u32 >> fold.team_bits;
+                let workgroups = fold.group_count.div_ceil(teams) * fold.slices;
+                let config = LaunchConfig::new(workgroups, WORKGROUP as u32);
+                let stages: &[_] = match fold.slices {
+                    1 => &[Stage::Whole],
+                    _ => &[Stage::Slices, Stage::Rest],
+                };
+                for &stage in stages {
+                    let task = Task {
+                        fold,
+                        stage,
+                        partial_sums,
+                        operands,
+                    };
+                    // SAFETY: each slice has a sum in the workspace. The caller vouches for the operands.
+                    unsafe { queue.launch(&kernel, config, &task) }?;
+                }
+            }
+            Ok(())
         })
     }
 }

@@ -9,8 +9,9 @@ mod transform;
 mod view;
 mod walk;
 
+pub(crate) use self::blend::{BLEND, Source};
 pub use self::combine::BinaryOp;
-pub(crate) use self::fold::{Fold, fold_kernels};
+pub(crate) use self::fold::Fold;
 pub use self::reduce::Reduction;
 pub use self::shape::{Layout, Shape};
 pub(crate) use self::view::check_len;

@@ -22,19 +22,13 @@ template <typename T> struct Reducer {
 };
 
 // Sums, means and norms. An f64 holds the sum of the squares of any f32s.
-template <typename T> struct Total : Reducer<T> {
+template <typename T> struct Total : Reducer<T>, SumsNumbers {
     using Reducer<T>::Reducer, Reducer<T>::on;
-
-    struct Sum {
-        f64 total = 0;
-    };
 
     __device__ void add(Sum &sum, Member, f32 x) const {
         f64 term = on.reduction == Reduction::Norm1 ? fabsf(x) : x;
         sum.total += on.reduction == Reduction::Norm2 ? term * term : term;
     }
-
-    __device__ static Sum merge(Sum a, Sum b) { return {a.total + b.total}; }
 
     __device__ void finish(Sum sum, u32 count, bool) const {
         if (on.reduction == Reduction::Mean) sum.total /= count;

@@ -4,12 +4,13 @@ use hip::{DevicePtrMut, HipViewMut};
 use rocm_kernels::KernelFile;
 
 use super::shape::Axes;
-use super::{Fold, Walk, check_len, fold_kernels};
+use super::{Fold, Walk, check_len};
 use crate::error::ensure;
+use crate::kernel::kernel_file;
 use crate::{Element, Miopen, Result, TensorView, TensorViewMut};
 
 /// They stand in for MIOpen's because of [`REDUCTION_LIMITS`](crate::faults::REDUCTION_LIMITS).
-static KERNELS: KernelFile = fold_kernels!("reduce.hip");
+static KERNELS: KernelFile = kernel_file!("reduce.hip", "walk.h", "fold.h");
 
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -100,17 +101,13 @@ impl Miopen {
         indices: &mut impl DevicePtrMut<u32>,
     ) -> Result<()> {
         ensure!(
-            matches!(
-                reduction,
-                Reduction::Min | Reduction::Max | Reduction::AbsMax
-            ),
+            reduction.class() == "Pick",
             "only `Min`, `Max` and `AbsMax` have indices, not `{reduction:?}`"
         );
-        check_len("indices", indices.len(), y.shape().element_count())?;
         self.reduce_tensor(reduction, x, y, Some(indices.as_view_mut()))
     }
 
-    fn reduce_tensor<T: Element>(
+    pub(crate) fn reduce_tensor<T: Element>(
         &self,
         reduction: Reduction,
         x: TensorView<'_, T>,
@@ -128,7 +125,8 @@ impl Miopen {
             .memory_order()
             .into_iter()
             .partition(|&axis| to.dims()[axis] > 1);
-        if indices.is_some() {
+        if let Some(indices) = &indices {
+            check_len("indices", indices.len(), to.element_count())?;
             // An index counts in row-major order, however the elements lie.
             folded.sort_unstable();
         }
@@ -137,22 +135,18 @@ impl Miopen {
             &from.steps_along(&from, &folded),
         );
 
-        let guard = self.lock()?;
-        let class = format!("{}<{}>", reduction.class(), T::NAME);
-        let mut fold = fold.prepare(&guard, &KERNELS, &class)?;
+        let guard = self.guard()?.with_workspace(fold.workspace_bytes())?;
         let mut operation = guard.operation();
-        let fold = fold.declare(&mut operation);
         let operands = Operands {
             x: operation.work.read_view(x.data()),
             y: operation.work.write_view(y.into_data()),
-            indices: indices.map_or(ptr::null_mut(), |indices| {
-                operation.work.write_view(indices)
-            }),
+            indices: indices.map_or(ptr::null_mut(), |it| operation.work.write_view(it)),
             places: Walk::new(&to.steps_along(&from, &kept)),
             reduction: reduction as u32,
         };
+        let class = format!("{}<{}>", reduction.class(), T::NAME);
         // SAFETY: the fold follows the shape of `x`, and `places` that of `y`, which is row-major and
         // as long as the indices.
-        operation.submit_kernels(|queue| unsafe { fold.launch(&queue, operands) })
+        unsafe { operation.fold(&KERNELS, &[(fold, class)], operands) }
     }
 }

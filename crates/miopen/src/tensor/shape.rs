@@ -159,14 +159,10 @@ impl Shape {
 
     /// The layout, if the strides are those of one.
     pub fn layout(&self) -> Option<Layout> {
-        let layouts = [Layout::ChannelsFirst, Layout::ChannelsLast].into_iter();
+        let layouts = || [Layout::ChannelsFirst, Layout::ChannelsLast].into_iter();
         // Where a dimension is 1 both can fit, and then its stride shows which was meant.
-        let meant = |&layout: &Layout| *dense_strides(self.dims(), layout) == *self.strides();
-        let fits = |&layout: &Layout| self.has_layout(layout);
-        layouts
-            .clone()
-            .find(meant)
-            .or_else(|| layouts.clone().find(fits))
+        let meant = layouts().find(|&it| *dense_strides(self.dims(), it) == *self.strides());
+        meant.or_else(|| layouts().find(|&layout| self.has_layout(layout)))
     }
 
     pub(crate) fn has_layout(&self, layout: Layout) -> bool {
@@ -184,26 +180,17 @@ impl Shape {
         axes
     }
 
-    /// A dense shape as `[outer, axis, inner, 1]`, which is how it lies in memory.
-    pub(crate) fn around(&self, name: &'static str, axis: usize) -> Result<Self> {
+    /// The lengths before, of and after `axis` in the memory of a dense shape.
+    pub(crate) fn around(&self, name: &'static str, axis: usize) -> Result<[usize; 3]> {
         self.check_dense(name)?;
         ensure!(
             axis < self.rank,
             "`{name}` has the shape {self}, with no axis {axis}"
         );
-        let len = self.dims[axis];
-        let inner = if len == 1 {
-            self.span
-        } else {
-            self.strides[axis]
-        };
-        Self::new(&[self.span / len / inner, len, inner, 1])
-    }
-
-    /// A dense shape as one row of four dimensions.
-    pub(crate) fn flat(&self, name: &'static str) -> Result<Self> {
-        self.check_dense(name)?;
-        Self::new(&[1, 1, 1, self.span])
+        Ok(match (self.dims[axis], self.strides[axis]) {
+            (1, _) => [1, 1, self.span],
+            (len, inner) => [self.span / len / inner, len, inner],
+        })
     }
 
     pub(crate) fn check_dense(&self, name: &'static str) -> Result<()> {

@@ -1,6 +1,7 @@
+use super::Source;
 use super::shape::Axes;
-use crate::element::is_f32;
-use crate::{Element, Miopen, Result, Shape, TensorView, TensorViewMut, faults, result};
+use crate::Activation::Identity;
+use crate::{Element, Miopen, Result, Shape, TensorView, TensorViewMut, result};
 
 /// Operations on tensors with any strides. They compute in `f32`.
 impl Miopen {
@@ -11,12 +12,17 @@ impl Miopen {
     /// As [every operation](crate#errors).
     #[doc(alias = "miopenSetTensor")]
     pub fn fill<T: Element>(&self, y: TensorViewMut<'_, T>, value: f32) -> Result<()> {
+        let guard = self.guard()?;
+        if !guard.suits_miopen::<T>() {
+            return guard.blend([value, 0.0, 0.0], Source::Ones, None, Identity, y);
+        }
         let [shape, _] = coalesce(&y.shape(), &y.shape())?;
-        let guard = self.lock()?;
         let mut operation = guard.operation();
-        let y = operation.write(y.recast(shape)?)?;
+        let y = operation.output(y, &shape)?;
         // SAFETY: the kernel writes just the described elements.
-        operation.submit(|handle| unsafe { result::tensor::set(handle, y, T::scalar(value)) })
+        operation.submit("fill", |handle| unsafe {
+            result::tensor::set(handle, y, value)
+        })
     }
 
     /// Multiplies every element of `y` by `factor`.
@@ -25,15 +31,17 @@ impl Miopen {
     ///
     /// As [every operation](crate#errors).
     pub fn scale<T: Element>(&self, y: TensorViewMut<'_, T>, factor: f32) -> Result<()> {
-        if !is_f32::<T>() && faults::HALF_ARITHMETIC.is_present() {
-            return self.blend([factor, 0.0, 0.0], None, None, y);
+        let guard = self.guard()?;
+        if !guard.suits_miopen::<T>() {
+            return guard.blend([factor, 0.0, 0.0], Source::Output, None, Identity, y);
         }
         let [shape, _] = coalesce(&y.shape(), &y.shape())?;
-        let guard = self.lock()?;
         let mut operation = guard.operation();
-        let y = operation.write(y.recast(shape)?)?;
+        let y = operation.output(y, &shape)?;
         // SAFETY: the kernel touches just the described elements.
-        operation.submit(|handle| unsafe { result::tensor::scale(handle, y, T::scalar(factor)) })
+        operation.submit("scale", |handle| unsafe {
+            result::tensor::scale(handle, y, factor)
+        })
     }
 
     /// Computes `y = alpha * x + beta * y`. The strides may differ, so this also changes layouts.
@@ -63,25 +71,19 @@ impl Miopen {
         if x.shape().dims() != y.shape().dims() {
             return Err(y.shape().mismatch("y", &x.shape()));
         }
-        if (alpha, beta) != (1.0, 0.0) && !is_f32::<T>() && faults::HALF_ARITHMETIC.is_present() {
-            return self.blend([alpha, 0.0, beta], Some(x), None, y);
+        let guard = self.guard()?;
+        if !guard.suits_miopen::<T>() {
+            return guard.blend([alpha, 0.0, beta], Source::Tensor(x), None, Identity, y);
         }
-        let [x_shape, y_shape] = coalesce(&x.shape(), &y.shape())?;
-        let guard = self.lock()?;
+        let [from, to] = coalesce(&x.shape(), &y.shape())?;
         let mut operation = guard.operation();
-        let x = (
-            operation.describe::<T::Carrier>(&x_shape)?,
-            operation.work.read_view(x.recast(x_shape)?.data()).cast(),
-        );
-        let y = (
-            operation.describe::<T::Carrier>(&y_shape)?,
-            operation
-                .work
-                .write_view(y.recast(y_shape)?.into_data())
-                .cast(),
-        );
+        let (x, y) = (operation.input(x, &from)?, operation.output(y, &to)?);
+        // MIOpen may leave a factor of 0 or 1 out of its kernel.
+        let factors = [alpha, beta].map(|factor| (factor == 0.0, factor == 1.0));
         // SAFETY: the dimensions agree, and the kernel touches just the described elements.
-        operation.submit(|handle| unsafe { result::tensor::transform(handle, alpha, x, beta, y) })
+        operation.submit(("transform", factors), |handle| unsafe {
+            result::tensor::transform(handle, alpha, x, beta, y)
+        })
     }
 }
 

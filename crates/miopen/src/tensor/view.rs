@@ -93,12 +93,6 @@ impl<'a, T: Element> TensorView<'a, T> {
     pub(crate) fn recast(self, shape: Shape) -> Result<Self> {
         Self::from_view(self.buffer, shape)
     }
-
-    /// Checks that the shape is `expected`, and gives the memory the shape that MIOpen is to see.
-    pub(crate) fn expect(self, name: &'static str, expected: &Shape, seen: Shape) -> Result<Self> {
-        self.shape.check_is(name, expected)?;
-        self.recast(seen)
-    }
 }
 
 impl<'a, T: Element> TensorViewMut<'a, T> {
@@ -141,12 +135,6 @@ impl<'a, T: Element> TensorViewMut<'a, T> {
     /// The same memory under another shape.
     pub(crate) fn recast(self, shape: Shape) -> Result<Self> {
         Self::from_view(self.buffer, shape)
-    }
-
-    /// As [`TensorView::expect`].
-    pub(crate) fn expect(self, name: &'static str, expected: &Shape, seen: Shape) -> Result<Self> {
-        self.shape.check_is(name, expected)?;
-        self.recast(seen)
     }
 }
 

@@ -54,38 +54,6 @@ fn a_handle_keeps_its_stream_alive_and_no_longer_than_itself() {
 }
 
 #[test]
-fn work_after_a_change_of_stream_follows_the_work_before() {
-    let gpu = Gpu::new();
-    let [mut before, mut after] = [(); 2].map(|()| gpu.random::<f32>(shape(&[24])));
-    gpu.miopen.scale(before.view_mut(), 1.0).unwrap();
-    let other = gpu.stream.context().new_stream().unwrap();
-    let mut unrelated = other.alloc_zeros::<f32>(24).unwrap();
-    let (release, held) = mpsc::channel::<()>();
-    gpu.stream
-        .launch_host_fn(move || held.recv().unwrap())
-        .unwrap();
-    gpu.miopen.scale(before.view_mut(), 2.0).unwrap();
-
-    gpu.miopen.set_stream(other.clone()).unwrap();
-    gpu.miopen
-        .scale(after.shape.view_mut(&mut unrelated).unwrap(), 2.0)
-        .unwrap();
-    std::thread::sleep(Duration::from_millis(200));
-    let overtook = other.is_idle().unwrap();
-    release.send(()).unwrap();
-    assert!(!overtook);
-    gpu.miopen.scale(after.view_mut(), 3.0).unwrap();
-    after.assert_is(&after.host.map(|y| 3.0 * y), "on the new stream");
-
-    let elsewhere = HipContext::new(1).unwrap().new_stream().unwrap();
-    assert!(matches!(
-        gpu.miopen.set_stream(elsewhere),
-        Err(Error::Hip(hip::Error::WrongDevice { .. }))
-    ));
-    assert_eq!(gpu.miopen.stream(), other);
-}
-
-#[test]
 fn a_handle_works_whichever_device_is_current() {
     let second = HipContext::new(1).unwrap().new_stream().unwrap();
     let miopen = Miopen::new(second.clone()).unwrap();

@@ -9,6 +9,7 @@ mod ctc;
 mod dropout;
 mod every_operation;
 mod extreme;
+mod faults;
 mod fusion;
 mod handle;
 mod host;

@@ -216,7 +216,7 @@ fn each_mode_matches_on_hard_data() {
 
 #[test]
 fn more_than_65536_planes_match() {
-    let (gpu, planes) = (Gpu::new(), shape(&[33, 2048, 1, 1]));
+    let (gpu, planes) = (Gpu::new(), shape(&[33, 2048, 1, 2]));
     let data = ("planes", gpu.ordinary(planes.dims()));
     let settings: Settings<'_> = [&[1, 1], &[1, 1], &[0, 0]];
     compare::<f32>(
@@ -232,13 +232,36 @@ fn more_than_65536_planes_match() {
 fn a_very_large_window_matches() {
     let (gpu, image) = (Gpu::new(), shape(&[1, 1, 3, 23_001]));
     let data = ("large", gpu.ordinary(image.dims()).map(|x| 100.0 + x));
-    let settings: Settings<'_> = [&[3, 23_001], &[1, 1], &[0, 0]];
-    compare::<f32>(
+    // The first is global pooling, and the second is not.
+    for width in [23_001, 23_000] {
+        let settings: Settings<'_> = [&[3, width], &[1, 1], &[0, 0]];
+        compare::<f32>(
+            &gpu,
+            &MODES[..2],
+            (image, settings),
+            &data,
+            &mut Misses::default(),
+        );
+    }
+}
+
+/// A reduction runs it, and must save the indices that the backward pass expects.
+#[test]
+fn global_pooling_matches() {
+    let (gpu, mut misses) = (Gpu::new(), Misses::default());
+    let settings: Settings<'_> = [&[6, 5], &[1, 1], &[0, 0]];
+    for image in [shape(&[2, 3, 6, 5]), laid_out(&[2, 3, 6, 5], LAST)] {
+        let ordinary = ("ordinary", gpu.ordinary(image.dims()));
+        for data in gpu.extremes::<f32>(image.dims()).iter().chain([&ordinary]) {
+            compare::<f32>(&gpu, &MODES, (image, settings), data, &mut misses);
+        }
+    }
+    let volume = laid_out(&[1, 2, 4, 5, 3], LAST);
+    check::<f16>(
         &gpu,
-        &MODES[..2],
-        (image, settings),
-        &data,
-        &mut Misses::default(),
+        PoolingMode::Max,
+        volume,
+        [&[4, 5, 3], &[2, 2, 1], &[0, 0, 0]],
     );
 }
 

@@ -372,6 +372,10 @@ fn compare_many_sequences<T: Number>(batch_sizes: &'static [usize], bias: f64) {
     let ([y, ..], [.., dw]) = case.train(&gpu, &plan, &inputs);
     let expected = y.host.map(|_| bias.tanh());
     misses.compare(&y, &expected, &expected, "y");
+    let mut y = gpu.shifted_output(y.shape);
+    let views = case.inputs(inputs.each_ref().map(Shifted::view));
+    plan.forward(views, RnnOutputs::new(y.view_mut())).unwrap();
+    misses.compare(&y, &expected, &expected, "inference");
 
     let (rows, slope) = (batch_sizes.iter().sum::<usize>(), 1.0 - bias.tanh().powi(2));
     let mut expected = weights.map(|_| 0.0);
@@ -385,6 +389,12 @@ fn compare_many_sequences<T: Number>(batch_sizes: &'static [usize], bias: f64) {
 #[test]
 fn more_than_65536_steps_in_all_match() {
     compare_many_sequences::<f32>(&[33_000; 2], 0.5);
+}
+
+/// MIOpen infers on this batch, and our kernels train.
+#[test]
+fn the_gradients_of_more_than_8192_steps_in_all_match() {
+    compare_many_sequences::<f32>(&[4100; 2], 0.5);
 }
 
 #[test]

@@ -169,6 +169,7 @@ macro_rules! suite {
 static ONE_AT_A_TIME: std::sync::Mutex<()> = std::sync::Mutex::new(());
 
 suite! {
+    miopen: Miopen,
     rocblas: RocBlas,
     hipblaslt: HipBlasLT,
     rocrand: RocRand,
