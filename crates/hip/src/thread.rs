@@ -19,6 +19,7 @@ pub(crate) enum Restriction {
 
 thread_local! {
     static RESTRICTION: Cell<Option<Restriction>> = const { Cell::new(None) };
+    static IS_MID_CALL: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Fails if this thread must not enter HIP or take a stream's lock.
@@ -51,6 +52,24 @@ pub(crate) fn restricted<R>(restriction: Restriction, body: impl FnOnce() -> R) 
     }
     let _restore = Restore(RESTRICTION.replace(Some(restriction)));
     body()
+}
+
+/// Runs `body`, in which foreign code may interrupt one of our calls: a destructor, or a `tracing` subscriber.
+/// That code cannot begin a capture, which would swallow the fill of a buffer that is already allocated.
+pub(crate) fn mid_call<R>(body: impl FnOnce() -> R) -> R {
+    struct Restore(bool);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            IS_MID_CALL.set(self.0);
+        }
+    }
+    let _restore = Restore(IS_MID_CALL.replace(true));
+    body()
+}
+
+/// Whether this thread is inside [`mid_call`].
+pub(crate) fn is_mid_call() -> bool {
+    IS_MID_CALL.get()
 }
 
 /// While it lives, this thread may allocate, free, query and wait without invalidating a capture,

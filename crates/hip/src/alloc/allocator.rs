@@ -7,7 +7,7 @@ use super::stats::MemoryStats;
 use crate::capture::Lane;
 use crate::device::{Context, DeviceMemory, Release, per_device};
 use crate::order::{Access, Backing, History, Reach, Recycler, Resource, Timeline};
-use crate::thread::{lock, relaxed};
+use crate::thread::{lock, mid_call, relaxed};
 use crate::{AllocationMode, DeviceAddress, Error, Result, result};
 
 /// What HIP aligns every allocation to.
@@ -96,7 +96,7 @@ impl Allocator {
         bytes: usize,
     ) -> Result<Allocation> {
         let cached = |cache: &mut Cache, size| cache.take_own(size, timeline.id);
-        let otherwise = |mode, size| self.allocate_slowly(timeline, mode, size);
+        let otherwise = |mode, size| mid_call(|| self.allocate_slowly(timeline, mode, size));
         let block = self.take(bytes, cached, otherwise)?;
         Ok(block.into_allocation(timeline, self))
     }

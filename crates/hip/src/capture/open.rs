@@ -9,7 +9,7 @@ use super::ledger::Ledger;
 use super::permit::{self, Permit};
 use super::raw_graph::RawGraph;
 use super::recording::{Recording, Track};
-use crate::order::{Detach, Retained, is_destroying};
+use crate::order::{Detach, Retained};
 use crate::sys::hipStreamCaptureMode;
 use crate::thread::{self, lock};
 use crate::{CaptureError, HipContext, HipStream, Result, result};
@@ -41,7 +41,7 @@ impl Capture {
             return Err(CaptureError::NotCapturable("the default stream").into());
         }
         // The interrupted call would record the fill of a buffer that it has allocated outside the graph.
-        if is_destroying() {
+        if thread::is_mid_call() {
             return Err(CaptureError::NotCapturable("a deferred destructor's work").into());
         }
         stream.context().deferred().relieve(stream.context())?;

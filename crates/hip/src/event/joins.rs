@@ -54,7 +54,9 @@ impl HipStream {
         match recording {
             Recording::Captured(point) => point.precede(self),
             _ if event.is_exposed() => {
-                let mut slot = self.timeline.begin_aside(Some("waiting for a raw event"))?;
+                let mut slot = self
+                    .timeline
+                    .begin_uncaptured("waiting for a raw event", std::iter::empty())?;
                 slot.will_stall()?;
                 // SAFETY: the event and the stream are alive.
                 unsafe { result::stream::wait_event(slot.raw(), event.raw()) }

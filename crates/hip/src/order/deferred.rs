@@ -1,10 +1,9 @@
-use std::cell::Cell;
 use std::sync::Mutex;
 
 use super::accesses::Access;
 use super::timeline::{History, Timeline};
 use crate::device::per_device;
-use crate::thread::{Relaxed, check_unrestricted, lock};
+use crate::thread::{Relaxed, check_unrestricted, lock, mid_call};
 use crate::{HipContext, Result};
 
 /// From this backlog, creating something first destroys what was dropped, if the device is idle.
@@ -17,28 +16,6 @@ const COLLECT: Backlog = Backlog {
     objects: 1024,
     bytes: 1 << 30,
 };
-
-thread_local! {
-    /// How many deferred destructors this thread is inside.
-    static DESTROYING: Cell<usize> = const { Cell::new(0) };
-}
-
-/// Whether this thread is running a deferred destructor, which may interrupt any call that allocates.
-pub(crate) fn is_destroying() -> bool {
-    DESTROYING.get() > 0
-}
-
-fn destroy(object: Box<dyn Send + Sync>) {
-    struct Leave;
-    impl Drop for Leave {
-        fn drop(&mut self) {
-            DESTROYING.set(DESTROYING.get() - 1);
-        }
-    }
-    DESTROYING.set(DESTROYING.get() + 1);
-    let _leave = Leave;
-    drop(object);
-}
 
 /// What has been dropped and is not yet destroyed.
 ///
@@ -135,7 +112,7 @@ impl Deferred {
             };
             for Entry { object, .. } in list.entries {
                 match context.bind_to_thread() {
-                    Ok(()) => destroy(object),
+                    Ok(()) => mid_call(|| drop(object)),
                     error => {
                         std::mem::forget(object);
                         context.record_err(error);

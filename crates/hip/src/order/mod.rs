@@ -18,7 +18,6 @@ mod timelines;
 mod waits;
 
 pub(crate) use self::accesses::{Access, Accesses};
-pub(crate) use self::deferred::is_destroying;
 pub(crate) use self::resource::{Backing, Obstacle, Reach, Recycler, Resource, Role, Use};
 pub use self::retained::Retained;
 pub(crate) use self::timeline::{Detach, History, Lease, Mark, State, Timeline};

@@ -53,12 +53,15 @@ fn what_a_graph_cannot_hold_is_refused_and_the_capture_goes_on() {
         let mut x = stream.clone_htod(&[1u32; 4]).unwrap();
         let earlier = other.capture(|| other.fill(&mut x, 3)).unwrap();
         let mut bulk = BulkTransfer::new(other.clone());
+        let raw_event = other.record_event(None).unwrap();
+        assert!(!raw_event.hip_event().is_null());
 
         let graph = stream.capture(|| {
             let outcomes = [
                 other.clone_dtoh(&x).map(drop),
                 other.launch_host_fn(|| ()),
                 earlier.launch(),
+                other.wait(&raw_event),
                 bulk.memcpy_htod(&[4; 4], &mut x),
                 context.default_stream().fill(&mut x, 5),
                 context.default_stream().clone_htod(&[6]).map(drop),
@@ -153,4 +156,34 @@ fn a_deferred_destructor_cannot_begin_a_capture() {
         );
         assert_eq!(stream.clone_dtoh(&zeros).unwrap(), [0; 4]);
     });
+}
+
+#[test]
+fn a_subscriber_cannot_begin_a_capture_between_an_allocation_and_its_fill() {
+    use tracing::span::{Attributes, Id, Record};
+
+    struct BeginsACapture(std::sync::Arc<hip::HipStream>);
+    impl tracing::Subscriber for BeginsACapture {
+        fn event(&self, _: &tracing::Event<'_>) {
+            let begun = self.0.begin_capture(hip::CaptureMode::Relaxed);
+            eprintln!("refused: {}", begun.is_err());
+        }
+        fn enabled(&self, _: &tracing::Metadata<'_>) -> bool {
+            true
+        }
+        fn new_span(&self, _: &Attributes<'_>) -> Id {
+            Id::from_u64(1)
+        }
+        fn record(&self, _: &Id, _: &Record<'_>) {}
+        fn record_follows_from(&self, _: &Id, _: &Id) {}
+        fn enter(&self, _: &Id) {}
+        fn exit(&self, _: &Id) {}
+    }
+    let outcome = testkit::isolated(&[], || {
+        let stream = new_stream();
+        let _subscribed = tracing::subscriber::set_default(BeginsACapture(stream.clone()));
+        let zeros = stream.alloc_zeros::<u8>(2).unwrap();
+        assert_eq!(stream.clone_dtoh(&zeros).unwrap(), [0; 2]);
+    });
+    outcome.assert_success().assert_stderr("refused: true");
 }
