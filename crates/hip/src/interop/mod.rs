@@ -1,6 +1,7 @@
 //! What a crate needs to wrap another ROCm library as safely as this one wraps HIP.
 //!
-//! 1. Define the crate's error with [`library_error!`](crate::library_error).
+//! 1. Define the crate's error with [`library_error!`](crate::library_error), and its `result` module with
+//!    [`c_functions!`](crate::c_functions).
 //! 2. Implement [`Library`], and keep the C handle in a [`Handle`]. Put anything else that work needs alive
 //!    in a [`Retained`].
 //! 3. Check every size against its buffer with an [`Extent`].
@@ -29,6 +30,7 @@
 //! ```
 
 mod error;
+mod functions;
 mod handle;
 mod room;
 mod scratch;

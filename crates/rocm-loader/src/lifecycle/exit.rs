@@ -1,7 +1,8 @@
 //! What happens when the process exits.
 //!
 //! [`close`] refuses new calls, and waits for the running ones and then for the devices. If they do
-//! not settle, ROCm's destructors would crash or hang, so the process leaves without them.
+//! not settle, ROCm's destructors would crash or hang, so the process leaves without them. It also
+//! does if a crate has [asked for that](super::skip_destructors_at_exit).
 //!
 //! It must run before those destructors. glibc first destroys the exiting thread's locals, and then
 //! runs the exit handlers, newest first. So the main thread has a local that closes. For an exit from
@@ -15,7 +16,7 @@ use std::sync::{OnceLock, mpsc};
 use std::time::{Duration, Instant};
 use std::{ptr, thread};
 
-use super::{EXITING, SETTLE, STATE, is_forked, threads};
+use super::{EXITING, SETTLE, SKIPS_DESTRUCTORS, STATE, is_forked, threads};
 use crate::Component;
 use crate::components::HIPRTC;
 
@@ -96,7 +97,8 @@ fn close() {
         return;
     }
     let deadline = Instant::now() + PATIENCE;
-    if is_forked() || !(wait_for_threads(deadline) && wait_for_devices(deadline)) {
+    let is_settled = !is_forked() && wait_for_threads(deadline) && wait_for_devices(deadline);
+    if !is_settled || SKIPS_DESTRUCTORS.load(SeqCst) {
         // SAFETY: the handler stays loaded. As the newest, it is the next to run.
         unsafe { on_exit(leave_without_rocm, ptr::null_mut()) };
     }

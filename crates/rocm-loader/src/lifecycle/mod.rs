@@ -16,7 +16,7 @@ mod fork;
 mod threads;
 
 use std::marker::PhantomData;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU8};
 use std::sync::{MutexGuard, OnceLock};
 
@@ -34,6 +34,7 @@ const FORKED_AFTER_HIP: u8 = 2;
 const FORKED_IN_A_CALL: u8 = 4;
 
 static HAS_HIP_STARTED: AtomicBool = AtomicBool::new(false);
+static SKIPS_DESTRUCTORS: AtomicBool = AtomicBool::new(false);
 static SETTLE: OnceLock<fn() -> bool> = OnceLock::new();
 
 /// Holds back the process's exit while this thread is inside ROCm. Calls may nest.
@@ -141,4 +142,10 @@ pub fn is_forked() -> bool {
 /// wait for the devices, and return whether they are fit for ROCm's destructors.
 pub fn settle_at_exit(settle: fn() -> bool) {
     SETTLE.get_or_init(|| settle);
+}
+
+/// Has the process end without ROCm's destructors, for a library that has left threads of its own
+/// running which need the destroyed objects. Call it inside a [`Call`], so that no exit can miss it.
+pub fn skip_destructors_at_exit() {
+    SKIPS_DESTRUCTORS.store(true, SeqCst);
 }

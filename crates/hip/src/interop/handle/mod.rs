@@ -106,11 +106,8 @@ impl<L: Library> Handle<L> {
     ///
     /// If the stream is another device's, or another thread is capturing it. The handle then keeps its stream.
     pub fn set_stream(&self, stream: Arc<HipStream>) -> Result<(), L::Error> {
-        let mut locked = self.lock()?;
-        let previous = locked.inner.binding.set_stream(stream.clone())?;
-        lock(&self.current).1 = stream;
-        // Dropping the last reference to a borrowed stream can wait for it.
-        drop((locked, previous));
+        // It is dropped unlocked, as the last reference to a borrowed stream can wait for it.
+        let _previous = self.lock()?.set_stream(stream)?;
         Ok(())
     }
 
@@ -193,6 +190,17 @@ impl<'a, L: Library> Locked<'a, L> {
     #[inline]
     pub fn stream(&self) -> &Arc<HipStream> {
         &self.inner.binding.stream
+    }
+
+    /// Like [`Handle::set_stream`], and returns the old stream. Drop that after this lock.
+    ///
+    /// # Errors
+    ///
+    /// As [`Handle::set_stream`].
+    pub fn set_stream(&mut self, stream: Arc<HipStream>) -> Result<Arc<HipStream>, L::Error> {
+        let previous = self.inner.binding.set_stream(stream.clone())?;
+        lock(&self.handle.current).1 = stream;
+        Ok(previous)
     }
 
     /// Begins describing a call. The handle and its workspace are already declared.
