@@ -30,12 +30,12 @@ floats! {
     f64 => rocfft_precision_double,
 }
 
-/// A [`Float`], as a value.
+/// A [`Float`] as a value, which is its size in bytes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Precision {
-    Half,
-    Single,
-    Double,
+    Half = 2,
+    Single = 4,
+    Double = 8,
 }
 
 impl Precision {
@@ -55,22 +55,8 @@ impl Precision {
         }
     }
 
-    /// In bytes.
     pub(crate) fn size(self) -> usize {
-        match self {
-            Self::Half => size_of::<f16>(),
-            Self::Single => size_of::<f32>(),
-            Self::Double => size_of::<f64>(),
-        }
-    }
-
-    /// What our kernels call the type.
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Half => "f16",
-            Self::Single => "f32",
-            Self::Double => "f64",
-        }
+        self as usize
     }
 
     /// Whether `value` can be rounded to the type at its full precision.

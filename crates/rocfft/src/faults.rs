@@ -58,3 +58,9 @@ pub(crate) const ROUNDED_SCALE: Fault = Fault::EVERY_RELEASE;
 ///
 /// Remedy: plans are created and destroyed one at a time. Read.
 pub(crate) const CONCURRENT_PLANNING: Fault = Fault::EVERY_RELEASE.mended_in(ROCM_10_0);
+
+/// When planning fails, the threads that compile the plan's other kernels go on. They crash the
+/// process if it exits and destroys the compiler under them.
+///
+/// Remedy: after a failure, the process ends without ROCm's destructors. Run.
+pub(crate) const ABANDONED_COMPILERS: Fault = Fault::EVERY_RELEASE;

@@ -69,38 +69,26 @@ impl Layout {
         }
         let lengths: Vec<usize> = axes.iter().map(|&axis| problem.shape[axis]).collect();
 
-        let side = |name, given: Option<&Strides>, is_real: bool| {
-            let mut counts = lengths.clone();
+        let side = |name, given: &Option<Strides>, is_real: bool| {
+            let mut counts = [&lengths[..], &[problem.batch]].concat();
+            let halved = counts[0] / 2 + 1;
             if !is_complex && !is_real {
-                counts[0] = counts[0] / 2 + 1;
+                counts[0] = halved;
             }
-            let is_padded = is_real && placement == Placement::InPlace;
-            let row = if is_padded {
-                (counts[0] / 2 + 1).saturating_mul(2)
-            } else {
-                counts[0]
+            let row = match is_real && placement == Placement::InPlace {
+                true => halved.saturating_mul(2),
+                false => counts[0],
             };
-            counts.push(problem.batch);
-            let steps = given.map(|given| {
-                axes.iter()
-                    .map(|&axis| given.axes[axis])
-                    .chain([given.distance])
-                    .collect()
+            let steps = given.as_ref().map(|given| {
+                let strides = axes.iter().map(|&axis| given.axes[axis]);
+                strides.chain([given.distance]).collect()
             });
             Side::new(name, is_real, &counts, row, steps)
         };
-        let input = side(
-            "input",
-            problem.input.as_ref(),
-            transform == Transform::RealForward,
-        )?;
-        let output = match (&problem.output, placement) {
-            (None, Placement::InPlace) if is_complex => input.clone(),
-            (given, _) => side(
-                "output",
-                given.as_ref(),
-                transform == Transform::RealInverse,
-            )?,
+        let input = side("input", &problem.input, transform == Transform::RealForward)?;
+        let output = match &problem.output {
+            None if is_shared => input.clone(),
+            given => side("output", given, transform == Transform::RealInverse)?,
         };
         Ok(Self {
             transform,
@@ -147,10 +135,10 @@ impl Side {
     ) -> Result<Self> {
         let (mut strides, mut packed) = (Vec::with_capacity(counts.len()), 1usize);
         for (axis, &count) in counts.iter().enumerate() {
-            let stride = steps
-                .as_ref()
-                .filter(|_| count > 1)
-                .map_or(packed, |steps| steps[axis]);
+            let stride = match &steps {
+                Some(steps) if count > 1 => steps[axis],
+                _ => packed,
+            };
             packed = packed.max(stride.saturating_mul(if axis == 0 { row } else { count }));
             strides.push(stride);
         }
@@ -181,27 +169,16 @@ impl Side {
 }
 
 fn check_shape(problem: &FftProblem) -> Result<()> {
-    let FftProblem {
-        shape,
-        batch,
-        input,
-        output,
-        ..
-    } = problem;
-    let (axes, scale) = (shape.len(), problem.scale());
-    let strides = [input, output]
-        .into_iter()
-        .flatten()
-        .find(|strides| strides.axes.len() != axes);
+    let (shape, batch, scale) = (&problem.shape, problem.batch, problem.scale());
+    let axes = shape.len();
+    let given = problem.input.iter().chain(&problem.output);
+    let misfit = given.map(|given| &given.axes).find(|all| all.len() != axes);
     let complaint = if !(1..=3).contains(&axes) {
         format!("a transform has one to three axes, not {axes}")
-    } else if shape.contains(&0) || *batch == 0 {
+    } else if shape.contains(&0) || batch == 0 {
         format!("a plan needs elements, and a batch of {batch} with the shape {shape:?} has none")
-    } else if let Some(strides) = strides {
-        format!(
-            "the shape {shape:?} needs {axes} strides, not {:?}",
-            strides.axes
-        )
+    } else if let Some(strides) = misfit {
+        format!("the shape {shape:?} needs {axes} strides, not {strides:?}")
     } else if !scale.is_finite() {
         format!("the scale must be finite, not {scale}")
     } else {

@@ -3,9 +3,7 @@
 mod element;
 mod error;
 mod faults;
-mod guard;
 mod layout;
-mod owned;
 mod passes;
 mod plan;
 mod problem;
@@ -15,14 +13,12 @@ mod route;
 mod tiles;
 mod version;
 
-pub use hip::ErrorKind;
 pub use hip::interop::Version;
-pub use hip::{Complex, f16};
+pub use hip::{Complex, ErrorKind, f16};
 pub use rocfft_sys as sys;
 
 pub use self::element::Float;
 pub use self::error::{Error, Result};
-pub use self::guard::HandleGuard;
-pub use self::plan::{FftPlan, InPlace};
+pub use self::plan::{FftPlan, HandleGuard, InPlace};
 pub use self::problem::{FftDirection, FftProblem};
 pub use self::version::version;

@@ -12,7 +12,7 @@ use crate::route::{Operation, Pass};
 static KERNELS: KernelFile = KernelFile::new("passes.hip", include_str!("passes.hip"));
 
 /// `Pass` in `passes.hip`. Each array has three axes, innermost first, and then the batch.
-#[derive(Clone, Copy)]
+#[derive(Debug, Clone, Copy)]
 #[repr(C)]
 struct Arguments {
     from: u64,
@@ -24,16 +24,16 @@ struct Arguments {
 }
 
 /// A [`Pass`] that is ready to run.
+#[derive(Debug)]
 pub(crate) struct LoadedPass {
     kernel: HipFunction,
     arguments: Arguments,
-    elements: usize,
 }
 
 impl LoadedPass {
     pub(crate) fn new(pass: &Pass, context: &HipContext) -> hip::Result<Self> {
         let ((from, from_type), (to, to_type)) = (&pass.from, &pass.to);
-        let types = format!("{}, {}", from_type.name(), to_type.name());
+        let types = format!("f{}, f{}", 8 * from_type.size(), 8 * to_type.size());
         let expression = match pass.operation {
             Operation::Copy => format!("copy<{types}, {}>", to.parts()),
             Operation::PairSpectrum => format!("pair_spectrum<{types}>"),
@@ -50,7 +50,6 @@ impl LoadedPass {
                 to_strides: strides(to),
                 scale: pass.scale,
             },
-            elements: to.counts.iter().product::<usize>() * to.batch,
         })
     }
 
@@ -70,16 +69,11 @@ impl LoadedPass {
             ..self.arguments
         };
         let mut locations = [(&raw mut arguments).cast()];
+        let elements = self.arguments.counts.iter().product::<u64>() as usize;
+        let (kernel, config) = (self.kernel.hip_function(), grid_stride(elements));
         // SAFETY: the kernel takes one `Arguments`, touches only the elements of the two sides, and
         // is never unloaded.
-        unsafe {
-            hip::result::module::launch(
-                self.kernel.hip_function(),
-                grid_stride(self.elements),
-                stream,
-                locations.as_mut_ptr(),
-            )
-        }
+        unsafe { hip::result::module::launch(kernel, config, stream, locations.as_mut_ptr()) }
     }
 }
 

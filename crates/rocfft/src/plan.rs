@@ -1,17 +1,22 @@
 use std::ffi::c_void;
 use std::fmt;
 use std::marker::PhantomData;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
-use hip::interop::{self, Extent, Retained};
-use hip::{Complex, DevicePtr, DevicePtrMut, HipContext, HipSlice, HipStream, HipViewMut, Pod};
+use hip::interop::{self, Extent, Handle, Library};
+use hip::{Complex, DevicePtr, DevicePtrMut, HipStream, HipViewMut, Pod};
 
 use crate::element::Precision;
-use crate::layout::{Layout, Placement, Transform};
+use crate::layout::Placement::{self, OutOfPlace};
+use crate::layout::{Layout, Transform};
 use crate::program::Program;
 use crate::route::{Limits, Route};
 use crate::sys::rocfft_plan;
-use crate::{Error, FftDirection, FftProblem, Float, HandleGuard, Result};
+use crate::{Error, FftDirection, FftProblem, Float, Result};
+
+/// Sole use of a plan, from [`FftPlan::lock`]. A raw call needs an execution record and a work buffer
+/// of its own.
+pub type HandleGuard<'a> = interop::HandleGuard<'a, Program>;
 
 /// A transform from elements `I` to elements `O`, or [`InPlace`], ready to run on one stream.
 ///
@@ -30,6 +35,7 @@ use crate::{Error, FftDirection, FftProblem, Float, HandleGuard, Result};
 ///   its strides;
 /// - [`OwnKernel`](hip::Error::OwnKernel): it needs [a kernel of ours](crate#where-rocfft-is-wrong),
 ///   and hipRTC cannot compile that;
+/// - [`TempFile`](hip::Error::TempFile): the compiler has no room for its files;
 /// - [`Capture`](hip::Error::Capture): a stream [is being captured](interop::without_captures).
 ///
 /// [`Error::OutOfMemory`] without room for the work buffer or rocFFT's own tables; [`Error::Call`]
@@ -37,11 +43,7 @@ use crate::{Error, FftDirection, FftProblem, Float, HandleGuard, Result};
 /// is being made when `main` returns is finished first.
 #[doc(alias = "CudaFft", alias = "rocfft_plan")]
 pub struct FftPlan<I, O> {
-    program: Retained<Program>,
-    /// Its lock also guards all that is behind the program, and comes before the stream's.
-    workspace: Mutex<HipSlice<u8>>,
-    workspace_size: usize,
-    stream: Mutex<Arc<HipStream>>,
+    handle: Handle<Program>,
     input_len: usize,
     output_len: usize,
     elements: PhantomData<fn(I) -> O>,
@@ -62,12 +64,7 @@ impl<T: Float> FftPlan<Complex<T>, Complex<T>> {
         direction: FftDirection,
         stream: Arc<HipStream>,
     ) -> Result<Self> {
-        Self::new::<T>(
-            problem,
-            Transform::Complex(direction),
-            Placement::OutOfPlace,
-            stream,
-        )
+        Self::new::<T>(problem, Transform::Complex(direction), OutOfPlace, stream)
     }
 }
 
@@ -79,12 +76,7 @@ impl<T: Float> FftPlan<T, Complex<T>> {
     /// As [every constructor](Self#errors-of-every-constructor).
     #[doc(alias = "r2c", alias = "rfft")]
     pub fn real_forward(problem: &FftProblem, stream: Arc<HipStream>) -> Result<Self> {
-        Self::new::<T>(
-            problem,
-            Transform::RealForward,
-            Placement::OutOfPlace,
-            stream,
-        )
+        Self::new::<T>(problem, Transform::RealForward, OutOfPlace, stream)
     }
 }
 
@@ -97,12 +89,7 @@ impl<T: Float> FftPlan<Complex<T>, T> {
     /// As [every constructor](Self#errors-of-every-constructor).
     #[doc(alias = "c2r", alias = "irfft")]
     pub fn real_inverse(problem: &FftProblem, stream: Arc<HipStream>) -> Result<Self> {
-        Self::new::<T>(
-            problem,
-            Transform::RealInverse,
-            Placement::OutOfPlace,
-            stream,
-        )
+        Self::new::<T>(problem, Transform::RealInverse, OutOfPlace, stream)
     }
 }
 
@@ -118,12 +105,8 @@ impl<T: Float> FftPlan<Complex<T>, InPlace> {
         direction: FftDirection,
         stream: Arc<HipStream>,
     ) -> Result<Self> {
-        Self::new::<T>(
-            problem,
-            Transform::Complex(direction),
-            Placement::InPlace,
-            stream,
-        )
+        let transform = Transform::Complex(direction);
+        Self::new::<T>(problem, transform, Placement::InPlace, stream)
     }
 }
 
@@ -198,10 +181,8 @@ impl<I: Pod, O: Pod> FftPlan<I, O> {
         output: &mut impl DevicePtrMut<O>,
     ) -> Result<()> {
         self.check_lengths(input.len(), output.len())?;
-        let mut copy = self
-            .stream()
-            .clone_dtod(&input.as_view().slice(..self.input_len))?;
-        self.run(&mut copy, output)
+        let input = input.as_view().slice(..self.input_len);
+        self.run(&mut self.stream().clone_dtod(&input)?, output)
     }
 
     /// The fewest elements that an output buffer may have.
@@ -247,22 +228,20 @@ impl<I, O> FftPlan<I, O> {
     }
 
     fn within<T: Float>(layout: &Layout, limits: Limits, stream: Arc<HipStream>) -> Result<Self> {
-        let context = stream.context();
         let bytes = layout.input.reals().max(layout.output.reals()) * size_of::<T>();
-        check_fits(bytes, context)?;
+        // rocFFT's planner trusts its lengths, and can exhaust the host on ones that no device could hold.
+        let memory = stream.context().properties().total_memory();
+        if bytes > memory {
+            return Err(Error::invalid(format!(
+                "the transform needs a buffer of {bytes} bytes, and the device has {memory}"
+            )));
+        }
         let route = Route::new(layout, Precision::of::<T>(), limits)?;
-        let program = Retained::new(context, Program::new(route, context)?);
-        // SAFETY: only the program sees the workspace, and it uses nothing there that it has not
-        // written.
-        let workspace = unsafe { interop::workspace(&stream, program.workspace_size()) }?;
         Ok(Self {
-            program,
-            workspace_size: workspace.len(),
-            workspace: Mutex::new(workspace),
-            stream: Mutex::new(stream),
+            handle: Program::create(route, stream)?,
             input_len: match layout.placement {
                 Placement::InPlace => bytes / size_of::<I>(),
-                Placement::OutOfPlace => layout.input.len,
+                OutOfPlace => layout.input.len,
             },
             output_len: layout.output.len,
             elements: PhantomData,
@@ -271,14 +250,14 @@ impl<I, O> FftPlan<I, O> {
 
     /// The buffers must be long enough.
     fn queue(&self, input: HipViewMut<'_, I>, output: Option<HipViewMut<'_, O>>) -> Result<()> {
-        let guard = self.reserve()?;
-        let mut work = guard.work();
-        let workspace = work.write_workspace(&guard.workspace).cast();
+        let locked = self.handle.lock()?;
+        let mut work = locked.work();
+        let stage = locked.workspace().address().as_ptr();
         let from: *mut c_void = work.write_view(input).cast();
         let to = output.map_or(from, |output| work.write_view(output).cast());
         // SAFETY: the plan is locked. The buffers hold all that its strides reach, and the work orders
         // and retains them with the program and its workspace.
-        work.submit(|stream| unsafe { self.program.queue(from, to, workspace, stream) })
+        work.submit(|stream| unsafe { locked.library().queue(from, to, stage, stream) })
     }
 
     /// The fewest elements that an input buffer may have. In place, that includes room for the output.
@@ -289,37 +268,18 @@ impl<I, O> FftPlan<I, O> {
     /// The size of the plan's work buffer in bytes, with any [dense copy](crate#where-rocfft-is-wrong)
     /// of the data.
     pub fn workspace_size(&self) -> usize {
-        self.workspace_size
+        self.handle.library().workspace_size()
     }
 
-    /// The device that the plan serves.
-    pub fn context(&self) -> &Arc<HipContext> {
-        self.program.context()
-    }
-
-    /// The stream that work is queued on.
-    pub fn stream(&self) -> Arc<HipStream> {
-        lock(&self.stream).clone()
-    }
-
-    /// Queues later work on `stream`, after what the plan has queued so far. The host does not wait.
-    ///
-    /// # Errors
-    ///
-    /// If the stream is another device's. The plan then keeps its stream.
-    pub fn set_stream(&self, stream: Arc<HipStream>) -> Result<()> {
-        interop::check_device("a plan", self.context(), stream.context())?;
-        let _previous = std::mem::replace(&mut *lock(&self.stream), stream);
-        Ok(())
-    }
+    hip::handle_methods!();
 
     /// The raw plan, which lives as long as `self`. It is null if rocFFT
     /// [does only a part of the transform](crate#where-rocfft-is-wrong).
     ///
-    /// It must not be used while another thread uses `self`. [`lock`](Self::lock) sees to that, and
-    /// lets graphs retain the plan.
+    /// It must not be used while another thread uses `self`. [`lock`](Self::lock) keeps other threads
+    /// out, and lets graphs retain the plan.
     pub fn handle(&self) -> rocfft_plan {
-        self.program.sole_plan().unwrap_or(std::ptr::null_mut())
+        self.handle.library().raw()
     }
 
     /// Reserves the plan for raw calls, which need an execution record of their own. Runs of `self`
@@ -330,49 +290,19 @@ impl<I, O> FftPlan<I, O> {
     /// Inside a host callback or [`Work::submit`](interop::Work::submit), where waiting for the lock
     /// could deadlock; and if there is no [raw plan](Self::handle).
     pub fn lock(&self) -> Result<HandleGuard<'_>> {
-        if self.program.sole_plan().is_none() {
+        if self.handle().is_null() {
             return Err(Error::invalid(
                 "the transform has no raw plan, as rocFFT alone cannot be relied on for it; make one \
                  with `result::plan_create`",
             ));
         }
-        self.reserve()
+        Ok(self.handle.lock()?.into())
     }
-
-    fn reserve(&self) -> Result<HandleGuard<'_>> {
-        interop::check_may_block()?;
-        Ok(HandleGuard {
-            program: &self.program,
-            handle: self.handle(),
-            workspace: lock(&self.workspace),
-            stream: self.stream(),
-        })
-    }
-}
-
-/// rocFFT's planner trusts its lengths, and can exhaust the host on ones that no device could hold.
-fn check_fits(bytes: usize, context: &HipContext) -> Result<()> {
-    let memory = context.properties().total_memory();
-    if bytes <= memory {
-        return Ok(());
-    }
-    Err(Error::invalid(format!(
-        "the transform needs a buffer of {bytes} bytes, and the device has {memory}"
-    )))
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl<I, O> fmt::Debug for FftPlan<I, O> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("FftPlan")
-            .field("handle", &self.handle())
-            .field("device", &self.context().ordinal())
-            .field("input_len", &self.input_len)
-            .field("workspace_size", &self.workspace_size)
-            .finish_non_exhaustive()
+        f.debug_tuple("FftPlan").field(&self.handle).finish()
     }
 }
 
@@ -383,9 +313,9 @@ mod tests {
     /// A batch that really needs splitting takes gigabytes, so the limit is lowered.
     #[test]
     fn a_batch_may_take_several_calls() {
-        let stream = HipContext::new(0).unwrap().new_stream().unwrap();
+        let stream = hip::HipContext::new(0).unwrap().new_stream().unwrap();
         let problem = FftProblem::new([31]).batched(5);
-        let layout = Layout::new(&problem, Transform::RealForward, Placement::OutOfPlace).unwrap();
+        let layout = Layout::new(&problem, Transform::RealForward, OutOfPlace).unwrap();
         let limits = Limits {
             shared_memory: 64 << 10,
             indices: 2 * 4 * 31,

@@ -71,44 +71,32 @@ impl FftProblem {
     }
 
     /// Makes it `count` transforms, which lie one after another unless strides say otherwise.
-    pub fn batched(self, count: usize) -> Self {
-        Self {
-            batch: count,
-            ..self
-        }
+    pub fn batched(mut self, count: usize) -> Self {
+        self.batch = count;
+        self
     }
 
     /// Places the input: `strides` has one step for each axis, and transforms start `distance` apart.
     /// Both count elements of the input's own type. No element may be named twice, as rocFFT may write
     /// to its input.
-    pub fn with_input_strides(self, strides: impl AsRef<[usize]>, distance: usize) -> Self {
-        Self {
-            input: Some(Strides {
-                axes: strides.as_ref().to_vec(),
-                distance,
-            }),
-            ..self
-        }
+    pub fn with_input_strides(mut self, strides: impl AsRef<[usize]>, distance: usize) -> Self {
+        let axes = strides.as_ref().to_vec();
+        self.input = Some(Strides { axes, distance });
+        self
     }
 
     /// Like [`with_input_strides`](Self::with_input_strides), for the output.
-    pub fn with_output_strides(self, strides: impl AsRef<[usize]>, distance: usize) -> Self {
-        Self {
-            output: Some(Strides {
-                axes: strides.as_ref().to_vec(),
-                distance,
-            }),
-            ..self
-        }
+    pub fn with_output_strides(mut self, strides: impl AsRef<[usize]>, distance: usize) -> Self {
+        let axes = strides.as_ref().to_vec();
+        self.output = Some(Strides { axes, distance });
+        self
     }
 
     /// Multiplies the result by `scale`, [mostly](crate#where-rocfft-is-wrong) within the transform's
     /// own kernels.
-    pub fn with_scale(self, scale: f64) -> Self {
-        Self {
-            scale: Scale(scale.to_bits()),
-            ..self
-        }
+    pub fn with_scale(mut self, scale: f64) -> Self {
+        self.scale = Scale(scale.to_bits());
+        self
     }
 
     /// [Scales](Self::with_scale) by one over the number of elements of the shape, so that an inverse

@@ -5,51 +5,25 @@
 
 use std::ffi::{CStr, c_void};
 use std::ptr;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
+
+use rocm_loader::__private::{Call, skip_destructors_at_exit};
+use rocm_loader::components::ROCFFT;
 
 use crate::sys::{
     self, LoadError, rocfft_array_type, rocfft_execution_info, rocfft_plan,
     rocfft_plan_description, rocfft_precision, rocfft_result_placement, rocfft_status,
     rocfft_transform_type,
 };
-use crate::{Error, Result};
+use crate::{Error, Result, faults};
 
-/// Defines wrappers. One that has an output parameter names it after `->`, with its first value.
-macro_rules! wrap {
-    ($(
-        fn $name:ident($($input:ident: $type:ty),* $(,)?)
-        $(-> ($output:ident: $output_type:ty = $initial:expr))? = $c:ident $args:tt;
-    )*) => {$(
-        #[doc = concat!("Calls [`", stringify!($c), "`](sys::", stringify!($c), ").")]
-        ///
-        /// # Errors
-        ///
-        /// If the function cannot be loaded, or fails.
-        ///
-        /// # Safety
-        ///
-        /// [`setup`] must have succeeded. Every pointer and handle must be valid as the C function
-        /// requires, for as long as any work that it queues uses them.
-        #[inline]
-        #[allow(unused_parens, clippy::unused_unit, reason = "there may be one output, or none")]
-        #[allow(clippy::macro_metavars_in_unsafe, reason = "the macro is private")]
-        #[allow(clippy::too_many_arguments, reason = "they are the C function's")]
-        pub unsafe fn $name($($input: $type),*) -> Result<($($output_type)?)> {
-            $(let mut $output = $initial;)?
-            // SAFETY: the caller's promise, and the output outlives the call.
-            check(stringify!($c), unsafe { sys::$c $args })?;
-            Ok(($($output)?))
-        }
-    )*};
-}
-
-wrap! {
-    fn description_create() -> (description: rocfft_plan_description = ptr::null_mut()) =
-        rocfft_plan_description_create(&mut description);
-    fn description_destroy(description: rocfft_plan_description) =
-        rocfft_plan_description_destroy(description);
+hip::c_functions! {
+    unsafe "[`setup`] must have succeeded. Every pointer and handle must be valid as the C function \
+            requires, for as long as any work that it queues uses them.":
+    fn description_create() -> (description: rocfft_plan_description) = rocfft_plan_description_create;
+    fn description_destroy(description: rocfft_plan_description) = rocfft_plan_description_destroy;
     fn description_set_scale_factor(description: rocfft_plan_description, scale: f64) =
-        rocfft_plan_description_set_scale_factor(description, scale);
+        rocfft_plan_description_set_scale_factor;
     fn description_set_data_layout(
         description: rocfft_plan_description,
         in_type: rocfft_array_type, in_strides: &[usize], in_distance: usize,
@@ -59,28 +33,57 @@ wrap! {
         in_strides.len(), in_strides.as_ptr(), in_distance,
         out_strides.len(), out_strides.as_ptr(), out_distance,
     );
-    fn plan_create(
-        placement: rocfft_result_placement, transform: rocfft_transform_type,
-        precision: rocfft_precision, lengths: &[usize], batch: usize,
-        description: rocfft_plan_description,
-    ) -> (plan: rocfft_plan = ptr::null_mut()) = rocfft_plan_create(
-        &mut plan, placement, transform, precision, lengths.len(), lengths.as_ptr(), batch,
-        description,
-    );
-    fn plan_destroy(plan: rocfft_plan) = rocfft_plan_destroy(plan);
-    fn plan_get_work_buffer_size(plan: rocfft_plan) -> (bytes: usize = 0) =
-        rocfft_plan_get_work_buffer_size(plan, &mut bytes);
-    fn execution_info_create() -> (info: rocfft_execution_info = ptr::null_mut()) =
-        rocfft_execution_info_create(&mut info);
-    fn execution_info_destroy(info: rocfft_execution_info) = rocfft_execution_info_destroy(info);
+    fn plan_destroy(plan: rocfft_plan) = rocfft_plan_destroy;
+    fn plan_get_work_buffer_size(plan: rocfft_plan) -> (bytes: usize) = rocfft_plan_get_work_buffer_size;
+    fn execution_info_create() -> (info: rocfft_execution_info) = rocfft_execution_info_create;
+    fn execution_info_destroy(info: rocfft_execution_info) = rocfft_execution_info_destroy;
     fn execution_info_set_stream(info: rocfft_execution_info, stream: hip::sys::hipStream_t) =
         rocfft_execution_info_set_stream(info, stream.cast());
     fn execution_info_set_work_buffer(info: rocfft_execution_info, buffer: *mut c_void, bytes: usize) =
-        rocfft_execution_info_set_work_buffer(info, buffer, bytes);
+        rocfft_execution_info_set_work_buffer;
     fn execute(
         plan: rocfft_plan, inputs: *mut *mut c_void, outputs: *mut *mut c_void,
         info: rocfft_execution_info,
-    ) = rocfft_execute(plan, inputs, outputs, info);
+    ) = rocfft_execute;
+}
+
+/// Calls [`rocfft_plan_create`](sys::rocfft_plan_create).
+///
+/// # Errors
+///
+/// If the function cannot be loaded, or fails. The process will then
+/// [end without ROCm's destructors](crate#where-rocfft-is-wrong).
+///
+/// # Safety
+///
+/// [`setup`] must have succeeded. The description must be null, or have a stride for each length.
+pub unsafe fn plan_create(
+    placement: rocfft_result_placement,
+    transform: rocfft_transform_type,
+    precision: rocfft_precision,
+    lengths: &[usize],
+    batch: usize,
+    description: rocfft_plan_description,
+) -> Result<rocfft_plan> {
+    let _call = Call::enter(&ROCFFT)?;
+    let (mut plan, axes, lengths) = (ptr::null_mut(), lengths.len(), lengths.as_ptr());
+    // SAFETY: there are `axes` lengths, and the caller vouches for the description.
+    let status = unsafe {
+        sys::rocfft_plan_create(
+            &mut plan,
+            placement,
+            transform,
+            precision,
+            axes,
+            lengths,
+            batch,
+            description,
+        )
+    }?;
+    if status != rocfft_status::rocfft_status_success && faults::ABANDONED_COMPILERS.is_present() {
+        skip_destructors_at_exit();
+    }
+    check("rocfft_plan_create", Ok(status)).map(|()| plan)
 }
 
 /// Calls [`rocfft_setup`](sys::rocfft_setup), unless that has succeeded before. Nothing cleans up, as
@@ -92,7 +95,7 @@ wrap! {
 pub fn setup() -> Result<()> {
     // A second call would replace the cache of kernels under other threads.
     static IS_SET_UP: Mutex<bool> = Mutex::new(false);
-    let mut is_set_up = IS_SET_UP.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut is_set_up = hip::interop::lock(&IS_SET_UP);
     if !*is_set_up {
         // SAFETY: takes no arguments, and no thread is using rocFFT through this crate yet.
         check("rocfft_setup", unsafe { sys::rocfft_setup() })?;

@@ -136,10 +136,11 @@ impl Route {
         self.stage_bytes() == 0 && self.batch_per_call == self.inner.batch
     }
 
+    /// The size of the stage, rounded up so that the work buffer after it is aligned.
     pub(crate) fn stage_bytes(&self) -> usize {
         let input = self.before.as_ref().map_or(0, |_| self.inner.input.reals());
         let output = self.after.as_ref().map_or(0, |_| self.inner.output.reals());
-        input.max(output) * self.precision.size()
+        (input.max(output) * self.precision.size()).next_multiple_of(256)
     }
 }
 
@@ -283,10 +284,10 @@ mod tests {
 
     #[test]
     fn a_dense_side_is_not_copied() {
-        let padded = FftProblem::new([3, 4]).with_input_strides([5, 1], 0);
+        let padded = FftProblem::new([8, 16]).with_input_strides([20, 1], 0);
         let route = route(&padded, COMPLEX).unwrap();
         assert!(route.before.is_some() && route.after.is_none());
-        assert_eq!(route.stage_bytes(), 12 * 8);
+        assert_eq!(route.stage_bytes(), 8 * 16 * 8);
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! Runs one transform on random data, and compares it with `rustfft`'s.
+//! Runs one transform on random data, and compares it with the host's.
 
 use std::any::{Any, type_name};
 use std::sync::Arc;
@@ -7,7 +7,9 @@ use hip::{HipSlice, HipStream, HipViewMut, Pod, bytemuck, f16};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use rocfft::{Complex, FftPlan, FftProblem, Float, Result};
-use rustfft::{FftDirection, FftPlanner};
+use rustfft::FftDirection;
+
+use crate::reference::transform;
 
 pub(crate) trait Real: Float + Into<f64> {
     /// The error allowed, as a fraction of the result's root mean square. Where a mean puts most of
@@ -206,7 +208,7 @@ impl Case {
             (0..self.len()).map(|_| Complex::new(part(), if is_complex { part() } else { 0.0 })),
         );
         if self.kind == Kind::RealInverse {
-            signal = transform(signal, &self.shape, FftDirection::Forward);
+            signal = transform::<T>(signal, &self.shape, FftDirection::Forward);
         }
         for part in bytemuck::cast_slice_mut::<_, f64>(&mut signal) {
             *part = T::from_f64(*part).into();
@@ -215,7 +217,7 @@ impl Case {
             Kind::Forward | Kind::RealForward => FftDirection::Forward,
             Kind::Inverse | Kind::RealInverse => FftDirection::Inverse,
         };
-        let mut result = transform(signal.clone(), &self.shape, direction);
+        let mut result = transform::<T>(signal.clone(), &self.shape, direction);
         for z in &mut result {
             *z *= self.scale;
             if self.kind == Kind::RealInverse {
@@ -359,29 +361,4 @@ impl Side {
             buffer[offset * width..][..width].copy_from_slice(&parts[..width]);
         }
     }
-}
-
-/// Transforms each row-major array of `shape` in `data`, one axis after another.
-fn transform(
-    mut data: Vec<Complex<f64>>,
-    shape: &[usize],
-    direction: FftDirection,
-) -> Vec<Complex<f64>> {
-    let mut step = 1;
-    for &length in shape.iter().rev() {
-        let fft = FftPlanner::new().plan_fft(length, direction);
-        for block in data.chunks_mut(length * step) {
-            for start in 0..step {
-                let mut line = Vec::from_iter(block[start..].iter().step_by(step).copied());
-                fft.process(&mut line);
-                block[start..]
-                    .iter_mut()
-                    .step_by(step)
-                    .zip(line)
-                    .for_each(|(place, z)| *place = z);
-            }
-        }
-        step *= length;
-    }
-    data
 }

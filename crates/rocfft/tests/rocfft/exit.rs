@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::thread;
 use std::time::Duration;
 
-use rocfft::{FftPlan, FftProblem};
+use rocfft::{FftPlan, FftProblem, result, sys};
 
 #[test]
 fn main_may_return_while_another_thread_plans() {
@@ -34,4 +34,33 @@ fn main_may_return_while_another_thread_plans() {
         HAS_STOPPED.store(true, SeqCst);
     });
     thread::sleep(Duration::from_millis(100));
+}
+
+/// On a full device rocFFT gives up at the first of the plan's kernels, while the others are being
+/// compiled. The safe constructors make room first, so it takes a raw call.
+#[test]
+fn main_may_return_after_planning_has_failed() {
+    let variables = [
+        ("ROCM_SIM_MEMORY", "64M"),
+        ("AMD_COMGR_CACHE", "0"),
+        ("ROCFFT_RTC_CACHE_READ_DISABLE", "1"),
+    ];
+    testkit::exits_cleanly(&variables, || {
+        let stream = crate::stream();
+        FftPlan::<f32, _>::real_forward(&FftProblem::new([2]), stream.clone()).unwrap();
+        stream.context().synchronize().unwrap();
+        std::mem::forget(testkit::take_last_memory());
+        // SAFETY: the plan above has set rocFFT up, and a description may be null.
+        let plan = unsafe {
+            result::plan_create(
+                sys::rocfft_result_placement::rocfft_placement_notinplace,
+                sys::rocfft_transform_type::rocfft_transform_type_complex_forward,
+                sys::rocfft_precision::rocfft_precision_single,
+                &[2, 81, 625],
+                1,
+                std::ptr::null_mut(),
+            )
+        };
+        assert!(plan.is_err());
+    });
 }

@@ -6,7 +6,7 @@ use hip::Complex32;
 use rocfft::{FftDirection, FftPlan, FftProblem};
 
 use crate::case::Case;
-use crate::case::Kind::{Forward, RealForward, RealInverse};
+use crate::case::Kind::{Forward, Inverse, RealForward, RealInverse};
 
 /// Checks `cases` in turn, in a process that has made no other plan.
 fn check_in_turn(cases: &[Case], keep_plans: bool) {
@@ -79,6 +79,11 @@ fn a_large_prime_length_with_gaps_between_its_outputs() {
         .batch(2)
         .strides(&[4099, 1], &[20_000, 1])
         .check::<f32>();
+}
+
+#[test]
+fn a_large_prime_length_keeps_the_precision_of_f64() {
+    Case::new(Inverse, &[4099]).batch(2).check::<f64>();
 }
 
 #[test]

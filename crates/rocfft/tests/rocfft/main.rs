@@ -6,11 +6,12 @@ mod exit;
 mod faults;
 mod hard_data;
 mod ordering;
+mod reference;
 mod refusals;
 mod sweep;
 mod transforms;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use hip::{HipContext, HipStream};
 
@@ -24,7 +25,7 @@ fn stream() -> Arc<HipStream> {
 /// Plans cannot be made during a capture, so a test that does either takes this first.
 fn turn() -> MutexGuard<'static, ()> {
     static TURN: Mutex<()> = Mutex::new(());
-    TURN.lock().unwrap_or_else(PoisonError::into_inner)
+    hip::interop::lock(&TURN)
 }
 
 #[test]

@@ -1,6 +1,5 @@
-//! Plans among other streams, threads, graphs and callbacks.
+//! Plans among other streams, threads and graphs.
 
-use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
@@ -168,22 +167,4 @@ fn a_graph_keeps_the_plan_of_a_raw_call() {
     stream.context().trim().unwrap();
     graph.launch().unwrap();
     assert_level(&spectra, 4.0);
-}
-
-#[test]
-fn a_host_callback_cannot_enter_rocfft() {
-    let _turn = turn();
-    let (plan, (sender, outcomes)) = (plan(), mpsc::channel());
-    let stream = plan.stream();
-    let (mut signal, mut spectra) = buffers(&stream, 0.0);
-    let calls = move || {
-        let another = FftPlan::<f32, _>::real_forward(&FftProblem::new([N]), plan.stream());
-        sender
-            .send([plan.run(&mut signal, &mut spectra), another.map(drop)])
-            .unwrap();
-    };
-    stream.launch_host_fn(calls).unwrap();
-    for outcome in outcomes.recv().unwrap() {
-        assert!(matches!(outcome, Err(Error::Hip(hip::Error::InCallback))));
-    }
 }

@@ -91,8 +91,6 @@ fn buffers_are_checked() {
         plan.run(&mut reals, &mut far.alloc_zeros(15).unwrap()),
         "device 0 cannot use",
     );
-    assert_refused(plan.set_stream(far), "device 1 cannot use a plan");
-    assert_eq!(plan.stream(), stream);
 
     let plan = FftPlan::real_forward_in_place(&problem, stream.clone()).unwrap();
     assert_refused(
