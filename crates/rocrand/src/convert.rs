@@ -7,40 +7,11 @@ use hip::sys::hipStream_t;
 use hip::{HipContext, HipFunction};
 use rocm_kernels::{KernelFile, grid_stride};
 
+use crate::distribution::{Distribution, LARGE_LAMBDA};
 use crate::sys::{self, rocrand_direction_vector_set as VectorSet};
-use crate::{Engine, GeneratorOptions, Result, faults, result};
+use crate::{GeneratorOptions, Result, result};
 
 static KERNELS: KernelFile = KernelFile::new("convert.hip", include_str!("convert.hip"));
-
-/// The least mean for which rocRAND's Poisson table may be too short.
-const LARGE_LAMBDA: f64 = 3994.0;
-
-/// What a fill asks for.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Distribution {
-    Integers,
-    Uniform,
-    Normal { mean: f64, std_dev: f64 },
-    LogNormal { mean: f64, std_dev: f64 },
-    Poisson { lambda: f64 },
-}
-
-impl Distribution {
-    /// Whether rocRAND gets it wrong for `engine` and elements of `size` bytes.
-    pub(crate) fn needs_conversion(self, engine: Engine, size: usize) -> bool {
-        let is_wrong = match self {
-            Self::Integers | Self::Uniform => false,
-            Self::Normal { .. } | Self::LogNormal { .. } => {
-                (engine.is_quasi_random() || (engine == Engine::Threefry2x32 && size == 8))
-                    && faults::ROUGH_QUANTILES.is_present()
-            }
-            Self::Poisson { lambda } => {
-                lambda >= LARGE_LAMBDA && faults::LARGE_POISSON_MEANS.is_present()
-            }
-        };
-        is_wrong || is_scrambled_wrongly(engine)
-    }
-}
 
 /// `Conversion` in `convert.hip`.
 #[derive(Clone, Copy, Default)]
@@ -82,12 +53,12 @@ impl Conversion {
         let (name, letter, arguments) = match distribution {
             Distribution::Integers => ("leading_bits", 'u', Arguments::default()),
             Distribution::Uniform => ("uniform", 'f', Arguments::default()),
-            Distribution::Normal { mean, std_dev } => ("normal", 'f', shape(mean, std_dev)),
-            Distribution::LogNormal { mean, std_dev } => ("log_normal", 'f', shape(mean, std_dev)),
-            Distribution::Poisson { lambda } if lambda >= LARGE_LAMBDA => {
+            Distribution::Normal(mean, std_dev) => ("normal", 'f', shape(mean, std_dev)),
+            Distribution::LogNormal(mean, std_dev) => ("log_normal", 'f', shape(mean, std_dev)),
+            Distribution::Poisson(lambda) if lambda >= LARGE_LAMBDA => {
                 ("large_poisson", 'u', shape(lambda, lambda.sqrt()))
             }
-            Distribution::Poisson { lambda } => ("small_poisson", 'u', around_mode(lambda)),
+            Distribution::Poisson(lambda) => ("small_poisson", 'u', around_mode(lambda)),
         };
         let is_wide = size == 8 && options.engine.has_64_bits();
         let word_size = if is_wide { 8 } else { 4 };
@@ -150,15 +121,10 @@ fn around_mode(lambda: f64) -> Arguments {
     }
 }
 
-fn is_scrambled_wrongly(engine: Engine) -> bool {
-    matches!(engine, Engine::ScrambledSobol32 | Engine::ScrambledSobol64)
-        && faults::WRONG_SCRAMBLE_CONSTANTS.is_present()
-}
-
 /// For each dimension of the checked `options`, the bits in which the constant that rocRAND scrambles
 /// with differs from the right one, starting at the top. It is `None` if there is no such fault.
 pub(crate) fn scramble_flips(options: GeneratorOptions) -> Result<Option<Vec<u64>>> {
-    if !is_scrambled_wrongly(options.engine) {
+    if !options.engine.is_scrambled_wrongly() {
         return Ok(None);
     }
     macro_rules! flips {

@@ -1,5 +1,5 @@
 use crate::sys::rocrand_rng_type;
-use crate::{Error, Result};
+use crate::{Error, Result, faults};
 
 /// How many dimensions rocRAND has Sobol direction vectors for.
 const MAX_DIMENSIONS: usize = 20_000;
@@ -65,6 +65,11 @@ impl Engine {
             self,
             Self::Threefry2x64 | Self::Threefry4x64 | Self::Sobol64 | Self::ScrambledSobol64
         )
+    }
+
+    pub(crate) fn is_scrambled_wrongly(self) -> bool {
+        matches!(self, Self::ScrambledSobol32 | Self::ScrambledSobol64)
+            && faults::WRONG_SCRAMBLE_CONSTANTS.is_present()
     }
 
     pub(crate) fn has_offset(self) -> bool {
@@ -139,11 +144,9 @@ impl GeneratorOptions {
     }
 
     /// Chooses the sequence of a pseudo-random engine.
-    pub const fn seed(self, seed: u64) -> Self {
-        Self {
-            seed: Some(seed),
-            ..self
-        }
+    pub const fn seed(mut self, seed: u64) -> Self {
+        self.seed = Some(seed);
+        self
     }
 
     /// Skips `offset` of the engine's own words, or points if it is quasi-random. The Mersenne
@@ -159,13 +162,8 @@ impl GeneratorOptions {
     }
 
     pub(crate) fn check(&self) -> Result<()> {
-        let Self {
-            engine,
-            seed,
-            offset,
-            dimensions,
-        } = *self;
-        if engine.is_quasi_random() && seed.is_some() {
+        let (engine, offset, dimensions) = (self.engine, self.offset, self.dimensions);
+        if engine.is_quasi_random() && self.seed.is_some() {
             return Err(engine.lacks("a seed"));
         }
         if !engine.is_quasi_random() && dimensions != 1 {

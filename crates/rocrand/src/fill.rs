@@ -1,10 +1,10 @@
-//! The distributions.
+//! The fills, one for each distribution.
 
 use hip::DevicePtrMut;
 
-use crate::convert::Distribution;
+use crate::distribution::Distribution;
 use crate::queue::fill;
-use crate::{Element, Error, Float, Result, RocRand, faults, result};
+use crate::{Element, Error, Float, Result, RocRand, faults};
 
 /// The largest mean whose Poisson numbers all fit `u32`, with room to spare.
 const MAX_LAMBDA: f64 = 4e9;
@@ -18,26 +18,18 @@ impl RocRand {
     /// As [every fill](Self#errors-of-every-fill), and [`Error::NotSupported`] for 64-bit integers
     /// from a 32-bit Sobol engine.
     pub fn fill_with_uniform<T: Element>(&self, buffer: &mut impl DevicePtrMut<T>) -> Result<()> {
-        let (engine, mut guard) = (self.engine(), self.handle.lock()?);
-        if !T::IS_WIDE || engine.has_64_bits() {
-            // SAFETY: `fill` passes a locked generator and room for `len` elements.
-            return fill(
-                &mut guard,
-                buffer,
-                T::DISTRIBUTION,
-                |raw, out, len| unsafe { T::uniform(raw, out, len) },
-            );
+        let (engine, buffer) = (self.engine(), buffer.as_view_mut());
+        let is_wide = T::UNIFORM == Distribution::Integers && size_of::<T>() == 8;
+        if !is_wide || engine.has_64_bits() {
+            return fill(self.handle.lock()?, buffer, T::UNIFORM);
         }
         if engine.is_quasi_random() {
             return Err(engine.lacks("64-bit integers"));
         }
-        // SAFETY: `fill` passes a locked generator and room for `len` elements of two words each.
-        fill(
-            &mut guard,
-            buffer,
-            T::DISTRIBUTION,
-            |raw, out, len| unsafe { result::generate_u32(raw, out.cast(), 2 * len) },
-        )
+        let len = 2 * buffer.len();
+        let words = buffer.into_transmuted::<u32>(len);
+        let words = words.expect("a 64-bit integer is two words");
+        fill(self.handle.lock()?, words, Distribution::Integers)
     }
 
     /// Fills `buffer` from the normal distribution with this mean and standard deviation.
@@ -53,17 +45,8 @@ impl RocRand {
         std_dev: T,
     ) -> Result<()> {
         check_normal(mean.into(), std_dev.into())?;
-        let distribution = Distribution::Normal {
-            mean: mean.into(),
-            std_dev: std_dev.into(),
-        };
-        // SAFETY: `fill` passes a locked generator and room for `len` elements.
-        fill(
-            &mut self.handle.lock()?,
-            buffer,
-            distribution,
-            |raw, out, len| unsafe { T::normal(raw, out, len, [mean, std_dev]) },
-        )
+        let distribution = Distribution::Normal(mean.into(), std_dev.into());
+        fill(self.handle.lock()?, buffer.as_view_mut(), distribution)
     }
 
     /// Fills `buffer` with numbers whose *logarithms* are normal with this mean and standard deviation.
@@ -78,17 +61,8 @@ impl RocRand {
         std_dev: T,
     ) -> Result<()> {
         check_normal(mean.into(), std_dev.into())?;
-        let distribution = Distribution::LogNormal {
-            mean: mean.into(),
-            std_dev: std_dev.into(),
-        };
-        // SAFETY: `fill` passes a locked generator and room for `len` elements.
-        fill(
-            &mut self.handle.lock()?,
-            buffer,
-            distribution,
-            |raw, out, len| unsafe { T::log_normal(raw, out, len, [mean, std_dev]) },
-        )
+        let distribution = Distribution::LogNormal(mean.into(), std_dev.into());
+        fill(self.handle.lock()?, buffer.as_view_mut(), distribution)
     }
 
     /// Fills `buffer` from the Poisson distribution with mean `lambda`.
@@ -109,7 +83,7 @@ impl RocRand {
                 "a Poisson mean must be above 0 and at most {MAX_LAMBDA:e}, not {lambda}"
             )));
         }
-        let (distribution, mut guard) = (Distribution::Poisson { lambda }, self.handle.lock()?);
+        let (distribution, mut guard) = (Distribution::Poisson(lambda), self.handle.lock()?);
         if !distribution.needs_conversion(self.engine(), size_of::<u32>()) {
             let is_another = guard.state().lambda.is_some_and(|last| last != lambda);
             if is_another && faults::STALE_POISSON_TABLE.is_present() {
@@ -117,11 +91,7 @@ impl RocRand {
             }
             guard.state_mut().lambda = Some(lambda);
         }
-        // SAFETY: `fill` passes a locked generator and room for `len` elements, and does not call this
-        // for a mean whose table would not fit.
-        fill(&mut guard, buffer, distribution, |raw, out, len| unsafe {
-            result::poisson(raw, out, len, lambda)
-        })
+        fill(guard, buffer.as_view_mut(), distribution)
     }
 }
 

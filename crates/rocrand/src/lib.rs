@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod convert;
+mod distribution;
 mod element;
 mod engine;
 mod error;

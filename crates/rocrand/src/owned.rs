@@ -58,20 +58,17 @@ unsafe impl Library for Generator {
 
 impl Generator {
     pub(crate) fn footprint(engine: Engine) -> Footprint {
+        let has_state = engine.position() != Position::Host;
         Footprint {
             // It holds the state or the tables of any engine, and the kernels that start it.
             to_create: 32 << 20,
-            kept: if engine.position() == Position::Host {
-                0
-            } else {
-                8 << 20
-            },
+            kept: if has_state { 8 << 20 } else { 0 },
             workspace: 0,
         }
     }
 
-    /// A generator with the checked `options` that has done all its allocating, so that filling never waits. The device of `stream` is
-    /// current.
+    /// A generator with the checked `options` that has done all its allocating, so that filling never waits.
+    /// The device of `stream` is current.
     pub(crate) fn start(options: GeneratorOptions, stream: &Arc<HipStream>) -> Result<Self> {
         // Linked functions check nothing, and this finds a library of another install.
         crate::sys::library()?;
@@ -79,20 +76,13 @@ impl Generator {
         // SAFETY: the engine's table, if any, is within the device's reach. The generator is this thread's
         // alone, and is destroyed only if it has no work.
         unsafe {
-            let mut generator = Self {
-                raw: result::create_generator(options.engine.raw())?,
-            };
-            match generator
-                .bind(stream)
-                .and_then(|()| generator.restart(options))
-            {
-                Ok(()) => Ok(generator),
-                Err(error) => stream
-                    .synchronize()
-                    .map_err(Error::from)
-                    .and_then(|()| generator.destroy())
-                    .and(Err(error)),
+            let raw = result::create_generator(options.engine.raw())?;
+            let mut this = Self { raw };
+            let started = this.bind(stream).and_then(|()| this.restart(options));
+            if started.is_err() && stream.synchronize().is_ok() {
+                let _ = this.destroy();
             }
+            started.map(|()| this)
         }
     }
 
@@ -103,15 +93,11 @@ impl Generator {
     /// No other thread may be using the generator. If it has state on the device, no work may have
     /// used that yet.
     pub(crate) unsafe fn restart(&self, options: GeneratorOptions) -> Result<()> {
-        // SAFETY: the caller's promise.
+        let mixes = options.engine == Engine::Lfsr113 && faults::WEAK_LFSR_SEEDS.is_present();
+        // SAFETY: the caller has sole use of the generator, and no work uses the state that this replaces.
         unsafe {
             match options.seed {
-                Some(seed)
-                    if options.engine == Engine::Lfsr113
-                        && faults::WEAK_LFSR_SEEDS.is_present() =>
-                {
-                    result::set_seed_uint4(self.raw, lfsr_registers(seed))?;
-                }
+                Some(seed) if mixes => result::set_seed_uint4(self.raw, lfsr_registers(seed))?,
                 Some(seed) => result::set_seed(self.raw, seed)?,
                 None => {}
             }
@@ -142,16 +128,13 @@ fn lfsr_registers(seed: u64) -> uint4 {
 /// Lets `context` read the table of a Sobol engine, which is on the first device to use it.
 fn reach_table(engine: Engine, context: &Arc<HipContext>) -> Result<()> {
     static HOMES: [OnceLock<Arc<HipContext>>; 4] = [const { OnceLock::new() }; 4];
-    const SOBOL: [Engine; 4] = [
-        Engine::Sobol32,
-        Engine::ScrambledSobol32,
-        Engine::Sobol64,
-        Engine::ScrambledSobol64,
-    ];
-
-    let index = SOBOL.iter().position(|&sobol| sobol == engine);
-    let Some(index) = index.filter(|_| faults::ONE_SOBOL_TABLE.is_present()) else {
-        return Ok(());
+    let index = match engine {
+        _ if !faults::ONE_SOBOL_TABLE.is_present() => return Ok(()),
+        Engine::Sobol32 => 0,
+        Engine::ScrambledSobol32 => 1,
+        Engine::Sobol64 => 2,
+        Engine::ScrambledSobol64 => 3,
+        _ => return Ok(()),
     };
     let home = HOMES[index].get_or_init(|| context.clone());
     if !context.can_access_peer(home)? {

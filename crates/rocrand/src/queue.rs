@@ -3,26 +3,24 @@
 use std::ffi::c_void;
 use std::ptr;
 
-use hip::DevicePtrMut;
+use hip::HipViewMut;
 use hip::interop::Locked;
 
-use crate::convert::{Conversion, Distribution};
+use crate::convert::Conversion;
+use crate::distribution::Distribution;
 use crate::engine::Position;
 use crate::owned::Generator;
-use crate::sys::rocrand_generator;
-use crate::{Engine, Result, faults, result};
+use crate::{Engine, Result, faults};
 
 /// The most numbers that a pseudo-random engine stages at once. It is a whole number of rounds of
 /// every engine's threads, so the pieces join up to what one call would give.
 const PIECE: usize = 1 << 21;
 
-/// Fills `buffer` from `distribution`. `generate` must be rocRAND's function for that; it is given
-/// the locked generator and room for as many elements as it is asked for.
+/// Fills `buffer` from `distribution`, which must be one for elements `T`.
 pub(crate) fn fill<T>(
-    locked: &mut Locked<'_, Generator>,
-    buffer: &mut impl DevicePtrMut<T>,
+    mut locked: Locked<'_, Generator>,
+    buffer: HipViewMut<'_, T>,
     distribution: Distribution,
-    generate: impl Fn(rocrand_generator, *mut T, usize) -> Result<()>,
 ) -> Result<()> {
     let (options, len) = (locked.state().options, buffer.len());
     let (engine, size) = (options.engine, size_of::<T>());
@@ -30,16 +28,14 @@ pub(crate) fn fill<T>(
     if len == 0 {
         return Ok(());
     }
-    let context = locked.context();
     if !locked.state().has_kernels {
         locked.make_room_for_kernels()?;
     }
     let conversion = distribution
         .needs_conversion(engine, size)
-        .then(|| Conversion::new(distribution, size, options, context))
+        .then(|| Conversion::new(distribution, size, options, locked.context()))
         .transpose()?;
 
-    let buffer = buffer.as_view_mut();
     let raw_size = conversion.as_ref().map_or(size, |job| job.word_size);
     let address = buffer.address().as_ptr::<T>().addr();
     let is_staged =
@@ -56,11 +52,11 @@ pub(crate) fn fill<T>(
     let mut work = locked.work();
     if engine.position() != Position::Device {
         work.not_capturable(
-                "a fill by an engine that, unlike `Engine::Xorwow`, would repeat itself in every replay",
-            );
+            "a fill by an engine that, unlike `Engine::Xorwow`, would repeat itself in every replay",
+        );
     }
     // rocRAND builds its table in a host callback.
-    if let Distribution::Poisson { .. } = distribution {
+    if let Distribution::Poisson(_) = distribution {
         work.not_capturable("a Poisson fill");
         work.waits_on_others();
     }
@@ -73,23 +69,20 @@ pub(crate) fn fill<T>(
         (0..len).step_by(piece).try_for_each(|first| {
             let (out, count) = (start.wrapping_add(first).cast(), piece.min(len - first));
             let raw = stage.unwrap_or(out);
-            let Some(conversion) = &conversion else {
-                generate(generator, raw.cast(), count)?;
-                if raw != out {
-                    // SAFETY: the work names both, and each holds `count` elements.
-                    unsafe { hip::result::memory::copy_async(out, raw, count * size, stream) }?;
-                }
-                return Ok(());
-            };
-            // SAFETY: the generator is locked, and the work names all three buffers. `raw` holds
-            // `count` words, and is the stage or `out` itlocked. Only a fill in one piece has flips.
+            // SAFETY: the generator is locked, and the work names all three buffers. `raw` is the stage
+            // or `out` itself, and holds `count` elements of `raw_size`. Only a fill in one piece has flips.
             unsafe {
-                match conversion.word_size {
-                    8 => result::generate_u64(generator, raw.cast(), count),
-                    _ => result::generate_u32(generator, raw.cast(), count),
-                }?;
-                Ok(conversion.launch(raw, out, count, flips, stream)?)
+                if let Some(conversion) = &conversion {
+                    Distribution::Integers.generate(generator, raw, count, raw_size)?;
+                    conversion.launch(raw, out, count, flips, stream)?;
+                } else {
+                    distribution.generate(generator, raw, count, size)?;
+                    if raw != out {
+                        hip::result::memory::copy_async(out, raw, count * size, stream)?;
+                    }
+                }
             }
+            Ok(())
         }) as Result<()>
     })?;
     let state = locked.state_mut();
@@ -100,10 +93,8 @@ pub(crate) fn fill<T>(
 /// What an address must be a multiple of, for rocRAND to write there what it would anywhere. Its
 /// elements have `size` bytes.
 fn alignment(engine: Engine, distribution: Distribution, size: usize) -> usize {
-    let comes_in_pairs = matches!(
-        distribution,
-        Distribution::Normal { .. } | Distribution::LogNormal { .. }
-    );
+    use Distribution::{LogNormal, Normal};
+    let comes_in_pairs = matches!(distribution, Normal(..) | LogNormal(..));
     let takes_one_word_each = size == 4 && !comes_in_pairs && !engine.has_64_bits();
     if takes_one_word_each || engine.is_quasi_random() || !faults::MISALIGNED_VIEWS.is_present() {
         1
