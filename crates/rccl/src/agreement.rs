@@ -1,37 +1,29 @@
 //! Checks that the operations of a group match each other, as far as one group shows it.
 
 use std::collections::HashMap;
+use std::ptr;
 
 use crate::guard::{HandleGuard, position};
 use crate::operation::{Kind, Operation};
 use crate::{Comm, Error, Result};
 
 /// Returns, for each guard, how many collectives its rank will have queued after the group.
-pub(crate) fn check(
-    guards: &[HandleGuard<'_>],
-    operations: &[Operation<'_>],
-) -> Result<Vec<Option<u64>>> {
-    guards
-        .iter()
-        .try_for_each(|guard| check_sends_to_self(guard.comm, operations))?;
+pub(crate) fn check(guards: &[HandleGuard<'_>], operations: &[Operation<'_>]) -> Result<Vec<u64>> {
+    for guard in guards {
+        check_sends_to_self(guard.comm, operations)?;
+    }
 
     // The nth collective of one rank meets the nth of every other, whichever groups they are in.
-    let mut counts: Vec<_> = guards.iter().map(|guard| guard.usage.collectives).collect();
+    let mut counts = Vec::from_iter(guards.iter().map(|guard| guard.locked.state().collectives));
     let mut earliest = HashMap::new();
-    for this in operations
-        .iter()
-        .filter(|operation| operation.call.is_collective())
-    {
-        let Some(count) = &mut counts[position(guards, this.comm)] else {
-            continue;
-        };
-        *count += 1;
-        if guards.len() == 1 {
+    for this in operations.iter().filter(|this| this.call.is_collective()) {
+        let at = position(guards, this.comm);
+        counts[at] += 1;
+        if guards.len() == 1 || guards[at].locked.state().has_raw_calls {
             continue;
         }
-        let other = *earliest
-            .entry((this.comm.place.world, *count))
-            .or_insert(this);
+        let meeting = (this.comm.place.world, counts[at]);
+        let other = *earliest.entry(meeting).or_insert(this);
         if other.call != this.call {
             let description = format!("{}, but {}", describe(other), describe(this));
             return Err(Error::Mismatch { description });
@@ -43,11 +35,12 @@ pub(crate) fn check(
 /// RCCL copies what a rank sends itself straight into the matching buffer, whatever its size.
 fn check_sends_to_self(comm: &Comm, operations: &[Operation<'_>]) -> Result<()> {
     let sizes = |kind| {
-        let own = operations
+        let matches =
+            move |this: &&Operation<'_>| ptr::eq(this.comm, comm) && this.call.kind == kind;
+        operations
             .iter()
-            .filter(|operation| std::ptr::eq(operation.comm, comm));
-        own.filter(move |operation| operation.call.kind == kind)
-            .map(|operation| operation.call.count)
+            .filter(matches)
+            .map(|this| this.call.count)
     };
     let peer = comm.rank();
     let (sent, received) = (sizes(Kind::Send { peer }), sizes(Kind::Recv { peer }));
@@ -63,9 +56,6 @@ fn check_sends_to_self(comm: &Comm, operations: &[Operation<'_>]) -> Result<()> 
 }
 
 fn describe(Operation { comm, call, .. }: &Operation<'_>) -> String {
-    let (rank, kind, count) = (comm.rank(), call.kind, call.count);
-    format!(
-        "rank {rank} calls {kind:?} with {count} of {:?}",
-        call.data_type
-    )
+    let (rank, kind, count, data_type) = (comm.rank(), call.kind, call.count, call.data_type);
+    format!("rank {rank} calls {kind:?} with {count} of {data_type:?}")
 }

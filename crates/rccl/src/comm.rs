@@ -1,15 +1,13 @@
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use hip::interop::{self, Retained};
+use hip::interop::{self, Handle, Library, lock};
 use hip::{HipContext, HipStream};
-use rocm_loader::__private::Call;
-use rocm_loader::components::RCCL;
 
-use crate::family::{Family, Member};
-use crate::guard::{HandleGuard, poll};
-use crate::owned::OwnedComm;
+use crate::family::Family;
+use crate::guard::{HandleGuard, Usage, poll};
+use crate::owned::RawComm;
 use crate::sys::ncclComm_t;
 use crate::{Error, Result};
 
@@ -33,11 +31,12 @@ use crate::{Error, Result};
 /// [`Error::Call`], and [`Error::Aborted`] from then on.
 #[doc(alias = "Communicator", alias = "ncclComm_t")]
 pub struct Comm {
-    pub(crate) member: Arc<Member>,
+    /// Shared with the family, which may abort it.
+    pub(crate) handle: Arc<Handle<RawComm>>,
     pub(crate) family: Arc<Family>,
     pub(crate) place: Place,
-    /// Apart from the member's lock, so that reading them never waits for a call.
-    settings: Mutex<Settings>,
+    /// Apart from the handle's lock, so that reading it never waits for a call.
+    timeout: Mutex<Duration>,
 }
 
 /// Where a rank stands.
@@ -49,22 +48,20 @@ pub(crate) struct Place {
     pub(crate) world_size: usize,
 }
 
-#[derive(Clone)]
-pub(crate) struct Settings {
-    pub(crate) stream: Arc<HipStream>,
-    pub(crate) timeout: Duration,
-}
-
 impl Comm {
-    pub(crate) fn new(raw: OwnedComm, place: Place, settings: Settings) -> Self {
-        let handle = Retained::new(settings.stream.context(), raw);
-        let (family, member) = Family::join(place.world, handle);
-        Self {
-            member,
-            family,
+    pub(crate) fn new(
+        raw: RawComm,
+        place: Place,
+        stream: Arc<HipStream>,
+        timeout: Duration,
+    ) -> Result<Self> {
+        let handle = Arc::new(Handle::adopt(stream, raw, Usage::default())?);
+        Ok(Self {
+            family: Family::join(place.world, handle.clone()),
+            handle,
             place,
-            settings: Mutex::new(settings),
-        }
+            timeout: Mutex::new(timeout),
+        })
     }
 
     /// This rank's number, from 0.
@@ -79,12 +76,12 @@ impl Comm {
 
     /// This rank's device.
     pub fn context(&self) -> &Arc<HipContext> {
-        self.member.handle.context()
+        self.handle.context()
     }
 
     /// The stream that work is queued on.
     pub fn stream(&self) -> Arc<HipStream> {
-        lock(&self.settings).stream.clone()
+        self.handle.stream()
     }
 
     /// Queues later work on `stream`, after what the communicator has queued so far. The host does
@@ -92,21 +89,28 @@ impl Comm {
     ///
     /// # Errors
     ///
-    /// If the stream is another device's. The communicator then keeps its stream.
+    /// If the stream is another device's, is in a capture that this cannot join, or the communicator is
+    /// aborted. It then keeps its stream.
     pub fn set_stream(&self, stream: Arc<HipStream>) -> Result<()> {
-        interop::check_device("a communicator", self.context(), stream.context())?;
-        let _previous = std::mem::replace(&mut lock(&self.settings).stream, stream);
-        Ok(())
+        let mut guard = self.enter()?;
+        // Ordering the streams blocks if a queue is full, and an abort must be able to end that.
+        guard.raw_comm().begin_call();
+        let previous = guard.locked.set_stream(stream);
+        guard.raw_comm().end_call();
+        // `Usage` keeps the old stream, so this is not its last reference.
+        previous
+            .map(drop)
+            .or_else(|error| guard.handle().and(Err(error)))
     }
 
     /// How long a call waits for the other ranks before it aborts the communicator.
     pub fn timeout(&self) -> Duration {
-        lock(&self.settings).timeout
+        *lock(&self.timeout)
     }
 
     /// Sets the [`timeout`](Self::timeout) of later calls. [`Duration::MAX`] means none.
     pub fn set_timeout(&self, timeout: Duration) {
-        lock(&self.settings).timeout = timeout;
+        *lock(&self.timeout) = timeout;
     }
 
     /// Blocks until the communicator's operations, and all else on its stream, have finished.
@@ -119,14 +123,14 @@ impl Comm {
     /// [`Error::TimedOut`], or as [`check`](Self::check); the results are then meaningless. Also if
     /// the stream is being captured.
     pub fn synchronize(&self) -> Result<()> {
-        let Settings { stream, timeout } = self.enter()?.settings().clone();
-        // Draws in what was queued on earlier streams, or by a graph's replay.
+        let (stream, comm) = (self.enter()?.stream().clone(), self.handle.library());
+        // Draws in what a graph's replay has queued on another stream.
         let mut work = stream.work();
-        work.mutate(&self.member.handle);
+        work.mutate(&comm);
         work.not_capturable("waiting for a communicator");
         work.submit(|_| Ok::<_, Error>(()))?;
 
-        let finished = poll(timeout, || {
+        let finished = poll(self.timeout(), || {
             // In this order, since a failure also lets the stream finish.
             let is_idle = stream.is_idle()?;
             self.check().map(|()| is_idle)
@@ -200,29 +204,22 @@ impl Comm {
     /// [`Error::Aborted`]; or inside a host callback, where waiting for the lock could deadlock.
     pub fn lock(&self) -> Result<HandleGuard<'_>> {
         let mut guard = self.enter()?;
-        guard.usage.collectives = None;
+        guard.locked.state_mut().has_raw_calls = true;
         Ok(guard)
     }
 
     /// The raw handle, or `None` once the communicator is aborted.
     ///
     /// Any call on `self` may abort it, so it must not be used while another thread uses `self`.
-    /// [`lock`](Self::lock) sees to that.
+    /// [`lock`](Self::lock) keeps other threads out.
     pub fn handle(&self) -> Option<ncclComm_t> {
-        self.member.handle.raw()
+        self.handle.library().raw()
     }
 
     pub(crate) fn enter(&self) -> Result<HandleGuard<'_>> {
-        interop::check_may_block()?;
-        let call = Call::enter(&RCCL)?;
-        let usage = lock(&self.member.usage);
-        let guard = HandleGuard::new(self, usage, lock(&self.settings).clone(), call);
-        // Only now, as an abort that begins later will wait for the guard.
-        if self.is_aborted() {
-            Err(Error::Aborted)
-        } else {
-            Ok(guard)
-        }
+        let guard = HandleGuard::new(self)?;
+        // Checked only now, as an abort that begins later will wait for the guard.
+        guard.handle().map(|_| guard)
     }
 }
 
@@ -235,11 +232,6 @@ impl Place {
             Err(Error::InvalidRank { rank, world_size })
         }
     }
-}
-
-/// Locks through poison: a panic under a [`HandleGuard`] leaves nothing of ours half done.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl fmt::Debug for Comm {

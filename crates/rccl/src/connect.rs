@@ -4,23 +4,21 @@ use std::ffi::c_int;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 use std::sync::atomic::AtomicPtr;
-use std::sync::atomic::Ordering::Acquire;
+use std::sync::atomic::Ordering::{Acquire, Release};
 use std::time::Duration;
 use std::{env, ptr};
 
 use hip::HipStream;
-use hip::interop::{make_room, without_captures};
+use hip::interop::{Library, make_room, without_captures};
 
-use crate::comm::{Place, Settings};
+use crate::comm::Place;
 use crate::guard::{HandleGuard, OpenGroup, complete, enter_all, position};
-use crate::owned::OwnedComm;
+use crate::owned::RawComm;
 use crate::sys::{self, NCCL_COMM_NULL, ncclComm_t, ncclConfig_t};
 use crate::{Comm, CommId, Error, Result, result};
 
 /// RCCL fills tables for all ranks before it hears from any, so a wild count would exhaust the host.
 const MAX_WORLD_SIZE: usize = 1 << 20;
-/// Holds RCCL's kernels, which HIP crashes on if it has no room to load them.
-const ROOM_FOR_KERNELS: usize = 256 << 20;
 /// With these RCCL lets ranks write to each other's buffers, so that a wrong count would overrun one.
 const UNSOUND_VARIABLES: [&str; 2] = ["NCCL_GRAPH_REGISTER", "RCCL_MSCCLPP_ENABLE"];
 
@@ -75,7 +73,7 @@ impl CommOptions {
         // Linked functions check nothing, and this finds a library of another install.
         sys::library()?;
         for (_, stream) in &ranks {
-            make_room(stream.context(), "ncclCommInitRankConfig", ROOM_FOR_KERNELS)?;
+            make_room(stream.context(), RawComm::NAME, RawComm::ROOM_FOR_KERNELS)?;
         }
         let world = digest(id);
         // RCCL copies synchronously as it starts, which would spoil any capture.
@@ -93,10 +91,9 @@ impl CommOptions {
             });
             let guards = enter_all(comms.iter())?;
             complete(&guards, called.and(group.end_in_time(&guards)))?;
-            drop(guards);
-            comms
-                .iter()
-                .for_each(|comm| comm.member.handle.note_created());
+            for guard in guards {
+                guard.raw_comm().0.is_whole.store(true, Release);
+            }
             Ok(comms)
         })
     }
@@ -108,39 +105,25 @@ impl CommOptions {
             blocking: 0,
             ..sys::NCCL_CONFIG_INITIALIZER
         };
-        let (mut raw, rank, size) = (
-            NCCL_COMM_NULL,
-            place.rank as c_int,
-            place.world_size as c_int,
-        );
-        // SAFETY: RCCL reads the configuration and stores the handle before it returns. That is ours
-        // alone, and `Comm` retains it for its work.
-        let owned = unsafe {
+        let (rank, size) = (place.rank as c_int, place.world_size as c_int);
+        let mut raw = NCCL_COMM_NULL;
+        // SAFETY: RCCL reads the configuration and stores the handle before it returns. That is ours alone.
+        let raw = unsafe {
             result::comm_init_rank_config(&mut raw, size, id.raw(), rank, &mut config)?;
-            OwnedComm::new(raw, context.clone())
+            RawComm::new(raw, context.clone())
         };
-        Ok(Comm::new(
-            owned,
-            place,
-            Settings {
-                stream: stream.clone(),
-                timeout: self.timeout,
-            },
-        ))
+        Comm::new(raw, place, stream.clone(), self.timeout)
     }
 }
 
 fn check_variables() -> Result<()> {
-    let is_on =
-        |name: &&str| env::var_os(name).is_some_and(|value| !value.is_empty() && value != "0");
-    UNSOUND_VARIABLES
-        .into_iter()
-        .find(is_on)
-        .map_or(Ok(()), |name| {
-            Err(Error::invalid(format!(
-                "{name} would let one rank overrun another's buffers; unset it"
-            )))
-        })
+    for name in UNSOUND_VARIABLES {
+        if env::var_os(name).is_some_and(|value| !value.is_empty() && value != "0") {
+            let message = format!("{name} would let one rank overrun another's buffers; unset it");
+            return Err(Error::invalid(message));
+        }
+    }
+    Ok(())
 }
 
 fn check_ranks(world_size: usize, ranks: &[(usize, Arc<HipStream>)]) -> Result<()> {
@@ -236,9 +219,8 @@ impl Comm {
         world_size: usize,
         id: CommId,
     ) -> Result<Self> {
-        Ok(CommOptions::new()
-            .connect(id, world_size, [(rank, stream)])?
-            .remove(0))
+        let mut comms = CommOptions::new().connect(id, world_size, [(rank, stream)])?;
+        Ok(comms.remove(0))
     }
 
     /// Divides the ranks among new communicators, and returns this rank's, unless it joins
@@ -275,57 +257,48 @@ impl Comm {
             return Err(Error::invalid("a rank can take only one part in a split"));
         }
         let children = without_captures(first.context(), || split_raw(&guards, &ranks))?;
-        let adopt = |(&(parent, split), child): (&(&Self, Split), Option<OwnedComm>)| {
+        let adopt = |(&(parent, split), child): (&(&Self, Split), ncclComm_t)| {
             let at = position(&guards, parent);
-            guards[at].usage.splits += 1;
-            let world = digest((parent.place.world, guards[at].usage.splits, split.color));
-            child
-                .map(|child| Self::adopt(child, world, guards[at].settings()))
-                .transpose()
+            let usage = guards[at].locked.state_mut();
+            usage.splits += 1;
+            if child.is_null() {
+                return Ok(None);
+            }
+            // SAFETY: the new communicator is whole and of its parent's device, and is ours alone.
+            let (place, raw) = unsafe {
+                let place = Place {
+                    world: digest((parent.place.world, usage.splits, split.color)),
+                    rank: result::comm_user_rank(child)? as usize,
+                    world_size: result::comm_count(child)? as usize,
+                };
+                (place, RawComm::new(child, parent.context().clone()))
+            };
+            raw.0.is_whole.store(true, Release);
+            Self::new(raw, place, parent.stream(), parent.timeout()).map(Some)
         };
-        ranks.iter().zip(children).map(adopt).collect()
-    }
-
-    fn adopt(owned: OwnedComm, world: u64, settings: &Settings) -> Result<Self> {
-        owned.note_created();
-        let raw = owned.raw().ok_or(Error::Aborted)?;
-        // SAFETY: the communicator is alive, and this thread's alone.
-        let (rank, size) = unsafe { (result::comm_user_rank(raw)?, result::comm_count(raw)?) };
-        let place = Place {
-            world,
-            rank: rank as usize,
-            world_size: size as usize,
-        };
-        Ok(Self::new(owned, place, settings.clone()))
+        // All are adopted before any failure is returned, so that the others are destroyed.
+        let comms = Vec::from_iter(ranks.iter().zip(children).map(adopt));
+        comms.into_iter().collect()
     }
 }
 
-fn split_raw(
-    guards: &[HandleGuard<'_>],
-    ranks: &[(&Comm, Split)],
-) -> Result<Vec<Option<OwnedComm>>> {
+/// Returns each rank's new communicator, or null if it joins none.
+fn split_raw(guards: &[HandleGuard<'_>], ranks: &[(&Comm, Split)]) -> Result<Vec<ncclComm_t>> {
     // RCCL stores the handles from another thread, when they are ready.
-    let slots: Vec<AtomicPtr<sys::ncclComm>> = ranks.iter().map(|_| AtomicPtr::default()).collect();
+    let slots = Vec::from_iter(ranks.iter().map(|_| AtomicPtr::default()));
     let group = OpenGroup::start()?;
-    let called = ranks
-        .iter()
-        .zip(&slots)
-        .try_for_each(|((comm, split), slot)| {
-            let (parent, color) = (guards[position(guards, comm)].handle()?, split.raw_color()?);
-            // SAFETY: the parent is locked, and the slot lives until RCCL is done with it.
-            unsafe { result::comm_split(parent, color, split.key, slot.as_ptr(), ptr::null_mut()) }
-        });
+    let mut parts = ranks.iter().zip(&slots);
+    let called = parts.try_for_each(|((comm, split), slot)| {
+        let (parent, color) = (guards[position(guards, comm)].handle()?, split.raw_color()?);
+        // SAFETY: the parent is locked, and the slot lives until RCCL is done with it.
+        unsafe { result::comm_split(parent, color, split.key, slot.as_ptr(), ptr::null_mut()) }
+    });
     if let Err(error) = complete(guards, called.and(group.end_in_time(guards))) {
-        // Aborting does not wait for RCCL's threads for ever.
+        // Aborting does not wait for RCCL's threads for ever, so they may still write there.
         std::mem::forget(slots);
         return Err(error);
     }
-    let own = |((comm, _), slot): (&(&Comm, Split), &AtomicPtr<_>)| {
-        let raw: ncclComm_t = slot.load(Acquire);
-        // SAFETY: the new communicator is ours alone, and `Comm` will retain it for its work.
-        (!raw.is_null()).then(|| unsafe { OwnedComm::new(raw, comm.context().clone()) })
-    };
-    Ok(ranks.iter().zip(&slots).map(own).collect())
+    Ok(slots.iter().map(|slot| slot.load(Acquire)).collect())
 }
 
 fn digest(value: impl Hash) -> u64 {

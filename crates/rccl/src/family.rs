@@ -6,22 +6,21 @@
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::{Arc, Mutex, OnceLock, TryLockError, Weak};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use hip::interop::Retained;
+use hip::interop::{Handle, Library, Locked, Owned, Retained, lock};
 
-use crate::comm::lock;
-use crate::guard::{Usage, poll};
-use crate::owned::{OwnedComm, PATIENCE, STUCK};
+use crate::guard::poll;
+use crate::owned::{PATIENCE, RawComm, STUCK};
 
 /// By the number that all ranks of a communicator share.
 static FAMILIES: Mutex<Vec<(u64, Weak<Family>)>> = Mutex::new(Vec::new());
 
 #[derive(Default)]
 pub(crate) struct Family {
-    members: Mutex<Vec<Arc<Member>>>,
+    members: Mutex<Vec<Arc<Handle<RawComm>>>>,
     /// Tells the holders of the members' locks to stop waiting.
     is_aborting: AtomicBool,
     /// Set once an abort has begun.
@@ -42,16 +41,8 @@ impl Holders {
     }
 }
 
-pub(crate) struct Member {
-    pub(crate) handle: Retained<OwnedComm>,
-    /// Its lock also guards all that is behind the handle, and comes before the stream's.
-    pub(crate) usage: Mutex<Usage>,
-    /// The holder of that lock may be about to queue work.
-    pub(crate) is_busy: AtomicBool,
-}
-
 impl Family {
-    pub(crate) fn join(world: u64, handle: Retained<OwnedComm>) -> (Arc<Self>, Arc<Member>) {
+    pub(crate) fn join(world: u64, member: Arc<Handle<RawComm>>) -> Arc<Self> {
         let mut families = lock(&FAMILIES);
         families.retain(|(_, family)| family.strong_count() > 0);
         let known = families
@@ -62,45 +53,30 @@ impl Family {
             families.push((world, Arc::downgrade(&family)));
             family
         });
-        let member = Arc::new(Member {
-            handle,
-            usage: Mutex::new(Usage::new()),
-            is_busy: AtomicBool::new(false),
-        });
-        lock(&family.members).push(member.clone());
-        (family, member)
+        lock(&family.members).push(member);
+        family
     }
 
     pub(crate) fn is_aborting(&self) -> bool {
         self.is_aborting.load(SeqCst)
     }
 
-    fn members(&self) -> Vec<Arc<Member>> {
-        lock(&self.members).clone()
-    }
-
     /// Aborts the members whose lock this thread does not hold. A holder aborts its own.
     pub(crate) fn abort_unlocked(&self, patience: Duration) {
-        let members = self.members();
+        let members = lock(&self.members).clone();
         // One whose guard a caller keeps for raw calls may stay, but can do no more through this crate.
         let _ = poll(patience, || {
             self.interrupt();
-            for member in &members {
-                let usage = member.usage.try_lock();
-                if !matches!(usage, Err(TryLockError::WouldBlock)) {
-                    // SAFETY: the member is locked, poisoned or not.
-                    unsafe { self.abort_locked(member) };
-                }
+            for locked in members.iter().filter_map(|member| member.try_lock()) {
+                self.abort_locked(&locked);
             }
-            Ok(members.iter().all(|member| member.handle.raw().is_none()))
+            Ok(members.iter().all(|rank| rank.library().raw().is_none()))
         });
     }
 
-    /// # Safety
-    ///
-    /// This thread must hold the member's lock.
-    pub(crate) unsafe fn abort_locked(&self, member: &Member) {
-        if member.handle.raw().is_none() {
+    /// Aborts `member`, which is one of this family's.
+    pub(crate) fn abort_locked(&self, member: &Locked<'_, RawComm>) {
+        if member.raw().is_none() {
             return;
         }
         let holders = self.begin_abort();
@@ -109,53 +85,49 @@ impl Family {
             self.interrupt();
             Ok(holders.are_finished())
         });
-        // SAFETY: the caller's promise, and the holders are this family's.
-        unsafe { member.handle.abort(holders.clone()) };
+        // SAFETY: the member is locked, and the holders are its family's.
+        unsafe { member.library().abort(holders.clone()) };
     }
 
     /// Aborts the members whose holders are stuck in a call, which frees those threads.
     pub(crate) fn interrupt(&self) {
-        let holders = self.begin_abort();
-        let members = self.members();
+        let (holders, comms) = (self.begin_abort(), self.raw_comms());
         // SAFETY: the holders are this family's.
-        let interrupted = members
-            .iter()
-            .map(|member| unsafe { member.handle.interrupt(holders.clone()) });
+        let interrupt = |at: usize| unsafe { comms[at].interrupt(holders.clone()) };
         // All are started before any is waited for.
-        drop(Vec::from_iter(interrupted));
+        drop(Vec::from_iter((0..comms.len()).map(interrupt)));
+    }
+
+    fn raw_comms(&self) -> Vec<Retained<Owned<RawComm>>> {
+        Vec::from_iter(lock(&self.members).iter().map(|member| member.library()))
     }
 
     /// Refuses all further work, and keeps every device from being idle before the queued work is done.
     fn begin_abort(&self) -> &Holders {
         self.holders.get_or_init(|| {
             self.is_aborting.store(true, SeqCst);
-            let members = self.members();
-            for member in &members {
-                member
-                    .handle
-                    .revoke("its RCCL communicator has been aborted");
+            let comms = self.raw_comms();
+            for comm in &comms {
+                comm.revoke("its RCCL communicator has been aborted");
             }
-            if members.len() == 1 {
+            if comms.len() == 1 {
                 return Holders::default();
             }
-            // A holder that is still busy then is stuck.
-            let _ = poll(STUCK, || {
-                Ok(!members.iter().any(|member| member.is_busy.load(SeqCst)))
-            });
-            let hold_back = |member: &Arc<Member>| {
-                let (member, members) = (member.clone(), members.clone());
+            // A holder of a lock that is still busy after this is stuck.
+            let is_busy = || comms.iter().any(|comm| comm.0.is_busy.load(SeqCst));
+            let _ = poll(STUCK, || Ok(!is_busy()));
+            let hold_back = |comm: &Retained<Owned<RawComm>>| {
+                let (comm, comms) = (comm.clone(), comms.clone());
                 let body = move || {
-                    for context in members.iter().map(|other| other.handle.context()) {
-                        context.record_err(member.handle.order_before(&context.default_stream()));
+                    for context in comms.iter().map(Retained::context) {
+                        context.record_err(comm.order_before(&context.default_stream()));
                     }
                 };
                 // On a thread, as it blocks if a queue is full.
-                thread::Builder::new()
-                    .name("rccl-abort".into())
-                    .spawn(body)
-                    .ok()
+                let thread = thread::Builder::new().name("rccl-abort".into());
+                thread.spawn(body).ok()
             };
-            let holders = Holders(Arc::new(members.iter().filter_map(hold_back).collect()));
+            let holders = Holders(Arc::new(comms.iter().filter_map(hold_back).collect()));
             holders.wait(STUCK);
             holders
         })

@@ -1,4 +1,3 @@
-use hip::interop::Extent;
 use hip::{HipView, HipViewMut, Pod};
 
 use crate::element::data_type;
@@ -304,12 +303,8 @@ fn apart<'a, T>(send: Option<HipView<'a, T>>, recv: Option<HipViewMut<'a, T>>) -
 
 /// The two sides start so many elements into `buffer`.
 fn in_place<T>(buffer: HipViewMut<'_, T>, send_at: usize, recv_at: usize) -> Buffers<'_> {
-    let [send_at, recv_at] = [send_at, recv_at].map(|at| at * size_of::<T>());
-    Buffers::InPlace {
-        buffer: bytes_mut(buffer),
-        send_at,
-        recv_at,
-    }
+    let offsets = [send_at, recv_at].map(|at| at * size_of::<T>());
+    Buffers::InPlace(bytes_mut(buffer), offsets)
 }
 
 fn bytes<T>(view: HipView<'_, T>) -> HipView<'_, u8> {
@@ -348,17 +343,13 @@ fn check_length(buffer: &'static str, len: usize, needed: usize) -> Result<()> {
 
 /// Checks that the buffer is one block for each rank.
 fn check_blocks(comm: &Comm, buffer: &'static str, len: usize, block: usize) -> Result<()> {
-    let blocks = Extent::contiguous(block).axis(comm.world_size(), block);
-    check_length(buffer, len, blocks.span().ok_or_else(|| overflow(buffer))?)
+    check_length(buffer, len, block.saturating_mul(comm.world_size()))
 }
 
 fn check_total(buffer: &'static str, len: usize, lens: &[usize]) -> Result<()> {
     let total = lens.iter().copied().try_fold(0, usize::checked_add);
-    check_length(buffer, len, total.ok_or_else(|| overflow(buffer))?)
-}
-
-fn overflow(buffer: &str) -> Error {
-    Error::invalid(format!("the length that {buffer} would need overflows"))
+    let overflow = || Error::invalid(format!("the length that {buffer} would need overflows"));
+    check_length(buffer, len, total.ok_or_else(overflow)?)
 }
 
 /// The length of each rank's share of a buffer.

@@ -5,18 +5,18 @@
 //! thread must then interrupt it.
 
 use std::marker::PhantomData;
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Release, SeqCst};
-use std::sync::{Arc, MutexGuard};
 use std::time::{Duration, Instant};
 use std::{fmt, mem, ptr, slice, thread};
 
 use hip::HipStream;
-use hip::interop::Work;
+use hip::interop::{Library, Locked, Work};
 use rocm_loader::__private::Call;
+use rocm_loader::components::RCCL;
 
-use crate::comm::Settings;
-use crate::owned::PATIENCE;
+use crate::owned::{PATIENCE, RawComm};
 use crate::sys::ncclComm_t;
 use crate::{Comm, Error, Result, result};
 
@@ -26,48 +26,36 @@ const LONGEST_NAP: Duration = Duration::from_millis(10);
 #[must_use = "the communicator is unlocked when the guard is dropped"]
 pub struct HandleGuard<'a> {
     pub(crate) comm: &'a Comm,
-    pub(crate) usage: MutexGuard<'a, Usage>,
-    settings: Settings,
+    pub(crate) locked: Locked<'a, RawComm>,
     /// RCCL's own threads go on with a call that has returned, so an exit waits for the guard.
     _call: Call,
 }
 
 /// What a rank has done so far.
+#[derive(Default)]
 pub(crate) struct Usage {
-    /// How many collectives it has queued, unless raw calls may have queued some.
-    pub(crate) collectives: Option<u64>,
+    /// How many collectives it has queued, apart from raw calls.
+    pub(crate) collectives: u64,
+    pub(crate) has_raw_calls: bool,
     pub(crate) splits: u64,
     /// RCCL remembers the stream of an earlier operation, and orders later ones after it.
     streams: Vec<Arc<HipStream>>,
 }
 
-impl Usage {
-    pub(crate) fn new() -> Self {
-        Self {
-            collectives: Some(0),
-            splits: 0,
-            streams: Vec::new(),
-        }
-    }
-}
-
 impl<'a> HandleGuard<'a> {
-    pub(crate) fn new(
-        comm: &'a Comm,
-        mut usage: MutexGuard<'a, Usage>,
-        settings: Settings,
-        call: Call,
-    ) -> Self {
-        comm.member.is_busy.store(true, SeqCst);
-        if !usage.streams.contains(&settings.stream) {
-            usage.streams.push(settings.stream.clone());
+    pub(crate) fn new(comm: &'a Comm) -> Result<Self> {
+        let _call = Call::enter(&RCCL)?;
+        let mut locked = comm.handle.lock()?;
+        locked.library().0.is_busy.store(true, SeqCst);
+        if !locked.state().streams.contains(locked.stream()) {
+            let stream = locked.stream().clone();
+            locked.state_mut().streams.push(stream);
         }
-        Self {
+        Ok(Self {
             comm,
-            usage,
-            settings,
-            _call: call,
-        }
+            locked,
+            _call,
+        })
     }
 
     /// The raw handle, valid until the guard is dropped or [`wait`](Self::wait) fails.
@@ -76,22 +64,20 @@ impl<'a> HandleGuard<'a> {
     ///
     /// [`Error::Aborted`] after that.
     pub fn handle(&self) -> Result<ncclComm_t> {
-        self.comm
-            .handle()
-            .filter(|_| !self.comm.is_aborted())
+        let raw = self.raw_comm().raw();
+        raw.filter(|_| !self.comm.is_aborted())
             .ok_or(Error::Aborted)
     }
 
     /// The stream that the communicator queues work on.
     pub fn stream(&self) -> &Arc<HipStream> {
-        &self.settings.stream
+        self.locked.stream()
     }
 
     /// Begins describing a raw call. The communicator is already declared, and so is that the work
     /// waits on other ranks. Submit it with [`Work::submit_blocking`].
     pub fn work(&self) -> Work<'_> {
-        let mut work = self.stream().work();
-        work.mutate(&self.comm.member.handle);
+        let mut work = self.locked.work();
         work.waits_on_others();
         work
     }
@@ -106,19 +92,14 @@ impl<'a> HandleGuard<'a> {
         complete(slice::from_ref(self), Ok(()))
     }
 
-    pub(crate) fn settings(&self) -> &Settings {
-        &self.settings
-    }
-
-    fn is_ready(&self) -> Result<bool> {
-        // SAFETY: the communicator is alive and locked.
-        unsafe { result::comm_is_ready(self.handle()?) }
+    pub(crate) fn raw_comm(&self) -> &RawComm {
+        self.locked.library()
     }
 }
 
 impl Drop for HandleGuard<'_> {
     fn drop(&mut self) {
-        self.comm.member.is_busy.store(false, SeqCst);
+        self.raw_comm().0.is_busy.store(false, SeqCst);
     }
 }
 
@@ -148,7 +129,7 @@ impl OpenGroup {
     pub(crate) fn end(self, guards: &[HandleGuard<'_>]) -> Result<()> {
         mem::forget(self);
         let _interruptible = Interruptible::begin(guards);
-        // SAFETY: each call in the group has argued its own case.
+        // SAFETY: this thread opened the group, and the callers keep what its calls use until `complete`.
         unsafe { result::group_end() }
     }
 
@@ -158,25 +139,21 @@ impl OpenGroup {
         let watch = || {
             let verdict = poll(timeout, || Ok(has_ended.load(Acquire)));
             while !has_ended.load(Acquire) {
-                guards
-                    .iter()
-                    .for_each(|guard| guard.comm.family.interrupt());
+                for guard in guards {
+                    guard.comm.family.interrupt();
+                }
                 thread::sleep(LONGEST_NAP);
             }
             verdict
         };
         thread::scope(|scope| {
-            // Without it the call can only take longer.
-            let watchdog = thread::Builder::new()
-                .name("rccl-watchdog".into())
-                .spawn_scoped(scope, watch);
+            // If the thread cannot start, the call can only take longer.
+            let watchdog = thread::Builder::new().name("rccl-watchdog".into());
+            let watchdog = watchdog.spawn_scoped(scope, watch).ok();
             let ended = self.end(guards);
             has_ended.store(true, Release);
-            watchdog
-                .ok()
-                .and_then(|watchdog| watchdog.join().ok())
-                .unwrap_or(Ok(()))
-                .and(ended)
+            let verdict = watchdog.and_then(|watchdog| watchdog.join().ok());
+            verdict.unwrap_or(Ok(())).and(ended)
         })
     }
 }
@@ -194,37 +171,32 @@ pub(crate) struct Interruptible<'a>(&'a [HandleGuard<'a>]);
 
 impl<'a> Interruptible<'a> {
     pub(crate) fn begin(guards: &'a [HandleGuard<'a>]) -> Self {
-        guards
-            .iter()
-            .for_each(|guard| guard.comm.member.handle.begin_call());
+        for guard in guards {
+            guard.raw_comm().begin_call();
+        }
         Self(guards)
     }
 }
 
 impl Drop for Interruptible<'_> {
     fn drop(&mut self) {
-        self.0
-            .iter()
-            .for_each(|guard| guard.comm.member.handle.end_call());
+        self.0.iter().for_each(|guard| guard.raw_comm().end_call());
     }
 }
 
 fn timeout(guards: &[HandleGuard<'_>]) -> Duration {
-    guards
-        .iter()
-        .map(|guard| guard.settings.timeout)
-        .min()
-        .unwrap_or_default()
+    let timeouts = guards.iter().map(|guard| guard.comm.timeout());
+    timeouts.min().unwrap_or_default()
 }
 
 /// Waits for the calls that were `started` on these communicators. If any fails it aborts them all,
 /// so RCCL is no longer working on the calls when this returns.
 pub(crate) fn complete(guards: &[HandleGuard<'_>], started: Result<()>) -> Result<()> {
-    let are_ready = || {
-        guards
-            .iter()
-            .try_fold(true, |all, guard| Ok(guard.is_ready()? && all))
+    let and_is_ready = |all, guard: &HandleGuard<'_>| {
+        // SAFETY: the communicator is alive and locked.
+        Ok(unsafe { result::comm_is_ready(guard.handle()?) }? && all)
     };
+    let are_ready = || guards.iter().try_fold(true, and_is_ready);
     let outcome = match started {
         // What RCCL says of an interrupted call is only a symptom.
         Err(Error::Call { .. }) if guards.iter().any(|guard| guard.comm.is_aborted()) => {
@@ -233,15 +205,15 @@ pub(crate) fn complete(guards: &[HandleGuard<'_>], started: Result<()>) -> Resul
         started => started.and_then(|()| poll(timeout(guards), are_ready)),
     };
     if outcome.is_err() {
-        let comms = guards.iter().map(|guard| guard.comm);
-        comms
-            .clone()
-            .for_each(|comm| comm.member.is_busy.store(false, SeqCst));
-        // SAFETY: the communicators are locked.
-        comms
-            .clone()
-            .for_each(|comm| unsafe { comm.family.abort_locked(&comm.member) });
-        comms.for_each(|comm| comm.family.abort_unlocked(PATIENCE));
+        for guard in guards {
+            guard.raw_comm().0.is_busy.store(false, SeqCst);
+        }
+        for guard in guards {
+            guard.comm.family.abort_locked(&guard.locked);
+        }
+        for guard in guards {
+            guard.comm.family.abort_unlocked(PATIENCE);
+        }
     }
     outcome
 }

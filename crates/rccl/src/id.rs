@@ -39,9 +39,8 @@ impl CommId {
         interop::check_may_block()?;
         // Linked functions check nothing, and this finds a library of another install.
         crate::sys::library()?;
-        Ok(Self(
-            result::get_unique_id()?.internal.map(|byte| byte as u8),
-        ))
+        let id = result::get_unique_id()?;
+        Ok(Self(id.internal.map(|byte| byte as u8)))
     }
 
     /// The id that has these bytes.
@@ -65,14 +64,10 @@ impl TryFrom<&[u8]> for CommId {
     type Error = Error;
 
     fn try_from(bytes: &[u8]) -> Result<Self> {
-        let wrong_length = |_| {
-            Error::invalid(format!(
-                "a communicator's id has {} bytes, not {}",
-                Self::LEN,
-                bytes.len()
-            ))
-        };
-        bytes.try_into().map(Self).map_err(wrong_length)
+        let (needed, len) = (Self::LEN, bytes.len());
+        let wrong =
+            |_| Error::invalid(format!("a communicator's id has {needed} bytes, not {len}"));
+        bytes.try_into().map(Self).map_err(wrong)
     }
 }
 

@@ -17,9 +17,8 @@ pub mod result;
 mod version;
 mod widen;
 
-pub use hip::ErrorKind;
 pub use hip::interop::Version;
-pub use hip::{bf16, f16};
+pub use hip::{ErrorKind, bf16, f16};
 pub use rccl_sys as sys;
 
 pub use self::comm::Comm;

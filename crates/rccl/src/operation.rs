@@ -7,7 +7,7 @@ use hip::interop::Work;
 use hip::{HipSlice, HipView, HipViewMut};
 
 use crate::guard::{HandleGuard, Interruptible, OpenGroup, complete, enter_all, position};
-use crate::sys::{hipStream_t, ncclComm_t, ncclDataType_t};
+use crate::sys::ncclDataType_t;
 use crate::widen::Widened;
 use crate::{Comm, ReduceOp, Result, agreement, faults, result};
 
@@ -45,12 +45,8 @@ pub(crate) enum Buffers<'a> {
         send: Option<HipView<'a, u8>>,
         recv: Option<HipViewMut<'a, u8>>,
     },
-    /// The two sides start so many bytes into one buffer.
-    InPlace {
-        buffer: HipViewMut<'a, u8>,
-        send_at: usize,
-        recv_at: usize,
-    },
+    /// The side to send from and the side to receive at start so many bytes into one buffer.
+    InPlace(HipViewMut<'a, u8>, [usize; 2]),
     /// What is sent is a copy, as RCCL cannot do the operation in place.
     Staged {
         copy: HipSlice<u8>,
@@ -60,24 +56,18 @@ pub(crate) enum Buffers<'a> {
 }
 
 impl Buffers<'_> {
-    /// Names the buffers in `work`, and returns the addresses to send from and to receive at.
-    fn declare<'w>(&'w mut self, work: &mut Work<'w>) -> (*const c_void, *mut c_void) {
+    /// Names the buffers in `work`.
+    fn declare<'w>(&'w mut self, work: &mut Work<'w>) -> Addresses {
         let (send, recv) = match self {
-            Self::Apart { send, recv } => (
-                send.as_ref().map_or(ptr::null(), |send| work.read(send)),
-                recv.as_mut()
-                    .map_or(ptr::null_mut(), |recv| work.write(recv)),
-            ),
-            Self::InPlace {
-                buffer,
-                send_at,
-                recv_at,
-            } => {
+            Self::Apart { send, recv } => {
+                let recv = recv.as_mut().map(|recv| work.write(recv));
+                let send = send.as_ref().map(|send| work.read(send));
+                (send.unwrap_or_default(), recv.unwrap_or_default())
+            }
+            Self::InPlace(buffer, offsets) => {
                 let start = work.write(buffer);
-                (
-                    start.wrapping_add(*send_at).cast_const(),
-                    start.wrapping_add(*recv_at),
-                )
+                let [send, recv] = offsets.map(|offset| start.wrapping_add(offset));
+                (send.cast_const(), recv)
             }
             Self::Staged { copy, recv } => (work.read(copy), work.write(recv)),
             Self::Widened(widened) => return widened.declare(work),
@@ -86,6 +76,9 @@ impl Buffers<'_> {
     }
 }
 
+/// Where to send from, and where to receive at.
+pub(crate) type Addresses = (*const c_void, *mut c_void);
+
 impl Call {
     pub(crate) fn is_collective(self) -> bool {
         !matches!(self.kind, Kind::Send { .. } | Kind::Recv { .. })
@@ -93,49 +86,38 @@ impl Call {
 
     /// # Safety
     ///
-    /// As the functions of [`result`].
-    unsafe fn make(
-        self,
-        (send, recv): (*const c_void, *mut c_void),
-        comm: ncclComm_t,
-        stream: hipStream_t,
-    ) -> Result<()> {
-        let Self {
-            kind,
-            count,
-            data_type,
-        } = self;
-        // SAFETY: the caller's promise. Ranks are below the world size, so they fit.
+    /// This must be called in an open group, inside the submission of work that names the buffers. They
+    /// must hold all that the call reaches, and lie apart or as RCCL's in-place forms ask.
+    unsafe fn make(self, (send, recv): Addresses, guard: &HandleGuard<'_>) -> Result<()> {
+        let (count, ty) = (self.count, self.data_type);
+        let (comm, stream) = (guard.handle()?, guard.stream().hip_stream());
+        // SAFETY: the communicator is locked, and the caller vouches for the buffers. Other ranks reach
+        // only RCCL's own buffers, never these. Ranks are below the world size, so they fit a `c_int`.
         unsafe {
-            match kind {
+            match self.kind {
                 Kind::AllReduce(op) => {
-                    result::all_reduce(send, recv, count, data_type, op.raw(), comm, stream)
+                    result::all_reduce(send, recv, count, ty, op.raw(), comm, stream)
                 }
                 Kind::Broadcast { root } => {
-                    result::broadcast(send, recv, count, data_type, root as c_int, comm, stream)
+                    result::broadcast(send, recv, count, ty, root as c_int, comm, stream)
                 }
                 Kind::Reduce { op, root } => {
-                    let (op, root) = (op.raw(), root as c_int);
-                    result::reduce(send, recv, count, data_type, op, root, comm, stream)
+                    result::reduce(send, recv, count, ty, op.raw(), root as c_int, comm, stream)
                 }
-                Kind::AllGather => result::all_gather(send, recv, count, data_type, comm, stream),
+                Kind::AllGather => result::all_gather(send, recv, count, ty, comm, stream),
                 Kind::ReduceScatter(op) => {
-                    result::reduce_scatter(send, recv, count, data_type, op.raw(), comm, stream)
+                    result::reduce_scatter(send, recv, count, ty, op.raw(), comm, stream)
                 }
-                Kind::AllToAll => result::all_to_all(send, recv, count, data_type, comm, stream),
-                Kind::Send { peer } => {
-                    result::send(send, count, data_type, peer as c_int, comm, stream)
-                }
-                Kind::Recv { peer } => {
-                    result::recv(recv, count, data_type, peer as c_int, comm, stream)
-                }
+                Kind::AllToAll => result::all_to_all(send, recv, count, ty, comm, stream),
+                Kind::Send { peer } => result::send(send, count, ty, peer as c_int, comm, stream),
+                Kind::Recv { peer } => result::recv(recv, count, ty, peer as c_int, comm, stream),
             }
         }
     }
 }
 
-/// A call with its communicator, and the addresses to send from and to receive at.
-type Prepared<'a> = (&'a HandleGuard<'a>, Call, (*const c_void, *mut c_void));
+/// A call with its communicator and its buffers.
+type Prepared<'a> = (&'a HandleGuard<'a>, Call, Addresses);
 
 /// Turns the calls of a communicator with one rank into gathers, which RCCL does as plain copies. A
 /// receive takes the address of the send that it meets, which [`agreement`] has matched with it.
@@ -168,14 +150,13 @@ pub(crate) fn submit(mut operations: Vec<Operation<'_>>) -> Result<()> {
 
     let mut works: Vec<Work<'_>> = guards.iter().map(|guard| guard.work()).collect();
     let mut calls = Vec::with_capacity(operations.len());
-    for Operation {
-        comm,
-        call,
-        buffers,
-    } in &mut operations
-    {
-        let at = position(&guards, comm);
-        calls.push((&guards[at], *call, buffers.declare(&mut works[at])));
+    for operation in &mut operations {
+        let (at, mut call) = (position(&guards, operation.comm), operation.call);
+        // Only now, so that the ranks' own types are the ones that were compared.
+        if let Buffers::Widened(_) = operation.buffers {
+            call.data_type = ncclDataType_t::ncclFloat32;
+        }
+        calls.push((&guards[at], call, operation.buffers.declare(&mut works[at])));
     }
     copy_where_alone(&mut calls);
     // Ordering the works blocks if a stream's queue is full.
@@ -184,15 +165,13 @@ pub(crate) fn submit(mut operations: Vec<Operation<'_>>) -> Result<()> {
         drop(ordering);
         let group = OpenGroup::start()?;
         let called = calls.into_iter().try_for_each(|(guard, call, addresses)| {
-            // SAFETY: the communicator is locked. The buffers are disjoint or placed as RCCL's
-            // in-place forms ask, are long enough, and are retained and ordered by the works until
-            // RCCL has queued the call. Other ranks reach only RCCL's own buffers, never these.
-            unsafe { call.make(addresses, guard.handle()?, guard.stream().hip_stream()) }
+            // SAFETY: `Group` checked the buffers' lengths and placed them, and the works name them.
+            unsafe { call.make(addresses, guard) }
         });
         complete(&guards, called.and(group.end(&guards)))
     })?;
     for (guard, count) in guards.iter_mut().zip(counts) {
-        guard.usage.collectives = count;
+        guard.locked.state_mut().collectives = count;
     }
     // A launch blocks if its stream's queue is full, and must not keep an abort from the locks then.
     drop(guards);

@@ -1,32 +1,39 @@
-//! The end of a raw communicator's life.
+//! A raw communicator, and the end of its life.
+//!
+//! It is destroyed once nothing uses it, or aborted before that. Either may block inside RCCL for ever,
+//! so both run on a thread of their own, which takes the only copy of the raw handle.
 
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
+use std::error::Error as StdError;
+use std::sync::atomic::Ordering::{AcqRel, Acquire};
 use std::sync::atomic::{AtomicBool, AtomicPtr};
 use std::sync::{Arc, Condvar, Mutex, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use hip::HipContext;
+use hip::interop::{Library, lock};
 
-use crate::comm::lock;
 use crate::family::Holders;
-use crate::guard::OpenGroup;
+use crate::guard::{OpenGroup, Usage};
 use crate::sys::{NCCL_COMM_NULL, ncclComm, ncclComm_t};
-use crate::{Result, result};
+use crate::{Error, Result, result};
 
 /// How long RCCL gets to release a communicator before it is left to finish alone.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(10);
 /// After this long, a call is waiting, and not about to hand over to one of RCCL's threads.
 pub(crate) const STUCK: Duration = Duration::from_secs(1);
 
-/// A raw communicator, which is destroyed when this is dropped unless it was aborted before.
-pub(crate) struct OwnedComm(Arc<Shared>);
+/// RCCL's part of a [`Comm`](crate::Comm).
+pub(crate) struct RawComm(pub(crate) Arc<Shared>);
 
-struct Shared {
+/// What the threads that release a communicator share with those that use it.
+pub(crate) struct Shared {
     raw: AtomicPtr<ncclComm>,
     context: Arc<HipContext>,
     /// RCCL has finished creating it.
-    is_whole: AtomicBool,
+    pub(crate) is_whole: AtomicBool,
+    /// The holder of its lock may be about to queue work.
+    pub(crate) is_busy: AtomicBool,
     /// Since when a thread has been in a call that may block, with the communicator locked.
     call_began: Mutex<Option<Instant>>,
     call_ended: Condvar,
@@ -50,7 +57,7 @@ impl Shared {
     ) -> Result<()> {
         // Within a group, aborting raises RCCL's flag at once but frees nothing until the end.
         let group = OpenGroup::start()?;
-        // SAFETY: the caller's promise. RCCL waits for the device before it frees anything.
+        // SAFETY: this thread has the only copy of the handle. RCCL waits for the device before it frees anything.
         let aborted = unsafe { result::comm_abort(raw) };
         meanwhile();
         // With the flag raised the kernels stop, which makes room for holders behind a full queue.
@@ -68,28 +75,40 @@ fn is_stuck(call_began: Option<Instant>) -> bool {
     call_began.is_some_and(|began| began.elapsed() > STUCK)
 }
 
-impl OwnedComm {
+// SAFETY: a communicator is tied to no thread.
+unsafe impl Library for RawComm {
+    type Raw = Option<ncclComm_t>;
+    type State = Usage;
+    type Error = Error;
+
+    const NAME: &str = "RCCL";
+    const ROOM_FOR_KERNELS: usize = 256 << 20;
+
+    /// `None` once it is aborted.
+    fn raw(&self) -> Option<ncclComm_t> {
+        Some(self.0.raw.load(Acquire)).filter(|raw| !raw.is_null())
+    }
+
+    unsafe fn destroy(&mut self) -> Result<()> {
+        // SAFETY: this is the last use. RCCL frees nothing until all ranks of the process are destroyed.
+        self.release(|_, raw| unsafe { result::comm_destroy(raw) });
+        Ok(())
+    }
+}
+
+impl RawComm {
     /// # Safety
     ///
-    /// `raw` must be a live communicator that nothing else releases. The result must outlive the work
-    /// and the graphs that use it.
+    /// `raw` must be a live communicator of the device of `context`, which nothing else releases.
     pub(crate) unsafe fn new(raw: ncclComm_t, context: Arc<HipContext>) -> Self {
         Self(Arc::new(Shared {
             raw: AtomicPtr::new(raw),
             context,
             is_whole: AtomicBool::new(false),
+            is_busy: AtomicBool::new(false),
             call_began: Mutex::new(None),
             call_ended: Condvar::new(),
         }))
-    }
-
-    /// `None` once it is aborted.
-    pub(crate) fn raw(&self) -> Option<ncclComm_t> {
-        Some(self.0.raw.load(Acquire)).filter(|raw| !raw.is_null())
-    }
-
-    pub(crate) fn note_created(&self) {
-        self.0.is_whole.store(true, Release);
     }
 
     pub(crate) fn begin_call(&self) {
@@ -108,7 +127,7 @@ impl OwnedComm {
     ///
     /// No other thread may be using the raw communicator, and `holders` must be its family's.
     pub(crate) unsafe fn abort(&self, holders: Holders) {
-        // SAFETY: the caller's promise.
+        // SAFETY: `release` takes the handle, which the caller keeps other threads from using.
         self.release(move |shared, raw| unsafe { shared.abort(raw, &holders, || ()) });
     }
 
@@ -126,13 +145,8 @@ impl OwnedComm {
             let Some(raw) = is_stuck(*call_began).then(|| shared.take()).flatten() else {
                 return Ok(());
             };
-            let until_it_leaves = || {
-                drop(
-                    shared
-                        .call_ended
-                        .wait_while(call_began, |began| began.is_some()),
-                )
-            };
+            let is_in_call = |began: &mut Option<Instant>| began.is_some();
+            let until_it_leaves = || drop(shared.call_ended.wait_while(call_began, is_in_call));
             // SAFETY: the other thread cannot leave its call while the lock is held, and afterwards finds the
             // handle gone.
             unsafe { shared.abort(raw, &holders, until_it_leaves) }
@@ -156,19 +170,10 @@ impl OwnedComm {
         let (done, outcome) = mpsc::channel();
         let shared = self.0.clone();
         let body = move || drop(done.send(release(&shared)));
-        let thread = thread::Builder::new()
-            .name("rccl-release".into())
-            .spawn(body);
+        let thread = thread::Builder::new().name("rccl-release".into());
         let context = &self.0.context;
-        context.record_err(thread.map_err(|error| hip::Error::Library(error.into())));
+        record(context, thread.spawn(body));
         Releasing { outcome, context }
-    }
-}
-
-impl Drop for OwnedComm {
-    fn drop(&mut self) {
-        // SAFETY: this is the last use. RCCL frees nothing until all ranks of the process are destroyed.
-        self.release(|_, raw| unsafe { result::comm_destroy(raw) });
     }
 }
 
@@ -181,10 +186,12 @@ pub(crate) struct Releasing<'a> {
 impl Drop for Releasing<'_> {
     fn drop(&mut self) {
         match self.outcome.recv_timeout(PATIENCE) {
-            Ok(outcome) => self
-                .context
-                .record_err(outcome.map_err(|error| hip::Error::Library(error.into()))),
+            Ok(outcome) => record(self.context, outcome),
             Err(_) => tracing::warn!("RCCL has not finished releasing a communicator"),
         }
     }
+}
+
+fn record<T>(context: &HipContext, outcome: Result<T, impl StdError + Send + Sync + 'static>) {
+    context.record_err(outcome.map_err(|error| hip::Error::Library(error.into())));
 }

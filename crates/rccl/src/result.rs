@@ -11,30 +11,17 @@ use crate::sys::{
 };
 use crate::{Error, Result};
 
-/// Defines a wrapper for each C function, with the same parameters.
-macro_rules! wrap {
-    ($(fn $name:ident($($input:ident: $type:ty),* $(,)?) = $c:ident;)*) => {$(
-        #[doc = concat!("Calls [`", stringify!($c), "`](sys::", stringify!($c), ").")]
-        ///
-        /// # Errors
-        ///
-        /// If the function cannot be loaded, or fails.
-        ///
-        /// # Safety
-        ///
-        /// Every pointer and handle must be valid as the C function requires, for as long as any
-        /// work that it starts uses them. No other thread may be using the communicator. No safe
-        /// call of this crate may be made while this thread has a group open.
-        #[inline]
-        #[allow(clippy::too_many_arguments, reason = "they are the C function's")]
-        pub unsafe fn $name($($input: $type),*) -> Result<()> {
-            // SAFETY: the caller's promise.
-            check(stringify!($c), unsafe { sys::$c($($input),*) })
-        }
-    )*};
+hip::c_functions! {
+    safe:
+    /// It gives major × 10,000 + minor × 100 + patch.
+    fn get_version() -> (version: c_int) = ncclGetVersion;
+    fn get_unique_id() -> (id: ncclUniqueId) = ncclGetUniqueId;
 }
 
-wrap! {
+hip::c_functions! {
+    unsafe "Every pointer and handle must be valid as the C function requires, for as long as any work \
+            that it starts uses them. No other thread may be using the communicator. No safe call of this \
+            crate may be made while this thread has a group open.":
     fn group_start() = ncclGroupStart;
     fn group_end() = ncclGroupEnd;
     fn comm_init_rank_config(
@@ -45,6 +32,8 @@ wrap! {
         comm: ncclComm_t, color: c_int, key: c_int, child: *mut ncclComm_t,
         config: *mut ncclConfig_t,
     ) = ncclCommSplit;
+    fn comm_count(comm: ncclComm_t) -> (count: c_int) = ncclCommCount;
+    fn comm_user_rank(comm: ncclComm_t) -> (rank: c_int) = ncclCommUserRank;
     fn comm_abort(comm: ncclComm_t) = ncclCommAbort;
     fn comm_destroy(comm: ncclComm_t) = ncclCommDestroy;
     fn all_reduce(
@@ -81,62 +70,6 @@ wrap! {
     ) = ncclRecv;
 }
 
-/// RCCL's version, as major × 10,000 + minor × 100 + patch.
-///
-/// # Errors
-///
-/// If RCCL cannot be loaded.
-pub fn get_version() -> Result<c_int> {
-    let mut version = 0;
-    // SAFETY: the output outlives the call.
-    let status = unsafe { sys::ncclGetVersion(&mut version) };
-    check("ncclGetVersion", status).map(|()| version)
-}
-
-/// Calls [`ncclGetUniqueId`](sys::ncclGetUniqueId).
-///
-/// # Errors
-///
-/// If the function cannot be loaded, or fails.
-pub fn get_unique_id() -> Result<ncclUniqueId> {
-    let mut id = ncclUniqueId::default();
-    // SAFETY: the output outlives the call.
-    let status = unsafe { sys::ncclGetUniqueId(&mut id) };
-    check("ncclGetUniqueId", status).map(|()| id)
-}
-
-/// Calls [`ncclCommCount`](sys::ncclCommCount).
-///
-/// # Errors
-///
-/// If the function cannot be loaded, or fails.
-///
-/// # Safety
-///
-/// The communicator must be alive, and no other thread may be using it.
-pub unsafe fn comm_count(comm: ncclComm_t) -> Result<c_int> {
-    let mut count = 0;
-    // SAFETY: the caller's promise, and the output outlives the call.
-    let status = unsafe { sys::ncclCommCount(comm, &mut count) };
-    check("ncclCommCount", status).map(|()| count)
-}
-
-/// Calls [`ncclCommUserRank`](sys::ncclCommUserRank).
-///
-/// # Errors
-///
-/// If the function cannot be loaded, or fails.
-///
-/// # Safety
-///
-/// The communicator must be alive, and no other thread may be using it.
-pub unsafe fn comm_user_rank(comm: ncclComm_t) -> Result<c_int> {
-    let mut rank = 0;
-    // SAFETY: the caller's promise, and the output outlives the call.
-    let status = unsafe { sys::ncclCommUserRank(comm, &mut rank) };
-    check("ncclCommUserRank", status).map(|()| rank)
-}
-
 /// Whether RCCL has finished the last call on `comm`, by
 /// [`ncclCommGetAsyncError`](sys::ncclCommGetAsyncError).
 ///
@@ -150,7 +83,7 @@ pub unsafe fn comm_user_rank(comm: ncclComm_t) -> Result<c_int> {
 pub unsafe fn comm_is_ready(comm: ncclComm_t) -> Result<bool> {
     const CALL: &str = "ncclCommGetAsyncError";
     let mut state = ncclResult_t::ncclSuccess;
-    // SAFETY: the caller's promise, and the output outlives the call.
+    // SAFETY: the caller has sole use of a live communicator, and the output outlives the call.
     let status = unsafe { sys::ncclCommGetAsyncError(comm, &mut state) };
     check(CALL, status)?;
     check(CALL, Ok(state)).map(|()| state == ncclResult_t::ncclSuccess)

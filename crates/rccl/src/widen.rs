@@ -1,12 +1,10 @@
 //! Reduces `bf16` numbers as `f32`, where [`faults::BF16_EXTREMES`] calls for it.
 
-use std::ffi::c_void;
-
 use hip::interop::Work;
 use hip::{HipFunction, HipSlice, HipStream, HipView, HipViewMut, bf16};
 use rocm_kernels::{KernelFile, grid_stride};
 
-use crate::operation::{Buffers, Call, Kind, Operation};
+use crate::operation::{Addresses, Buffers, Kind, Operation};
 use crate::sys::ncclDataType_t;
 use crate::{ReduceOp, Result, faults};
 
@@ -59,34 +57,26 @@ impl Operation<'_> {
                 send: Some(send),
                 recv,
             } => (widen(send)?, recv),
-            Buffers::InPlace {
-                buffer, recv_at, ..
-            } => {
+            Buffers::InPlace(buffer, [_, recv_at]) => {
                 let wide = widen(buffer.as_view())?;
                 let from_result = buffer.into_split_at(recv_at).map(|(_, rest)| rest);
                 (wide, from_result.filter(|_| receives))
             }
             buffers => return Ok(Self { buffers, ..self }),
         };
-        Ok(Self {
-            comm,
-            call: Call {
-                data_type: ncclDataType_t::ncclFloat32,
-                ..call
-            },
-            buffers: Buffers::Widened(Widened {
-                wide,
-                result_at,
-                recv,
-                narrow: KERNELS.function(context, "convert<f32, bf16>")?,
-            }),
-        })
+        let buffers = Buffers::Widened(Widened {
+            wide,
+            result_at,
+            recv,
+            narrow: KERNELS.function(context, "convert<f32, bf16>")?,
+        });
+        Ok(Self { buffers, ..self })
     }
 }
 
 impl Widened<'_> {
-    /// Names the buffers in `work`, and returns the addresses to send from and to receive at.
-    pub(crate) fn declare<'w>(&'w mut self, work: &mut Work<'w>) -> (*const c_void, *mut c_void) {
+    /// Names the buffers in `work`.
+    pub(crate) fn declare<'w>(&'w mut self, work: &mut Work<'w>) -> Addresses {
         // If the output is to be refused, that must happen before the collective is queued.
         if let Some(recv) = &mut self.recv {
             work.write(recv);

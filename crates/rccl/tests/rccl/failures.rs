@@ -1,5 +1,6 @@
 //! Ranks that stay away, or disagree.
 
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::thread;
 use std::time::Duration;
 
@@ -113,6 +114,32 @@ fn another_thread_can_abort_a_call_that_finds_the_queue_full() {
             thread::sleep(4 * SHORT);
             comm.abort().unwrap();
             assert!(matches!(flood.join().unwrap(), Some(Error::Aborted)));
+        });
+        assert_aborted(&world, 0);
+    });
+    outcome.assert_success();
+}
+
+/// Each change of stream queues a wait, and does so with the communicator locked.
+#[test]
+fn another_thread_can_abort_a_change_of_stream_that_finds_the_queue_full() {
+    let _turn = turn();
+    let outcome = testkit::isolated(&[("ROC_AQL_QUEUE_SIZE", "8")], || {
+        let world = World::new();
+        let (comm, [mut buffer, _]) = (&world.0[0], world.zeros::<f32>(1));
+        let streams = [stream(0), comm.stream()];
+        comm.all_reduce_in_place(&mut buffer, Sum).unwrap();
+        let changes = AtomicUsize::new(0);
+        let change = || comm.set_stream(streams[changes.fetch_add(1, SeqCst) % 2].clone());
+        thread::scope(|scope| {
+            let flood = scope.spawn(|| std::iter::repeat_with(change).find_map(Result::err));
+            thread::sleep(3 * SHORT);
+            let before = changes.load(SeqCst);
+            thread::sleep(SHORT);
+            let was_stuck = changes.load(SeqCst) == before;
+            comm.abort().unwrap();
+            assert!(matches!(flood.join().unwrap(), Some(Error::Aborted)));
+            assert!(was_stuck, "the queue never filled");
         });
         assert_aborted(&world, 0);
     });

@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use rand::SeedableRng;
 use rand::rngs::StdRng;
-use rccl::{Error, ReduceOp::Max, ReduceOp::Sum};
+use rccl::{Error, ReduceOp::Max, ReduceOp::Sum, bf16};
 
 use crate::world::{World, random, sum};
 
@@ -90,6 +90,11 @@ fn ranks_that_disagree_within_a_group_are_refused() {
         world.each(&mut buffers, |group, comm, at| match comm.rank() {
             0 => group.all_reduce_in_place(comm, at, Sum),
             _ => group.all_reduce_in_place(comm, at.transmute_mut::<f32>(4).unwrap(), Sum),
+        }),
+        // Some releases reduce these `bf16` numbers as `f32`, which must not make the two calls alike.
+        world.each(&mut buffers, |group, comm, at| match comm.rank() {
+            0 => group.all_reduce_in_place(comm, at.transmute_mut::<bf16>(4).unwrap(), Max),
+            _ => group.all_reduce_in_place(comm, at.transmute_mut::<f32>(4).unwrap(), Max),
         }),
         world.each(&mut buffers, |group, comm, at| match comm.rank() {
             0 => group.all_gather_in_place(comm, at),

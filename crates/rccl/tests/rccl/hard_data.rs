@@ -200,6 +200,13 @@ fn the_extremes_of_negative_bf16_numbers() {
     reduced.unwrap();
     assert_eq!(world.download(&buffers), [least, vec![bf16::ZERO; 4]]);
     assert_eq!(world.download(&send), data);
+
+    let mut buffers = world.upload(&data);
+    let empty = world.each(&mut buffers, |group, comm, at| {
+        group.all_reduce_in_place(comm, at.slice_mut(..0), ReduceOp::Max)
+    });
+    empty.unwrap();
+    assert_eq!(world.download(&buffers), data);
 }
 
 #[test]

@@ -15,10 +15,19 @@ static_assertions::assert_impl_all!(rccl::Comm: Send, Sync);
 static_assertions::assert_impl_all!(rccl::Error: Send, Sync);
 static_assertions::assert_impl_all!(rccl::CommId: Send, Sync, Copy);
 
+/// RCCL prints its version as it creates a communicator, from other code than `ncclGetVersion`.
 #[test]
-fn the_version_is_that_of_the_library() {
-    let version = rccl::version().unwrap();
-    let code = version.major() * 10_000 + version.minor() * 100 + version.patch();
-    assert_eq!(code as i32, rccl::result::get_version().unwrap());
-    assert_eq!(version.major(), 2, "{version}");
+fn the_version_is_the_one_that_rccl_announces() {
+    let _turn = world::turn();
+    let outcome = testkit::isolated(&[("NCCL_DEBUG", "VERSION")], || {
+        rccl::Comm::from_devices([world::stream(0)]).unwrap();
+    });
+    let mut lines = outcome.assert_success().stdout.lines();
+    let banner = lines.find_map(|line| line.split_once("RCCL version"));
+    let (_, text) = banner.unwrap_or_else(|| panic!("RCCL announced no version: {outcome}"));
+    let announced = text
+        .trim_start_matches([' ', ':'])
+        .split(['-', '+', ' '])
+        .next();
+    assert_eq!(announced, Some(&*rccl::version().unwrap().to_string()));
 }

@@ -1,7 +1,7 @@
 //! The communicator that the tests share, since RCCL takes seconds to make one.
 
 use std::array;
-use std::sync::{Arc, Mutex, MutexGuard, Once, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, Once, OnceLock};
 use std::time::Duration;
 
 use hip::{HipContext, HipSlice, HipStream, Pod};
@@ -17,7 +17,7 @@ pub(crate) const LONG: Duration = Duration::from_secs(200);
 pub(crate) fn turn() -> MutexGuard<'static, ()> {
     static TURN: Mutex<()> = Mutex::new(());
     static LOOPBACK: Once = Once::new();
-    let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+    let turn = hip::interop::lock(&TURN);
     LOOPBACK.call_once(|| {
         for (name, value) in [
             ("NCCL_SOCKET_IFNAME", "lo"),

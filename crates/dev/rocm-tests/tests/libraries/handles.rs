@@ -170,7 +170,9 @@ static ONE_AT_A_TIME: std::sync::Mutex<()> = std::sync::Mutex::new(());
 
 suite! {
     miopen: Miopen,
+    rccl: Comm,
     rocblas: RocBlas,
     hipblaslt: HipBlasLT,
+    rocfft: crate::subjects::Fft,
     rocrand: RocRand,
 }
