@@ -147,6 +147,11 @@ impl Decoder {
         Ok((!is_end).then_some(token[0]))
     }
 
+    /// The score that the last step gave to each token of the vocabulary.
+    pub(crate) fn logits(&self) -> Result<Vec<f32>> {
+        Ok(self.kernels.stream.clone_dtoh(&self.state.logits)?)
+    }
+
     /// Queues a step. It must run fewer than `final_len` times, which `next_token` sees to: the
     /// position then stays inside the tokens, the caches and the model's positions.
     fn step(&mut self) -> rocm::Result<()> {

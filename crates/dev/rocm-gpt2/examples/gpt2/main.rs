@@ -9,7 +9,9 @@ mod kernels;
 mod model;
 mod weights;
 
+use std::fs::File;
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::{Context, Result, anyhow};
@@ -38,6 +40,9 @@ struct Options {
     /// Queue each kernel of each step, instead of replaying a graph.
     #[arg(long)]
     no_graph: bool,
+    /// Write each step's token and logits to this file, as a line of JSON.
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
     /// Only measure speed, with random weights in the shape of distilgpt2.
     #[arg(long, conflicts_with_all = ["prompt", "model"])]
     random: bool,
@@ -63,7 +68,9 @@ fn main() -> Result<()> {
         .encode(prompt.as_str(), false)
         .map_err(|error| anyhow!(error))?;
     Decoder::check(&config, encoded.get_ids(), options.tokens)?;
-    let weights = Weights::open(stream, &file("model.safetensors")?)?;
+    let weights = file("model.safetensors")?;
+    eprintln!("weights: {}", weights.display());
+    let weights = Weights::open(stream, &weights)?;
 
     let mut text = tokenizer.decode_stream(true);
     generate(&options, config, weights, encoded.get_ids(), |token| {
@@ -81,6 +88,8 @@ fn generate(
     prompt: &[u32],
     mut show: impl FnMut(u32) -> Result<()>,
 ) -> Result<()> {
+    let trace = options.trace.as_ref().map(File::create).transpose();
+    let mut trace = trace.context("cannot create the trace")?;
     let kernels = Kernels::compile(weights.stream().clone())?;
     let model = Model::load(config, weights, &kernels)?;
     let mut decoder = Decoder::new(model, kernels, prompt, options.tokens)?;
@@ -93,6 +102,10 @@ fn generate(
     while let Some(token) = decoder.next_token()? {
         times.push(Instant::now());
         show(token)?;
+        if let Some(file) = &mut trace {
+            let step = serde_json::json!({ "token": token, "logits": decoder.logits()? });
+            file.write_all(format!("{step}\n").as_bytes())?;
+        }
     }
     writeln!(io::stdout())?;
 
