@@ -55,7 +55,7 @@ impl Example {
             }
         }
         let named = names.into_iter().filter_map(Library::named);
-        named.chain([Library::Hip]).collect()
+        named.chain([Library::hip()]).collect()
     }
 }
 
@@ -68,7 +68,7 @@ mod tests {
             "name": "rocm",
             "features": {
                 "default": ["rccl"],
-                "model": ["hipblaslt", "dep:rocfft", "rocrand/half", "miopen?/half"],
+                "model": ["hipblaslt", "dep:rocblas", "rocrand/half", "miopen?/half"],
                 "hipblaslt": ["dep:hipblaslt"],
             },
             "targets": [
@@ -81,11 +81,12 @@ mod tests {
 
     #[test]
     fn only_the_libraries_of_its_required_features_are_needed() {
-        use Library::{Hip, Hipblaslt, Rocfft, Rocrand};
-        assert_eq!(example("plain").libraries(), [Hip]);
+        let libraries =
+            |name| Vec::from_iter(example(name).libraries().iter().map(Library::to_string));
+        assert_eq!(libraries("plain"), ["hip"]);
         assert_eq!(
-            example("large").libraries(),
-            [Hipblaslt, Rocfft, Rocrand, Hip]
+            libraries("large"),
+            ["hipblaslt", "rocblas", "rocrand", "hip"]
         );
     }
 

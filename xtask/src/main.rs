@@ -9,6 +9,7 @@ mod process;
 mod release;
 mod sdk;
 mod simulator;
+mod test;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -23,6 +24,7 @@ use crate::example::Example;
 use crate::machine::MachineOptions;
 use crate::sdk::SdkOptions;
 use crate::simulator::SimulatorOptions;
+use crate::test::TestOptions;
 
 /// Development commands of the rocm workspace.
 #[derive(Debug, Parser)]
@@ -31,9 +33,9 @@ enum Task {
     /// `cargo run` on an AMD GPU if there is one, else on the simulator
     #[command(after_help = CARGO_HELP)]
     Run(MachineOptions),
-    /// `cargo test` on an AMD GPU if there is one, else on the simulator
+    /// `cargo test` on an AMD GPU if there is one, else on the simulator, with a summary
     #[command(after_help = CARGO_HELP)]
-    Test(MachineOptions),
+    Test(TestOptions),
     /// `cargo bench` on an AMD GPU if there is one, else on the simulator
     #[command(after_help = CARGO_HELP)]
     Bench(MachineOptions),
@@ -78,12 +80,6 @@ const DEFAULT_BENCHMARKS: [&str; 6] = [
     "--no-fail-fast",
 ];
 
-/// The simulator, what starts it, and the generator. They need what a GPU's machine may lack.
-const NOTHING_TO_TEST_ON_A_GPU: [&str; 3] = ["rocm-sim", "xtask", "xtask-bindgen"];
-
-/// Tests of peer access and of ordering across devices need a second one.
-const TEST_DEVICES: u8 = 2;
-
 fn main() -> ExitCode {
     let (ours, for_cargo) = split_arguments(std::env::args_os());
     match run(Task::parse_from(ours), &for_cargo) {
@@ -109,16 +105,7 @@ fn run(task: Task, for_cargo: &[OsString]) -> Result<()> {
             }
             process::replace(options.cargo("run")?.args(implied).args(for_cargo))
         }
-        Task::Test(mut options) => {
-            options.simulator.default_devices = Some(TEST_DEVICES);
-            let mut test = options.cargo("test")?;
-            if !options.is_simulated() && cargo::chosen_package(for_cargo).is_none() {
-                let whole = for_cargo.iter().any(|argument| argument == "--workspace");
-                test.args((!whole).then_some("--workspace"));
-                test.args(NOTHING_TO_TEST_ON_A_GPU.map(|name| format!("--exclude={name}")));
-            }
-            process::replace(test.args(for_cargo))
-        }
+        Task::Test(options) => options.run(for_cargo),
         Task::Bench(options) => {
             let mut bench = options.cargo("bench")?;
             if cargo::chosen_package(for_cargo).is_none() {

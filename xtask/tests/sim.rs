@@ -66,11 +66,11 @@ fn a_child_gets_there_through_the_runner_variable() {
 
 #[test]
 fn options_beat_variables_and_the_users_library_settings_stay() {
-    let script = r#"echo "$ROCM_SIM_ARCH $ROCM_SIM_DEVICES $ROCFFT_RTC_PROCESS $HIP_PATH.""#;
+    let script = r#"echo "$ROCM_SIM_ARCH $ROCM_SIM_DEVICES $NCCL_IB_DISABLE $HIP_PATH.""#;
     run(xtask(&["sim", "--devices=5", "sh", "-c", script])
         .env("ROCM_SIM_ARCH", "gfx1100")
         .env("ROCM_SIM_DEVICES", "3")
-        .env("ROCFFT_RTC_PROCESS", "2")
+        .env("NCCL_IB_DISABLE", "2")
         .env("HIP_PATH", "/another/install"))
     .assert_stdout("gfx1100 5 2 .");
 }

@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fmt, fs};
 
+use encoding_rs::UTF_8;
+
 use crate::{Error, Result};
 
 /// HIP C++ source. Strings and bytes convert into it, and clones share it.
@@ -127,10 +129,16 @@ impl fmt::Debug for Source {
 
 /// `text` as clean lines between `prefix` and `suffix`.
 pub(crate) fn wrap(prefix: &str, text: &[u8], suffix: &str, name: &str) -> Result<CString> {
-    let text =
-        decode(text).ok_or_else(|| Error::invalid(name, "it starts as UTF-16, but is not"))?;
+    // A byte order mark overrides the encoding, and is dropped.
+    let (decoded, encoding, is_malformed) = UTF_8.decode(text);
+    let text = match is_malformed {
+        false => decoded.as_bytes(),
+        // The compiler takes a legacy encoding's bytes, and string literals must keep them.
+        true if encoding == UTF_8 => text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text),
+        true => return Err(Error::invalid(name, "it starts as UTF-16, but is not")),
+    };
     // DOS editors end a file with Ctrl-Z.
-    let text = text.strip_suffix(b"\x1a").unwrap_or(&text);
+    let text = text.strip_suffix(b"\x1a").unwrap_or(text);
     let mut clean = Vec::with_capacity(prefix.len() + text.len() + suffix.len() + 1);
     clean.extend_from_slice(prefix.as_bytes());
     let mut start = 0;
@@ -146,19 +154,4 @@ pub(crate) fn wrap(prefix: &str, text: &[u8], suffix: &str, name: &str) -> Resul
         let line = 1 + memchr::memchr_iter(b'\n', &error.into_vec()[prefix.len()..at]).count();
         Error::invalid(name, format!("line {line} has a NUL byte, where the compiler would stop reading; it must be text, such as UTF-8"))
     })
-}
-
-/// Drops a byte order mark, and converts UTF-16 to UTF-8.
-fn decode(text: &[u8]) -> Option<Cow<'_, [u8]>> {
-    let (rest, unit): (_, fn([u8; 2]) -> u16) = match text {
-        [0xef, 0xbb, 0xbf, rest @ ..] => return Some(rest.into()),
-        [0xff, 0xfe, rest @ ..] => (rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => (rest, u16::from_be_bytes),
-        _ => return Some(text.into()),
-    };
-    let (pairs, []) = rest.as_chunks() else {
-        return None;
-    };
-    let decoded: Result<String, _> = char::decode_utf16(pairs.iter().copied().map(unit)).collect();
-    decoded.ok().map(|text| text.into_bytes().into())
 }

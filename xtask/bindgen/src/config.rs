@@ -7,7 +7,7 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, ensure};
 use regex::RegexSet;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
 pub(crate) const RELEASES_FILE: &str = "crates/rocm-loader/releases.toml";
@@ -78,6 +78,7 @@ pub(crate) struct Library {
     pub(crate) stem: String,
     pub(crate) headers: Vec<String>,
     pub(crate) version: VersionSource,
+    pub(crate) version_call: Option<(String, String)>,
     pub(crate) anchor: String,
     #[serde(default)]
     pub(crate) own: Vec<String>,
@@ -95,6 +96,11 @@ pub(crate) struct Library {
     pub(crate) soversions: Vec<(u32, u32)>,
     #[serde(default)]
     pub(crate) conflicts: BTreeMap<String, Rule>,
+    // `xtask` reads these two.
+    #[serde(default, rename = "packages")]
+    pub(crate) _packages: IgnoredAny,
+    #[serde(default, rename = "simulator")]
+    pub(crate) _simulator: IgnoredAny,
 }
 
 impl Library {
@@ -117,7 +123,6 @@ pub(crate) struct VersionSource {
 pub(crate) enum Rule {
     Newest,
     Split,
-    Extend,
 }
 
 #[derive(Debug)]

@@ -5,7 +5,6 @@
 
 mod config;
 mod emit;
-mod growth;
 mod item;
 mod ledger;
 mod merge;

@@ -30,12 +30,17 @@ pub(crate) fn merge(library: &Library, ledger: &Ledger, shared: &Api) -> Result<
     let mut applied = BTreeSet::new();
 
     // A split type changes everything that mentions it, so those come first, one at a time.
-    let splits = |name: &str| library.conflicts.get(name).filter(|r| **r != Rule::Newest);
-    while let Some((name, forms, rule)) = (library.conflicts.keys())
-        .filter_map(|name| Some((name, forms_of(&views, name), *splits(name)?)))
-        .find(|(_, forms, _)| forms.len() > 1 && forms[0].item.is_type())
+    let splits = || {
+        library
+            .conflicts
+            .iter()
+            .filter(|(_, rule)| **rule == Rule::Split)
+    };
+    while let Some((name, forms)) = splits()
+        .map(|(name, _)| (name, forms_of(&views, name)))
+        .find(|(_, forms)| forms.len() > 1 && forms[0].item.is_type())
     {
-        for (new, form) in named_forms(name, forms, rule) {
+        for (new, form) in named_forms(name, forms) {
             for (_, items) in views.iter_mut().filter(|(r, _)| form.releases.contains(r)) {
                 rename_type(items, name, &new);
             }
@@ -62,7 +67,7 @@ pub(crate) fn merge(library: &Library, ledger: &Ledger, shared: &Api) -> Result<
         }
         match library.conflicts.get(name) {
             Some(Rule::Newest) => drop(api.insert(name.clone(), newest(name, forms, &views)?)),
-            Some(&rule) => api.extend(named_forms(name, forms, rule)),
+            Some(Rule::Split) => api.extend(named_forms(name, forms)),
             None => {
                 unruled += &format!("\n{name}");
                 for form in forms {
@@ -129,13 +134,10 @@ fn spell_out(ty: &str, items: &Items) -> String {
     })
 }
 
-fn named_forms(name: &str, forms: Vec<Merged>, rule: Rule) -> Vec<(String, Merged)> {
-    let named = forms.into_iter().enumerate().map(|(index, form)| {
+fn named_forms(name: &str, forms: Vec<Merged>) -> Vec<(String, Merged)> {
+    let named = forms.into_iter().map(|form| {
         let Version { major, minor } = form.releases[0];
-        let new = match (rule, index) {
-            (Rule::Extend, 0) => name.to_owned(),
-            _ => format!("{name}_v{major}_{minor}"),
-        };
+        let new = format!("{name}_v{major}_{minor}");
         let form_of = Some(name.to_owned());
         (new, Merged { form_of, ..form })
     });

@@ -178,7 +178,7 @@ fn a_split_type_splits_its_users() {
 }
 
 #[test]
-fn a_release_takes_one_line_and_removes_no_name() {
+fn a_release_takes_one_line() {
     let checkout = Checkout::new();
     let header = "void f(int a);";
     checkout
@@ -191,14 +191,10 @@ fn a_release_takes_one_line_and_removes_no_name() {
         r#""X.Y" = { hip = "7.15", suites = [] }"#,
     );
     checkout.append(RELEASES_FILE, "'10.0' = { hip = '7.15', suites = [] }\n");
-    let rules = checkout.read(LIBRARIES_FILE);
     checkout.append(LIBRARIES_FILE, "f = 'split'\n");
-    assert_fails(checkout.generate(&next), "would remove [\"f\"]");
-
-    fs::write(checkout.path(LIBRARIES_FILE), rules + "f = 'extend'\n").unwrap();
     checkout.generate(&next).unwrap();
     checkout.assert_has(&[
-        "fn f(a: c_int) -> () = f in ..rocm_loader::HipVersion::new(7, 15);",
+        "fn f_v6_4(a: c_int) -> () = f in ..rocm_loader::HipVersion::new(7, 15);",
         "fn f_v10_0(a: c_long)",
     ]);
     let manifest = checkout.read("crates/hip-sys/Cargo.toml");
@@ -225,41 +221,6 @@ fn a_release_that_is_only_named_can_be_pinned_and_changes_no_binding() {
         !read.contains("10.0") && named.contains("\"rocm-10-0\""),
         "{releases}"
     );
-}
-
-#[test]
-fn a_release_changes_nothing_that_users_have() {
-    for (old, new, name, complaint) in [
-        (
-            "void f(const int* p);",
-            "void f(int* p);",
-            "f",
-            "was: (*const",
-        ),
-        (
-            "struct s { long a; int b; };",
-            "struct s { long a; int b, c; };",
-            "s",
-            ".c: c_int",
-        ),
-        (
-            "struct s { int a; }; struct t { int a; };",
-            "struct s { int b; }; struct t { int a; };",
-            "s",
-            ".a: c_int",
-        ),
-        ("union u { int a; };", "union u { float a; };", "u", "u::a"),
-        ("enum e { A };", "enum e { A, B = -1 };", "e", "c_uint"),
-        ("typedef int* t;", "typedef char* t;", "t", "*mut c_int"),
-    ] {
-        let checkout = Checkout::new();
-        checkout.generate(&[("6.4", old)]).unwrap();
-        let before = checkout.generated();
-        checkout.append(LIBRARIES_FILE, &format!("{name} = 'newest'\n"));
-        let outcome = checkout.generate(&[("7.2", new)]);
-        assert_fails(outcome, complaint);
-        assert_eq!(checkout.generated(), before);
-    }
 }
 
 #[test]
@@ -303,14 +264,6 @@ fn check_tells_stale_bindings_from_changed_headers() {
     assert_eq!(checkout.generated(), generated);
     checkout.append(&format!("{GENERATED}/functions.rs"), "// An edit.\n");
     assert_fails(check("void f();"), "stale");
-}
-
-#[test]
-fn a_lost_ledger_cannot_take_a_file_of_names_with_it() {
-    let checkout = Checkout::new();
-    checkout.generate(&[("7.2", "#define N 1")]).unwrap();
-    fs::remove_file(checkout.path("xtask/bindgen/api/hip.jsonl")).unwrap();
-    assert_fails(checkout.generate(&[("7.2", "")]), "would remove [\"N\"]");
 }
 
 #[test]

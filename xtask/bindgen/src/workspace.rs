@@ -9,7 +9,6 @@ use regex::Regex;
 
 use crate::config::{Config, HIP, Library, Version, read_text};
 use crate::emit::{Emitter, NOTICE};
-use crate::growth::check_growth;
 use crate::ledger::Ledger;
 use crate::merge::{Api, merge};
 
@@ -58,6 +57,8 @@ impl Workspace {
         let loader = Path::new("crates/rocm-loader/src");
         files.insert(loader.join("releases.rs"), self.releases()?);
         files.insert(loader.join("components.rs"), self.components()?);
+        let doctor = Path::new("crates/cargo-rocm/src/doctor");
+        files.insert(doctor.join("version_calls.rs"), self.version_calls());
         files.retain(|path, text| self.current(path).as_ref() != Some(text));
         Ok(files)
     }
@@ -97,13 +98,6 @@ impl Workspace {
         let mut files: Files = (emitter.files()?.into_iter())
             .map(|(name, text)| (generated.join(name), text))
             .collect();
-
-        // All that is there, since a file that is no longer written would take its names with it.
-        let present = std::fs::read_dir(self.root.join(&generated));
-        let present = present.into_iter().flatten().flatten();
-        let old: String = present.flat_map(|file| read_text(&file.path())).collect();
-        let new: String = files.values().map(String::as_str).collect();
-        check_growth(&old, &new)?;
 
         files.insert(ledger_path(key), ledger.to_text()?);
         for (name, template) in TEMPLATES {
@@ -204,6 +198,23 @@ impl Workspace {
             "\n/// All of them.\npub static ALL: &[&Component] = {all};"
         )?;
         Ok(out)
+    }
+
+    fn version_calls(&self) -> String {
+        let rows = self.config.libraries.iter().filter_map(|(key, library)| {
+            let (component, (function, reply)) =
+                (key.to_uppercase(), library.version_call.as_ref()?);
+            Some(format!(
+                "    (&components::{component}, {function:?}, Reply::{reply}),\n"
+            ))
+        });
+        format!(
+            "{NOTICE}\nuse rocm_loader::{{Component, components}};\n\n\
+             use super::libraries::Reply;\n\n\
+             /// The function with which each library states its version.\n\
+             pub(super) static VERSION_CALLS: &[(&Component, &str, Reply)] = &[\n{}];\n",
+            String::from_iter(rows)
+        )
     }
 }
 

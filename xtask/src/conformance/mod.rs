@@ -102,10 +102,8 @@ impl ConformanceOptions {
 
 impl Suite {
     fn library(self) -> Library {
-        match self {
-            Self::Rocblas => Library::Rocblas,
-            Self::Hipblaslt => Library::Hipblaslt,
-        }
+        let key = format!("{self:?}").to_lowercase();
+        Library::named(&key).expect("a suite is named after its library")
     }
 
     /// Its name holds the library's ABI version in the newest release.
@@ -130,7 +128,7 @@ impl Suite {
         let sdk = SdkOptions { rocm: None, only }.install()?;
         sdk.install(vec![Part {
             name: format!("{self}-test"),
-            packages: &[self.package()],
+            packages: vec![self.package().into()],
             optional: false,
         }])?;
         Ok(sdk)

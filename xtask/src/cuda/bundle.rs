@@ -6,15 +6,18 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use super::{artifacts, strip};
-use crate::cargo;
+use crate::{cargo, test};
 
 const TESTED: [&str; 4] = ["hip", "hiprtc", "hipblaslt", "hip-cuda"];
 /// They need no GPU, and one of them reads the workspace's sources.
 const STAY_BEHIND: [&str; 2] = ["hip-cuda-unit", "hip-cuda-adapter"];
+/// What a machine with one NVIDIA GPU lacks, in the words of `testkit::needs`.
+const LACKS: &str = "amd,simulator,two_gpus";
 const SIZE_LIMIT: u64 = 60_000_000;
 
 pub(super) fn add_to(prefix: &Path) -> Result<()> {
     let mut tests = cargo::in_workspace("test");
+    tests.env(test::LACKS, LACKS);
     tests.args(["--no-run", "--lib", "--tests"]);
     tests.args(TESTED.map(|package| format!("--package={package}")));
     fs::create_dir(prefix.join("tests"))?;

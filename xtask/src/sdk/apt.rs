@@ -1,5 +1,6 @@
 //! apt with state of its own, so that it needs no root and leaves the system alone.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -80,7 +81,7 @@ Acquire::Retries "3";
     }
 
     /// The packages `names` and all that they depend on.
-    pub(super) fn resolve(&self, names: &[&str]) -> Result<Vec<Package>> {
+    pub(super) fn resolve(&self, names: &[impl AsRef<OsStr>]) -> Result<Vec<Package>> {
         let plan = process::output(self.apt_get()?.args(["--simulate", "install"]).args(names))?;
         let packages = plan.lines().filter_map(|line| {
             let mut words = line.strip_prefix("Inst ")?.split(' ');

@@ -1,45 +1,66 @@
-//! The parts of the SDK, and their Debian packages.
+//! The parts of the SDK, which `libraries.toml` lists with their Debian packages.
 
+use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::LazyLock;
 
 use clap::ValueEnum;
+use clap::builder::PossibleValue;
+use serde::Deserialize;
+
+const LIBRARIES: &str = include_str!("../../bindgen/libraries.toml");
 
 /// A part of ROCm that can be unpacked by itself.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub(crate) enum Library {
-    /// HIP, hipRTC and roctx; always unpacked
-    Hip,
-    Rocblas,
-    Hipblaslt,
-    Miopen,
-    Rocrand,
-    Rocfft,
-    Rccl,
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+pub(crate) struct Library {
+    #[serde(skip)]
+    key: String,
+    /// The development packages, whose names are the same in every release. They depend on the rest.
+    #[serde(default)]
+    pub(super) packages: Vec<String>,
+    /// The variables that it needs on the simulator.
+    #[serde(default)]
+    pub(crate) simulator: BTreeMap<String, String>,
 }
 
+static ALL: LazyLock<Vec<Library>> = LazyLock::new(|| {
+    let entries: BTreeMap<String, Library> =
+        toml::from_str(LIBRARIES).expect("libraries.toml is well formed");
+    let all = entries
+        .into_iter()
+        .map(|(key, rest)| Library { key, ..rest });
+    all.filter(|library| !library.packages.is_empty()).collect()
+});
+
 impl Library {
+    pub(crate) fn all() -> &'static [Self] {
+        &ALL
+    }
+
+    /// HIP with hipRTC and roctx, which is always unpacked.
+    pub(crate) fn hip() -> Self {
+        Self::named("hip").expect("libraries.toml lists HIP")
+    }
+
     /// The library that a crate or a feature of this name binds.
     pub(crate) fn named(name: &str) -> Option<Self> {
         Self::from_str(name.trim_end_matches("-sys"), false).ok()
     }
+}
 
-    /// The development packages, whose names are the same in every release. They depend on the rest.
-    pub(super) fn packages(self) -> &'static [&'static str] {
-        match self {
-            Self::Hip => &["libamdhip64-dev", "libroctx-dev"],
-            Self::Rocblas => &["librocblas-dev"],
-            Self::Hipblaslt => &["libhipblaslt-dev", "libhipblas-common-dev"],
-            // Kernels that MIOpen compiles at run time include rocRAND's headers.
-            Self::Miopen => &["libmiopen-dev", "librocrand-dev"],
-            Self::Rocrand => &["librocrand-dev"],
-            Self::Rocfft => &["librocfft-dev"],
-            Self::Rccl => &["librccl-dev"],
-        }
+impl ValueEnum for Library {
+    fn value_variants<'a>() -> &'a [Self] {
+        Self::all()
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        let listed = Self::all().iter().find(|library| *library == self)?;
+        Some(PossibleValue::new(listed.key.as_str()))
     }
 }
 
 impl fmt::Display for Library {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&format!("{self:?}").to_lowercase())
+        f.write_str(&self.key)
     }
 }

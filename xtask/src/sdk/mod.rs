@@ -14,7 +14,7 @@ use std::sync::Mutex;
 use std::{env, thread};
 
 use anyhow::{Context, Result, bail, ensure};
-use clap::{Args, ValueEnum};
+use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use self::apt::{Apt, Package};
@@ -37,13 +37,13 @@ impl SdkOptions {
     pub(crate) fn install(&self) -> Result<Sdk> {
         let sdk = Sdk::new(Release::find(self.rocm.as_deref())?)?;
         let by_default = self.only.is_empty();
-        let wanted = Library::value_variants().iter().filter(|library| {
-            by_default || **library == Library::Hip || self.only.contains(library)
-        });
+        let hip = Library::hip();
+        let wanted = (Library::all().iter())
+            .filter(|library| by_default || **library == hip || self.only.contains(library));
         let parts = wanted.map(|library| Part {
             name: library.to_string(),
-            packages: library.packages(),
-            optional: by_default && *library != Library::Hip,
+            packages: library.packages.clone(),
+            optional: by_default && *library != hip,
         });
         sdk.install(parts.collect())?;
         Ok(sdk)
@@ -52,14 +52,14 @@ impl SdkOptions {
 
 /// Packages that are unpacked, or passed over, together.
 #[derive(Debug)]
-pub(crate) struct Part<'a> {
+pub(crate) struct Part {
     pub(crate) name: String,
-    pub(crate) packages: &'a [&'a str],
+    pub(crate) packages: Vec<String>,
     /// Whether to go on without it when the suite cannot install it.
     pub(crate) optional: bool,
 }
 
-impl Part<'_> {
+impl Part {
     fn stamp(&self) -> String {
         self.packages.join(",")
     }
@@ -105,7 +105,7 @@ impl Sdk {
     }
 
     /// Unpacks those of `parts` that are missing.
-    pub(crate) fn install(&self, mut parts: Vec<Part<'_>>) -> Result<()> {
+    pub(crate) fn install(&self, mut parts: Vec<Part>) -> Result<()> {
         parts.retain(|part| !self.has(part));
         if parts.is_empty() {
             return Ok(());
@@ -122,7 +122,7 @@ impl Sdk {
         for part in &parts {
             // With HIP in the request, apt refuses a library that was built for another HIP.
             let (name, release) = (&part.name, &self.release.name);
-            match apt.resolve(&[Library::Hip.packages(), part.packages].concat()) {
+            match apt.resolve(&[Library::hip().packages, part.packages.clone()].concat()) {
                 Ok(packages) => {
                     missing.extend(packages.into_iter().filter(|p| !self.is_done(&p.id())));
                     stamps.push(part.stamp());
@@ -142,7 +142,7 @@ impl Sdk {
         stamps.iter().try_for_each(|stamp| self.mark_done(stamp))
     }
 
-    fn has(&self, part: &Part<'_>) -> bool {
+    fn has(&self, part: &Part) -> bool {
         let passed_over = part.optional && self.is_done(&part.unavailable_stamp());
         self.prefix().is_dir() && (passed_over || self.is_done(&part.stamp()))
     }
@@ -181,12 +181,12 @@ impl Sdk {
 
     /// The first of the release's suites whose HIP is that release. Packages migrate over time.
     fn find_suite<'a>(&self, lock: &'a File) -> Result<Apt<'a>> {
-        let hip = Library::Hip.packages()[0];
+        let hip = &Library::hip().packages[0];
         let mut findings = String::new();
         for suite in &self.release.suites {
             let apt = Apt::new(self.dir.join("apt").join(suite), suite, lock)?;
             let packages = apt.update().and_then(|()| apt.resolve(&[hip]));
-            let finding = match packages.map(|all| all.into_iter().find(|p| p.name == hip)) {
+            let finding = match packages.map(|all| all.into_iter().find(|p| p.name == *hip)) {
                 Ok(Some(package)) if self.release.owns(&package.version) => return Ok(apt),
                 Ok(Some(package)) => format!("has {}", package.id()),
                 Ok(None) => format!("has no {hip}"),

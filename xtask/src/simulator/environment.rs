@@ -6,7 +6,7 @@ use std::ffi::OsString;
 use anyhow::{Context, Result};
 
 use super::Simulator;
-use crate::sdk;
+use crate::sdk::{self, Library};
 
 /// A name, our value for it, and whether that beats the value that the user has set.
 #[derive(Debug)]
@@ -23,18 +23,6 @@ pub(super) enum Precedence {
     Chosen,
     Default,
 }
-
-/// What ROCm's libraries need in order to work outside `/usr` and without a kernel driver.
-const LIBRARY_DEFAULTS: [(&str, &str); 6] = [
-    // rocFFT's helper process would start without the SDK's loader.
-    ("ROCFFT_RTC_PROCESS", "0"),
-    // RCCL asks the simulator for the topology, not sysfs, and stays on loopback.
-    ("RCCL_USE_ROCM_SMI_LIB", "1"),
-    ("NCCL_SOCKET_IFNAME", "lo"),
-    ("NCCL_IB_DISABLE", "1"),
-    ("NCCL_RAS_ENABLE", "0"),
-    ("NCCL_NET_PLUGIN", "none"),
-];
 
 /// Where the libraries keep what they compile and tune.
 const CACHES: [(&str, &str); 3] = [
@@ -61,7 +49,8 @@ impl Simulator {
         ];
         let llvm = rocm.debian_llvm();
         variables.extend(llvm.map(|dir| Variable("LLVM_PATH", dir.into(), Fixed)));
-        variables.extend(LIBRARY_DEFAULTS.map(|(name, text)| Variable(name, text.into(), Default)));
+        let settings = Library::all().iter().flat_map(|library| &library.simulator);
+        variables.extend(settings.map(|(name, text)| Variable(name, text.into(), Default)));
 
         // What is tuned for a simulated device must not be used for a real one.
         let key = rocm.prefix.to_string_lossy().replace('/', "-");

@@ -1,13 +1,15 @@
 //! Loads a library and asks for its version.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, c_int, c_void};
+use std::mem::transmute;
 use std::path::Path;
 
-use rocm_loader::components::{self, HIP, MIOPEN, RCCL, ROCBLAS, ROCFFT, ROCRAND};
+use rocm_loader::components::{self, HIP};
 use rocm_loader::{Component, LoadError, LoadErrorKind};
 
 use super::probe::Answer;
 use super::report::{Finding, Library};
+use super::version_calls::VERSION_CALLS;
 
 /// The library of this name, in any case.
 pub(super) fn named(name: &str) -> Result<&'static Component, String> {
@@ -61,47 +63,46 @@ pub(super) fn reinstall(library: &str) -> String {
     format!("install {library} again, from the same release as the rest of ROCm")
 }
 
+/// How a library's function gives the version. Each returns the status 0 if it succeeds.
+pub(super) enum Reply {
+    /// In one `int`, in which the major and the minor version have these weights.
+    Packed(c_int, c_int),
+    /// In three `size_t`s.
+    Parts,
+    /// As text, in a buffer whose length follows it.
+    Text,
+}
+
 /// What the library says of itself. hipBLASLt says nothing without a GPU, and hipRTC gives the
 /// version of its interface, not its own.
-fn stated_version(component: &Component) -> Option<String> {
-    let dotted = |code: i32, major: i32, minor: i32| {
-        format!("{}.{}.{}", code / major, code % major / minor, code % minor)
-    };
-    let mut code = 0;
-    if *component == HIP {
-        Some(dotted(
-            hip::result::device::runtime_version().ok()?,
-            10_000_000,
-            100_000,
-        ))
-    } else if *component == ROCBLAS {
-        rocblas::result::get_version_string().ok()
-    } else if *component == MIOPEN {
-        let (mut major, mut minor, mut patch) = (0, 0, 0);
-        // SAFETY: it writes one number through each pointer.
-        let status =
-            unsafe { miopen_sys::miopenGetVersion(&mut major, &mut minor, &mut patch) }.ok()?;
-        (status.0 == 0).then(|| format!("{major}.{minor}.{patch}"))
-    } else if *component == RCCL {
-        // SAFETY: it writes one `int`.
-        let status = unsafe { rccl_sys::ncclGetVersion(&mut code) }.ok()?;
-        (status.0 == 0).then(|| dotted(code, 10_000, 100))
-    } else if *component == ROCRAND {
-        // SAFETY: it writes one `int`.
-        let status = unsafe { rocrand_sys::rocrand_get_version(&mut code) }.ok()?;
-        (status.0 == 0).then(|| dotted(code, 100_000, 100))
-    } else if *component == ROCFFT {
-        let mut text = [0u8; 256];
-        // SAFETY: it writes no more than the length that it is given.
-        let status =
-            unsafe { rocfft_sys::rocfft_get_version_string(text.as_mut_ptr().cast(), text.len()) }
-                .ok()?;
-        let text = CStr::from_bytes_until_nul(&text)
-            .ok()
-            .filter(|_| status.0 == 0)?;
-        Some(text.to_string_lossy().into())
-    } else {
-        None
+fn stated_version(component: &'static Component) -> Option<String> {
+    let (_, function, reply) = VERSION_CALLS.iter().find(|call| call.0 == component)?;
+    let address = component.load().ok()?.address(function)?.as_ptr();
+    match *reply {
+        Reply::Packed(major, minor) => {
+            type Call = extern "C" fn(&mut c_int) -> c_int;
+            // SAFETY: `Packed` marks a function of this type, and libraries are never unloaded.
+            let (call, mut code) = (unsafe { transmute::<*mut c_void, Call>(address) }, 0);
+            (call(&mut code) == 0)
+                .then(|| format!("{}.{}.{}", code / major, code % major / minor, code % minor))
+        }
+        Reply::Parts => {
+            type Call = extern "C" fn(&mut usize, &mut usize, &mut usize) -> c_int;
+            // SAFETY: `Parts` marks a function of this type, and libraries are never unloaded.
+            let call = unsafe { transmute::<*mut c_void, Call>(address) };
+            let (mut major, mut minor, mut patch) = (0, 0, 0);
+            (call(&mut major, &mut minor, &mut patch) == 0)
+                .then(|| format!("{major}.{minor}.{patch}"))
+        }
+        Reply::Text => {
+            type Call = unsafe extern "C" fn(*mut u8, usize) -> c_int;
+            let mut text = [0; 256];
+            // SAFETY: `Text` marks a function of this type, which writes no more than the length.
+            let status =
+                unsafe { transmute::<*mut c_void, Call>(address)(text.as_mut_ptr(), text.len()) };
+            let text = CStr::from_bytes_until_nul(&text).ok()?;
+            (status == 0).then(|| text.to_string_lossy().into())
+        }
     }
 }
 

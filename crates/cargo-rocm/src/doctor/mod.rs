@@ -10,6 +10,8 @@ mod probe;
 mod report;
 mod text;
 mod trials;
+#[rustfmt::skip]
+mod version_calls;
 
 use std::collections::BTreeSet;
 use std::env;

@@ -19,16 +19,10 @@ fn library_folder() -> PathBuf {
 
 /// The installed shared libraries that may have kernels built in.
 pub fn shared_libraries() -> Vec<PathBuf> {
-    let names = [
-        "rocblas",
-        "hipblaslt",
-        "MIOpen",
-        "rocrand",
-        "rocfft",
-        "rccl",
-    ];
-    let paths = names.map(|name| library_folder().join(format!("lib{name}.so")));
-    paths.into_iter().filter(|path| path.exists()).collect()
+    let hip = hiprtc::sys::library().expect("ROCm is needed");
+    let all = rocm_loader::components::ALL.iter();
+    all.filter_map(|library| hip.install().library_path(library))
+        .collect()
 }
 
 /// The files in which rocBLAS and hipBLASLt keep their GEMM kernels for `arch`.

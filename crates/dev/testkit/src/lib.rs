@@ -1,4 +1,4 @@
-//! Starts child processes from tests, on a GPU or on the simulator.
+//! Lets tests say what they need and start child processes, on a GPU or on the simulator.
 
 mod exit;
 mod memory;
@@ -12,6 +12,7 @@ use std::{env, fmt, thread};
 
 pub use exit::{exits_cleanly, keep_busy};
 pub use memory::{Ballast, take_last_memory};
+pub use testkit_needs::needs;
 
 /// Names the test whose body this process was started to run.
 const ISOLATED_TEST: &str = "TESTKIT_ISOLATED_TEST";
@@ -158,6 +159,9 @@ impl fmt::Display for Outcome {
             stdout,
             stderr,
         } = self;
+        // Marked, so that a child's test results are not taken for this program's.
+        let [stdout, stderr] =
+            [stdout, stderr].map(|text| format!("| {}", text.replace('\n', "\n| ")));
         write!(f, "{status}\n--- stdout\n{stdout}\n--- stderr\n{stderr}")
     }
 }

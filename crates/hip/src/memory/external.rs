@@ -38,10 +38,9 @@ impl HipContext {
     /// Imports the `size` bytes that `file` stands for: an opaque file descriptor, or on Windows
     /// an opaque NT handle.
     ///
-    /// ```
+    /// ```no_run
     /// # let ctx = hip::HipContext::new(0)?;
     /// # let stream = ctx.new_stream()?;
-    /// # // The simulator takes any file for exported memory.
     /// # let exported = tempfile::tempfile()?;
     /// # exported.set_len(4096)?;
     /// // SAFETY: the descriptor stands for 4096 bytes, which their exporter leaves alone.

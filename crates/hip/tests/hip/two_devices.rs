@@ -6,6 +6,7 @@ use crate::launch::refusal;
 use crate::model::Program;
 use crate::support::*;
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn foreign_code_may_change_the_current_device_between_any_two_calls() {
     for ordinal in 0..2 {
@@ -41,6 +42,7 @@ fn foreign_code_may_change_the_current_device_between_any_two_calls() {
     }
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn another_devices_things_are_refused_until_there_is_peer_access() {
     alone(|| {
@@ -127,11 +129,13 @@ fn copy_across_devices() {
     }
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn copies_cross_devices_with_and_without_peer_access() {
     alone_with(&[("ROCM_SIM_DELAY_SEED", "3")], copy_across_devices);
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn memory_of_the_drivers_pool_stays_on_its_device() {
     alone_with(&[("ROCM_RS_NO_CACHE", "0")], || {
@@ -158,6 +162,7 @@ fn memory_of_the_drivers_pool_stays_on_its_device() {
     });
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn peer_access_covers_buffers_that_are_being_allocated_meanwhile() {
     alone_with(&[("ROCM_RS_NO_CACHE", "1")], || {
@@ -188,6 +193,7 @@ fn peer_access_covers_buffers_that_are_being_allocated_meanwhile() {
     });
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn random_programs_match_their_sequential_result() {
     alone_with(&[("ROCM_SIM_DELAY_SEED", "4")], || {
@@ -197,6 +203,7 @@ fn random_programs_match_their_sequential_result() {
     });
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn random_programs_go_wrong_with_ordering_switched_off() {
     alone_with(&[("ROCM_SIM_DELAY_SEED", "4")], || {
@@ -236,6 +243,7 @@ fn check_memory_stays_flat(operations: usize) {
 }
 
 /// For a long run, set `HIP_TEST_OPERATIONS` and select only this test.
+#[testkit::needs(two_gpus)]
 #[test]
 fn memory_stays_flat() {
     match std::env::var("HIP_TEST_OPERATIONS") {

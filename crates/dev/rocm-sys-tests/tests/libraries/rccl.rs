@@ -8,7 +8,7 @@ use crate::symbols::assert_bindings_match;
 
 #[test]
 fn the_bindings_match_the_exports() {
-    assert_bindings_match(&rocm_loader::components::RCCL, 40);
+    assert_bindings_match(&rocm_loader::components::RCCL);
 }
 
 #[test]

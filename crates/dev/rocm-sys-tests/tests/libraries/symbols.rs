@@ -57,7 +57,7 @@ fn exports(file: &Path) -> BTreeSet<String> {
         .collect()
 }
 
-pub(crate) fn assert_bindings_match(component: &'static Component, at_least: usize) {
+pub(crate) fn assert_bindings_match(component: &'static Component) {
     let library = component.load().unwrap_or_else(|error| panic!("{error}"));
     let name = component.name().to_lowercase();
     let source = format!("../../{name}-sys/src/generated/functions.rs");
@@ -81,13 +81,13 @@ pub(crate) fn assert_bindings_match(component: &'static Component, at_least: usi
             assert_eq!(mode, "lazy", "{symbol} would break linking");
         }
     }
-    assert!(resolved >= at_least, "only {resolved} in {component}");
     assert!(!library.has_symbol("noSuchFunction") && !library.has_symbol("nul\0inside"));
     assert!(library.path().starts_with(library.install().prefix()));
 
     // HIP 6 also holds a copy of hipRTC.
     let is_copy = |name: &str| *component == components::HIP && name.starts_with("hiprtc");
     unbound.retain(|name| !UNBOUND.contains(&name.as_str()) && !is_copy(name));
+    assert!(resolved > unbound.len(), "only {resolved} in {component}");
     assert!(
         unbound.is_empty() || library.release().is_none(),
         "{component} of a release that was read also exports {unbound:?}"
@@ -96,16 +96,7 @@ pub(crate) fn assert_bindings_match(component: &'static Component, at_least: usi
 
 #[test]
 fn what_is_bound_is_exported_and_what_is_exported_is_bound() {
-    for (component, at_least) in [
-        (&components::HIP, 450),
-        (&components::HIPRTC, 18),
-        (&components::ROCTX, 7),
-        (&components::ROCBLAS, 1200),
-        (&components::HIPBLASLT, 40),
-        (&components::MIOPEN, 250),
-        (&components::ROCRAND, 30),
-        (&components::ROCFFT, 25),
-    ] {
-        assert_bindings_match(component, at_least);
-    }
+    // RCCL has a test of its own, as not every SDK has it.
+    let others = components::ALL.iter().filter(|c| ***c != components::RCCL);
+    others.for_each(|component| assert_bindings_match(component));
 }

@@ -147,6 +147,7 @@ macro_rules! suite {
 
             suite!(@tests $subject:
                 a_new_stream_waits_for_the_old
+                #[testkit::needs(two_gpus)]
                 another_devices_stream_is_refused
                 queued_work_and_graphs_outlive_it
                 its_work_joins_a_capture_of_another_stream
@@ -156,7 +157,8 @@ macro_rules! suite {
             );
         }
     )*};
-    (@tests $subject:ty: $($test:ident)*) => {$(
+    (@tests $subject:ty: $($(#[$needs:meta])? $test:ident)*) => {$(
+        $(#[$needs])?
         #[test]
         fn $test() {
             // No handle can be created while another test captures.

@@ -38,6 +38,7 @@ fn calls_in(body: impl FnOnce()) -> Vec<Vec<String>> {
         .collect()
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn a_warm_launch_makes_two_calls_and_no_heap_allocation() {
     let calls = calls_in(|| {
@@ -47,6 +48,7 @@ fn a_warm_launch_makes_two_calls_and_no_heap_allocation() {
     assert_eq!(calls, [["hipSetDevice", "hipModuleLaunchKernel"]]);
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn a_cached_allocation_and_any_drop_make_no_call() {
     let calls = calls_in(|| {
@@ -67,6 +69,7 @@ fn a_cached_allocation_and_any_drop_make_no_call() {
     assert_eq!(calls, [[""; 0]; 2]);
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn crossing_streams_waits_once_and_not_at_all_after_the_users_own_wait() {
     let calls = calls_in(|| {

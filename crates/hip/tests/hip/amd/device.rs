@@ -7,6 +7,7 @@ use hip::{CacheConfig, Error};
 
 use crate::support::*;
 
+#[testkit::needs(amd)]
 #[test]
 fn ranges_nest_and_the_profiler_guard_is_not_supported() {
     let (outer, inner) = (
@@ -22,6 +23,7 @@ fn ranges_nest_and_the_profiler_guard_is_not_supported() {
     assert_err!(Profiler::new(), Error::NotSupported { .. });
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn settings_are_accepted() {
     alone(|| {
@@ -43,6 +45,7 @@ fn settings_are_accepted() {
     });
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn the_device_works_after_a_reset() {
     alone(|| {
@@ -56,6 +59,7 @@ fn the_device_works_after_a_reset() {
 }
 
 /// The simulator takes any file for exported memory.
+#[testkit::needs(simulator)]
 #[test]
 fn external_memory_is_mapped_like_any_buffer() {
     alone(|| {

@@ -4,6 +4,7 @@ use hip::{Error, LaunchConfig};
 
 use crate::support::*;
 
+#[testkit::needs(faults)]
 #[test]
 fn a_fault_fails_later_calls_and_everything_can_still_be_dropped() {
     let outcome = testkit::isolated(&[("ROCM_RS_NO_CACHE", "1")], || {
@@ -51,6 +52,7 @@ fn a_fault_fails_later_calls_and_everything_can_still_be_dropped() {
     );
 }
 
+#[testkit::needs(set_memory)]
 #[test]
 fn the_device_running_out_of_memory_empties_the_cache() {
     alone_with(&[("ROCM_SIM_MEMORY", "256M")], || {
@@ -71,6 +73,7 @@ fn the_device_running_out_of_memory_empties_the_cache() {
     });
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn a_machine_without_a_gpu_says_so() {
     alone_with(
@@ -82,6 +85,7 @@ fn a_machine_without_a_gpu_says_so() {
     );
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn a_missing_temporary_folder_is_an_error() {
     alone_with(&[("TMPDIR", "/nonexistent")], || {
@@ -92,6 +96,7 @@ fn a_missing_temporary_folder_is_an_error() {
 
 /// A limit on the size of files stands in for a full disk: either fails a write, and LLVM exits.
 #[cfg(target_os = "linux")]
+#[testkit::needs(amd)]
 #[test]
 fn a_full_disk_is_an_error_until_there_is_room() {
     alone(|| {
@@ -109,6 +114,7 @@ fn a_full_disk_is_an_error_until_there_is_room() {
     });
 }
 
+#[testkit::needs(set_memory)]
 #[test]
 fn other_threads_cannot_take_the_room_that_was_made_for_a_library() {
     alone_with(&[("ROCM_SIM_MEMORY", "256M")], || {

@@ -17,6 +17,7 @@ extern "C" __global__ void fp8(bool fnuz, int exponent, const float *x, unsigned
     fnuz ? convert<true>(exponent, x, encoded, decoded) : convert<false>(exponent, x, encoded, decoded);
 }"#;
 
+#[testkit::needs(amd)]
 #[test]
 fn conversions_match_the_header() {
     let (context, stream) = (device(0), new_stream());

@@ -5,6 +5,7 @@ use hip::{Error, LaunchConfig, LaunchProblem};
 use crate::launch::refusal;
 use crate::support::*;
 
+#[testkit::needs(amd)]
 #[test]
 fn pointers_values_and_mutability_are_told_apart() {
     let (context, stream) = (device(0), new_stream());
@@ -62,6 +63,7 @@ fn pointers_values_and_mutability_are_told_apart() {
     assert!(matches!(problem, LaunchProblem::BlockSize { max: 64, .. }));
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn a_code_object_for_another_target_is_refused() {
     let foreign = hiprtc::compile(r#"extern "C" __global__ void nothing() {}"#, "gfx900").unwrap();
@@ -72,6 +74,7 @@ fn a_code_object_for_another_target_is_refused() {
     );
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn initialisers_need_unsafe() {
     let source = r#"

@@ -9,6 +9,7 @@ use hip::{HipVersion, result};
 
 use crate::support::*;
 
+#[testkit::needs(amd)]
 #[test]
 fn threads_take_turns_to_add_nodes_where_hip_needs_that() {
     alone(|| {
@@ -43,6 +44,7 @@ fn threads_take_turns_to_add_nodes_where_hip_needs_that() {
 }
 
 /// Such a call cannot take turns, so the graph's numbers are checked instead.
+#[testkit::needs(amd)]
 #[test]
 fn nodes_that_threads_add_in_blocking_calls_all_run() {
     alone(|| {

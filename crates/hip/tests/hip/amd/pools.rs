@@ -6,6 +6,7 @@ use hip::{AllocationMode, Error};
 
 use crate::support::*;
 
+#[testkit::needs(set_memory)]
 #[test]
 fn no_kind_of_allocation_succeeds_without_memory() {
     alone_with(&[("ROCM_SIM_MEMORY", "256M")], || {
@@ -27,6 +28,7 @@ fn no_kind_of_allocation_succeeds_without_memory() {
 }
 
 /// rocm-systems#11642.
+#[testkit::needs(set_memory)]
 #[test]
 fn a_pool_that_runs_out_gives_back_what_it_took() {
     alone_with(&[("ROCM_SIM_MEMORY", "1G")], || {
@@ -44,6 +46,7 @@ fn a_pool_that_runs_out_gives_back_what_it_took() {
     });
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn a_pool_grows_while_another_stream_is_held_up() {
     alone(|| {
@@ -59,6 +62,7 @@ fn a_pool_grows_while_another_stream_is_held_up() {
     });
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn threads_allocate_from_a_pool_while_others_wait_for_events() {
     alone(|| {

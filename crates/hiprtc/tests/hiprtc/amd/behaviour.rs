@@ -37,6 +37,7 @@ fn compile_raw(source: &CStr, options: &[&CStr]) -> Result<String, String> {
     })
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn the_log_has_no_terminating_nul() {
     // SAFETY: the program is live, and the buffer is longer than the log.
@@ -54,6 +55,7 @@ fn the_log_has_no_terminating_nul() {
     });
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn with_no_device_it_needs_the_target_and_does_not_say_so() {
     let no_device = [("ROCM_SIM_DEVICES", "0"), ("HIP_VISIBLE_DEVICES", "-1")];
@@ -66,6 +68,7 @@ fn with_no_device_it_needs_the_target_and_does_not_say_so() {
     .assert_success();
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn it_does_not_find_rocms_headers_by_itself() {
     for name in ["hip/hip_fp16.h", "hip/hip_runtime.h"] {
@@ -87,6 +90,7 @@ fn it_does_not_find_rocms_headers_by_itself() {
     }
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn clangs_headers_are_found_without_llvm_path() {
     testkit::isolated(&[], || {
@@ -98,6 +102,7 @@ fn clangs_headers_are_found_without_llvm_path() {
     .assert_success();
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn a_lowered_name_exists_only_after_compiling_and_for_the_same_spelling() {
     let source = c"template <typename, int> __global__ void k() {}";
@@ -121,6 +126,7 @@ fn a_lowered_name_exists_only_after_compiling_and_for_the_same_spelling() {
     assert_eq!(&*copied, c"_Z1kIiLi1EEvv");
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn hip_7_drops_the_sized_integers_and_the_constant_warp_size() {
     for source in ["__device__ uint64_t x;", "__device__ char lanes[warpSize];"] {
@@ -129,6 +135,7 @@ fn hip_7_drops_the_sized_integers_and_the_constant_warp_size() {
     }
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn an_unknown_llvm_flag_ends_the_process() {
     let outcome = testkit::isolated(&[], || {
@@ -145,6 +152,7 @@ fn an_unknown_llvm_flag_ends_the_process() {
     );
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn the_compiler_has_a_cache_of_its_own_which_never_hides_a_change() {
     testkit::isolated(&[("AMD_COMGR_CACHE", "1")], || {

@@ -4,6 +4,7 @@ use hiprtc::{CompileOptions, Hsaco};
 
 use crate::{REVEAL_N, Sandbox};
 
+#[testkit::needs(amd)]
 #[test]
 fn a_build_script_gets_a_bundle_and_tells_cargo_what_to_watch() {
     let outcome = testkit::isolated(&[("ROCM_RS_KERNEL_CACHE", "off")], || {

@@ -12,6 +12,7 @@ fn let_files_settle() {
     thread::sleep(Duration::from_millis(50));
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn a_header_that_a_macro_names_is_watched() {
     let sandbox = Sandbox::new();
@@ -27,6 +28,7 @@ fn a_header_that_a_macro_names_is_watched() {
     }
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn a_new_file_that_would_win_over_one_that_a_macro_names_is_noticed() {
     let sandbox = Sandbox::new();
@@ -45,6 +47,7 @@ fn a_new_file_that_would_win_over_one_that_a_macro_names_is_noticed() {
     }
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn a_header_that_is_looked_for_under_a_macros_name_is_never_missed() {
     let sandbox = Sandbox::new();
@@ -59,6 +62,7 @@ fn a_header_that_is_looked_for_under_a_macros_name_is_never_missed() {
     assert_eq!(crate::n(&options.compile(&source, TARGET).unwrap()), 2);
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn it_works_where_only_tmp_names_the_temporary_folder() {
     testkit::isolated(&[], || {
@@ -73,6 +77,7 @@ fn it_works_where_only_tmp_names_the_temporary_folder() {
     .assert_success();
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn the_environment_is_in_the_key_and_its_headers_are_watched() {
     testkit::isolated(&[], || {
@@ -96,6 +101,7 @@ fn the_environment_is_in_the_key_and_its_headers_are_watched() {
     .assert_success();
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn a_new_header_earlier_in_the_environments_path_is_noticed() {
     testkit::isolated(&[], || {
@@ -116,6 +122,7 @@ fn a_new_header_earlier_in_the_environments_path_is_noticed() {
     .assert_success();
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn what_cannot_be_watched_is_not_cached() {
     let sandbox = Sandbox::new();
@@ -139,6 +146,7 @@ fn what_cannot_be_watched_is_not_cached() {
     assert!(sandbox.entries().is_empty());
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn a_header_that_a_macro_looks_for_is_watched() {
     let sandbox = Sandbox::new();
@@ -152,6 +160,7 @@ fn a_header_that_a_macro_looks_for_is_watched() {
     assert_misses_then_hits(&options, &source, 2);
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn the_target_and_its_features_are_in_the_key() {
     let sandbox = Sandbox::new();
@@ -161,6 +170,7 @@ fn the_target_and_its_features_are_in_the_key() {
 }
 
 /// The fixture stands for the entries on users' disks: never regenerate it.
+#[testkit::needs(amd)]
 #[test]
 fn an_entry_written_by_the_first_release_is_used() {
     const KEY: std::ops::Range<usize> = 12..44;

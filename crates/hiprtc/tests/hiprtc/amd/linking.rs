@@ -4,6 +4,7 @@ use super::TARGET;
 use crate::on_device::assert_computes;
 use crate::{Sandbox, assert_mentions, object, target, uncached};
 
+#[testkit::needs(amd)]
 #[test]
 fn parts_link_with_no_gpu_and_failures_say_why() {
     let sandbox = Sandbox::new();
@@ -49,6 +50,7 @@ fn parts_link_with_no_gpu_and_failures_say_why() {
     assert!(matches!(options.link([]), Err(Error::InvalidInput { .. })));
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn parts_and_the_link_must_agree_on_waves_and_the_version() {
     for (option, named) in [
@@ -71,6 +73,7 @@ fn parts_and_the_link_must_agree_on_waves_and_the_version() {
     }
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn linked_bitcode_computes() {
     let target = target();
@@ -94,6 +97,7 @@ fn linked_bitcode_computes() {
     );
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn bitcode_and_linked_code_are_cached_apart() {
     let sandbox = Sandbox::new();

@@ -11,6 +11,7 @@ use rand::{RngExt, SeedableRng};
 use crate::on_device::{assert_computes, ok};
 use crate::{target, uncached};
 
+#[testkit::needs(amd)]
 #[test]
 fn hip_reads_our_bundles() {
     let source = "template <int K> __global__ void scale(float* x) { x[threadIdx.x] *= K; }";
@@ -58,6 +59,7 @@ fn sample() -> Hsaco {
     uncached().compile(source, target()).unwrap().into_output()
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn hip_survives_whatever_damage_is_accepted() {
     testkit::isolated(&[], || {
@@ -84,6 +86,7 @@ fn hip_survives_whatever_damage_is_accepted() {
 }
 
 /// Shows that the test above can fail.
+#[testkit::needs(amd)]
 #[test]
 fn hip_does_not_survive_an_image_that_is_short() {
     let outcome = testkit::isolated(&[], || {
@@ -95,6 +98,7 @@ fn hip_does_not_survive_an_image_that_is_short() {
     assert_eq!(outcome.status.code(), None, "{outcome}");
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn hip_and_hsaco_agree_on_code_for_another_target() {
     let hsaco = uncached()

@@ -3,6 +3,7 @@ use hiprtc::{CppStandard, Error, Hsaco, OptLevel};
 use super::TARGET;
 use crate::{REVEAL_N, assert_mentions, n, object, uncached};
 
+#[testkit::needs(amd)]
 #[test]
 fn settings_reach_the_compiler() {
     let source = format!(
@@ -39,6 +40,7 @@ fn settings_reach_the_compiler() {
     assert_eq!(object(&changed).target().as_str(), TARGET);
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn options_override_settings() {
     let source = r#"extern "C" __global__ void k(int unused) { static_assert(__cplusplus / 100 == 2014, ""); }"#;
@@ -65,6 +67,7 @@ fn options_override_settings() {
     );
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn name_expressions_find_templates_and_variables() {
     let source = "namespace ops {
@@ -105,6 +108,7 @@ fn name_expressions_find_templates_and_variables() {
     assert_eq!((object.kernels().len(), object.globals().len()), (2, 1));
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn a_bad_name_expression_is_named() {
     let source = "__device__ int helper() { return 1; }";
@@ -121,6 +125,7 @@ fn a_bad_name_expression_is_named() {
     assert_mentions(&error, "'absent'");
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn a_bundle_has_each_targets_own_code_and_names() {
     let source = "#ifdef __GFX9__\n#define WAVE 64\n#else\n#define WAVE 32\n#endif\ntemplate <int> __global__ void k() {}";
@@ -148,6 +153,7 @@ fn a_bundle_has_each_targets_own_code_and_names() {
     );
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn generic_code_serves_its_family() {
     let compiled = uncached()

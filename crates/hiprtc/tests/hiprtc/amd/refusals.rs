@@ -6,6 +6,7 @@ use super::TARGET;
 use crate::refusals::{EMPTY, assert_invalid};
 use crate::{Sandbox, assert_mentions, uncached};
 
+#[testkit::needs(amd)]
 #[test]
 fn a_target_that_the_compiler_does_not_know() {
     for target in [
@@ -29,6 +30,7 @@ fn a_target_that_the_compiler_does_not_know() {
     ));
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn values_that_end_the_compiler() {
     for version in ["5", "4", "05", "0x5", "none"] {
@@ -49,6 +51,7 @@ fn values_that_end_the_compiler() {
     );
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn an_option_that_hiprtc_would_drop() {
     let error = uncached()
@@ -58,6 +61,7 @@ fn an_option_that_hiprtc_would_drop() {
     assert_mentions(&error, "unsupported argument 'sometimes'");
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn errors_of_the_back_end_are_errors() {
     let source = r#"
@@ -68,6 +72,7 @@ fn errors_of_the_back_end_are_errors() {
     assert_mentions(&error, "exceeds limit");
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn pragmas_that_ask_the_compiler_to_crash() {
     let pragmas = [
@@ -84,6 +89,7 @@ fn pragmas_that_ask_the_compiler_to_crash() {
     assert_eq!(crate::object(&compiled).kernels().len(), 1);
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn a_header_in_the_temporary_folder_never_stands_in_for_the_users() {
     testkit::isolated(&[], || {
@@ -104,6 +110,7 @@ fn a_header_in_the_temporary_folder_never_stands_in_for_the_users() {
 
 /// A limit on the size of files stands in for a full disk: either fails a write, and LLVM exits.
 #[cfg(unix)]
+#[testkit::needs(amd)]
 #[test]
 fn a_disk_with_no_room() {
     testkit::isolated(&[], || {
@@ -133,6 +140,7 @@ fn a_disk_with_no_room() {
 }
 
 #[cfg(unix)]
+#[testkit::needs(amd)]
 #[test]
 fn the_folder_that_comgr_caches_in_is_the_one_that_is_tried() {
     testkit::isolated(&[("AMD_COMGR_CACHE", "1")], || {

@@ -5,6 +5,7 @@ use hiprtc::Source;
 use super::TARGET;
 use crate::{REVEAL_N, Sandbox, assert_mentions, n, object, uncached};
 
+#[testkit::needs(amd)]
 #[test]
 fn rocms_headers_need_no_options() {
     let source = r#"
@@ -31,6 +32,7 @@ fn rocms_headers_need_no_options() {
     assert_eq!((&sizes[..], compiled.log()), (&[2, 2, 1, 8, 2, 8][..], ""));
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn deep_source_compiles_from_a_thread_with_a_small_stack() {
     let source = format!(
@@ -46,6 +48,7 @@ fn deep_source_compiles_from_a_thread_with_a_small_stack() {
     assert_eq!(n(&compiled), 1000);
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn messages_name_the_users_files_and_lines() {
     let sandbox = Sandbox::new();
