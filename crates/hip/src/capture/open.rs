@@ -42,7 +42,10 @@ impl Capture {
         }
         // The interrupted call would record the fill of a buffer that it has allocated outside the graph.
         if thread::is_mid_call() {
-            return Err(CaptureError::NotCapturable("a deferred destructor's work").into());
+            return Err(CaptureError::NotCapturable(
+                "the work of a destructor or subscriber inside another call",
+            )
+            .into());
         }
         stream.context().deferred().relieve(stream.context())?;
         // Nothing would end the capture, and HIP's own list of them may be gone too.
