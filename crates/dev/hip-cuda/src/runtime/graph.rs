@@ -60,6 +60,11 @@ on_device! {
     ) {
         cu::cuGraphAddDependencies_v2(graph.cast(), from.cast(), to.cast(), ptr::null(), len).check()
     }
+    fn hipGraphRemoveDependencies(
+        graph: hipGraph_t, from: *const hipGraphNode_t, to: *const hipGraphNode_t, len: usize,
+    ) {
+        cu::cuGraphRemoveDependencies_v2(graph.cast(), from.cast(), to.cast(), ptr::null(), len).check()
+    }
     fn hipGraphNodeGetType(node: hipGraphNode_t, kind: *mut hipGraphNodeType) {
         let mut cuda = cu::CUgraphNodeType::CU_GRAPH_NODE_TYPE_EMPTY;
         cu::cuGraphNodeGetType(node.cast(), &mut cuda).check()?;

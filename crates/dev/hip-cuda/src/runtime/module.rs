@@ -4,8 +4,8 @@ use std::ffi::{c_char, c_int, c_uint, c_void};
 
 use cudarc::driver::sys::{self as cu, CUfunction_attribute};
 use hip_sys::{
-    hipDeviceAttribute_t, hipError_t, hipFunction_attribute, hipFunction_t, hipModule_t,
-    hipStream_t,
+    hipDeviceAttribute_t, hipError_t, hipFunction_attribute, hipFunction_t, hipJitInputType,
+    hipJitOption, hipLinkState_t, hipModule_t, hipStream_t,
 };
 
 use super::error::{Check, INVALID, UNSUPPORTED};
@@ -78,4 +78,21 @@ on_device! {
             stream.cast(), arguments,
         ).check()
     }
+
+    // `hip` links only SPIR-V, which CUDA does not take.
+    fn hipLinkCreate(
+        _len: c_uint, _options: *mut hipJitOption, _values: *mut *mut c_void, _state: *mut hipLinkState_t,
+    ) {
+        Err(UNSUPPORTED)
+    }
+    fn hipLinkAddData(
+        _state: hipLinkState_t, _kind: hipJitInputType, _data: *mut c_void, _bytes: usize,
+        _name: *const c_char, _len: c_uint, _options: *mut hipJitOption, _values: *mut *mut c_void,
+    ) {
+        Err(UNSUPPORTED)
+    }
+    fn hipLinkComplete(_state: hipLinkState_t, _image: *mut *mut c_void, _bytes: *mut usize) {
+        Err(UNSUPPORTED)
+    }
+    fn hipLinkDestroy(_state: hipLinkState_t) { Err(UNSUPPORTED) }
 }
