@@ -40,6 +40,7 @@ fn a_bad_setting_is_named_and_fails_the_start() {
     .assert_stderr("rocm-sim: ROCM_SIM_MEMORY is `lots`");
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn copies_between_devices_need_no_peer_access() {
     for len in [3, 5_000, 1 << 19] {
@@ -53,6 +54,7 @@ fn copies_between_devices_need_no_peer_access() {
     }
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn peer_access_opens_old_and_new_allocations_to_kernels() {
     isolated(&[], || {

@@ -92,6 +92,7 @@ fn plain_host_memory_is_out_of_reach() {
     .assert_stderr("invalid read");
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn another_devices_memory_needs_peer_access() {
     memory_fault(|kernels| {

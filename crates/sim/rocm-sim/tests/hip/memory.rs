@@ -130,6 +130,7 @@ fn kernels_reach_pinned_and_registered_host_memory() {
     hip!(hipHostUnregister(host));
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn managed_memory_serves_both_devices_and_remembers_advice() {
     let len = 3 * 4096;
