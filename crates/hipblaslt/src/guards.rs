@@ -31,6 +31,7 @@ fn handle(change: impl FnOnce(Platform) -> Platform) -> HipBlasLT {
     .unwrap()
 }
 
+#[testkit::needs(known_processor, amd)]
 #[test]
 fn every_operand_follows_its_piece() {
     let lt = handle(|platform| Platform {
@@ -75,6 +76,7 @@ fn every_operand_follows_its_piece() {
     }
 }
 
+#[testkit::needs(known_processor, amd)]
 #[test]
 fn only_a_product_with_too_many_tiles_is_cut() {
     let calls = |lt: &HipBlasLT, [m, n]: [usize; 2]| {
@@ -92,6 +94,7 @@ fn only_a_product_with_too_many_tiles_is_cut() {
     assert!(calls(&lt, [8, 8]) == 1 && calls(&lt, [8, 2048]) > 1);
 }
 
+#[testkit::needs(known_processor, amd)]
 #[test]
 fn streams_beyond_the_limit_share_a_relay_and_keep_their_order() {
     let lt = handle(|platform| Platform {
@@ -124,6 +127,7 @@ fn streams_beyond_the_limit_share_a_relay_and_keep_their_order() {
     assert!(relay().is_none());
 }
 
+#[testkit::needs(known_processor, amd)]
 #[test]
 fn a_kernel_with_no_name_is_taken_to_have_the_largest_tile_and_unbounded_loads() {
     let lt = handle(|platform| Platform {
@@ -150,6 +154,7 @@ fn a_kernel_with_no_name_is_taken_to_have_the_largest_tile_and_unbounded_loads()
 }
 
 /// The sizes are those of AMD's report, in which the quotient goes wrong from 109,226.
+#[testkit::needs(known_processor, amd)]
 #[test]
 fn a_tile_of_320_columns_is_passed_over_where_its_kernel_divides_wrongly() {
     let (lt, name) = (

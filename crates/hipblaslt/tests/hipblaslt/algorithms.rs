@@ -103,6 +103,7 @@ fn the_fastest_is_a_candidate_and_is_right() {
     );
 }
 
+#[testkit::needs(workspaces)]
 #[test]
 fn the_workspace_limit_bounds_what_is_offered_and_held() {
     testkit::isolated(&[WITH_WORKSPACES], || {

@@ -55,6 +55,7 @@ fn a_graph_outlives_its_handle_plan_and_inputs() {
     assert_eq!(stream.clone_dtoh(&sum).unwrap(), [214., 420., 230., 444.]);
 }
 
+#[testkit::needs(workspaces)]
 #[test]
 fn a_graph_keeps_a_workspace_that_was_allocated_in_its_capture() {
     testkit::isolated(&[WITH_WORKSPACES], || {

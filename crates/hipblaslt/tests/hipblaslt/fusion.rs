@@ -94,6 +94,7 @@ pub(crate) fn check_if(has_kernel: bool, case: Case, lt: &hipblaslt::HipBlasLT) 
     }
 }
 
+#[testkit::needs(known_processor)]
 #[test]
 fn fp8_factors_keep_their_own_types_and_scales_in_both_orders() {
     let lt = handle();
@@ -141,6 +142,7 @@ fn fp8_factors_keep_their_own_types_and_scales_in_both_orders() {
     }
 }
 
+#[testkit::needs(known_processor)]
 #[test]
 fn amax_is_taken_before_the_scale_of_an_fp8_result() {
     let lt = handle();

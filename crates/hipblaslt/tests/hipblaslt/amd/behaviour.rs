@@ -9,6 +9,7 @@ use crate::fusion::check_if;
 use crate::plans::layer;
 use crate::{assert_refused, handle, square, stream};
 
+#[testkit::needs(amd)]
 #[test]
 fn an_earlier_search_does_not_lend_its_kernel_to_another_bias_type_or_activation() {
     let lt = handle();
@@ -32,6 +33,7 @@ fn an_earlier_search_does_not_lend_its_kernel_to_another_bias_type_or_activation
     }
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn a_run_is_one_matmul_call() {
     let outcome = testkit::isolated(&[("HIPBLASLT_LOG_MASK", "16")], || {
@@ -69,6 +71,7 @@ fn a_run_is_one_matmul_call() {
     );
 }
 
+#[testkit::needs(set_memory)]
 #[test]
 fn too_little_memory_for_a_handle_is_an_error_and_dropped_handles_make_room() {
     testkit::isolated(&[("ROCM_SIM_MEMORY", "128M")], || {
@@ -90,6 +93,7 @@ fn too_little_memory_for_a_handle_is_an_error_and_dropped_handles_make_room() {
     .assert_stdout("survived");
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn a_library_without_kernels_for_the_target_has_no_algorithm() {
     let empty = tempfile::tempdir().unwrap();
@@ -103,6 +107,7 @@ fn a_library_without_kernels_for_the_target_has_no_algorithm() {
     .assert_success();
 }
 
+#[testkit::needs(faults)]
 #[test]
 fn after_a_device_fault_every_call_is_an_error() {
     testkit::isolated(&[], || {
@@ -128,6 +133,7 @@ fn after_a_device_fault_every_call_is_an_error() {
     .assert_success();
 }
 
+#[testkit::needs(two_gpus, amd)]
 #[test]
 fn handles_plans_and_buffers_stay_on_their_device() {
     let (first, case) = (handle(), layer());
@@ -152,6 +158,7 @@ fn handles_plans_and_buffers_stay_on_their_device() {
     case.check(&first);
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn the_raw_handle_works_with_the_result_layer() {
     let lt = handle();
@@ -175,6 +182,7 @@ fn the_raw_handle_works_with_the_result_layer() {
     );
 }
 
+#[testkit::needs(amd)]
 #[test]
 fn threads_may_load_kernels_all_at_once() {
     testkit::isolated(&[], || {
@@ -192,6 +200,7 @@ fn threads_may_load_kernels_all_at_once() {
     .assert_success();
 }
 
+#[testkit::needs(set_memory)]
 #[test]
 fn a_full_device_does_not_end_the_process() {
     testkit::isolated(
@@ -220,6 +229,7 @@ fn a_full_device_does_not_end_the_process() {
     .assert_stdout("survived");
 }
 
+#[testkit::needs(set_memory)]
 #[test]
 fn a_cache_that_fills_the_device_makes_room_for_kernels() {
     testkit::isolated(&[("ROCM_SIM_MEMORY", "128M")], || {

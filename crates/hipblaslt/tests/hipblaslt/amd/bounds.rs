@@ -114,6 +114,7 @@ fn check_edges(lt: &HipBlasLT, case: Case, seed: u64) {
     data.verify();
 }
 
+#[testkit::needs(known_processor, amd)]
 #[test]
 fn what_fits_exactly_runs_inside_its_buffers_and_a_byte_less_is_refused() {
     testkit::isolated(&[EXACT_SIZES], || {
@@ -149,6 +150,7 @@ fn what_fits_exactly_runs_inside_its_buffers_and_a_byte_less_is_refused() {
     .assert_success();
 }
 
+#[testkit::needs(known_processor, workspaces, amd)]
 #[test]
 fn an_algorithm_stays_inside_the_workspace_that_it_asks_for() {
     testkit::isolated(&[EXACT_SIZES, WITH_WORKSPACES], || {
@@ -172,6 +174,7 @@ fn an_algorithm_stays_inside_the_workspace_that_it_asks_for() {
     .assert_success();
 }
 
+#[testkit::needs(set_processor)]
 #[test]
 fn kernels_that_load_whole_tiles_are_offered_only_for_whole_tiles() {
     testkit::isolated(&[EXACT_SIZES, ("ROCM_SIM_ARCH", "gfx1201")], || {
@@ -240,6 +243,7 @@ fn runs_when_spread_out(lt: &HipBlasLT, [a, b, d, aux]: [MatrixLayout; 4]) -> bo
     true
 }
 
+#[testkit::needs(set_memory)]
 #[test]
 fn the_largest_strides_are_right_or_have_no_algorithm() {
     testkit::isolated(&[EXACT_SIZES, ("ROCM_SIM_MEMORY", "64G")], || {

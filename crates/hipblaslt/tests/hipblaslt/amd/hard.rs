@@ -33,6 +33,7 @@ fn hardened(case: Case, [huge, tiny]: [f64; 2]) -> impl Iterator<Item = Case> {
     })
 }
 
+#[testkit::needs(known_processor, amd)]
 #[test]
 fn plain_products_of_every_type() {
     let lt = handle();
@@ -59,6 +60,7 @@ fn plain_products_of_every_type() {
     }
 }
 
+#[testkit::needs(known_processor, amd)]
 #[test]
 fn every_activation_with_a_bias() {
     let lt = handle();
@@ -82,6 +84,7 @@ fn every_activation_with_a_bias() {
     }
 }
 
+#[testkit::needs(known_processor, amd)]
 #[test]
 fn scaled_fp8() {
     let lt = handle();
@@ -96,6 +99,7 @@ fn scaled_fp8() {
     }
 }
 
+#[testkit::needs(known_processor, amd)]
 #[test]
 fn amax_with_every_activation() {
     let lt = handle();
@@ -110,6 +114,7 @@ fn amax_with_every_activation() {
 }
 
 /// A sum of equal terms stops growing after 2⁸ of them in `bf16`, and after 2¹¹ in `f16`.
+#[testkit::needs(known_processor, amd)]
 #[test]
 fn halves_are_summed_in_single_precision() {
     let lt = handle();

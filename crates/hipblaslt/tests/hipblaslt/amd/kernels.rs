@@ -13,6 +13,7 @@ pub(crate) fn is_gfx1201(lt: &HipBlasLT) -> bool {
     lt.context().target().processor() == "gfx1201"
 }
 
+#[testkit::needs(known_processor, amd)]
 #[test]
 fn integers_in_every_order_saturate_and_take_relu() {
     let lt = handle();
@@ -28,6 +29,7 @@ fn integers_in_every_order_saturate_and_take_relu() {
     }
 }
 
+#[testkit::needs(known_processor, amd)]
 #[test]
 fn every_bias_type_with_every_activation() {
     let lt = handle();
@@ -57,6 +59,7 @@ fn every_bias_type_with_every_activation() {
     }
 }
 
+#[testkit::needs(known_processor, amd)]
 #[test]
 fn the_auxiliary_output_in_every_order() {
     let lt = handle();
@@ -80,6 +83,7 @@ fn the_auxiliary_output_in_every_order() {
     }
 }
 
+#[testkit::needs(known_processor, amd)]
 #[test]
 fn fp8_in_every_order_with_every_scale() {
     let lt = handle();
@@ -102,6 +106,7 @@ fn fp8_in_every_order_with_every_scale() {
     }
 }
 
+#[testkit::needs(known_processor, amd)]
 #[test]
 fn every_pair_of_fp8_types_into_every_output() {
     let lt = handle();
@@ -129,6 +134,7 @@ fn every_pair_of_fp8_types_into_every_output() {
     }
 }
 
+#[testkit::needs(known_processor, amd)]
 #[test]
 fn what_the_build_lacks_is_no_algorithm() {
     let lt = handle();
@@ -167,6 +173,7 @@ fn what_the_build_lacks_is_no_algorithm() {
 }
 
 /// The build has no kernel for amax, and AMD's get it wrong, so all of this is done by ours.
+#[testkit::needs(known_processor, amd)]
 #[test]
 fn amax_goes_with_every_other_option() {
     let lt = handle();

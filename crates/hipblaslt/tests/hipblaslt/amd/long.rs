@@ -29,17 +29,20 @@ fn check(rows: usize, count: usize) {
 }
 
 /// The kernel's tiles have 8 rows, so the last row is that of workgroup 65,536.
+#[testkit::needs(set_memory)]
 #[test]
 fn a_product_has_more_tiles_than_a_grid() {
     check(524_289, 1);
 }
 
+#[testkit::needs(set_memory)]
 #[test]
 fn a_batch_has_more_matrices_than_a_grid() {
     check(1, 65_537);
 }
 
 /// A step of the kernel's loop, over 8 columns of A, is 2 GiB with the last of these strides.
+#[testkit::needs(set_memory)]
 #[test]
 fn a_sum_along_far_columns_is_right_or_has_no_algorithm() {
     testkit::isolated(
