@@ -235,6 +235,7 @@ fn what_find_chooses_matches_and_is_remembered() {
     outcome.assert_success();
 }
 
+#[testkit::needs(simulator)]
 #[test]
 fn either_search_passes_over_debians_missing_winograd() {
     let outcome = with_no_records(&[], || {

@@ -321,6 +321,7 @@ fn check(gpu: &Gpu, elsewhere: &HipStream, case: &Case<'_>) {
     gpu.stream.synchronize().unwrap();
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn every_mismatch_is_refused_before_miopen_is_given_any_data() {
     let logs = [

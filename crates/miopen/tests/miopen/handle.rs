@@ -53,6 +53,7 @@ fn a_handle_keeps_its_stream_alive_and_no_longer_than_itself() {
     gpu.stream.context().check_err().unwrap();
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn a_handle_works_whichever_device_is_current() {
     let second = HipContext::new(1).unwrap().new_stream().unwrap();
@@ -281,6 +282,7 @@ fn scratch_memory_comes_from_our_allocator_or_a_raw_hook() {
     outcome.assert_success();
 }
 
+#[testkit::needs(set_memory)]
 #[test]
 fn a_handle_that_does_not_fit_in_memory_is_an_error() {
     let outcome = testkit::isolated(&[("ROCM_SIM_MEMORY", "24M")], || {
@@ -293,6 +295,7 @@ fn a_handle_that_does_not_fit_in_memory_is_an_error() {
     outcome.assert_success();
 }
 
+#[testkit::needs(set_memory)]
 #[test]
 fn kernels_take_their_room_from_the_cache() {
     let outcome = testkit::isolated(&[("ROCM_SIM_MEMORY", "128M")], || {
@@ -313,6 +316,7 @@ fn kernels_take_their_room_from_the_cache() {
     outcome.assert_success();
 }
 
+#[testkit::needs(faults)]
 #[test]
 fn a_fault_of_the_device_is_not_blamed_on_the_compiler() {
     let outcome = testkit::isolated(&[("ROCM_RS_NO_CACHE", "1")], || {
