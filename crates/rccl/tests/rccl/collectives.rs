@@ -76,6 +76,7 @@ fn check(
     }
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn all_reduce() {
     let expected = |round: &Round, _| sum(&round.data);
@@ -89,6 +90,7 @@ fn all_reduce() {
     );
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn broadcast() {
     let expected = |round: &Round, _| round.data[round.root].clone();
@@ -109,6 +111,7 @@ fn broadcast() {
     );
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn reduce() {
     let expected = |round: &Round, rank: usize| match rank == round.root {
@@ -125,6 +128,7 @@ fn reduce() {
     );
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn all_gather() {
     check(
@@ -137,6 +141,7 @@ fn all_gather() {
     );
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn reduce_scatter() {
     check(
@@ -154,6 +159,7 @@ fn reduce_scatter() {
     );
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn all_to_all() {
     check(
@@ -169,6 +175,7 @@ fn all_to_all() {
     );
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn all_to_all_uneven() {
     // By sender, then by receiver. One block is empty.
@@ -199,6 +206,7 @@ fn all_to_all_uneven() {
     );
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn send_and_receive() {
     check(
@@ -219,6 +227,7 @@ fn send_and_receive() {
     );
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn data_of_any_type_is_moved() {
     let (_turn, world) = World::shared();
@@ -265,6 +274,7 @@ fn check_reductions<T: Element + PartialEq + Debug>(
     }
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn every_type_and_reduction() {
     let (_turn, world) = World::shared();
@@ -281,6 +291,7 @@ fn every_type_and_reduction() {
     check_reductions(world, signed, f64::from);
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn fp8_is_reduced_only_in_the_format_of_the_device() {
     let (_turn, world) = World::shared();

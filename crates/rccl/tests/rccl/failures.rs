@@ -41,6 +41,7 @@ fn a_rank_that_never_joins_is_a_timeout() {
     );
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn a_rank_that_stays_away_is_a_timeout() {
     let _turn = turn();
@@ -60,6 +61,7 @@ fn a_rank_that_stays_away_is_a_timeout() {
     assert_aborted(&world, 1);
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn a_rank_that_stays_out_of_a_split_is_a_timeout() {
     let _turn = turn();
@@ -74,6 +76,7 @@ fn a_rank_that_stays_out_of_a_split_is_a_timeout() {
     assert_aborted(&world, 1);
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn another_thread_can_abort_a_call_that_waits() {
     let _turn = turn();
@@ -99,6 +102,7 @@ fn another_thread_can_abort_a_call_that_waits() {
     assert_aborted(&world, 1);
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn another_thread_can_abort_a_call_that_finds_the_queue_full() {
     let _turn = turn();
@@ -121,6 +125,7 @@ fn another_thread_can_abort_a_call_that_finds_the_queue_full() {
 }
 
 /// Each change of stream queues a wait, and does so with the communicator locked.
+#[testkit::needs(two_gpus)]
 #[test]
 fn another_thread_can_abort_a_change_of_stream_that_finds_the_queue_full() {
     let _turn = turn();
@@ -146,6 +151,7 @@ fn another_thread_can_abort_a_change_of_stream_that_finds_the_queue_full() {
     outcome.assert_success();
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn a_timeout_may_fall_in_the_middle_of_starting() {
     let _turn = turn();
@@ -158,6 +164,7 @@ fn a_timeout_may_fall_in_the_middle_of_starting() {
 }
 
 /// Ranks of one process write straight into each other's RCCL buffers, which aborting frees.
+#[testkit::needs(two_gpus)]
 #[test]
 fn aborting_a_rank_aborts_the_others_of_its_process() {
     let _turn = turn();
@@ -173,6 +180,7 @@ fn aborting_a_rank_aborts_the_others_of_its_process() {
     assert_aborted(&world, 0);
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn a_graph_is_refused_once_its_communicator_is_aborted() {
     let _turn = turn();
@@ -191,6 +199,7 @@ fn a_graph_is_refused_once_its_communicator_is_aborted() {
     assert_aborted(&world, 0);
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn ranks_that_disagree_stay_inside_their_own_buffers() {
     const LONGER: usize = 300_000;

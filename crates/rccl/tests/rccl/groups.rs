@@ -8,6 +8,7 @@ use rccl::{Error, ReduceOp::Max, ReduceOp::Sum, bf16};
 
 use crate::world::{World, random, sum};
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn a_group_holds_many_operations_of_many_ranks() {
     let (_turn, world) = World::shared();
@@ -35,6 +36,7 @@ fn a_group_holds_many_operations_of_many_ranks() {
     assert_eq!(world.download(&buffers), expected);
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn an_error_or_a_panic_queues_nothing_and_leaves_no_group_open() {
     let (_turn, world) = World::shared();
@@ -60,6 +62,7 @@ fn an_error_or_a_panic_queues_nothing_and_leaves_no_group_open() {
     world.assert_works();
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn a_group_inside_another_is_queued_at_its_own_end() {
     let (_turn, world) = World::shared();
@@ -73,6 +76,7 @@ fn a_group_inside_another_is_queued_at_its_own_end() {
     assert_eq!(rccl::group(|_| Ok::<_, Error>(5)).unwrap(), 5);
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn ranks_that_disagree_within_a_group_are_refused() {
     let (_turn, world) = World::shared();
@@ -109,6 +113,7 @@ fn ranks_that_disagree_within_a_group_are_refused() {
     world.assert_works();
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn a_rank_may_be_ahead_of_another_in_its_group() {
     let (_turn, world) = World::shared();
@@ -129,6 +134,7 @@ fn a_rank_may_be_ahead_of_another_in_its_group() {
     assert_eq!(world.download(&long), [[7; 2]; 2]);
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn what_a_rank_sends_itself_must_match_what_it_receives() {
     let (_turn, world) = World::shared();

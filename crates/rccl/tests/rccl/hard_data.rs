@@ -57,6 +57,7 @@ macro_rules! check_integers {
     })*};
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn integers() {
     let (_turn, world) = World::shared();
@@ -114,6 +115,7 @@ fn wrong_floats<T: Element + Debug>(
     wrong
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn floats() {
     let (_turn, world) = World::shared();
@@ -157,6 +159,7 @@ fn floats() {
 }
 
 /// On some releases these take a way of their own, which differs from one collective to the next.
+#[testkit::needs(two_gpus)]
 #[test]
 fn the_extremes_of_negative_bf16_numbers() {
     let (_turn, world) = World::shared();
@@ -209,6 +212,7 @@ fn the_extremes_of_negative_bf16_numbers() {
     assert_eq!(world.download(&buffers), data);
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn a_long_average_with_a_large_mean_and_a_small_spread() {
     let (_turn, world) = World::shared();

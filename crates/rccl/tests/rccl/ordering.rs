@@ -15,6 +15,7 @@ fn delay(stream: &HipStream) {
         .unwrap();
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn a_group_waits_for_other_streams_and_they_for_it() {
     let (_turn, world) = World::shared();
@@ -30,6 +31,7 @@ fn a_group_waits_for_other_streams_and_they_for_it() {
     assert_eq!(consumer.clone_dtoh(&buffers[1]).unwrap(), [42; 9]);
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn a_dropped_input_is_not_reused_before_the_operation_has_run() {
     let (_turn, world) = World::shared();
@@ -50,6 +52,7 @@ fn a_dropped_input_is_not_reused_before_the_operation_has_run() {
     assert_eq!(world.download(&recv), [[3; 64]; 2]);
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn a_peer_can_read_what_was_written_before_an_unfinished_operation() {
     let (_turn, world) = World::shared();
@@ -67,6 +70,7 @@ fn a_peer_can_read_what_was_written_before_an_unfinished_operation() {
     assert_eq!(world.download(&buffers), [[6; 4]; 2]);
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn a_new_stream_comes_after_the_old_one() {
     let (_turn, world) = World::shared();
@@ -94,6 +98,7 @@ fn a_new_stream_comes_after_the_old_one() {
     );
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn graphs_replay_operations_and_keep_their_communicators() {
     let _turn = crate::world::turn();
@@ -134,6 +139,7 @@ fn graphs_replay_operations_and_keep_their_communicators() {
     }
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn a_host_callback_cannot_enter_rccl() {
     let (_turn, world) = World::shared();

@@ -77,6 +77,7 @@ fn reduce_without_the_peer(comm: &Comm) -> Error {
     error
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn through_device_memory_until_one_exits() {
     let outcome = two_processes(&[], |comm| {
@@ -87,6 +88,7 @@ fn through_device_memory_until_one_exits() {
     outcome.assert_stdout("via P2P");
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn through_sockets_until_one_exits() {
     let as_between_machines = [("NCCL_P2P_DISABLE", "1"), ("NCCL_SHM_DISABLE", "1")];

@@ -10,6 +10,7 @@ fn assert_refused<T>(outcome: rccl::Result<T>, message: &str) {
     assert!(error.contains(message), "{error}");
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn lengths_and_ranks_are_checked() {
     let (_turn, world) = World::shared();
@@ -87,6 +88,7 @@ fn lengths_and_ranks_are_checked() {
     world.assert_works();
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn the_ranks_of_a_new_communicator_are_checked() {
     let _turn = turn();
@@ -146,6 +148,7 @@ fn a_variable_that_lets_ranks_write_to_each_other_is_refused() {
     outcome.assert_success();
 }
 
+#[testkit::needs(set_memory)]
 #[test]
 fn a_device_with_no_room_is_refused() {
     let _turn = turn();

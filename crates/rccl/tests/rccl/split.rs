@@ -6,6 +6,7 @@ use rccl::{Comm, ReduceOp::Sum, Split};
 
 use crate::world::{LONG, World};
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn keys_order_the_new_ranks() {
     let (_turn, world) = World::shared();
@@ -36,6 +37,7 @@ fn keys_order_the_new_ranks() {
     world.assert_works();
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn a_rank_may_stay_out() {
     let (_turn, world) = World::shared();

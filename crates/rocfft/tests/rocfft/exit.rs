@@ -38,6 +38,7 @@ fn main_may_return_while_another_thread_plans() {
 
 /// On a full device rocFFT gives up at the first of the plan's kernels, while the others are being
 /// compiled. The safe constructors make room first, so it takes a raw call.
+#[testkit::needs(set_memory)]
 #[test]
 fn main_may_return_after_planning_has_failed() {
     let variables = [

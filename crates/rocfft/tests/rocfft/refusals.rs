@@ -66,6 +66,7 @@ fn a_plan_that_rocfft_does_only_part_of_has_no_raw_plan() {
     assert_refused(plan.lock(), "has no raw plan");
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn buffers_are_checked() {
     let _turn = turn();
@@ -100,6 +101,7 @@ fn buffers_are_checked() {
     assert_eq!(stream.clone_dtoh(&reals).unwrap(), [1.0; 30]);
 }
 
+#[testkit::needs(set_memory)]
 #[test]
 fn running_out_of_memory_is_an_error() {
     let outcome = testkit::isolated(

@@ -107,6 +107,7 @@ fn axes_of_one_element_may_have_any_stride() {
     Case::new(RealForward, &[3, 1]).check::<f32>();
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn every_device_has_its_own_plans() {
     for ordinal in [0, 1] {

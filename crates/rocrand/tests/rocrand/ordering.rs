@@ -18,6 +18,7 @@ fn delay(stream: &HipStream) {
         .unwrap();
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn the_sequence_goes_on_across_streams_and_outlives_its_generator() {
     let twin = generator(Engine::Mtgp32);

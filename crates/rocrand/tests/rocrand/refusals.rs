@@ -94,6 +94,7 @@ fn a_refused_fill_uses_up_no_numbers() {
     assert_eq!(draw::<u32>(&rng, 8), draw::<u32>(&twin, 8));
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn a_buffer_of_another_device_is_refused() {
     let far = HipContext::new(1).unwrap().new_stream().unwrap();
@@ -105,6 +106,7 @@ fn a_buffer_of_another_device_is_refused() {
     ));
 }
 
+#[testkit::needs(set_memory)]
 #[test]
 fn running_out_of_memory_loses_nothing() {
     let outcome = testkit::isolated(
@@ -136,6 +138,7 @@ fn running_out_of_memory_loses_nothing() {
 }
 
 /// HIP alone would crash as it loads the kernels.
+#[testkit::needs(set_memory)]
 #[test]
 fn a_first_fill_needs_room_and_takes_it_from_the_cache() {
     let outcome = testkit::isolated(&[("ROCM_SIM_MEMORY", "64M")], || {
