@@ -13,6 +13,7 @@ fn with_vast_memory(body: impl FnOnce()) {
     testkit::isolated(&[("ROCM_SIM_MEMORY", "4T")], body).assert_success();
 }
 
+#[testkit::needs(set_memory)]
 #[test]
 fn increments_and_leading_dimensions() {
     with_vast_memory(|| {
@@ -26,6 +27,7 @@ fn increments_and_leading_dimensions() {
     });
 }
 
+#[testkit::needs(set_memory)]
 #[test]
 fn leading_dimensions_of_products() {
     let wide = [products::UNIFORM[0], &products::MIXED[0][4..5]];
@@ -43,6 +45,7 @@ fn leading_dimensions_of_products() {
     });
 }
 
+#[testkit::needs(set_memory)]
 #[test]
 fn batch_strides() {
     let strided = [products::UNIFORM, products::MIXED, level2::ALL]
@@ -57,6 +60,7 @@ fn batch_strides() {
     });
 }
 
+#[testkit::needs(set_memory)]
 #[test]
 fn blocks_too_far_apart_for_rocblas_are_refused() {
     with_vast_memory(|| {
@@ -179,6 +183,7 @@ fn blocks_too_far_apart_for_rocblas_are_refused() {
 }
 
 /// Several tiles of our kernel, and several steps along the sum.
+#[testkit::needs(set_memory)]
 #[test]
 fn wide_products_with_far_columns() {
     let cases = [products::UNIFORM[1], &products::MIXED[0][4..5]];

@@ -183,6 +183,7 @@ fn threads_share_a_handle_while_its_state_changes() {
     });
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn each_device_has_its_handle_whichever_is_current() {
     let streams = [0, 1].map(|ordinal| HipContext::new(ordinal).unwrap().new_stream().unwrap());
@@ -251,6 +252,7 @@ fn a_host_callback_gets_an_error_even_while_the_handle_is_locked() {
 }
 
 /// The first product of a process loads kernels, and its end unloads them.
+#[testkit::needs(two_gpus)]
 #[test]
 fn threads_can_start_together_and_the_process_can_end_with_work_queued() {
     testkit::isolated(&[], || {

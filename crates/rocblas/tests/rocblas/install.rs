@@ -172,6 +172,7 @@ fn with_the_check_turned_off_rocblas_aborts() {
 }
 
 /// 6.4's rocBLAS has no code at all for this device, and 7.2's has.
+#[testkit::needs(set_processor)]
 #[test]
 fn a_device_that_is_too_new_is_an_error() {
     testkit::isolated(&[("ROCM_SIM_ARCH", "gfx1201")], || {
@@ -207,6 +208,7 @@ fn a_device_that_is_too_new_is_an_error() {
     .assert_success();
 }
 
+#[testkit::needs(set_memory)]
 #[test]
 fn running_out_of_memory_is_an_error_and_loses_nothing() {
     testkit::isolated(&[("ROCM_SIM_MEMORY", "200M")], || {
@@ -283,6 +285,7 @@ fn the_version_is_that_of_the_loaded_file() {
 }
 
 /// HIP loads a kernel into the device's memory on first use, and crashes if it cannot.
+#[testkit::needs(set_memory)]
 #[test]
 fn a_full_device_does_not_end_the_process() {
     testkit::isolated(&[("ROCM_SIM_MEMORY", "1G")], || {

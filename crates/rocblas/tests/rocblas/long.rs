@@ -62,7 +62,6 @@ fn a_product_has_more_tiles_across_than_a_grid() {
 
 /// The kernel's tiles have one column, and 15 workgroups share each sum.
 #[test]
-#[ignore = "it takes the simulator 20 seconds"]
 fn a_product_has_more_parts_of_sums_than_a_grid() {
     let (stream, blas) = setup();
     let (n, k, transa, transb) = (4400, 4096, Operation::None, Operation::Transpose);

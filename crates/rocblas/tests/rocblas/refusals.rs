@@ -388,6 +388,7 @@ fn arguments_that_disagree() {
     assert_refused(blas.syrk(cfg, &a, &mut c), "takes None or Transpose");
 }
 
+#[testkit::needs(two_gpus)]
 #[test]
 fn buffers_and_streams_of_another_device() {
     let (stream, blas) = setup();
