@@ -39,16 +39,9 @@ impl Algorithm {
     /// Among how many workgroups it may split each sum. Each leaves a whole D in the workspace.
     pub(crate) fn most_splits(&self, problem: &Lowered) -> usize {
         let output = problem.product.output;
-        let sizes = [
-            output.rows(),
-            output.cols(),
-            output.batch_count(),
-            size_of::<f32>(),
-        ];
-        sizes
-            .into_iter()
-            .fold(self.workspace_size, |left, size| left / size.max(1))
-            .max(1)
+        let one = output.rows().saturating_mul(output.cols());
+        let elements = one.saturating_mul(output.batch_count());
+        (self.workspace_size / size_of::<f32>() / elements.max(1)).max(1)
     }
 
     /// What to [ask for it by](crate::HipBlasLT::plan_with).

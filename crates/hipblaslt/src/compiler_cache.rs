@@ -2,12 +2,14 @@
 //!
 //! comgr has no call for that. Before each action it looks up `AMD_COMGR_CACHE_DIR`, and goes without
 //! its cache if that is no folder. `setenv` would free memory that other threads may be reading, so the
-//! process is given a new list of variables instead, and the old one is left as it is.
+//! process is given a new list of variables instead, and the old one is left as it is. POSIX allows that,
+//! and a later `setenv` or `unsetenv` goes on from the new list.
 
 use std::ffi::{CStr, c_char};
 use std::ptr;
 use std::sync::Once;
-use std::sync::atomic::{AtomicPtr, Ordering};
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::{Acquire, Release};
 
 use crate::faults;
 
@@ -48,21 +50,27 @@ fn uses_shared_llvm() -> bool {
 fn publish_setting() {
     // SAFETY: `environ` is an aligned pointer that lives as long as the process.
     let list = unsafe { AtomicPtr::from_ptr(&raw mut environ) };
-    let mut entries = vec![SETTING.as_ptr().cast_mut()];
-    let mut next = list.load(Ordering::Acquire);
-    // SAFETY: it is null, or a list of C strings that ends with null. Whoever changes the environment
-    // must know that no other thread reads it, which HIP does throughout.
-    unsafe {
-        while !next.is_null() && !(*next).is_null() {
-            if !CStr::from_ptr(*next).to_bytes().starts_with(VARIABLE) {
-                entries.push(*next);
+    let with_setting = |mut next: *mut *mut c_char| {
+        let mut entries = vec![SETTING.as_ptr().cast_mut()];
+        // SAFETY: it is null, or a list of C strings that ends with null. This reads no more than `getenv`,
+        // and whoever calls `set_var` or `setenv` must know that no other thread is in that.
+        unsafe {
+            while !next.is_null() && !(*next).is_null() {
+                if !CStr::from_ptr(*next).to_bytes().starts_with(VARIABLE) {
+                    entries.push(*next);
+                }
+                next = next.add(1);
             }
-            next = next.add(1);
         }
+        entries.push(ptr::null_mut());
+        entries.leak().as_mut_ptr()
+    };
+    // A reader finds the old list or the new, and both stay valid. If another copy of this crate has
+    // swapped the list meanwhile, that one is copied instead.
+    let mut old = list.load(Acquire);
+    while let Err(newer) = list.compare_exchange(old, with_setting(old), Release, Acquire) {
+        old = newer;
     }
-    entries.push(ptr::null_mut());
-    // A reader finds the old list or the new, and both stay valid.
-    list.store(entries.leak().as_mut_ptr(), Ordering::Release);
 }
 
 #[cfg(test)]
@@ -80,6 +88,12 @@ mod tests {
             assert_eq!(
                 (env::vars_os().count(), others()),
                 (before.len() + 1, before)
+            );
+            // SAFETY: this process runs one test, and has loaded nothing that starts a thread.
+            unsafe { env::set_var("LATER", "1") };
+            assert_eq!(
+                [NAME, "LATER"].map(|name| env::var(name).unwrap()),
+                ["/dev/null", "1"]
             );
         })
         .assert_success();

@@ -32,6 +32,10 @@ pub(crate) struct Owned<T> {
 unsafe impl<T> Send for Owned<T> {}
 
 impl<T> Owned<T> {
+    fn new(raw: *mut T, destroy: unsafe fn(*mut T) -> Result<()>) -> Self {
+        Self { raw, destroy }
+    }
+
     pub(crate) fn raw(&self) -> *mut T {
         self.raw
     }
@@ -50,14 +54,8 @@ impl<T> Drop for Owned<T> {
 pub(crate) struct Descriptors {
     desc: Owned<hipblasLtMatmulDescOpaque_t>,
     layouts: [Owned<hipblasLtMatrixLayoutOpaque_t>; 4],
-    /// The buffers whose addresses are in `desc`.
-    pointers: Vec<Pointer>,
-}
-
-struct Pointer {
-    role: Role,
-    attribute: Attribute,
-    address: usize,
+    /// The buffers whose addresses are in `desc`, with the attribute and its value.
+    pointers: Vec<(Role, Attribute, usize)>,
 }
 
 impl Descriptors {
@@ -73,10 +71,10 @@ impl Descriptors {
         let layouts = pieces::layouts(problem, size);
         let (compute, scale) = arithmetic(types, fusion.precision);
         let mut this = Self {
-            desc: Owned {
-                raw: result::create_matmul_desc(compute, scale)?,
-                destroy: result::destroy_matmul_desc,
-            },
+            desc: Owned::new(
+                result::create_matmul_desc(compute, scale)?,
+                result::destroy_matmul_desc,
+            ),
             layouts: [
                 layout(left, layouts[0])?,
                 layout(right, layouts[1])?,
@@ -85,31 +83,20 @@ impl Descriptors {
             ],
             pointers: pointers(problem),
         };
-        this.set(
-            Attribute::HIPBLASLT_MATMUL_DESC_TRANSA,
-            operation(product.left.operation).0,
-        )?;
-        this.set(
-            Attribute::HIPBLASLT_MATMUL_DESC_TRANSB,
-            operation(product.right.operation).0,
-        )?;
+        let [op_a, op_b] = [product.left, product.right].map(|it| operation(it.operation).0);
+        this.set(Attribute::HIPBLASLT_MATMUL_DESC_TRANSA, op_a)?;
+        this.set(Attribute::HIPBLASLT_MATMUL_DESC_TRANSB, op_b)?;
         this.set(Attribute::HIPBLASLT_MATMUL_DESC_EPILOGUE, epilogue.0)?;
         if let Some((_, data_type)) = fusion.bias {
-            this.set(
-                Attribute::HIPBLASLT_MATMUL_DESC_BIAS_DATA_TYPE,
-                hipDataType::from(data_type).0,
-            )?;
+            let code = hipDataType::from(data_type).0;
+            this.set(Attribute::HIPBLASLT_MATMUL_DESC_BIAS_DATA_TYPE, code)?;
         }
         if let Some(aux) = problem.aux {
-            this.set(
-                Attribute::HIPBLASLT_MATMUL_DESC_EPILOGUE_AUX_LD,
-                aux.leading_dimension() as i64,
-            )?;
+            let (ld, stride) = (aux.leading_dimension() as i64, aux.batch_stride() as i64);
+            this.set(Attribute::HIPBLASLT_MATMUL_DESC_EPILOGUE_AUX_LD, ld)?;
             if layouts[3].batch_count() > 1 {
-                this.set(
-                    Attribute::HIPBLASLT_MATMUL_DESC_EPILOGUE_AUX_BATCH_STRIDE,
-                    aux.batch_stride() as i64,
-                )?;
+                let attribute = Attribute::HIPBLASLT_MATMUL_DESC_EPILOGUE_AUX_BATCH_STRIDE;
+                this.set(attribute, stride)?;
             }
         }
         if fusion.scaling == Some(Scaling::PerVector) {
@@ -132,14 +119,12 @@ impl Descriptors {
 
     /// Replaces each address that has changed since the last run.
     pub(crate) fn point_at(&mut self, addresses: &ByRole<*mut c_void>) -> Result<()> {
-        for pointer in &mut self.pointers {
-            let address = addresses[pointer.role].expose_provenance();
-            if pointer.address != address {
+        for (role, attribute, last) in &mut self.pointers {
+            let address = addresses[*role].expose_provenance();
+            if *last != address {
                 // SAFETY: the descriptor is alive and ours alone, and only stores the address.
-                unsafe {
-                    result::set_matmul_desc_attribute(self.desc.raw, pointer.attribute, address)
-                }?;
-                pointer.address = address;
+                unsafe { result::set_matmul_desc_attribute(self.desc.raw, *attribute, address) }?;
+                *last = address;
             }
         }
         Ok(())
@@ -154,10 +139,7 @@ impl Descriptors {
 /// The preference of a search that may use `workspace` bytes.
 pub(crate) fn preference(workspace: usize) -> Result<Owned<hipblasLtMatmulPreferenceOpaque_t>> {
     let raw = result::create_matmul_pref()?;
-    let preference = Owned {
-        raw,
-        destroy: result::destroy_matmul_pref,
-    };
+    let preference = Owned::new(raw, result::destroy_matmul_pref);
     let attribute =
         hipblasLtMatmulPreferenceAttributes_t::HIPBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES;
     // SAFETY: the preference is alive, and the attribute is a `u64`.
@@ -170,67 +152,36 @@ fn layout(
     layout: MatrixLayout,
 ) -> Result<Owned<hipblasLtMatrixLayoutOpaque_t>> {
     let [rows, cols] = layout.shape().map(|size| size as u64);
-    let raw = result::create_matrix_layout(
-        data_type.into(),
-        rows,
-        cols,
-        layout.leading_dimension() as i64,
-    )?;
-    let owned = Owned {
-        raw,
-        destroy: result::destroy_matrix_layout,
-    };
+    let ld = layout.leading_dimension() as i64;
+    let raw = result::create_matrix_layout(data_type.into(), rows, cols, ld)?;
+    let owned = Owned::new(raw, result::destroy_matrix_layout);
     if layout.batch_count() > 1 {
         let (count, stride) = (layout.batch_count() as i32, layout.batch_stride() as i64);
+        let of_count = LayoutAttribute::HIPBLASLT_MATRIX_LAYOUT_BATCH_COUNT;
+        let of_stride = LayoutAttribute::HIPBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET;
         // SAFETY: the layout is alive, and each value has its attribute's type.
         unsafe {
-            result::set_matrix_layout_attribute(
-                raw,
-                LayoutAttribute::HIPBLASLT_MATRIX_LAYOUT_BATCH_COUNT,
-                count,
-            )?;
-            result::set_matrix_layout_attribute(
-                raw,
-                LayoutAttribute::HIPBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET,
-                stride,
-            )?;
+            result::set_matrix_layout_attribute(raw, of_count, count)?;
+            result::set_matrix_layout_attribute(raw, of_stride, stride)?;
         }
     }
     Ok(owned)
 }
 
-fn pointers(problem: &Lowered) -> Vec<Pointer> {
-    let [left_scale, right_scale] = problem.sides([Role::AScale, Role::BScale]);
+fn pointers(problem: &Lowered) -> Vec<(Role, Attribute, usize)> {
+    let [left, right] = problem.sides([Role::AScale, Role::BScale]);
+    #[rustfmt::skip]
     let all = [
         (Role::Bias, Attribute::HIPBLASLT_MATMUL_DESC_BIAS_POINTER),
-        (
-            Role::Aux,
-            Attribute::HIPBLASLT_MATMUL_DESC_EPILOGUE_AUX_POINTER,
-        ),
-        (left_scale, Attribute::HIPBLASLT_MATMUL_DESC_A_SCALE_POINTER),
-        (
-            right_scale,
-            Attribute::HIPBLASLT_MATMUL_DESC_B_SCALE_POINTER,
-        ),
-        (
-            Role::CScale,
-            Attribute::HIPBLASLT_MATMUL_DESC_C_SCALE_POINTER,
-        ),
-        (
-            Role::DScale,
-            Attribute::HIPBLASLT_MATMUL_DESC_D_SCALE_POINTER,
-        ),
+        (Role::Aux, Attribute::HIPBLASLT_MATMUL_DESC_EPILOGUE_AUX_POINTER),
+        (left, Attribute::HIPBLASLT_MATMUL_DESC_A_SCALE_POINTER),
+        (right, Attribute::HIPBLASLT_MATMUL_DESC_B_SCALE_POINTER),
+        (Role::CScale, Attribute::HIPBLASLT_MATMUL_DESC_C_SCALE_POINTER),
+        (Role::DScale, Attribute::HIPBLASLT_MATMUL_DESC_D_SCALE_POINTER),
         (Role::Amax, Attribute::HIPBLASLT_MATMUL_DESC_AMAX_D_POINTER),
     ];
-    let used = all
-        .into_iter()
-        .filter(|&(role, _)| problem.needs[role].is_some());
-    used.map(|(role, attribute)| Pointer {
-        role,
-        attribute,
-        address: 0,
-    })
-    .collect()
+    let if_used = |(role, attribute)| problem.needs[role].map(|_| (role, attribute, 0));
+    all.into_iter().filter_map(if_used).collect()
 }
 
 /// The type of the sums, and that of `alpha` and `beta`.

@@ -16,7 +16,7 @@ use crate::fusion::Fusion;
 use crate::lowering::Lowered;
 use crate::operands::{ByRole, Role};
 use crate::problem::Spec;
-use crate::{Activation, DataType, DataTypes, Result, Scaling};
+use crate::{DataType, DataTypes, Result, Scaling};
 
 static KERNELS: KernelFile = KernelFile::new("epilogue.hip", include_str!("epilogue.hip"));
 
@@ -28,9 +28,7 @@ pub(crate) fn bare_product(problem: &Lowered, platform: Platform) -> Option<Resu
     let Spec {
         types, fusion, d, ..
     } = problem.spec;
-    let bias = fusion
-        .bias
-        .map_or(DataType::F32, |(_, data_type)| data_type);
+    let bias = fusion.bias_type();
     let is_single = [types.a, types.b, types.c, types.d, bias].map(DataType::accumulator)
         == [Accumulator::F32; 5];
     let order = if problem.product.swapped {
@@ -81,9 +79,7 @@ pub(crate) struct Epilogue(HipFunction);
 impl Epilogue {
     pub(crate) fn new(context: &HipContext, problem: &Lowered) -> Result<Self> {
         let Spec { types, fusion, .. } = problem.spec;
-        let bias = fusion
-            .bias
-            .map_or(DataType::F32, |(_, data_type)| data_type);
+        let bias = fusion.bias_type();
         let expression = format!("finish<{}, {}, {bias}>", types.c, types.d);
         Ok(Self(KERNELS.function(context, &expression)?))
     }
@@ -101,12 +97,8 @@ impl Epilogue {
         stream: hipStream_t,
     ) -> Result<()> {
         let (fusion, output) = (problem.spec.fusion, problem.product.output);
-        let matrices = |role, layout: MatrixLayout| {
-            Matrices(
-                addresses[role],
-                layout.leading_dimension(),
-                layout.batch_stride(),
-            )
+        let matrices = |role, it: MatrixLayout| {
+            Matrices(addresses[role], it.leading_dimension(), it.batch_stride())
         };
         let [row_scales, column_scales] = problem.sides([Role::AScale, Role::BScale]);
         let sizes = [output.rows(), output.cols(), output.batch_count()];
@@ -124,25 +116,15 @@ impl Epilogue {
             scale_step: (fusion.scaling == Some(Scaling::PerVector)).into(),
             amax: addresses[Role::Amax],
             beta,
-            activation: match fusion.activation {
-                None => 0,
-                Some(Activation::Relu) => 1,
-                Some(Activation::Gelu) => 2,
-                Some(Activation::Silu) => 3,
-            },
+            activation: fusion.activation_code(),
         };
         let config = grid_stride(sizes.iter().product::<usize>().div_ceil(PER_THREAD));
-        let mut parameters = [(&raw mut arguments).cast()];
+        let (kernel, mut parameters) = (self.0.hip_function(), [(&raw mut arguments).cast()]);
         // SAFETY: `Arguments` has the layout of the kernel's one parameter, and the kernel touches only
         // the elements of the problem's layouts, which the caller vouches for.
         unsafe {
             hip::result::memory::set_32_async(arguments.amax, 0, 1, stream)?;
-            hip::result::module::launch(
-                self.0.hip_function(),
-                config,
-                stream,
-                parameters.as_mut_ptr(),
-            )?;
+            hip::result::module::launch(kernel, config, stream, parameters.as_mut_ptr())?;
         }
         Ok(())
     }

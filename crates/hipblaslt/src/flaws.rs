@@ -21,20 +21,14 @@ pub(crate) fn is_flawed(
     platform: Platform,
 ) -> bool {
     let tile = algorithm.tile.unwrap_or(LARGEST_TILE);
+    let overreads = platform.is_gfx12 && reads_past_a_factor(name, tile, problem);
+    let overflows = wraps_around(tile, problem) || falls_short(tile[1], problem);
+    let splits_far = algorithm.most_splits(problem) > 1 && is_output_far(problem);
     let flaws = [
-        (
-            faults::UNBOUNDED_LOADS,
-            platform.is_gfx12 && reads_past_a_factor(name, tile, problem),
-        ),
-        (
-            faults::FAR_COLUMNS,
-            wraps_around(tile, problem) || falls_short(tile[1], problem),
-        ),
+        (faults::UNBOUNDED_LOADS, overreads),
+        (faults::FAR_COLUMNS, overflows),
         (faults::SIGNED_STEP, steps_backwards(algorithm, problem)),
-        (
-            faults::FAR_SPLIT_SUM,
-            algorithm.most_splits(problem) > 1 && is_output_far(problem),
-        ),
+        (faults::FAR_SPLIT_SUM, splits_far),
         (faults::WRONG_QUOTIENT, divides_wrongly(tile, problem)),
     ];
     platform.is_amd

@@ -73,23 +73,27 @@ impl Fusion {
     /// Every [`tag`](Self::tag) is less than this.
     pub(crate) const TAGS: usize = 1 << 13;
 
+    /// 0 for none, and otherwise its place in [`Activation`] from 1, as our kernel numbers them too.
+    pub(crate) fn activation_code(&self) -> u32 {
+        self.activation.map_or(0, |it| it as u32 + 1)
+    }
+
+    /// The type of the bias, or `f32` if there is none.
+    pub(crate) fn bias_type(&self) -> DataType {
+        self.bias.map_or(DataType::F32, |(_, data_type)| data_type)
+    }
+
     /// A number that differs wherever two fusions need different kernels.
     pub(crate) fn tag(&self) -> usize {
+        let (activation, bias) = (self.activation_code(), self.bias);
         let fields = [
             (self.precision as usize, 1),
             (self.amax.into(), 1),
             (self.d_scale.into(), 1),
             (self.c_scale.into(), 1),
             (self.scaling.map_or(0, |scaling| scaling as usize + 1), 2),
-            (
-                self.activation
-                    .map_or(0, |activation| activation as usize + 1),
-                3,
-            ),
-            (
-                self.bias.map_or(0, |(_, data_type)| data_type as usize + 1),
-                4,
-            ),
+            (activation as usize, 3),
+            (bias.map_or(0, |(_, data_type)| data_type as usize + 1), 4),
         ];
         fields
             .into_iter()

@@ -76,6 +76,10 @@ unsafe impl Library for RawHandle {
     }
 }
 
+/// # The handle
+///
+/// A method that lists no errors fails only where [`lock`](Self::lock) does.
+#[expect(clippy::missing_errors_doc, reason = "those of `lock` are named once")]
 impl HipBlasLT {
     /// A handle that queues its work on `stream`.
     ///
@@ -136,20 +140,12 @@ impl HipBlasLT {
     }
 
     /// The most workspace, in bytes, that a new plan may need. It starts as 64 MiB.
-    ///
-    /// # Errors
-    ///
-    /// As [`lock`](Self::lock).
     pub fn workspace_limit(&self) -> Result<usize> {
         Ok(self.handle.lock()?.state().workspace_limit)
     }
 
     /// Sets the [limit](Self::workspace_limit), and forgets the cached plans and the workspace.
     /// Plans that the caller holds keep their algorithms.
-    ///
-    /// # Errors
-    ///
-    /// As [`lock`](Self::lock).
     pub fn set_workspace_limit(&self, bytes: usize) -> Result<()> {
         let mut locked = self.handle.lock()?;
         locked.state_mut().workspace_limit = bytes;
@@ -158,10 +154,6 @@ impl HipBlasLT {
     }
 
     /// The bytes of workspace that the handle holds: the most that any of its plans has needed.
-    ///
-    /// # Errors
-    ///
-    /// As [`lock`](Self::lock).
     #[doc(alias = "workspace")]
     pub fn workspace_size(&self) -> Result<usize> {
         Ok(self.handle.lock()?.workspace().len())
@@ -169,20 +161,12 @@ impl HipBlasLT {
 
     /// Sets how many plans [`matmul`](Self::matmul) and its like may cache. It starts as 256, and
     /// the plan used longest ago goes first.
-    ///
-    /// # Errors
-    ///
-    /// As [`lock`](Self::lock).
     pub fn set_cache_capacity(&self, plans: NonZeroUsize) -> Result<()> {
         self.handle.lock()?.state_mut().plans.resize(plans);
         Ok(())
     }
 
     /// The number of cached plans.
-    ///
-    /// # Errors
-    ///
-    /// As [`lock`](Self::lock).
     pub fn cached_plan_count(&self) -> Result<usize> {
         Ok(self.handle.lock()?.state().plans.len())
     }

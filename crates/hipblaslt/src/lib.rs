@@ -28,7 +28,7 @@ mod timing;
 pub use half::{bf16, f16};
 pub use hip::ErrorKind;
 pub use hip::interop::Version;
-pub use hip::matrix::{MatrixLayout, MatrixView, MatrixViewMut, Operation, Order};
+pub use hip::matrix::{Matrix, MatrixLayout, MatrixView, MatrixViewMut, Operation, Order};
 pub use hipblaslt_sys as sys;
 
 pub use self::algorithm::{Algorithm, AlgorithmId};

@@ -77,27 +77,15 @@ impl Lowered {
 
     fn check_limits(&self) -> Result<()> {
         let [left, right] = self.sides([Role::A, Role::B]);
-        let Product {
-            left: left_factor,
-            right: right_factor,
-            output,
-            ..
-        } = self.product;
         let layouts = [
-            (left, left_factor.layout),
-            (right, right_factor.layout),
-            (Role::D, output),
-            (Role::C, self.c),
+            Some((left, self.product.left.layout)),
+            Some((right, self.product.right.layout)),
+            Some((Role::D, self.product.output)),
+            Some((Role::C, self.c)),
+            self.aux.map(|aux| (Role::Aux, aux)),
         ];
-        for (role, layout) in layouts
-            .into_iter()
-            .chain(self.aux.map(|aux| (Role::Aux, aux)))
-        {
-            let batch_stride = if layout.batch_count() > 1 {
-                layout.batch_stride()
-            } else {
-                0
-            };
+        for (role, layout) in layouts.into_iter().flatten() {
+            let batch_stride = layout.batch_stride() * usize::from(layout.batch_count() > 1);
             let limits = [
                 ("size", layout.rows().max(layout.cols()), MAX_SIZE),
                 ("leading dimension", layout.leading_dimension(), MAX_SIZE),
@@ -144,13 +132,9 @@ fn needs(spec: &Spec) -> Result<ByRole<Option<Need>>> {
         })
     };
     let number = |is_used: bool| is_used.then_some((DataType::F32, 1));
+    let bias = |(axis, data_type)| (data_type, if axis == BiasAxis::PerRow { m } else { n });
     let vectors = [
-        (
-            Role::Bias,
-            fusion
-                .bias
-                .map(|(axis, data_type)| (data_type, if axis == BiasAxis::PerRow { m } else { n })),
-        ),
+        (Role::Bias, fusion.bias.map(bias)),
         (Role::AScale, scales(m)),
         (Role::BScale, scales(n)),
         (Role::CScale, number(fusion.c_scale)),
@@ -173,16 +157,13 @@ fn need(role: Role, data_type: DataType, extent: &Extent) -> Result<Need> {
 
 /// D in the order that puts the bias along its contiguous axis.
 fn ordered_for_bias(spec: &Spec) -> Result<MatrixLayout> {
-    let (order, message) = match spec.fusion.bias {
+    let (line, order, word) = match spec.fusion.bias {
         None => return Ok(spec.d),
-        Some((BiasAxis::PerRow, _)) => {
-            (Order::ColumnMajor, "a bias per row needs a column-major D")
-        }
-        Some((BiasAxis::PerColumn, _)) => {
-            (Order::RowMajor, "a bias per column needs a row-major D")
-        }
+        Some((BiasAxis::PerRow, _)) => ("row", Order::ColumnMajor, "column"),
+        Some((BiasAxis::PerColumn, _)) => ("column", Order::RowMajor, "row"),
     };
-    in_order(spec.d, order).ok_or_else(|| Error::invalid(message))
+    in_order(spec.d, order)
+        .ok_or_else(|| Error::invalid(format!("a bias per {line} needs a {word}-major D")))
 }
 
 /// The same elements in `order`. A vector may be in both orders, and other matrices are in one.
@@ -211,13 +192,8 @@ fn broadcast(layout: MatrixLayout, count: usize) -> MatrixLayout {
 /// A matrix that goes element by element with `d`, made column-major as `d` is.
 fn beside(d: MatrixLayout, layout: MatrixLayout, role: Role) -> Result<MatrixLayout> {
     let describe = |layout: MatrixLayout| {
-        format!(
-            "{} of {} × {}, {:?}",
-            layout.batch_count(),
-            layout.rows(),
-            layout.cols(),
-            layout.order()
-        )
+        let (count, [rows, cols], order) = (layout.batch_count(), layout.shape(), layout.order());
+        format!("{count} of {rows} × {cols}, {order:?}")
     };
     let same_shape = layout.shape() == d.shape() && layout.batch_count() == d.batch_count();
     match in_order(layout, d.order()).filter(|_| same_shape) {

@@ -37,9 +37,9 @@ pub struct MatmulConfig<S = f32> {
     /// The distance between two matrices of A. With `None` each follows the last, and with 0 one
     /// serves the whole batch.
     pub stride_a: Option<usize>,
-    /// The same for B.
+    /// The distance between two matrices of B, with `None` and 0 meaning what they do for A.
     pub stride_b: Option<usize>,
-    /// The same for C, whose matrices must not overlap.
+    /// The distance between two matrices of C, which must not overlap. With `None` each follows the last.
     pub stride_c: Option<usize>,
     /// The number of products. `None` is one.
     pub batch_size: Option<usize>,
@@ -136,14 +136,15 @@ impl HipBlasLT {
     ///
     /// As [`run_cached`](Self::run_cached).
     #[inline]
-    pub fn matmul_views<A: Element, B: Element, C: Element>(
+    pub fn matmul_views<'a, A: Element, B: Element, C: Element>(
         &self,
         alpha: A::Scalar,
-        a: MatrixView<'_, A>,
-        b: MatrixView<'_, B>,
+        a: impl Into<MatrixView<'a, A>>,
+        b: impl Into<MatrixView<'a, B>>,
         beta: A::Scalar,
-        c: MatrixViewMut<'_, C>,
+        c: impl Into<MatrixViewMut<'a, C>>,
     ) -> Result<()> {
+        let (a, b, c) = (a.into(), b.into(), c.into());
         let problem = MatmulProblem::<A, B, C>::new(a.layout(), b.layout(), c.layout());
         let (a, b, mut c) = (a.data(), b.data(), c.into_data());
         self.run_cached(

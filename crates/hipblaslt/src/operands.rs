@@ -131,18 +131,7 @@ impl<'a, A: Storage, B: Storage, C: Storage, D: Storage> MatmulOperands<'a, A, B
 
 impl<A, B, C, D> fmt::Debug for MatmulOperands<'_, A, B, C, D> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Untyped {
-            buffers,
-            alpha,
-            beta,
-        } = &self.untyped;
-        let mut operands = f.debug_struct("MatmulOperands");
-        for role in Role::ALL {
-            if let Some((bytes, _)) = &buffers[role] {
-                operands.field(role.name(), &bytes.view());
-            }
-        }
-        operands.field("alpha", alpha).field("beta", beta).finish()
+        self.untyped.fmt(f)
     }
 }
 
@@ -212,6 +201,7 @@ pub(crate) struct Need {
     pub(crate) bytes: usize,
 }
 
+#[derive(Debug)]
 enum Bytes<'a> {
     Input(HipView<'a, u8>),
     Output(HipViewMut<'a, u8>),
@@ -228,6 +218,7 @@ impl Bytes<'_> {
 }
 
 /// Operands without their type parameters.
+#[derive(Debug)]
 pub(crate) struct Untyped<'a> {
     buffers: ByRole<Option<(Bytes<'a>, Option<DataType>)>>,
     pub(crate) alpha: f64,

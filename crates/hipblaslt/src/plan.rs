@@ -148,15 +148,10 @@ impl Plan {
                     return kernel.multiply(&mut descriptors, addresses, [alpha, beta], on);
                 };
                 let mut bare = addresses;
-                bare[Role::D] = workspace.wrapping_byte_add(kernel.bare_product_offset());
+                let product = workspace.wrapping_byte_add(kernel.bare_product_offset());
+                bare[Role::D] = product;
                 kernel.multiply(&mut descriptors, bare, [alpha, Scalar([0; 8])], on)?;
-                epilogue.queue(
-                    &self.problem,
-                    &addresses,
-                    bare[Role::D],
-                    single_beta,
-                    stream,
-                )
+                epilogue.queue(&self.problem, &addresses, product, single_beta, stream)
             }
         });
         if let Some(relay) = &relay {

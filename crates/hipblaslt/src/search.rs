@@ -69,10 +69,8 @@ impl HipBlasLT {
             found = self.search(&problem, self.workspace_limit()?, usize::MAX)?;
         }
         let algorithm = found.into_iter().find(|algorithm| algorithm.id() == id);
-        self.finish(self.plan_for(
-            &problem,
-            Some(algorithm.ok_or(Error::AlgorithmUnavailable { id })?),
-        )?)
+        let algorithm = algorithm.ok_or(Error::AlgorithmUnavailable { id })?;
+        self.finish(self.plan_for(&problem, Some(algorithm))?)
     }
 
     /// Up to `most` algorithms for `problem` within the workspace limit, those that the library
@@ -156,11 +154,8 @@ impl HipBlasLT {
                 return Ok(found);
             }
             // The question rounds the limit up, so every answer may have needed a little too much.
-            self.ask(
-                given,
-                workspace_limit.saturating_sub(2 * Fusion::TAGS),
-                most,
-            )
+            let lower = workspace_limit.saturating_sub(2 * Fusion::TAGS);
+            self.ask(given, lower, most)
         });
         // The problem is valid, so a refusal means that the library lacks something: an option, or
         // every kernel for this target.
@@ -168,15 +163,10 @@ impl HipBlasLT {
             hipblasStatus_t::HIPBLAS_STATUS_NOT_SUPPORTED,
             hipblasStatus_t::HIPBLAS_STATUS_INVALID_VALUE,
         ];
+        let is_refusal = |error: &Error| error.status().is_some_and(|it| refusals.contains(&it));
         match found {
             Ok(found) if !found.is_empty() => Ok(found),
-            Err(error)
-                if !error
-                    .status()
-                    .is_some_and(|status| refusals.contains(&status)) =>
-            {
-                Err(error)
-            }
+            Err(error) if !is_refusal(&error) => Err(error),
             _ => Err(self.no_algorithm(&problem.spec)),
         }
     }
@@ -195,19 +185,14 @@ impl HipBlasLT {
         let output = problem.product.output;
         let descriptors = self.describe(problem, [output.cols(), output.batch_count()])?;
         let locked = self.handle.lock()?;
+        let (handle, preference) = (locked.raw(), preference.raw());
         let mut room = most.min(FIRST_QUESTION);
         loop {
             let mut results = vec![hipblasLtMatmulHeuristicResult_t::default(); room];
             let (desc, layouts) = (descriptors.desc(), descriptors.layouts());
             // SAFETY: all objects are alive, the handle is locked, and its device is current.
             let count = unsafe {
-                result::get_matmul_algo_heuristic(
-                    locked.raw(),
-                    desc,
-                    layouts,
-                    preference.raw(),
-                    &mut results,
-                )
+                result::get_matmul_algo_heuristic(handle, desc, layouts, preference, &mut results)
             }?;
             results.truncate(count.try_into().unwrap_or(0));
             let if_usable = |found: &hipblasLtMatmulHeuristicResult_t| {
@@ -218,7 +203,7 @@ impl HipBlasLT {
                 }
                 // SAFETY: the handle is locked, its device is current, and its search has just
                 // returned the algorithm.
-                let name = unsafe { kernel_name(locked.raw(), found.algo) };
+                let name = unsafe { kernel_name(handle, found.algo) };
                 let algorithm = Algorithm::new(found, self.version, name.as_deref());
                 // Each piece would replace the amax of the last.
                 let loses_amax = problem.spec.fusion.amax

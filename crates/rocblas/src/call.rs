@@ -64,8 +64,8 @@ impl Call<'_> {
     }
 
     /// Queues `routine`, which must call rocBLAS with the handle and operands that it is
-    /// given. The handle is then locked and in the right pointer mode, and each operand holds its
-    /// shape and is ordered and retained.
+    /// given. The handle is then locked and in the right pointer mode, and each view's buffer is ordered
+    /// and retained. It remains for `routine` to pass sizes that the views have.
     #[inline]
     pub(crate) fn run<O: Operands>(
         self,

@@ -22,6 +22,11 @@ pub(crate) fn name<T: Element>() -> &'static str {
     T::NAME
 }
 
+#[inline]
+pub(crate) fn is_complex<T: Element>() -> bool {
+    T::NAME.starts_with('c')
+}
+
 /// `result::gemm_strided_batched`, for input `I`, output `O` and scalars `S`.
 #[rustfmt::skip]
 type Strided<I, O, S> = unsafe fn(
@@ -29,7 +34,7 @@ type Strided<I, O, S> = unsafe fn(
     *const S, *mut O, i64, i64, i64,
 ) -> Result<()>;
 
-/// `result::gemm_batched`, likewise.
+/// `result::gemm_batched`, for input `I`, output `O` and scalars `S`.
 #[rustfmt::skip]
 type Batched<I, O, S> = unsafe fn(
     rocblas_handle, Op, Op, i64, i64, i64, *const S, *const *const I, i64, *const *const I, i64,
@@ -75,11 +80,11 @@ pub trait Element: Pod + Debug + PartialEq + Send + Sync + Sealed {
 /// A type that has every operation: `f32`, `f64`, `Complex<f32>` or `Complex<f64>`. Sealed.
 ///
 /// ```
-/// use rocblas::{Complex, Nrm2Config, RocBlas, Scalar};
+/// use rocblas::{Complex, RocBlas, Scalar};
 ///
 /// fn length<T: Scalar>(blas: &RocBlas, values: &[T]) -> rocblas::Result<T::Real> {
 ///     let x = blas.stream().clone_htod(values)?;
-///     blas.nrm2(Nrm2Config { n: x.len(), incx: 1 }, &x)
+///     blas.norm(&x)
 /// }
 ///
 /// let blas = RocBlas::new(hip::HipContext::new(0)?.new_stream()?)?;

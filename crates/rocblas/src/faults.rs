@@ -6,7 +6,8 @@ use std::env;
 use hip::interop::Fault;
 use hip::{HipContext, HipVersion};
 
-use crate::{Result, sys};
+use crate::element::is_complex;
+use crate::{Element, Result, sys};
 
 /// On gfx12 a grid has 16 bits for its second dimension, over which the GEMM kernels spread the
 /// columns of `C`. Those beyond are left unwritten (rocm-libraries#9184). Run, in 7.2.
@@ -24,6 +25,25 @@ pub(crate) const GEMV_ROUNDS_TWICE: Fault = Fault::since(HipVersion::new(7, 0));
 ///
 /// One column is described as a conjugated row, and one row goes to our kernel.
 pub(crate) const GEMV_TAKES_EVERY_VECTOR: Fault = Fault::since(HipVersion::new(7, 16));
+
+/// `gemv` with no transpose, `symv` and `hemv` pad their sums to a multiple of [`PADDING`] terms with zero
+/// times an element of the matrix, so an infinity there gives NaN. From 7.0 some products of one row or
+/// column go to that `gemv`. Run, in 7.2.
+///
+/// For real types, our kernel takes a `gemv` that would be padded, and the ragged border of a `symv`.
+pub(crate) const PADDED_SUMS: Fault = Fault::EVERY_RELEASE;
+pub(crate) const PADDING: usize = 64;
+
+/// Whether a sum of this many `terms` meets [`PADDED_SUMS`]. Complex arithmetic turns ∞ into NaN anyway.
+#[inline]
+pub(crate) fn is_padded<T: Element>(terms: usize) -> bool {
+    !terms.is_multiple_of(PADDING) && !is_complex::<T>() && PADDED_SUMS.is_present()
+}
+
+/// `trmm` multiplies by zeros outside the triangle too, so ±∞ or NaN in `B` spreads NaN. Run.
+///
+/// Our kernel computes each NaN of the result again. A product in place first copies `B` for that.
+pub(crate) const FILLED_TRIANGLE: Fault = Fault::EVERY_RELEASE;
 
 /// The GEMM kernels reach the columns of a tile by 32-bit offsets. Where those overflow, rocBLAS has
 /// no kernel (run), or one that faults (read: rocm-libraries#7536 and #12145). From 2³¹ in any size

@@ -28,10 +28,10 @@ pub type HandleGuard<'a> = interop::HandleGuard<'a, RawHandle>;
 /// Nothing is queued or changed if an operation is refused, with [`Error::Hip`] and
 ///
 /// - [`TooShort`](hip::Error::TooShort) or [`ExtentOverflow`](hip::Error::ExtentOverflow): a buffer
-///   does not hold what the configuration describes;
+///   does not hold what a `…Config` describes;
 /// - [`Overlapping`](hip::Error::Overlapping): an output would be written twice in one place;
-/// - [`InvalidInput`](hip::Error::InvalidInput): a leading dimension is less than the rows (or than
-///   1), or an increment or option is not one that the operation has;
+/// - [`InvalidInput`](hip::Error::InvalidInput): the shapes of the operands do not agree, a leading
+///   dimension is less than the rows (or than 1), or a step or option is not one that the operation has;
 /// - whatever refuses any other work on the stream, such as a buffer of another device.
 ///
 /// Nor is anything queued with [`Error::NoKernels`], if this rocBLAS does not support the device,
@@ -89,6 +89,10 @@ unsafe impl Library for RawHandle {
     }
 }
 
+/// # The handle
+///
+/// A method that lists no errors fails only where [`lock`](Self::lock) does.
+#[expect(clippy::missing_errors_doc, reason = "those of `lock` are named once")]
 impl RocBlas {
     /// Creates a handle that queues its work on `stream`.
     ///
@@ -137,26 +141,13 @@ impl RocBlas {
     hip::handle_methods!();
 
     /// The pointer mode that raw calls will find.
-    ///
-    /// # Errors
-    ///
-    /// As [`lock`](Self::lock).
     pub fn get_pointer_mode(&self) -> Result<PointerMode> {
         let guard = self.lock()?;
         // SAFETY: the handle is locked.
-        let mode = unsafe { result::get_pointer_mode(guard.handle()) }?;
-        Ok(if mode == PointerMode::Host.raw() {
-            PointerMode::Host
-        } else {
-            PointerMode::Device
-        })
+        unsafe { result::get_pointer_mode(guard.handle()) }.map(Raw::from_raw)
     }
 
     /// Sets the pointer mode for raw calls. The safe operations neither depend on it nor change it.
-    ///
-    /// # Errors
-    ///
-    /// As [`lock`](Self::lock).
     pub fn set_pointer_mode(&self, mode: PointerMode) -> Result<()> {
         let guard = self.lock()?;
         // SAFETY: the handle is locked.
@@ -164,26 +155,13 @@ impl RocBlas {
     }
 
     /// Whether operations may use atomics.
-    ///
-    /// # Errors
-    ///
-    /// As [`lock`](Self::lock).
     pub fn atomics_mode(&self) -> Result<AtomicsMode> {
         let guard = self.lock()?;
         // SAFETY: the handle is locked.
-        let mode = unsafe { result::get_atomics_mode(guard.handle()) }?;
-        Ok(if mode == AtomicsMode::Allowed.raw() {
-            AtomicsMode::Allowed
-        } else {
-            AtomicsMode::NotAllowed
-        })
+        unsafe { result::get_atomics_mode(guard.handle()) }.map(Raw::from_raw)
     }
 
     /// Sets whether operations may use atomics.
-    ///
-    /// # Errors
-    ///
-    /// As [`lock`](Self::lock).
     pub fn set_atomics_mode(&self, mode: AtomicsMode) -> Result<()> {
         let guard = self.lock()?;
         // SAFETY: the handle is locked.
@@ -191,10 +169,6 @@ impl RocBlas {
     }
 
     /// The size of the workspace in bytes.
-    ///
-    /// # Errors
-    ///
-    /// As [`lock`](Self::lock).
     pub fn workspace_size(&self) -> Result<usize> {
         Ok(self.handle.lock()?.workspace().len())
     }

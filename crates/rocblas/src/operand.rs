@@ -1,10 +1,18 @@
-//! The only way from a buffer to a pointer for rocBLAS, which leads through the extent check.
+//! The only way from a view to a pointer for rocBLAS. A view is known to lie within its buffer, so
+//! what remains to be checked is that the views of one call agree.
 
-use hip::interop::{Extent, Work};
-use hip::matrix::MatrixLayout;
-use hip::{DevicePtr, DevicePtrMut, HipView, HipViewMut};
+use hip::interop::Work;
 
-use crate::{Error, Result};
+use crate::{
+    Error, MatrixInput, MatrixLayout, MatrixViewMut, Order, Result, VectorView, VectorViewMut,
+};
+
+// What errors call the operands.
+pub(crate) const A: &str = "matrix a";
+pub(crate) const B: &str = "matrix b";
+pub(crate) const C: &str = "matrix c";
+pub(crate) const X: &str = "vector x";
+pub(crate) const Y: &str = "vector y";
 
 /// A size as rocBLAS takes it.
 #[inline]
@@ -13,170 +21,77 @@ pub(crate) fn size(value: usize) -> Result<i64> {
         .map_err(|_| Error::invalid(format!("the size {value} is beyond rocBLAS's 63 bits")))
 }
 
-/// What an operation will touch of a buffer.
-pub(crate) trait Shape: Sized {
-    /// Checks that `len` elements hold the shape.
-    fn check(&self, len: usize, written: bool) -> Result<Steps>;
-
-    #[inline]
-    fn read<T>(self, buffer: &impl DevicePtr<T>) -> Result<Checked<HipView<'_, T>>> {
-        Ok(Checked {
-            steps: self.check(buffer.len(), false)?,
-            view: buffer.as_view(),
-        })
+/// Checks that a vector has `needed` elements, and returns that size.
+#[inline]
+pub(crate) fn check_len(name: &str, len: usize, needed: usize) -> Result<i64> {
+    if len != needed {
+        return Err(Error::invalid(format!(
+            "the {name} has {len} elements, but must have {needed}"
+        )));
     }
-
-    #[inline]
-    fn write<T>(self, buffer: &mut impl DevicePtrMut<T>) -> Result<Checked<HipViewMut<'_, T>>> {
-        Ok(Checked {
-            steps: self.check(buffer.len(), true)?,
-            view: buffer.as_view_mut(),
-        })
-    }
+    size(len)
 }
 
-/// The strides of a checked shape. No buffer bounds one that is never taken, so it is replaced by
-/// the least valid value: rocBLAS would multiply it out all the same.
-#[derive(Clone, Copy)]
-pub(crate) struct Steps {
-    /// The increment or the leading dimension.
-    pub(crate) step: i64,
-    /// From one member of a batch to the next.
-    pub(crate) stride: i64,
+/// Like [`check_len`], for an operation in which BLAS does not let a vector repeat one element.
+#[inline]
+pub(crate) fn check_vector<T>(name: &str, x: VectorView<'_, T>, needed: usize) -> Result<i64> {
+    if x.step() == 0 {
+        return Err(Error::invalid(format!(
+            "the increment of the {name} must not be 0"
+        )));
+    }
+    check_len(name, x.len(), needed)
 }
 
-/// `n` elements `inc` apart, perhaps `count` times over.
-#[derive(Clone, Copy)]
-pub(crate) struct Vector {
-    name: &'static str,
-    n: usize,
-    inc: isize,
-    count: usize,
-    stride: usize,
-}
-
-impl Vector {
-    /// A vector with any increment. Zero repeats an input, and makes an output overlap itself.
-    #[inline]
-    pub(crate) fn new(name: &'static str, n: usize, inc: isize) -> Self {
-        Self {
-            name,
-            n,
-            inc,
-            count: 1,
-            stride: 0,
-        }
-    }
-
-    /// A vector of a level-2 operation, for which BLAS forbids an increment of zero.
-    #[inline]
-    pub(crate) fn nonzero(name: &'static str, n: usize, inc: isize) -> Result<Self> {
-        if inc == 0 {
-            return Err(Error::invalid(format!(
-                "the increment of the {name} must not be 0"
-            )));
-        }
-        Ok(Self::new(name, n, inc))
-    }
-
-    /// The only vector of an operation. BLAS would silently skip it unless the increment is positive.
-    #[inline]
-    pub(crate) fn forward(name: &'static str, n: usize, inc: isize) -> Result<Self> {
-        if inc <= 0 {
-            return Err(Error::invalid(format!(
-                "the increment of the {name} is {inc}, but must be positive"
-            )));
-        }
-        Ok(Self::new(name, n, inc))
-    }
-
-    #[inline]
-    pub(crate) fn batched(self, count: usize, stride: usize) -> Self {
-        Self {
-            count,
-            stride,
-            ..self
-        }
-    }
-}
-
-impl Shape for Vector {
-    #[inline]
-    fn check(&self, len: usize, written: bool) -> Result<Steps> {
-        let extent = Extent::new([(self.n, self.inc.unsigned_abs()), (self.count, self.stride)]);
-        if written {
-            extent.check_output(self.name, len)
-        } else {
-            extent.check(self.name, len)
-        }?;
-        let is_taken = |count| count > 1 && !extent.is_empty();
-        Ok(Steps {
-            step: if is_taken(self.n) { self.inc as i64 } else { 1 },
-            stride: if is_taken(self.count) {
-                size(self.stride)?
-            } else {
-                0
-            },
-        })
-    }
-}
-
-/// A column-major matrix, perhaps many times over.
-#[derive(Clone, Copy)]
-pub(crate) struct Matrix {
-    name: &'static str,
+/// Checks that `layout` is one matrix of this shape, and returns the sizes.
+pub(crate) fn check_shape(
+    name: &str,
     layout: MatrixLayout,
+    [m, n]: [usize; 2],
+) -> Result<[i64; 2]> {
+    let problem = match (layout.batch_count(), layout.shape()) {
+        (1, shape) if shape == [m, n] => return Ok([size(m)?, size(n)?]),
+        (1, [rows, cols]) => format!("is {rows} × {cols}, but must be {m} × {n}"),
+        (count, _) => format!("is a batch of {count}, but this operation takes one matrix"),
+    };
+    Err(Error::invalid(format!("the {name} {problem}")))
 }
 
-impl Matrix {
+/// `c` or its transpose, whichever is column-major, and whether it is the transpose.
+#[inline]
+pub(crate) fn by_columns<T>(c: MatrixViewMut<'_, T>) -> (MatrixViewMut<'_, T>, bool) {
+    match c.layout().order() {
+        Order::ColumnMajor => (c, false),
+        Order::RowMajor => (c.transposed(), true),
+    }
+}
+
+/// The strides of a matrix as it is stored. No buffer bounds one that is never taken, so that is replaced
+/// by the least valid value: rocBLAS would multiply it out all the same.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Steps {
+    pub(crate) leading_dimension: usize,
+    /// How many contiguous rows or columns there are.
+    pub(crate) lines: usize,
+    /// From one member of a batch to the next.
+    pub(crate) stride: usize,
+}
+
+impl Steps {
     #[inline]
-    pub(crate) fn new(name: &'static str, [rows, cols]: [usize; 2], ld: usize) -> Self {
+    pub(crate) fn of(layout: MatrixLayout) -> Self {
+        let [line, lines] = match layout.order() {
+            Order::ColumnMajor => layout.shape(),
+            Order::RowMajor => layout.transposed().shape(),
+        };
+        let count = layout.batch_count();
+        let taken = |times, step| (times > 1 && ![line, lines, count].contains(&0)).then_some(step);
         Self {
-            name,
-            layout: MatrixLayout::column_major(rows, cols).with_leading_dimension(ld),
+            leading_dimension: taken(lines, layout.leading_dimension()).unwrap_or(line.max(1)),
+            lines,
+            stride: taken(count, layout.batch_stride()).unwrap_or(0),
         }
     }
-
-    #[inline]
-    pub(crate) fn batched(self, count: usize, stride: usize) -> Self {
-        Self {
-            layout: self.layout.batched(count).with_batch_stride(stride),
-            ..self
-        }
-    }
-}
-
-impl Shape for Matrix {
-    #[inline]
-    fn check(&self, len: usize, written: bool) -> Result<Steps> {
-        let Self { name, layout } = *self;
-        if written {
-            layout.check_output(name, len)
-        } else {
-            layout.check(name, len)
-        }?;
-        let is_empty = [layout.rows(), layout.cols(), layout.batch_count()].contains(&0);
-        let is_taken = |count| count > 1 && !is_empty;
-        Ok(Steps {
-            step: size(if is_taken(layout.cols()) {
-                layout.leading_dimension()
-            } else {
-                layout.rows().max(1)
-            })?,
-            stride: if is_taken(layout.batch_count()) {
-                size(layout.batch_stride())?
-            } else {
-                0
-            },
-        })
-    }
-}
-
-/// A view that is known to hold its shape.
-#[derive(Clone, Copy)]
-pub(crate) struct Checked<V> {
-    view: V,
-    pub(crate) steps: Steps,
 }
 
 /// An operand as rocBLAS takes it.
@@ -189,60 +104,22 @@ pub(crate) struct Arg<P> {
     pub(crate) stride: i64,
 }
 
-impl<T> Checked<HipView<'_, T>> {
-    pub(crate) fn view(&self) -> HipView<'_, T> {
-        self.view
+impl<P> Arg<P> {
+    #[inline]
+    fn vector(len: usize, step: isize, ptr: P) -> Self {
+        let (step, stride) = (if len > 1 { step as i64 } else { 1 }, 0);
+        Self { ptr, step, stride }
     }
 
-    /// The matrices from `member` on, each from the element at `[row, column]` on.
     #[inline]
-    pub(crate) fn starting_at(&self, cell: [usize; 2], member: usize) -> Checked<HipView<'_, T>> {
-        let start = self.steps.offset(cell, member).min(self.view.len());
-        Checked {
-            view: self.view.slice(start..),
-            steps: self.steps,
-        }
+    fn matrix(layout: MatrixLayout, ptr: P) -> Self {
+        let steps = Steps::of(layout);
+        let (step, stride) = (steps.leading_dimension as i64, steps.stride as i64);
+        Self { ptr, step, stride }
     }
 }
 
-impl<T> Checked<HipViewMut<'_, T>> {
-    pub(crate) fn view_mut(&mut self) -> HipViewMut<'_, T> {
-        self.view.as_view_mut()
-    }
-
-    /// The matrices from `member` on, each from the element at `[row, column]` on.
-    #[inline]
-    pub(crate) fn starting_at(
-        &mut self,
-        cell: [usize; 2],
-        member: usize,
-    ) -> Checked<HipViewMut<'_, T>> {
-        let start = self.steps.offset(cell, member).min(self.view.len());
-        Checked {
-            view: self.view.slice_mut(start..),
-            steps: self.steps,
-        }
-    }
-}
-
-impl Steps {
-    /// Where an element of a matrix lies. For an empty matrix that may be beyond its buffer.
-    #[inline]
-    fn offset(self, [row, column]: [usize; 2], member: usize) -> usize {
-        member * self.stride as usize + column * self.step as usize + row
-    }
-
-    #[inline]
-    fn of<P>(self, ptr: P) -> Arg<P> {
-        Arg {
-            ptr,
-            step: self.step,
-            stride: self.stride,
-        }
-    }
-}
-
-/// The checked buffers of one call.
+/// The views of one call.
 pub(crate) trait Operands {
     type Args: Copy;
 
@@ -250,46 +127,34 @@ pub(crate) trait Operands {
     fn declare<'w>(&'w mut self, work: &mut Work<'w>) -> Self::Args;
 }
 
-impl<T> Operands for Checked<HipView<'_, T>> {
-    type Args = Arg<*const T>;
-
-    #[inline]
-    fn declare<'w>(&'w mut self, work: &mut Work<'w>) -> Self::Args {
-        self.steps.of(work.read_view(self.view))
-    }
-}
-
-impl<T> Operands for Checked<HipViewMut<'_, T>> {
-    type Args = Arg<*mut T>;
-
-    #[inline]
-    fn declare<'w>(&'w mut self, work: &mut Work<'w>) -> Self::Args {
-        self.steps.of(work.write_view(self.view.as_view_mut()))
-    }
-}
-
-/// Buffers that rocBLAS reaches through a list of their addresses.
-impl<O: Operands> Operands for &mut [O] {
-    type Args = ();
-
-    fn declare<'w>(&'w mut self, work: &mut Work<'w>) {
-        for operand in self.iter_mut() {
-            operand.declare(work);
-        }
-    }
-}
-
-macro_rules! tuples {
-    ($(($($type:ident $index:tt),*))*) => {$(
-        impl<$($type: Operands),*> Operands for ($($type,)*) {
-            type Args = ($($type::Args,)*);
+macro_rules! operands {
+    ($([$($generic:tt)*] $type:ty => $args:ty, |$this:ident, $work:ident| $declare:expr;)*) => {$(
+        impl<$($generic)*> Operands for $type {
+            type Args = $args;
 
             #[inline]
-            fn declare<'w>(&'w mut self, work: &mut Work<'w>) -> Self::Args {
-                ($(self.$index.declare(work),)*)
+            fn declare<'w>(&'w mut self, $work: &mut Work<'w>) -> $args {
+                let $this = self;
+                $declare
             }
         }
     )*};
 }
 
-tuples!((A 0, B 1) (A 0, B 1, C 2));
+operands! {
+    [T] VectorView<'_, T> => Arg<*const T>,
+        |x, work| Arg::vector(x.len(), x.step(), work.read_view(x.data()));
+    [T] VectorViewMut<'_, T> => Arg<*mut T>,
+        |x, work| Arg::vector(x.len(), x.step(), work.write_view(x.reborrow().into_data()));
+    [T] MatrixInput<'_, T> => Arg<*const T>,
+        |a, work| Arg::matrix(a.view.layout(), work.read_view(a.view.data()));
+    [T] MatrixViewMut<'_, T> => Arg<*mut T>,
+        |a, work| Arg::matrix(a.layout(), work.write_view(a.reborrow().into_data()));
+    [P: Operands, Q: Operands] (P, Q) => (P::Args, Q::Args),
+        |all, work| (all.0.declare(work), all.1.declare(work));
+    [P: Operands, Q: Operands, R: Operands] (P, Q, R) => (P::Args, Q::Args, R::Args),
+        |all, work| (all.0.declare(work), all.1.declare(work), all.2.declare(work));
+    // rocBLAS reaches the members of a list through a table of their addresses.
+    [P: Operands] Vec<P> => (),
+        |list, work| for member in list { member.declare(work); };
+}

@@ -1,5 +1,6 @@
 use hip::matrix::Operation;
 
+use crate::Scalar;
 use crate::sys::{
     rocblas_atomics_mode, rocblas_diagonal, rocblas_fill, rocblas_operation, rocblas_pointer_mode,
     rocblas_side,
@@ -61,9 +62,50 @@ pub(crate) enum Mirror {
     Hermitian,
 }
 
+impl Mirror {
+    /// This one of a symmetric and a Hermitian thing.
+    pub(crate) fn pick<T: Copy>(self, pair: [T; 2]) -> T {
+        pair[self as usize]
+    }
+
+    /// Whether mirroring changes the values of `T`.
+    pub(crate) fn conjugates<T: Scalar>(self) -> bool {
+        T::IS_COMPLEX && matches!(self, Self::Hermitian)
+    }
+
+    /// The operation that leaves such a matrix as it is.
+    pub(crate) fn operation<T: Scalar>(self) -> Operation {
+        if self.conjugates::<T>() {
+            Operation::ConjugateTranspose
+        } else {
+            Operation::Transpose
+        }
+    }
+}
+
+impl FillMode {
+    /// The triangle that this becomes if the matrix `is_transposed`.
+    pub(crate) fn flipped_if(self, is_transposed: bool) -> Self {
+        if (self == Self::Upper) == is_transposed {
+            Self::Lower
+        } else {
+            Self::Upper
+        }
+    }
+}
+
 impl SideMode {
+    /// The side that this becomes if the product `is_transposed`.
+    pub(crate) fn flipped_if(self, is_transposed: bool) -> Self {
+        if (self == Self::Left) == is_transposed {
+            Self::Right
+        } else {
+            Self::Left
+        }
+    }
+
     /// The order of the square matrix that multiplies an `m × n` one.
-    pub(crate) fn order(self, m: usize, n: usize) -> usize {
+    pub(crate) fn order(self, [m, n]: [usize; 2]) -> usize {
         match self {
             Self::Left => m,
             Self::Right => n,
@@ -76,6 +118,7 @@ pub(crate) trait Raw {
     type Raw;
 
     fn raw(self) -> Self::Raw;
+    fn from_raw(raw: Self::Raw) -> Self;
 }
 
 macro_rules! raw {
@@ -88,6 +131,11 @@ macro_rules! raw {
                 match self {
                     $(Self::$variant => $raw::$constant,)*
                 }
+            }
+
+            fn from_raw(raw: $raw) -> Self {
+                let all = [$(Self::$variant),*];
+                all.into_iter().find(|option| option.raw() == raw).unwrap_or(all[0])
             }
         }
     )*};

@@ -167,17 +167,8 @@ struct Replica {
     gradient: HipSlice<f32>,
 }
 
-/// The product of the inputs, one sample to a row, and a vector.
-const PREDICT: GemvConfig<f32> = GemvConfig {
-    trans: Operation::None,
-    m: SAMPLES_PER_RANK,
-    n: FEATURES,
-    alpha: 1.0,
-    lda: SAMPLES_PER_RANK,
-    incx: 1,
-    beta: 0.0,
-    incy: 1,
-};
+/// The inputs have one sample to a row.
+const INPUTS: MatrixLayout = MatrixLayout::column_major(SAMPLES_PER_RANK, FEATURES);
 
 impl Replica {
     fn new(comm: &Comm) -> rocm::Result<Self> {
@@ -193,8 +184,9 @@ impl Replica {
         let rng = RocRand::new(0, stream.clone())?;
         rng.fill_with_normal(&mut this.inputs, 0.0, 1.0)?;
         let explanation = stream.clone_htod(&weights_of(comm.rank()))?;
+        let inputs = MatrixView::new(&this.inputs, INPUTS)?;
         this.blas
-            .gemv(PREDICT, &this.inputs, &explanation, &mut this.targets)?;
+            .matvec(1.0, inputs, &explanation, 0.0, &mut this.targets)?;
         rng.set_seed(1 + comm.rank() as u64)?;
         rng.fill_with_normal(&mut this.weights, 0.0, 0.1)?;
         Ok(this)
@@ -202,39 +194,16 @@ impl Replica {
 
     /// The gradient of half the mean squared error over this rank's samples.
     fn find_gradient(&mut self) -> rocm::Result<()> {
-        let Self {
-            blas,
-            inputs,
-            targets,
-            residuals,
-            weights,
-            gradient,
-        } = self;
-        blas.stream().memcpy_dtod(targets, residuals)?;
-        blas.gemv(
-            GemvConfig {
-                beta: -1.0,
-                ..PREDICT
-            },
-            inputs,
-            weights,
-            residuals,
-        )?;
-        let mean = GemvConfig {
-            trans: Operation::Transpose,
-            alpha: 1.0 / SAMPLES_PER_RANK as f32,
-            ..PREDICT
-        };
-        Ok(blas.gemv(mean, inputs, residuals, gradient)?)
+        let (blas, inputs) = (&self.blas, MatrixView::new(&self.inputs, INPUTS)?);
+        blas.copy_vector(&self.targets, &mut self.residuals)?;
+        blas.matvec(1.0, inputs, &self.weights, -1.0, &mut self.residuals)?;
+        let (share, features) = (1.0 / SAMPLES_PER_RANK as f32, inputs.transposed());
+        Ok(blas.matvec(share, features, &self.residuals, 0.0, &mut self.gradient)?)
     }
 
     fn descend(&mut self) -> rocm::Result<()> {
-        let step = AxpyConfig {
-            n: FEATURES,
-            alpha: -LEARNING_RATE,
-            incx: 1,
-            incy: 1,
-        };
-        Ok(self.blas.axpy(step, &self.gradient, &mut self.weights)?)
+        Ok(self
+            .blas
+            .add_scaled(-LEARNING_RATE, &self.gradient, &mut self.weights)?)
     }
 }

@@ -30,19 +30,16 @@ fn run() -> Result<(), Box<dyn Error>> {
     let mut rng = StdRng::seed_from_u64(0);
     let mut random = |len| -> Vec<f32> { (0..len).map(|_| rng.random_range(-1.0..1.0)).collect() };
     let (host_a, host_b) = (random(M * K), random(K * N));
-    let (a, b) = (stream.clone_htod(&host_a)?, stream.clone_htod(&host_b)?);
-    let mut c = stream.alloc_zeros::<f32>(M * N)?;
+    let a = Matrix::from_host(&stream, MatrixLayout::row_major(M, K), &host_a)?;
+    let b = Matrix::from_host(&stream, MatrixLayout::row_major(K, N), &host_b)?;
+    let mut c = Matrix::<f32>::zeros(&stream, MatrixLayout::row_major(M, N))?;
 
-    // With views, row-major matrices need no thought of transposes or leading dimensions.
-    blas.matmul_views(
-        1.0,
-        MatrixView::row_major(&a, M, K)?,
-        MatrixView::row_major(&b, K, N)?,
-        0.0,
-        MatrixViewMut::row_major(&mut c, M, N)?,
-    )?;
-    check("matmul_views", &host_a, &host_b, &stream.clone_dtoh(&c)?)?;
+    // A matrix knows its shape and order, so there is no thought of transposes or leading dimensions.
+    blas.matmul_views(1.0, &a, &b, 0.0, &mut c)?;
+    check("matmul_views", &host_a, &host_b, &c.to_host()?)?;
 
+    // A program that is ported from cudarc has plain buffers, and gives their sizes with each call.
+    let [a, b, mut c] = [a, b, c].map(Matrix::into_data);
     // BLAS is column-major, so to it the same product is Cᵀ = Bᵀ·Aᵀ.
     let (transa, transb) = (Operation::None, Operation::None);
     let cfg = GemmConfig {

@@ -4,7 +4,9 @@
 //! traits, and MIOpen's shapes and layers. The `Activation` here is hipBLASLt's. MIOpen's takes its
 //! place when imported by name, as in `use rocm::miopen::{Activation, Convolution, Shape}`.
 
-pub use hip::matrix::{MatrixLayout, MatrixView, MatrixViewMut, Operation};
+pub use hip::matrix::{
+    Matrix, MatrixLayout, MatrixView, MatrixViewMut, Operation, VectorView, VectorViewMut,
+};
 pub use hip::{
     BulkTransfer, CaptureMode, DeviceAddress, DevicePtr, DevicePtrMut, DeviceRepr, DeviceSlice,
     EventKind, HipContext, HipEvent, HipFunction, HipGraph, HipModule, HipSlice, HipStream,
@@ -27,8 +29,8 @@ pub use rocblas::{
     GemmConfig, GemvConfig, GemvStridedBatchedConfig, GerConfig, HemmConfig, HemvConfig,
     Her2Config, Her2kConfig, HerConfig, HerkConfig, IamaxConfig, IaminConfig, Nrm2Config,
     PointerMode, RocBlas, RotConfig, ScalConfig, SideMode, StridedBatchedConfig, SwapConfig,
-    SymmConfig, SymvConfig, Syr2Config, Syr2kConfig, SyrConfig, SyrkConfig, TrmmConfig, TrmvConfig,
-    TrsmConfig, TrsvConfig,
+    SymmConfig, SymvConfig, Syr2Config, Syr2kConfig, SyrConfig, SyrkConfig, Triangular, TrmmConfig,
+    TrmvConfig, TrsmConfig, TrsvConfig,
 };
 #[cfg(feature = "rocfft")]
 pub use rocfft::{FftDirection, FftPlan, FftProblem};

@@ -246,6 +246,15 @@ impl MatrixLayout {
         }
     }
 
+    /// How many elements it takes with all of its padding, even that after the last element.
+    pub(super) fn padded_len(&self) -> usize {
+        let one = self
+            .leading_dimension
+            .saturating_mul(self.stored_shape()[1]);
+        let all = self.batch_stride().saturating_mul(self.batch_count);
+        one.max(all).max(self.extent().span().unwrap_or(0))
+    }
+
     /// A part of a checked layout, and the elements of the whole from its first to its last.
     pub(super) fn part(
         &self,
@@ -256,13 +265,8 @@ impl MatrixLayout {
         let batches = within(batches, self.batch_count, "matrices")?;
         let rows = within(rows, self.rows, "rows")?;
         let cols = within(cols, self.cols, "columns")?;
-        let part = Self {
-            rows: rows.len(),
-            cols: cols.len(),
-            ..*self
-        }
-        .batched(batches.len())
-        .with_batch_stride(self.batch_stride());
+        let mut part = self.with_batch_stride(self.batch_stride());
+        (part.batch_count, part.rows, part.cols) = (batches.len(), rows.len(), cols.len());
         let elements = match part.extent().span() {
             Some(span @ 1..) => {
                 // The part's first element is in the buffer, so this cannot overflow.
@@ -277,22 +281,17 @@ impl MatrixLayout {
     }
 
     fn key(&self) -> impl Eq + Hash + use<> {
-        let stride = if self.batch_count > 1 {
-            self.batch_stride()
-        } else {
-            0
-        };
-        (
-            self.shape(),
-            self.order,
-            self.leading_dimension,
-            self.batch_count,
-            stride,
-        )
+        let stride = (self.batch_count > 1).then(|| self.batch_stride());
+        let steps = (self.leading_dimension, stride);
+        (self.shape(), self.batch_count, self.order, steps)
     }
 }
 
-fn within(range: impl RangeBounds<usize>, count: usize, what: &str) -> Result<Range<usize>> {
+pub(super) fn within(
+    range: impl RangeBounds<usize>,
+    count: usize,
+    what: &str,
+) -> Result<Range<usize>> {
     let start = match range.start_bound() {
         Bound::Included(&start) => Some(start),
         Bound::Excluded(&start) => start.checked_add(1),

@@ -1,7 +1,9 @@
-//! Buffers seen as matrices, which is how `rocblas` and `hipblaslt` take them.
+//! Buffers seen as vectors and matrices, which is how `rocblas` and `hipblaslt` take them.
 //!
 //! A [`MatrixLayout`] is a shape and its strides. A [`MatrixView`] or [`MatrixViewMut`] pairs one
 //! with a buffer that has been checked to hold it. Transposing, or taking a block, moves no data.
+//! A [`Matrix`] owns its buffer. A [`VectorView`] or [`VectorViewMut`] is a whole buffer, evenly
+//! spaced elements of one, or a row, a column or the diagonal of a matrix.
 //!
 //! ```
 //! use hip::matrix::{MatrixView, Order};
@@ -16,14 +18,16 @@
 //! ```
 
 mod layout;
+mod owned;
 mod product;
+mod vector;
 mod view;
-mod view_mut;
 
 pub use self::layout::{MatrixLayout, Order};
+pub use self::owned::Matrix;
 pub use self::product::{Factor, Product};
-pub use self::view::MatrixView;
-pub use self::view_mut::MatrixViewMut;
+pub use self::vector::{VectorView, VectorViewMut};
+pub use self::view::{MatrixView, MatrixViewMut};
 
 /// What a BLAS operation does to a matrix before using it: `op(A)` in the formulas.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]

@@ -3,5 +3,4 @@
 mod reduce;
 mod update;
 
-pub use self::reduce::{AsumConfig, DotConfig, IamaxConfig, IaminConfig, Nrm2Config, Position};
-pub use self::update::{AxpyConfig, CopyConfig, RotConfig, ScalConfig, SwapConfig};
+pub use self::reduce::Position;

@@ -1,57 +1,23 @@
 use bytemuck::{Pod, Zeroable};
-use hip::{DevicePtr, DevicePtrMut, HipViewMut, interop};
+use hip::interop::{self, Extent};
+use hip::{DevicePtrMut, HipViewMut};
 
-use crate::call::Call;
 use crate::element::Arithmetic;
-use crate::operand::{Shape, Vector, size};
+use crate::operand::{X, Y, check_len, check_vector};
+use crate::options::Mirror;
 use crate::own::{self, Extreme};
 use crate::sys::rocblas_handle;
-use crate::{Result, RocBlas, Scalar, faults, result};
+use crate::{Result, RocBlas, Scalar, VectorView, VectorViewMut, faults, result};
 
-/// The arguments of [`RocBlas::asum`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct AsumConfig {
-    /// The number of elements.
-    pub n: usize,
-    /// The step between elements of `x`, which must be positive.
-    pub incx: isize,
-}
-
-/// The arguments of [`RocBlas::dot`] and [`RocBlas::dotc`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct DotConfig {
-    /// The number of elements.
-    pub n: usize,
-    /// The step between elements of `x`. With 0, one element is repeated.
-    pub incx: isize,
-    /// The step between elements of `y`, likewise.
-    pub incy: isize,
-}
-
-/// The arguments of [`RocBlas::iamax`].
-pub type IamaxConfig = AsumConfig;
-
-/// The arguments of [`RocBlas::iamin`].
-pub type IaminConfig = AsumConfig;
-
-/// The arguments of [`RocBlas::nrm2`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Nrm2Config {
-    /// The number of elements.
-    pub n: usize,
-    /// The step between elements of `x`, which must be positive.
-    pub incx: isize,
-}
-
-/// An index as [`RocBlas::iamax_into`] leaves it on the device. To a kernel it is an `int64_t`
+/// An index as [`RocBlas::index_of_largest_into`] leaves it on the device. To a kernel it is an `int64_t`
 /// that counts from 1, with 0 for an empty vector.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct Position(i64);
 
-// SAFETY: a transparent `i64`.
+// SAFETY: it is a transparent `i64`, for which zero is a value.
 unsafe impl Zeroable for Position {}
-// SAFETY: as above.
+// SAFETY: it is a transparent `i64`, which has no padding and no invalid bits.
 unsafe impl Pod for Position {}
 
 impl Position {
@@ -63,36 +29,25 @@ impl Position {
 
 /// A C function that reduces one vector to an `R`.
 type Unary<T, R> = unsafe fn(rocblas_handle, i64, *const T, i64, *mut R) -> Result<()>;
-/// One that reduces two.
-type Binary<T> = unsafe fn(rocblas_handle, i64, *const T, i64, *const T, i64, *mut T) -> Result<()>;
 
-/// # Level 1: reductions
+/// # Reductions
 ///
 /// Each has two forms. One waits for the stream and returns the result, and so cannot be captured.
 /// The other, `…_into`, only queues the work, which writes the first element of `result`.
 impl RocBlas {
     /// `Σ |re xᵢ| + |im xᵢ|`.
-    ///
-    /// # Errors
-    ///
-    /// Those of [every operation](Self#errors-of-every-operation).
-    /// Also during a capture.
-    pub fn asum<T: Scalar>(&self, cfg: AsumConfig, x: &impl DevicePtr<T>) -> Result<T::Real> {
-        self.fetch(|out| self.call().unary(result::asum, cfg.n, cfg.incx, x, out))
+    #[doc(alias = "asum")]
+    pub fn absolute_sum<'a, T: Scalar>(&self, x: impl Into<VectorView<'a, T>>) -> Result<T::Real> {
+        self.fetch(|out| self.absolute_sum_into(x, out))
     }
 
-    /// [`asum`](Self::asum), to the device.
-    ///
-    /// # Errors
-    ///
-    /// Those of [every operation](Self#errors-of-every-operation).
-    pub fn asum_into<T: Scalar>(
+    /// [`absolute_sum`](Self::absolute_sum), to the device.
+    pub fn absolute_sum_into<'a, T: Scalar>(
         &self,
-        cfg: AsumConfig,
-        x: &impl DevicePtr<T>,
+        x: impl Into<VectorView<'a, T>>,
         result: &mut impl DevicePtrMut<T::Real>,
     ) -> Result<()> {
-        self.call().unary(result::asum, cfg.n, cfg.incx, x, result)
+        self.reduce(result::asum, x.into(), result)
     }
 
     /// `Σ xᵢ·yᵢ`.
@@ -102,201 +57,170 @@ impl RocBlas {
     /// # let stream = hip::HipContext::new(0)?.new_stream()?;
     /// # let blas = RocBlas::new(stream.clone())?;
     /// let x = stream.clone_htod(&[1.0f32, 2.0, 3.0])?;
-    /// let cfg = DotConfig { n: 3, incx: 1, incy: 1 };
-    /// assert_eq!(blas.dot(cfg, &x, &x)?, 14.0);
+    /// assert_eq!(blas.inner_product(&x, &x)?, 14.0);
     ///
     /// let mut results = stream.alloc_zeros(2)?;
-    /// blas.dot_into(cfg, &x, &x, &mut results.slice_mut(1..))?;
+    /// blas.inner_product_into(&x, &x, &mut results.slice_mut(1..))?;
     /// assert_eq!(stream.clone_dtoh(&results)?, [0.0, 14.0]);
     /// # Ok::<(), Error>(())
     /// ```
-    ///
-    /// # Errors
-    ///
-    /// Those of [every operation](Self#errors-of-every-operation).
-    /// Also during a capture.
-    #[doc(alias = "dotu")]
-    pub fn dot<T: Scalar>(
+    #[doc(alias = "dot")]
+    pub fn inner_product<'a, T: Scalar>(
         &self,
-        cfg: DotConfig,
-        x: &impl DevicePtr<T>,
-        y: &impl DevicePtr<T>,
+        x: impl Into<VectorView<'a, T>>,
+        y: impl Into<VectorView<'a, T>>,
     ) -> Result<T> {
-        self.fetch(|out| self.call().binary(result::dot, cfg, x, y, out))
+        self.fetch(|out| self.inner_product_into(x, y, out))
     }
 
-    /// [`dot`](Self::dot), to the device.
-    ///
-    /// # Errors
-    ///
-    /// Those of [every operation](Self#errors-of-every-operation).
-    pub fn dot_into<T: Scalar>(
+    /// [`inner_product`](Self::inner_product), to the device.
+    pub fn inner_product_into<'a, T: Scalar>(
         &self,
-        cfg: DotConfig,
-        x: &impl DevicePtr<T>,
-        y: &impl DevicePtr<T>,
+        x: impl Into<VectorView<'a, T>>,
+        y: impl Into<VectorView<'a, T>>,
         result: &mut impl DevicePtrMut<T>,
     ) -> Result<()> {
-        self.call().binary(result::dot, cfg, x, y, result)
+        self.sum_products(Mirror::Symmetric, x.into(), y.into(), result)
     }
 
     /// `Σ conj(xᵢ)·yᵢ`.
-    ///
-    /// # Errors
-    ///
-    /// Those of [every operation](Self#errors-of-every-operation).
-    /// Also during a capture.
-    pub fn dotc<T: Scalar>(
+    #[doc(alias = "dotc")]
+    pub fn conjugate_inner_product<'a, T: Scalar>(
         &self,
-        cfg: DotConfig,
-        x: &impl DevicePtr<T>,
-        y: &impl DevicePtr<T>,
+        x: impl Into<VectorView<'a, T>>,
+        y: impl Into<VectorView<'a, T>>,
     ) -> Result<T> {
-        self.fetch(|out| self.call().binary(result::dotc, cfg, x, y, out))
+        self.fetch(|out| self.conjugate_inner_product_into(x, y, out))
     }
 
-    /// [`dotc`](Self::dotc), to the device.
-    ///
-    /// # Errors
-    ///
-    /// Those of [every operation](Self#errors-of-every-operation).
-    pub fn dotc_into<T: Scalar>(
+    /// [`conjugate_inner_product`](Self::conjugate_inner_product), to the device.
+    pub fn conjugate_inner_product_into<'a, T: Scalar>(
         &self,
-        cfg: DotConfig,
-        x: &impl DevicePtr<T>,
-        y: &impl DevicePtr<T>,
+        x: impl Into<VectorView<'a, T>>,
+        y: impl Into<VectorView<'a, T>>,
         result: &mut impl DevicePtrMut<T>,
     ) -> Result<()> {
-        self.call().binary(result::dotc, cfg, x, y, result)
+        self.sum_products(Mirror::Hermitian, x.into(), y.into(), result)
     }
 
-    /// The first `i`, counting from 0, with the greatest `|re xᵢ| + |im xᵢ|`; `None` if `n` is 0.
+    /// The first `i`, counting from 0, with the greatest `|re xᵢ| + |im xᵢ|`; `None` if `x` is empty.
     /// If there is a NaN, it is the first of those.
-    ///
-    /// ```
-    /// # use rocblas::*;
-    /// # let stream = hip::HipContext::new(0)?.new_stream()?;
-    /// # let blas = RocBlas::new(stream.clone())?;
-    /// let x = stream.clone_htod(&[1.0f32, -7.0, 7.0])?;
-    /// assert_eq!(blas.iamax(IamaxConfig { n: 3, incx: 1 }, &x)?, Some(1));
-    /// assert_eq!(blas.iamax(IamaxConfig { n: 0, incx: 1 }, &x)?, None);
-    /// # Ok::<(), Error>(())
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// Those of [every operation](Self#errors-of-every-operation).
-    /// Also during a capture.
-    pub fn iamax<T: Scalar>(
+    #[doc(alias = "iamax")]
+    pub fn index_of_largest<'a, T: Scalar>(
         &self,
-        cfg: IamaxConfig,
-        x: &impl DevicePtr<T>,
+        x: impl Into<VectorView<'a, T>>,
     ) -> Result<Option<usize>> {
-        let position = self.fetch(|out| self.search(Extreme::Greatest, cfg, x, out))?;
-        Ok(Position(position).index())
+        Ok(self
+            .fetch(|out| self.index_of_largest_into(x, out))?
+            .index())
     }
 
-    /// [`iamax`](Self::iamax), to the device.
-    ///
-    /// # Errors
-    ///
-    /// Those of [every operation](Self#errors-of-every-operation).
-    pub fn iamax_into<T: Scalar>(
+    /// [`index_of_largest`](Self::index_of_largest), to the device.
+    pub fn index_of_largest_into<'a, T: Scalar>(
         &self,
-        cfg: IamaxConfig,
-        x: &impl DevicePtr<T>,
+        x: impl Into<VectorView<'a, T>>,
         result: &mut impl DevicePtrMut<Position>,
     ) -> Result<()> {
-        self.search(Extreme::Greatest, cfg, x, &mut as_integers(result))
+        self.search(Extreme::Greatest, x.into(), result)
     }
 
-    /// The first `i`, counting from 0, with the least `|re xᵢ| + |im xᵢ|`; `None` if `n` is 0.
+    /// The first `i`, counting from 0, with the least `|re xᵢ| + |im xᵢ|`; `None` if `x` is empty.
     /// If there is a NaN, it is the first of those.
-    ///
-    /// # Errors
-    ///
-    /// Those of [every operation](Self#errors-of-every-operation).
-    /// Also during a capture.
-    pub fn iamin<T: Scalar>(
+    #[doc(alias = "iamin")]
+    pub fn index_of_smallest<'a, T: Scalar>(
         &self,
-        cfg: IaminConfig,
-        x: &impl DevicePtr<T>,
+        x: impl Into<VectorView<'a, T>>,
     ) -> Result<Option<usize>> {
-        let position = self.fetch(|out| self.search(Extreme::Least, cfg, x, out))?;
-        Ok(Position(position).index())
+        Ok(self
+            .fetch(|out| self.index_of_smallest_into(x, out))?
+            .index())
     }
 
-    /// [`iamin`](Self::iamin), to the device.
-    ///
-    /// # Errors
-    ///
-    /// Those of [every operation](Self#errors-of-every-operation).
-    pub fn iamin_into<T: Scalar>(
+    /// [`index_of_smallest`](Self::index_of_smallest), to the device.
+    pub fn index_of_smallest_into<'a, T: Scalar>(
         &self,
-        cfg: IaminConfig,
-        x: &impl DevicePtr<T>,
+        x: impl Into<VectorView<'a, T>>,
         result: &mut impl DevicePtrMut<Position>,
     ) -> Result<()> {
-        self.search(Extreme::Least, cfg, x, &mut as_integers(result))
+        self.search(Extreme::Least, x.into(), result)
     }
 
     /// `√Σ |xᵢ|²`, also where the squares are too large or too small for the type.
-    ///
-    /// # Errors
-    ///
-    /// Those of [every operation](Self#errors-of-every-operation).
-    /// Also during a capture.
-    pub fn nrm2<T: Scalar>(&self, cfg: Nrm2Config, x: &impl DevicePtr<T>) -> Result<T::Real> {
-        let norm = self.fetch(|out| self.call().unary(result::nrm2, cfg.n, cfg.incx, x, out))?;
-        if norm.is_sound_norm(cfg.n.saturating_mul(2)) {
+    #[doc(alias = "nrm2")]
+    pub fn norm<'a, T: Scalar>(&self, x: impl Into<VectorView<'a, T>>) -> Result<T::Real> {
+        let x = x.into();
+        let norm = self.fetch(|out| self.reduce(result::nrm2, x, out))?;
+        if norm.is_sound_norm(x.len().saturating_mul(2)) {
             return Ok(norm);
         }
-        self.fetch(|out| self.nrm2_into(cfg, x, out))
+        self.fetch(|out| self.norm_into(x, out))
     }
 
-    /// [`nrm2`](Self::nrm2), to the device.
-    ///
-    /// # Errors
-    ///
-    /// Those of [every operation](Self#errors-of-every-operation).
-    pub fn nrm2_into<T: Scalar>(
+    /// [`norm`](Self::norm), to the device.
+    pub fn norm_into<'a, T: Scalar>(
         &self,
-        cfg: Nrm2Config,
-        x: &impl DevicePtr<T>,
+        x: impl Into<VectorView<'a, T>>,
         result: &mut impl DevicePtrMut<T::Real>,
     ) -> Result<()> {
         if faults::UNSCALED_NORM.is_present() {
-            return own::norm(
-                &self.stream(),
-                (cfg.n, cfg.incx),
-                x.as_view(),
-                result.as_view_mut(),
-            );
+            return own::norm(&self.stream(), x.into(), first(result)?);
         }
-        self.call().unary(result::nrm2, cfg.n, cfg.incx, x, result)
+        self.reduce(result::nrm2, x.into(), result)
     }
 
     fn search<T: Scalar>(
         &self,
         which: Extreme,
-        AsumConfig { n, incx }: AsumConfig,
-        x: &impl DevicePtr<T>,
-        position: &mut HipViewMut<'_, i64>,
+        x: VectorView<'_, T>,
+        result: &mut impl DevicePtrMut<Position>,
     ) -> Result<()> {
-        if faults::NAN_HIDES_EXTREME.is_present() {
-            return own::extreme(
-                &self.stream(),
-                which,
-                (n, incx),
-                x.as_view(),
-                position.as_view_mut(),
-            );
+        let position = first(result)?.into_data().into_transmuted::<i64>(1);
+        let mut position = position.expect("a position is an i64");
+        if faults::NAN_HIDES_EXTREME.is_present() || x.step() < 0 {
+            return own::extreme(&self.stream(), which, x, first(&mut position)?);
         }
-        let routine = match which {
-            Extreme::Greatest => result::iamax,
-            Extreme::Least => result::iamin,
+        match which {
+            Extreme::Greatest => self.reduce(result::iamax, x, &mut position),
+            Extreme::Least => self.reduce(result::iamin, x, &mut position),
+        }
+    }
+
+    /// Runs `routine` on the elements in the order of their addresses, since BLAS would skip them backwards.
+    fn reduce<T, R>(
+        &self,
+        routine: Unary<T, R>,
+        x: VectorView<'_, T>,
+        result: &mut impl DevicePtrMut<R>,
+    ) -> Result<()> {
+        let (n, operands) = (check_vector(X, x, x.len())?, (x, first(result)?));
+        // SAFETY: `x` has `n` elements, and `out` has one.
+        self.call().reducing().run(operands, |h, (x, out)| unsafe {
+            routine(h, n, x.ptr, x.step.abs(), out.ptr)
+        })
+    }
+
+    fn sum_products<T: Scalar>(
+        &self,
+        mirror: Mirror,
+        x: VectorView<'_, T>,
+        y: VectorView<'_, T>,
+        result: &mut impl DevicePtrMut<T>,
+    ) -> Result<()> {
+        let (n, out) = (check_len(Y, y.len(), x.len())?, first(result)?);
+        let routine = mirror.pick([result::dot, result::dotc]);
+        // Reversing both pairs the same elements.
+        let reverses = x.step() < 0 && faults::BACKWARD_DOT.is_present();
+        let operands = if reverses {
+            (x.reversed(), y.reversed(), out)
+        } else {
+            (x, y, out)
         };
-        self.call().unary(routine, n, incx, x, position)
+        // SAFETY: `x` and `y` have `n` elements, and `out` has one.
+        self.call()
+            .reducing()
+            .run(operands, |h, (x, y, out)| unsafe {
+                routine(h, n, x.ptr, x.step, y.ptr, y.step, out.ptr)
+            })
     }
 
     /// Reduces to the device and copies from there. In host pointer mode rocBLAS would do the same,
@@ -319,51 +243,8 @@ impl RocBlas {
     }
 }
 
-fn as_integers(positions: &mut impl DevicePtrMut<Position>) -> HipViewMut<'_, i64> {
-    let len = positions.len();
-    positions
-        .as_view_mut()
-        .into_transmuted(len)
-        .expect("the layouts are the same")
-}
-
-impl Call<'_> {
-    fn unary<T, R>(
-        self,
-        routine: Unary<T, R>,
-        n: usize,
-        incx: isize,
-        x: &impl DevicePtr<T>,
-        out: &mut impl DevicePtrMut<R>,
-    ) -> Result<()> {
-        let x = Vector::forward("vector x", n, incx)?.read(x)?;
-        let out = Vector::new("result", 1, 1).write(out)?;
-        let n = size(n)?;
-        // SAFETY: the operands were checked for these sizes, and `run` sees to the rest.
-        self.reducing().run((x, out), |h, (x, out)| unsafe {
-            routine(h, n, x.ptr, x.step, out.ptr)
-        })
-    }
-
-    fn binary<T>(
-        self,
-        routine: Binary<T>,
-        cfg: DotConfig,
-        x: &impl DevicePtr<T>,
-        y: &impl DevicePtr<T>,
-        out: &mut impl DevicePtrMut<T>,
-    ) -> Result<()> {
-        let x = Vector::new("vector x", cfg.n, cfg.incx).read(x)?;
-        let y = Vector::new("vector y", cfg.n, cfg.incy).read(y)?;
-        let out = Vector::new("result", 1, 1).write(out)?;
-        let n = size(cfg.n)?;
-        // With increments beyond 32 bits, rocBLAS reads outside the vectors if `x` runs backwards.
-        // Reversing both pairs the same elements.
-        let reverses = x.steps.step < 0 && faults::BACKWARD_DOT.is_present();
-        let sign = if reverses { -1 } else { 1 };
-        // SAFETY: the operands were checked for these sizes, and `run` sees to the rest.
-        self.reducing().run((x, y, out), |h, (x, y, out)| unsafe {
-            routine(h, n, x.ptr, sign * x.step, y.ptr, sign * y.step, out.ptr)
-        })
-    }
+/// The element that receives a result.
+fn first<R>(result: &mut impl DevicePtrMut<R>) -> Result<VectorViewMut<'_, R>> {
+    Extent::contiguous(1).check("result", result.len())?;
+    Ok(VectorViewMut::new(result, 1, 1)?)
 }

@@ -1,226 +1,184 @@
-use hip::{DevicePtr, DevicePtrMut};
-
-use crate::operand::{Matrix, Shape, Vector, size};
+use crate::faults::{PADDING, is_padded};
+use crate::operand::{A, X, Y, check_len, check_shape, check_vector, size};
 use crate::options::{Mirror, Raw};
-use crate::{FillMode, Operation, Result, RocBlas, Scalar, result};
+use crate::own::{self, Terms};
+use crate::{
+    FillMode, MatrixInput, Operation, Result, RocBlas, Scalar, Triangular, VectorView,
+    VectorViewMut, result,
+};
 
-/// The arguments of [`RocBlas::gemv`].
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct GemvConfig<T> {
-    /// What `op` does to `A`.
-    pub trans: Operation,
-    /// The rows of `A`, before `op`.
-    pub m: usize,
-    /// The columns of `A`, before `op`.
-    pub n: usize,
-    /// The factor `α`.
-    pub alpha: T,
-    /// The step between columns of `A`.
-    pub lda: usize,
-    /// The step between elements of `x`.
-    pub incx: isize,
-    /// The factor `β`. If it is 0, the output's old values are ignored, even NaN.
-    pub beta: T,
-    /// The step between elements of `y`.
-    pub incy: isize,
-}
-
-/// The arguments of [`RocBlas::gemv_strided_batched`].
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct GemvStridedBatchedConfig<T> {
-    /// Those of each product.
-    pub gemv: GemvConfig<T>,
-    /// The number of products.
-    pub batch_count: usize,
-    /// The step from one `A` to the next. With 0, all products share one.
-    pub stride_a: usize,
-    /// The step from one `x` to the next, likewise.
-    pub stride_x: usize,
-    /// The step from one `y` to the next. They may interleave, but not overlap.
-    pub stride_y: usize,
-}
-
-/// The arguments of [`RocBlas::symv`].
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct SymvConfig<T> {
-    /// The triangle of `A` that is stored.
-    pub uplo: FillMode,
-    /// The order of `A`.
-    pub n: usize,
-    /// The factor `α`.
-    pub alpha: T,
-    /// The step between columns of `A`.
-    pub lda: usize,
-    /// The step between elements of `x`.
-    pub incx: isize,
-    /// The factor `β`. If it is 0, the output's old values are ignored, even NaN.
-    pub beta: T,
-    /// The step between elements of `y`.
-    pub incy: isize,
-}
-
-/// The arguments of [`RocBlas::hemv`].
-pub type HemvConfig<T> = SymvConfig<T>;
-
-impl<T> GemvConfig<T> {
-    fn shapes(&self) -> Result<(Matrix, Vector, Vector)> {
-        let [outputs, inputs] = self.trans.apply([self.m, self.n]);
-        Ok((
-            Matrix::new("matrix a", [self.m, self.n], self.lda),
-            Vector::nonzero("vector x", inputs, self.incx)?,
-            Vector::nonzero("vector y", outputs, self.incy)?,
-        ))
-    }
-}
-
-/// # Level 2: a matrix times a vector
+/// # A matrix and a vector
 impl RocBlas {
-    /// `y ← α·op(A)·x + β·y`. As in every BLAS, if `A` is empty `y` is not even scaled.
+    /// `y ← α·A·x + β·y`. For a batch, give [`matmul_views`](Self::matmul_views) matrices of one column.
     ///
     /// ```
     /// # use rocblas::*;
     /// # let stream = hip::HipContext::new(0)?.new_stream()?;
     /// # let blas = RocBlas::new(stream.clone())?;
-    /// let a = stream.clone_htod(&[1.0f32, 2.0, 3.0, 4.0])?; // the columns are (1, 2) and (3, 4)
-    /// let x = stream.clone_htod(&[1.0, 10.0])?;
+    /// let a = Matrix::from_host(&stream, MatrixLayout::row_major(2, 2), &[1.0f32, 2.0, 3.0, 4.0])?;
     /// let mut y = stream.alloc_zeros(2)?;
-    /// let trans = Operation::None;
-    /// let cfg = GemvConfig { trans, m: 2, n: 2, alpha: 1.0, lda: 2, incx: 1, beta: 0.0, incy: 1 };
-    /// blas.gemv(cfg, &a, &x, &mut y)?;
-    /// assert_eq!(stream.clone_dtoh(&y)?, [31.0, 42.0]);
+    /// blas.matvec(1.0, &a, a.as_view().column(0)?, 0.0, &mut y)?;
+    /// assert_eq!(stream.clone_dtoh(&y)?, [7.0, 15.0]);
     /// # Ok::<(), Error>(())
     /// ```
-    ///
-    /// # Errors
-    ///
-    /// Those of [every operation](Self#errors-of-every-operation).
-    pub fn gemv<T: Scalar>(
+    #[doc(alias = "gemv")]
+    pub fn matvec<'a, T: Scalar>(
         &self,
-        cfg: GemvConfig<T>,
-        a: &impl DevicePtr<T>,
-        x: &impl DevicePtr<T>,
-        y: &mut impl DevicePtrMut<T>,
+        alpha: T,
+        a: impl Into<MatrixInput<'a, T>>,
+        x: impl Into<VectorView<'a, T>>,
+        beta: T,
+        y: impl Into<VectorViewMut<'a, T>>,
     ) -> Result<()> {
-        let shapes = cfg.shapes()?;
-        let operands = (shapes.0.read(a)?, shapes.1.read(x)?, shapes.2.write(y)?);
-        let (trans, m, n) = (cfg.trans.raw(), size(cfg.m)?, size(cfg.n)?);
-        // SAFETY: the operands were checked for these sizes, and `run` sees to the rest.
-        self.call().run(operands, |h, (a, x, y)| unsafe {
-            result::gemv(
-                h, trans, m, n, &cfg.alpha, a.ptr, a.step, x.ptr, x.step, &cfg.beta, y.ptr, y.step,
-            )
-        })
+        let a = a.into();
+        check_shape(A, a.layout(), a.layout().shape())?;
+        // SAFETY: there is one matrix, so no stride is taken.
+        unsafe { self.matvec_batch(alpha, a, x.into(), beta, y.into(), [0; 2]) }
     }
 
-    /// [`gemv`](Self::gemv) on evenly spaced matrices and vectors.
-    ///
-    /// # Errors
-    ///
-    /// Those of [every operation](Self#errors-of-every-operation).
-    pub fn gemv_strided_batched<T: Scalar>(
+    /// `y ← α·A·x + β·y` for a symmetric `A`, of which the triangle `fill` is read.
+    #[doc(alias = "symv")]
+    pub fn symmetric_matvec<'a, T: Scalar>(
         &self,
-        cfg: GemvStridedBatchedConfig<T>,
-        a: &impl DevicePtr<T>,
-        x: &impl DevicePtr<T>,
-        y: &mut impl DevicePtrMut<T>,
+        fill: FillMode,
+        alpha: T,
+        a: impl Into<MatrixInput<'a, T>>,
+        x: impl Into<VectorView<'a, T>>,
+        beta: T,
+        y: impl Into<VectorViewMut<'a, T>>,
     ) -> Result<()> {
-        let GemvStridedBatchedConfig {
-            gemv, batch_count, ..
-        } = cfg;
-        let shapes = gemv.shapes()?;
-        let a = shapes.0.batched(batch_count, cfg.stride_a).read(a)?;
-        let x = shapes.1.batched(batch_count, cfg.stride_x).read(x)?;
-        let y = shapes.2.batched(batch_count, cfg.stride_y).write(y)?;
-        let (trans, m, n, count) = (
-            gemv.trans.raw(),
-            size(gemv.m)?,
-            size(gemv.n)?,
-            size(batch_count)?,
-        );
-        // SAFETY: the operands were checked for these sizes, and `run` sees to the rest.
+        let a = Triangular::new(fill, a);
+        self.mirrored_matvec(Mirror::Symmetric, [alpha, beta], a, x.into(), y.into())
+    }
+
+    /// `y ← α·A·x + β·y` for a Hermitian `A`, of which the triangle `fill` is read.
+    #[doc(alias = "hemv")]
+    pub fn hermitian_matvec<'a, T: Scalar>(
+        &self,
+        fill: FillMode,
+        alpha: T,
+        a: impl Into<MatrixInput<'a, T>>,
+        x: impl Into<VectorView<'a, T>>,
+        beta: T,
+        y: impl Into<VectorViewMut<'a, T>>,
+    ) -> Result<()> {
+        let a = Triangular::new(fill, a);
+        self.mirrored_matvec(Mirror::Hermitian, [alpha, beta], a, x.into(), y.into())
+    }
+
+    /// `x ← A·x`.
+    #[doc(alias = "trmv")]
+    pub fn triangular_matvec<'a, T: Scalar>(
+        &self,
+        a: Triangular<'_, T>,
+        x: impl Into<VectorViewMut<'a, T>>,
+    ) -> Result<()> {
+        self.apply_triangle(false, a, x.into())
+    }
+
+    /// `x ← A⁻¹·x`. A singular `A` gives infinities or NaN.
+    #[doc(alias = "trsv")]
+    pub fn triangular_solve_vector<'a, T: Scalar>(
+        &self,
+        a: Triangular<'_, T>,
+        x: impl Into<VectorViewMut<'a, T>>,
+    ) -> Result<()> {
+        self.apply_triangle(true, a, x.into())
+    }
+
+    /// A product for each matrix of `a`. The first has `x` and `y`, and the others' lie `strides` apart.
+    ///
+    /// # Safety
+    ///
+    /// The buffers of `x` and `y` must hold all of those vectors, and those of `y` must not overlap.
+    pub(crate) unsafe fn matvec_batch<T: Scalar>(
+        &self,
+        alpha: T,
+        a: MatrixInput<'_, T>,
+        x: VectorView<'_, T>,
+        beta: T,
+        y: VectorViewMut<'_, T>,
+        strides: [usize; 2],
+    ) -> Result<()> {
+        let ([rows, terms], count) = (a.layout().shape(), a.layout().batch_count());
+        check_vector(X, x, terms)?;
+        check_len(Y, y.len(), rows)?;
+        // With no terms, BLAS would not scale `y`.
+        let is_right =
+            |op: &Operation| terms > 0 && !(*op == Operation::None && is_padded::<T>(terms));
+        let Some(op) = a.operation().filter(is_right) else {
+            let all = Terms::Batch(count, strides);
+            // SAFETY: the lengths fit the matrix, and the caller vouches for the batch.
+            return unsafe { own::matvec(&self.stream(), [alpha, beta], a, x, y, all) };
+        };
+        let [m, n] = op.apply([rows, terms]);
+        let (op, m, n, count) = (op.raw(), size(m)?, size(n)?, size(count)?);
+        let [next_x, next_y] = strides.map(|stride| stride as i64);
+        // SAFETY: `a` is stored as `m × n`, the lengths fit it, and the caller vouches for the batch.
         self.call().run((a, x, y), |h, (a, x, y)| unsafe {
+            if count == 1 {
+                return result::gemv(
+                    h, op, m, n, &alpha, a.ptr, a.step, x.ptr, x.step, &beta, y.ptr, y.step,
+                );
+            }
             result::gemv_strided_batched(
-                h,
-                trans,
-                m,
-                n,
-                &gemv.alpha,
-                a.ptr,
-                a.step,
-                a.stride,
-                x.ptr,
-                x.step,
-                x.stride,
-                &gemv.beta,
-                y.ptr,
-                y.step,
-                y.stride,
-                count,
+                h, op, m, n, &alpha, a.ptr, a.step, a.stride, x.ptr, x.step, next_x, &beta, y.ptr,
+                y.step, next_y, count,
             )
         })
     }
 
-    /// `y ← α·A·x + β·y` for a symmetric `A`.
-    ///
-    /// # Errors
-    ///
-    /// Those of [every operation](Self#errors-of-every-operation).
-    pub fn symv<T: Scalar>(
-        &self,
-        cfg: SymvConfig<T>,
-        a: &impl DevicePtr<T>,
-        x: &impl DevicePtr<T>,
-        y: &mut impl DevicePtrMut<T>,
-    ) -> Result<()> {
-        self.mirrored_mv(Mirror::Symmetric, cfg, a, x, y)
-    }
-
-    /// `y ← α·A·x + β·y` for a Hermitian `A`.
-    ///
-    /// # Errors
-    ///
-    /// Those of [every operation](Self#errors-of-every-operation).
-    pub fn hemv<T: Scalar>(
-        &self,
-        cfg: HemvConfig<T>,
-        a: &impl DevicePtr<T>,
-        x: &impl DevicePtr<T>,
-        y: &mut impl DevicePtrMut<T>,
-    ) -> Result<()> {
-        self.mirrored_mv(Mirror::Hermitian, cfg, a, x, y)
-    }
-
-    fn mirrored_mv<T: Scalar>(
+    fn mirrored_matvec<T: Scalar>(
         &self,
         mirror: Mirror,
-        cfg: SymvConfig<T>,
-        a: &impl DevicePtr<T>,
-        x: &impl DevicePtr<T>,
-        y: &mut impl DevicePtrMut<T>,
+        [alpha, beta]: [T; 2],
+        a: Triangular<'_, T>,
+        x: VectorView<'_, T>,
+        mut y: VectorViewMut<'_, T>,
     ) -> Result<()> {
-        let a = Matrix::new("matrix a", [cfg.n; 2], cfg.lda).read(a)?;
-        let x = Vector::nonzero("vector x", cfg.n, cfg.incx)?.read(x)?;
-        let y = Vector::nonzero("vector y", cfg.n, cfg.incy)?.write(y)?;
-        let n = size(cfg.n)?;
-        let routine = match mirror {
-            Mirror::Symmetric => result::symv,
-            Mirror::Hermitian => result::hemv,
+        let order = a.matrix.layout().rows();
+        check_shape(A, a.matrix.layout(), [order; 2])?;
+        check_vector(X, x, order)?;
+        check_len(Y, y.len(), order)?;
+        let a = a.mirrored_if(mirror, a.matrix.is_row_major());
+        // rocBLAS takes as much of the matrix as it gets right, and our kernel the rest.
+        let done = match a.matrix.changes_values() {
+            true => 0,
+            false if is_padded::<T>(order) => order - order % PADDING,
+            false => order,
         };
-        // SAFETY: the operands were checked for these sizes, and `run` sees to the rest.
-        self.call().run((a, x, y), |h, (a, x, y)| unsafe {
+        let routine = mirror.pick([result::symv, result::hemv]);
+        let (uplo, n) = (a.fill.raw(), size(done)?);
+        let leading = (a.matrix, x.slice(..done)?, y.reborrow().slice(..done)?);
+        // SAFETY: the vectors have `n` elements, and `a` is column-major and at least `n × n`.
+        self.call().run(leading, |h, (a, x, y)| unsafe {
             routine(
-                h,
-                cfg.uplo.raw(),
-                n,
-                &cfg.alpha,
-                a.ptr,
-                a.step,
-                x.ptr,
-                x.step,
-                &cfg.beta,
-                y.ptr,
-                y.step,
+                h, uplo, n, &alpha, a.ptr, a.step, x.ptr, x.step, &beta, y.ptr, y.step,
             )
+        })?;
+        if done == order {
+            return Ok(());
+        }
+        let lower = a.mirrored_if(mirror, a.fill == FillMode::Upper).matrix;
+        let rest = Terms::Mirrored(mirror, done);
+        // SAFETY: `lower` is one square matrix, whose order is the length of both vectors.
+        unsafe { own::matvec(&self.stream(), [alpha, beta], lower, x, y, rest) }
+    }
+
+    fn apply_triangle<T: Scalar>(
+        &self,
+        solves: bool,
+        a: Triangular<'_, T>,
+        x: VectorViewMut<'_, T>,
+    ) -> Result<()> {
+        let [n, _] = check_shape(A, a.matrix.layout(), [x.len(); 2])?;
+        let mut spare = None;
+        let (a, op) = a.stored(self, &mut spare)?;
+        let (uplo, op, diag) = (a.fill.raw(), op.raw(), a.diag.raw());
+        let routine = if solves { result::trsv } else { result::trmv };
+        // SAFETY: `a` is `n × n`, and `x` has `n` elements.
+        self.call().run((a.matrix, x), |h, (a, x)| unsafe {
+            routine(h, uplo, op, diag, n, a.ptr, a.step, x.ptr, x.step)
         })
     }
 }

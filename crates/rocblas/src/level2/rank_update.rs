@@ -1,247 +1,192 @@
-use hip::{DevicePtr, DevicePtrMut};
+use hip::HipSlice;
 
-use crate::operand::{Matrix, Shape, Vector, size};
+use crate::operand::{A, X, Y, by_columns, check_shape, check_vector};
 use crate::options::{Mirror, Raw};
-use crate::sys::{rocblas_fill, rocblas_handle};
-use crate::{FillMode, Result, RocBlas, Scalar, result};
+use crate::sys::rocblas_fill;
+use crate::{
+    FillMode, MatrixInput, MatrixLayout, MatrixView, MatrixViewMut, Result, RocBlas, Scalar,
+    VectorView, result,
+};
 
-/// The arguments of [`RocBlas::ger`] and [`RocBlas::gerc`].
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct GerConfig<T> {
-    /// The rows of `A`, and the elements of `x`.
-    pub m: usize,
-    /// The columns of `A`, and the elements of `y`.
-    pub n: usize,
-    /// The factor `α`.
-    pub alpha: T,
-    /// The step between elements of `x`.
-    pub incx: isize,
-    /// The step between elements of `y`.
-    pub incy: isize,
-    /// The step between columns of `A`.
-    pub lda: usize,
-}
-
-/// The arguments of [`RocBlas::syr`].
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct SyrConfig<T> {
-    /// The triangle of `A` that is stored.
-    pub uplo: FillMode,
-    /// The order of `A`.
-    pub n: usize,
-    /// The factor `α`.
-    pub alpha: T,
-    /// The step between elements of `x`.
-    pub incx: isize,
-    /// The step between columns of `A`.
-    pub lda: usize,
-}
-
-/// The arguments of [`RocBlas::her`], whose `alpha` is real.
-pub type HerConfig<Real> = SyrConfig<Real>;
-
-/// The arguments of [`RocBlas::syr2`].
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Syr2Config<T> {
-    /// The triangle of `A` that is stored.
-    pub uplo: FillMode,
-    /// The order of `A`.
-    pub n: usize,
-    /// The factor `α`.
-    pub alpha: T,
-    /// The step between elements of `x`.
-    pub incx: isize,
-    /// The step between elements of `y`.
-    pub incy: isize,
-    /// The step between columns of `A`.
-    pub lda: usize,
-}
-
-/// The arguments of [`RocBlas::her2`].
-pub type Her2Config<T> = Syr2Config<T>;
-
-/// `syr` or `her`, with an `alpha` of type `S`.
-type RankOne<T, S> = unsafe fn(
-    rocblas_handle,
-    rocblas_fill,
-    i64,
-    *const S,
-    *const T,
-    i64,
-    *mut T,
-    i64,
-) -> Result<()>;
-
-/// # Level 2: rank updates
+/// # Updates of a matrix by vectors
+///
+/// Of a symmetric or Hermitian matrix, only the triangle `fill` is read and written.
 impl RocBlas {
     /// `A ← α·x·yᵀ + A`.
-    ///
-    /// # Errors
-    ///
-    /// Those of [every operation](Self#errors-of-every-operation).
-    #[doc(alias = "geru")]
-    pub fn ger<T: Scalar>(
+    #[doc(alias = "ger", alias = "geru")]
+    pub fn add_outer_product<'a, T: Scalar>(
         &self,
-        cfg: GerConfig<T>,
-        x: &impl DevicePtr<T>,
-        y: &impl DevicePtr<T>,
-        a: &mut impl DevicePtrMut<T>,
+        alpha: T,
+        x: impl Into<VectorView<'a, T>>,
+        y: impl Into<VectorView<'a, T>>,
+        a: impl Into<MatrixViewMut<'a, T>>,
     ) -> Result<()> {
-        self.outer_product(Mirror::Symmetric, cfg, x, y, a)
+        self.outer_product(Mirror::Symmetric, alpha, x.into(), y.into(), a.into())
     }
 
     /// `A ← α·x·yᴴ + A`.
-    ///
-    /// # Errors
-    ///
-    /// Those of [every operation](Self#errors-of-every-operation).
-    pub fn gerc<T: Scalar>(
+    #[doc(alias = "gerc")]
+    pub fn add_conjugate_outer_product<'a, T: Scalar>(
         &self,
-        cfg: GerConfig<T>,
-        x: &impl DevicePtr<T>,
-        y: &impl DevicePtr<T>,
-        a: &mut impl DevicePtrMut<T>,
+        alpha: T,
+        x: impl Into<VectorView<'a, T>>,
+        y: impl Into<VectorView<'a, T>>,
+        a: impl Into<MatrixViewMut<'a, T>>,
     ) -> Result<()> {
-        self.outer_product(Mirror::Hermitian, cfg, x, y, a)
+        self.outer_product(Mirror::Hermitian, alpha, x.into(), y.into(), a.into())
     }
 
     /// `A ← α·x·xᵀ + A` for a symmetric `A`.
-    ///
-    /// # Errors
-    ///
-    /// Those of [every operation](Self#errors-of-every-operation).
-    pub fn syr<T: Scalar>(
+    #[doc(alias = "syr")]
+    pub fn symmetric_rank_1_update<'a, T: Scalar>(
         &self,
-        cfg: SyrConfig<T>,
-        x: &impl DevicePtr<T>,
-        a: &mut impl DevicePtrMut<T>,
+        fill: FillMode,
+        alpha: T,
+        x: impl Into<VectorView<'a, T>>,
+        a: impl Into<MatrixViewMut<'a, T>>,
     ) -> Result<()> {
-        self.rank_one(result::syr, cfg, x, a)
+        let x = x.into();
+        let (uplo, n, a, _) = check_update(fill, x, a.into())?;
+        // SAFETY: `x` has `n` elements, and `a` is column-major and `n × n`.
+        self.call().run((x, a), |h, (x, a)| unsafe {
+            result::syr(h, uplo, n, &alpha, x.ptr, x.step, a.ptr, a.step)
+        })
     }
 
     /// `A ← α·x·xᴴ + A` for a Hermitian `A`.
-    ///
-    /// # Errors
-    ///
-    /// Those of [every operation](Self#errors-of-every-operation).
-    pub fn her<T: Scalar>(
+    #[doc(alias = "her")]
+    pub fn hermitian_rank_1_update<'a, T: Scalar>(
         &self,
-        cfg: HerConfig<T::Real>,
-        x: &impl DevicePtr<T>,
-        a: &mut impl DevicePtrMut<T>,
+        fill: FillMode,
+        alpha: T::Real,
+        x: impl Into<VectorView<'a, T>>,
+        a: impl Into<MatrixViewMut<'a, T>>,
     ) -> Result<()> {
-        self.rank_one(result::her, cfg, x, a)
+        let (x, mut spare) = (x.into(), None);
+        let (uplo, n, a, flips) = check_update(fill, x, a.into())?;
+        // The transpose of a Hermitian matrix is its conjugate.
+        let x = self.conjugated_if(flips && T::IS_COMPLEX, x, &mut spare)?;
+        // SAFETY: `x` has `n` elements, and `a` is column-major and `n × n`.
+        self.call().run((x, a), |h, (x, a)| unsafe {
+            result::her(h, uplo, n, &alpha, x.ptr, x.step, a.ptr, a.step)
+        })
     }
 
     /// `A ← α·x·yᵀ + α·y·xᵀ + A` for a symmetric `A`.
-    ///
-    /// # Errors
-    ///
-    /// Those of [every operation](Self#errors-of-every-operation).
-    pub fn syr2<T: Scalar>(
+    #[doc(alias = "syr2")]
+    pub fn symmetric_rank_2_update<'a, T: Scalar>(
         &self,
-        cfg: Syr2Config<T>,
-        x: &impl DevicePtr<T>,
-        y: &impl DevicePtr<T>,
-        a: &mut impl DevicePtrMut<T>,
+        fill: FillMode,
+        alpha: T,
+        x: impl Into<VectorView<'a, T>>,
+        y: impl Into<VectorView<'a, T>>,
+        a: impl Into<MatrixViewMut<'a, T>>,
     ) -> Result<()> {
-        self.rank_two(Mirror::Symmetric, cfg, x, y, a)
+        self.rank_two(
+            Mirror::Symmetric,
+            fill,
+            alpha,
+            [x.into(), y.into()],
+            a.into(),
+        )
     }
 
     /// `A ← α·x·yᴴ + conj(α)·y·xᴴ + A` for a Hermitian `A`.
-    ///
-    /// # Errors
-    ///
-    /// Those of [every operation](Self#errors-of-every-operation).
-    pub fn her2<T: Scalar>(
+    #[doc(alias = "her2")]
+    pub fn hermitian_rank_2_update<'a, T: Scalar>(
         &self,
-        cfg: Her2Config<T>,
-        x: &impl DevicePtr<T>,
-        y: &impl DevicePtr<T>,
-        a: &mut impl DevicePtrMut<T>,
+        fill: FillMode,
+        alpha: T,
+        x: impl Into<VectorView<'a, T>>,
+        y: impl Into<VectorView<'a, T>>,
+        a: impl Into<MatrixViewMut<'a, T>>,
     ) -> Result<()> {
-        self.rank_two(Mirror::Hermitian, cfg, x, y, a)
+        self.rank_two(
+            Mirror::Hermitian,
+            fill,
+            alpha,
+            [x.into(), y.into()],
+            a.into(),
+        )
     }
 
     fn outer_product<T: Scalar>(
         &self,
         mirror: Mirror,
-        cfg: GerConfig<T>,
-        x: &impl DevicePtr<T>,
-        y: &impl DevicePtr<T>,
-        a: &mut impl DevicePtrMut<T>,
+        alpha: T,
+        x: VectorView<'_, T>,
+        y: VectorView<'_, T>,
+        a: MatrixViewMut<'_, T>,
     ) -> Result<()> {
-        let x = Vector::nonzero("vector x", cfg.m, cfg.incx)?.read(x)?;
-        let y = Vector::nonzero("vector y", cfg.n, cfg.incy)?.read(y)?;
-        let a = Matrix::new("matrix a", [cfg.m, cfg.n], cfg.lda).write(a)?;
-        let (m, n) = (size(cfg.m)?, size(cfg.n)?);
-        let routine = match mirror {
-            Mirror::Symmetric => result::ger,
-            Mirror::Hermitian => result::gerc,
+        let [m, n] = check_shape(A, a.layout(), [x.len(), y.len()])?;
+        check_vector(X, x, x.len())?;
+        check_vector(Y, y, y.len())?;
+        let ((a, flips), conjugates, mut spare) = (by_columns(a), mirror.conjugates::<T>(), None);
+        // In the transpose `y` comes first, where rocBLAS cannot conjugate it.
+        let y = self.conjugated_if(flips && conjugates, y, &mut spare)?;
+        let (m, n, x, y) = if flips { (n, m, y, x) } else { (m, n, x, y) };
+        let routine = if conjugates && !flips {
+            result::gerc
+        } else {
+            result::ger
         };
-        // SAFETY: the operands were checked for these sizes, and `run` sees to the rest.
+        // SAFETY: `x` has `m` elements, `y` has `n`, and `a` is column-major and `m × n`.
         self.call().run((x, y, a), |h, (x, y, a)| unsafe {
-            routine(
-                h, m, n, &cfg.alpha, x.ptr, x.step, y.ptr, y.step, a.ptr, a.step,
-            )
-        })
-    }
-
-    fn rank_one<T, S>(
-        &self,
-        routine: RankOne<T, S>,
-        cfg: SyrConfig<S>,
-        x: &impl DevicePtr<T>,
-        a: &mut impl DevicePtrMut<T>,
-    ) -> Result<()> {
-        let x = Vector::nonzero("vector x", cfg.n, cfg.incx)?.read(x)?;
-        let a = Matrix::new("matrix a", [cfg.n; 2], cfg.lda).write(a)?;
-        let n = size(cfg.n)?;
-        // SAFETY: the operands were checked for these sizes, and `run` sees to the rest.
-        self.call().run((x, a), |h, (x, a)| unsafe {
-            routine(
-                h,
-                cfg.uplo.raw(),
-                n,
-                &cfg.alpha,
-                x.ptr,
-                x.step,
-                a.ptr,
-                a.step,
-            )
+            routine(h, m, n, &alpha, x.ptr, x.step, y.ptr, y.step, a.ptr, a.step)
         })
     }
 
     fn rank_two<T: Scalar>(
         &self,
         mirror: Mirror,
-        cfg: Syr2Config<T>,
-        x: &impl DevicePtr<T>,
-        y: &impl DevicePtr<T>,
-        a: &mut impl DevicePtrMut<T>,
+        fill: FillMode,
+        alpha: T,
+        [x, y]: [VectorView<'_, T>; 2],
+        a: MatrixViewMut<'_, T>,
     ) -> Result<()> {
-        let x = Vector::nonzero("vector x", cfg.n, cfg.incx)?.read(x)?;
-        let y = Vector::nonzero("vector y", cfg.n, cfg.incy)?.read(y)?;
-        let a = Matrix::new("matrix a", [cfg.n; 2], cfg.lda).write(a)?;
-        let n = size(cfg.n)?;
-        let routine = match mirror {
-            Mirror::Symmetric => result::syr2,
-            Mirror::Hermitian => result::her2,
-        };
-        // SAFETY: the operands were checked for these sizes, and `run` sees to the rest.
-        self.call().run((x, y, a), |h, (x, y, a)| unsafe {
+        let (mut spare_x, mut spare_y) = (None, None);
+        let (uplo, n, a, flips) = check_update(fill, x, a)?;
+        check_vector(Y, y, x.len())?;
+        // The transpose of `α·x·yᴴ` is `α·conj(y)·conj(x)ᴴ`.
+        let conjugates = flips && mirror.conjugates::<T>();
+        let x = self.conjugated_if(conjugates, x, &mut spare_x)?;
+        let y = self.conjugated_if(conjugates, y, &mut spare_y)?;
+        let operands = if flips { (y, x, a) } else { (x, y, a) };
+        let routine = mirror.pick([result::syr2, result::her2]);
+        // SAFETY: both vectors have `n` elements, and `a` is column-major and `n × n`.
+        self.call().run(operands, |h, (x, y, a)| unsafe {
             routine(
-                h,
-                cfg.uplo.raw(),
-                n,
-                &cfg.alpha,
-                x.ptr,
-                x.step,
-                y.ptr,
-                y.step,
-                a.ptr,
-                a.step,
+                h, uplo, n, &alpha, x.ptr, x.step, y.ptr, y.step, a.ptr, a.step,
             )
         })
     }
+
+    /// `x`, or on `condition` a copy of its conjugate in `spare`. Its step must not be 0.
+    fn conjugated_if<'a, T: Scalar>(
+        &self,
+        condition: bool,
+        x: VectorView<'a, T>,
+        spare: &'a mut Option<HipSlice<T>>,
+    ) -> Result<VectorView<'a, T>> {
+        if !condition {
+            return Ok(x);
+        }
+        let column =
+            MatrixLayout::row_major(x.len(), 1).with_leading_dimension(x.step().unsigned_abs());
+        let column = MatrixInput::from(MatrixView::from_view(x.data(), column)?);
+        let copy = column.conjugated_if(true).plain(self, spare)?.view.data();
+        Ok(VectorView::new(copy, x.len(), x.step().signum())?)
+    }
+}
+
+/// Checks that `a` is square, with a row for each element of `x`. It returns the triangle, the order and the
+/// matrix once that is column-major, and whether that transposed it.
+fn check_update<'a, T>(
+    fill: FillMode,
+    x: VectorView<'_, T>,
+    a: MatrixViewMut<'a, T>,
+) -> Result<(rocblas_fill, i64, MatrixViewMut<'a, T>, bool)> {
+    check_shape(A, a.layout(), [x.len(); 2])?;
+    let (n, (a, flips)) = (check_vector(X, x, x.len())?, by_columns(a));
+    Ok((fill.flipped_if(flips).raw(), n, a, flips))
 }

@@ -1,131 +1,71 @@
-use hip::{DevicePtr, DevicePtrMut};
-
-use crate::operand::{Matrix, Shape, Vector, size};
+use crate::operand::{A, B, C, X, by_columns, check_len, check_shape};
 use crate::options::Raw;
-use crate::{Operation, Result, RocBlas, Scalar, SideMode, result};
+use crate::{MatrixInput, MatrixViewMut, Result, RocBlas, Scalar, SideMode, VectorView, result};
 
-/// The arguments of [`RocBlas::geam`].
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct GeamConfig<T> {
-    /// What `op` does to `A`.
-    pub transa: Operation,
-    /// What `op` does to `B`.
-    pub transb: Operation,
-    /// The rows of `C`.
-    pub m: usize,
-    /// The columns of `C`.
-    pub n: usize,
-    /// The factor `α`.
-    pub alpha: T,
-    /// The step between columns of `A`.
-    pub lda: usize,
-    /// The factor `β`.
-    pub beta: T,
-    /// The step between columns of `B`.
-    pub ldb: usize,
-    /// The step between columns of `C`.
-    pub ldc: usize,
-}
-
-/// The arguments of [`RocBlas::dgmm`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct DgmmConfig {
-    /// The side on which the diagonal matrix stands: left scales rows, and right columns.
-    pub side: SideMode,
-    /// The rows of `A` and `C`.
-    pub m: usize,
-    /// The columns of `A` and `C`.
-    pub n: usize,
-    /// The step between columns of `A`.
-    pub lda: usize,
-    /// The step between elements of `x`. With 0, one element is repeated.
-    pub incx: isize,
-    /// The step between columns of `C`.
-    pub ldc: usize,
-}
-
-/// # Level 3: sums and scaling
+/// # Sums and scaling of matrices
 impl RocBlas {
-    /// `C ← α·op(A) + β·op(B)`.
+    /// `C ← α·A + β·B`.
     ///
-    /// It is also how to transpose:
+    /// It is also how to change a matrix's order:
     ///
     /// ```
     /// # use rocblas::*;
     /// # let stream = hip::HipContext::new(0)?.new_stream()?;
     /// # let blas = RocBlas::new(stream.clone())?;
-    /// let a = stream.clone_htod(&[1.0f32, 2.0, 3.0, 4.0, 5.0, 6.0])?;
-    /// let mut c = stream.alloc_zeros(6)?;
-    /// let (transa, transb) = (Operation::Transpose, Operation::Transpose);
-    /// let cfg = GeamConfig { transa, transb, m: 3, n: 2, alpha: 1.0, lda: 2, beta: 0.0, ldb: 2, ldc: 3 };
-    /// blas.geam(cfg, &a, &a, &mut c)?;
-    /// assert_eq!(stream.clone_dtoh(&c)?, [1.0, 3.0, 5.0, 2.0, 4.0, 6.0]);
+    /// let a = Matrix::from_host(&stream, MatrixLayout::row_major(2, 2), &[1.0f32, 2.0, 3.0, 4.0])?;
+    /// let mut c = Matrix::zeros(&stream, MatrixLayout::column_major(2, 2))?;
+    /// blas.add_matrices(1.0, &a, 0.0, &a, &mut c)?;
+    /// assert_eq!(c.to_host()?, [1.0, 3.0, 2.0, 4.0]);
     /// # Ok::<(), Error>(())
     /// ```
-    ///
-    /// # Errors
-    ///
-    /// Those of [every operation](Self#errors-of-every-operation).
-    pub fn geam<T: Scalar>(
+    #[doc(alias = "geam")]
+    pub fn add_matrices<'a, T: Scalar>(
         &self,
-        cfg: GeamConfig<T>,
-        a: &impl DevicePtr<T>,
-        b: &impl DevicePtr<T>,
-        c: &mut impl DevicePtrMut<T>,
+        alpha: T,
+        a: impl Into<MatrixInput<'a, T>>,
+        beta: T,
+        b: impl Into<MatrixInput<'a, T>>,
+        c: impl Into<MatrixViewMut<'a, T>>,
     ) -> Result<()> {
-        let shape = [cfg.m, cfg.n];
-        let a = Matrix::new("matrix a", cfg.transa.apply(shape), cfg.lda).read(a)?;
-        let b = Matrix::new("matrix b", cfg.transb.apply(shape), cfg.ldb).read(b)?;
-        let c = Matrix::new("matrix c", shape, cfg.ldc).write(c)?;
-        if shape.contains(&0) {
+        let (a, b, c) = (a.into(), b.into(), c.into());
+        check_shape(A, a.layout(), c.layout().shape())?;
+        check_shape(B, b.layout(), c.layout().shape())?;
+        let ((c, flips), mut spare_a, mut spare_b) = (by_columns(c), None, None);
+        let [m, n] = check_shape(C, c.layout(), c.layout().shape())?;
+        if m == 0 || n == 0 {
             // Empty buffers may share an address, which rocBLAS would take for a sum in place.
             return Ok(());
         }
-        let (transa, transb, m, n) = (
-            cfg.transa.raw(),
-            cfg.transb.raw(),
-            size(cfg.m)?,
-            size(cfg.n)?,
-        );
-        // SAFETY: the operands were checked for these sizes, and `run` sees to the rest.
+        let (a, op_a) = a.transposed_if(flips).with_operation(self, &mut spare_a)?;
+        let (b, op_b) = b.transposed_if(flips).with_operation(self, &mut spare_b)?;
+        let (op_a, op_b) = (op_a.raw(), op_b.raw());
+        // SAFETY: all three are `m × n`, the inputs after their operations.
         self.call().run((a, b, c), |h, (a, b, c)| unsafe {
             result::geam(
-                h, transa, transb, m, n, &cfg.alpha, a.ptr, a.step, &cfg.beta, b.ptr, b.step,
-                c.ptr, c.step,
+                h, op_a, op_b, m, n, &alpha, a.ptr, a.step, &beta, b.ptr, b.step, c.ptr, c.step,
             )
         })
     }
 
-    /// `C ← diag(x)·A`, or `C ← A·diag(x)`.
-    ///
-    /// # Errors
-    ///
-    /// Those of [every operation](Self#errors-of-every-operation).
-    pub fn dgmm<T: Scalar>(
+    /// `C ← diag(x)·A`, which scales the rows, or from the right `C ← A·diag(x)`, which scales the columns.
+    #[doc(alias = "dgmm")]
+    pub fn diagonal_matmul<'a, T: Scalar>(
         &self,
-        cfg: DgmmConfig,
-        a: &impl DevicePtr<T>,
-        x: &impl DevicePtr<T>,
-        c: &mut impl DevicePtrMut<T>,
+        side: SideMode,
+        x: impl Into<VectorView<'a, T>>,
+        a: impl Into<MatrixInput<'a, T>>,
+        c: impl Into<MatrixViewMut<'a, T>>,
     ) -> Result<()> {
-        let a = Matrix::new("matrix a", [cfg.m, cfg.n], cfg.lda).read(a)?;
-        let x = Vector::new("vector x", cfg.side.order(cfg.m, cfg.n), cfg.incx).read(x)?;
-        let c = Matrix::new("matrix c", [cfg.m, cfg.n], cfg.ldc).write(c)?;
-        let (m, n) = (size(cfg.m)?, size(cfg.n)?);
-        // SAFETY: the operands were checked for these sizes, and `run` sees to the rest.
+        let (x, a, c) = (x.into(), a.into(), c.into());
+        check_shape(A, a.layout(), c.layout().shape())?;
+        check_len(X, x.len(), side.order(c.layout().shape()))?;
+        let ((c, flips), mut spare) = (by_columns(c), None);
+        let [m, n] = check_shape(C, c.layout(), c.layout().shape())?;
+        let a = a.transposed_if(flips).plain(self, &mut spare)?;
+        let side = side.flipped_if(flips).raw();
+        // SAFETY: `a` and `c` are column-major and `m × n`, and `x` is as long as that side of them.
         self.call().run((a, x, c), |h, (a, x, c)| unsafe {
-            result::dgmm(
-                h,
-                cfg.side.raw(),
-                m,
-                n,
-                a.ptr,
-                a.step,
-                x.ptr,
-                x.step,
-                c.ptr,
-                c.step,
-            )
+            result::dgmm(h, side, m, n, a.ptr, a.step, x.ptr, x.step, c.ptr, c.step)
         })
     }
 }

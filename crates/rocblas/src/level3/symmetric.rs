@@ -1,113 +1,13 @@
-use hip::{DevicePtr, DevicePtrMut};
+use hip::HipSlice;
 
-use super::check_block_stride;
-use crate::operand::{Arg, Matrix, Shape, size};
+use super::{check_beside, check_block_stride};
+use crate::operand::{A, Arg, B, C, by_columns, check_shape, size};
 use crate::options::{Mirror, Raw};
-use crate::sys::{rocblas_fill, rocblas_handle, rocblas_operation, rocblas_side};
-use crate::{Error, FillMode, Operation, Result, RocBlas, Scalar, SideMode, faults, result};
-
-/// The arguments of [`RocBlas::symm`].
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct SymmConfig<T> {
-    /// The side on which `A` stands.
-    pub side: SideMode,
-    /// The triangle of `A` that is stored.
-    pub uplo: FillMode,
-    /// The rows of `B` and `C`.
-    pub m: usize,
-    /// The columns of `B` and `C`.
-    pub n: usize,
-    /// The factor `α`.
-    pub alpha: T,
-    /// The step between columns of `A`.
-    pub lda: usize,
-    /// The step between columns of `B`.
-    pub ldb: usize,
-    /// The factor `β`. If it is 0, the output's old values are ignored, even NaN.
-    pub beta: T,
-    /// The step between columns of `C`.
-    pub ldc: usize,
-}
-
-/// The arguments of [`RocBlas::hemm`].
-pub type HemmConfig<T> = SymmConfig<T>;
-
-/// The arguments of [`RocBlas::syrk`].
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct SyrkConfig<T> {
-    /// The triangle of `C` that is stored.
-    pub uplo: FillMode,
-    /// What `op` does to `A`.
-    pub trans: Operation,
-    /// The order of `C`, and the rows of `op(A)`.
-    pub n: usize,
-    /// The columns of `op(A)`.
-    pub k: usize,
-    /// The factor `α`.
-    pub alpha: T,
-    /// The step between columns of `A`.
-    pub lda: usize,
-    /// The factor `β`. If it is 0, the output's old values are ignored, even NaN.
-    pub beta: T,
-    /// The step between columns of `C`.
-    pub ldc: usize,
-}
-
-/// The arguments of [`RocBlas::herk`], whose `alpha` and `beta` are real.
-pub type HerkConfig<Real> = SyrkConfig<Real>;
-
-/// The arguments of [`RocBlas::syr2k`].
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Syr2kConfig<T> {
-    /// The triangle of `C` that is stored.
-    pub uplo: FillMode,
-    /// What `op` does to `A` and `B`.
-    pub trans: Operation,
-    /// The order of `C`, and the rows of `op(A)` and `op(B)`.
-    pub n: usize,
-    /// The columns of `op(A)` and `op(B)`.
-    pub k: usize,
-    /// The factor `α`.
-    pub alpha: T,
-    /// The step between columns of `A`.
-    pub lda: usize,
-    /// The step between columns of `B`.
-    pub ldb: usize,
-    /// The factor `β`. If it is 0, the output's old values are ignored, even NaN.
-    pub beta: T,
-    /// The step between columns of `C`.
-    pub ldc: usize,
-}
-
-/// The arguments of [`RocBlas::her2k`].
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Her2kConfig<T: Scalar> {
-    /// The triangle of `C` that is stored.
-    pub uplo: FillMode,
-    /// What `op` does to `A` and `B`.
-    pub trans: Operation,
-    /// The order of `C`, and the rows of `op(A)` and `op(B)`.
-    pub n: usize,
-    /// The columns of `op(A)` and `op(B)`.
-    pub k: usize,
-    /// The factor `α`.
-    pub alpha: T,
-    /// The step between columns of `A`.
-    pub lda: usize,
-    /// The step between columns of `B`.
-    pub ldb: usize,
-    /// The factor `β`. If it is 0, the output's old values are ignored, even NaN.
-    pub beta: T::Real,
-    /// The step between columns of `C`.
-    pub ldc: usize,
-}
-
-/// `symm` or `hemm`.
-#[rustfmt::skip]
-type Routine<T> = unsafe fn(
-    rocblas_handle, rocblas_side, rocblas_fill, i64, i64, *const T, *const T, i64, *const T, i64,
-    *const T, *mut T, i64,
-) -> Result<()>;
+use crate::sys::{rocblas_fill, rocblas_handle, rocblas_operation};
+use crate::{
+    FillMode, MatrixInput, MatrixViewMut, Operation, Result, RocBlas, Scalar, SideMode, Triangular,
+    faults, result,
+};
 
 /// `syrk` or `herk`, with scalars of type `S`.
 #[rustfmt::skip]
@@ -116,261 +16,259 @@ type RankK<T, S> = unsafe fn(
     *mut T, i64,
 ) -> Result<()>;
 
-impl Mirror {
-    /// Checks the operation of a rank update, which for complex elements must be its own kind.
-    fn operation<T: Scalar>(self, trans: Operation) -> Result<rocblas_operation> {
-        let own = match self {
-            Self::Hermitian if T::IS_COMPLEX => Operation::ConjugateTranspose,
-            _ => Operation::Transpose,
-        };
-        match trans {
-            Operation::None => Ok(trans.raw()),
-            _ if trans == own || !T::IS_COMPLEX => Ok(own.raw()),
-            _ => Err(Error::invalid(format!(
-                "this rank update of a complex matrix takes None or {own:?}, not {trans:?}"
-            ))),
-        }
-    }
-}
+/// `syr2k` or `her2k`, with a `beta` of type `S`.
+#[rustfmt::skip]
+type Rank2K<T, S> = unsafe fn(
+    rocblas_handle, rocblas_fill, rocblas_operation, i64, i64, *const T, *const T, i64, *const T, i64,
+    *const S, *mut T, i64,
+) -> Result<()>;
 
-/// The `k` and `alpha` of a rank update.
+/// # Symmetric and Hermitian matrices
 ///
-/// With a `k` of 0, rocBLAS's 64-bit routines return without scaling `C`. So that case becomes a
-/// `k` of 1 and an `alpha` of 0, with `C` standing in for the factors, which are then not read.
-struct Rank<S> {
-    k: i64,
-    alpha: S,
-    is_empty: bool,
-}
-
-impl<S: Scalar> Rank<S> {
-    fn new(k: usize, alpha: S) -> Result<Self> {
-        let is_empty = k == 0 && faults::EMPTY_UPDATE.is_present();
-        Ok(Self {
-            k: if is_empty { 1 } else { size(k)? },
-            alpha: if is_empty { S::zeroed() } else { alpha },
-            is_empty,
-        })
-    }
-
-    fn factor<T>(&self, factor: Arg<*const T>, c: Arg<*mut T>) -> (*const T, i64) {
-        if self.is_empty {
-            (c.ptr.cast_const(), c.step)
-        } else {
-            (factor.ptr, factor.step)
-        }
-    }
-}
-
-/// # Level 3: symmetric and Hermitian matrices
+/// Of such a matrix, only the triangle `fill` is read and written.
 impl RocBlas {
-    /// `C ← α·A·B + β·C`, or `C ← α·B·A + β·C`, for a symmetric `A`.
-    ///
-    /// # Errors
-    ///
-    /// Those of [every operation](Self#errors-of-every-operation).
-    pub fn symm<T: Scalar>(
+    /// `C ← α·A·B + β·C`, or from the right `C ← α·B·A + β·C`, for a symmetric `A`.
+    #[doc(alias = "symm")]
+    #[expect(clippy::too_many_arguments, reason = "the formula has them")]
+    pub fn symmetric_matmul<'a, T: Scalar>(
         &self,
-        cfg: SymmConfig<T>,
-        a: &impl DevicePtr<T>,
-        b: &impl DevicePtr<T>,
-        c: &mut impl DevicePtrMut<T>,
+        side: SideMode,
+        fill: FillMode,
+        alpha: T,
+        a: impl Into<MatrixInput<'a, T>>,
+        b: impl Into<MatrixInput<'a, T>>,
+        beta: T,
+        c: impl Into<MatrixViewMut<'a, T>>,
     ) -> Result<()> {
-        self.mirrored_mm(Mirror::Symmetric, cfg, a, b, c)
+        let (a, b, c) = (Triangular::new(fill, a), b.into(), c.into());
+        self.mirrored_matmul(Mirror::Symmetric, side, [alpha, beta], a, b, c)
     }
 
-    /// `C ← α·A·B + β·C`, or `C ← α·B·A + β·C`, for a Hermitian `A`.
-    ///
-    /// # Errors
-    ///
-    /// Those of [every operation](Self#errors-of-every-operation).
-    pub fn hemm<T: Scalar>(
+    /// `C ← α·A·B + β·C`, or from the right `C ← α·B·A + β·C`, for a Hermitian `A`.
+    #[doc(alias = "hemm")]
+    #[expect(clippy::too_many_arguments, reason = "the formula has them")]
+    pub fn hermitian_matmul<'a, T: Scalar>(
         &self,
-        cfg: HemmConfig<T>,
-        a: &impl DevicePtr<T>,
-        b: &impl DevicePtr<T>,
-        c: &mut impl DevicePtrMut<T>,
+        side: SideMode,
+        fill: FillMode,
+        alpha: T,
+        a: impl Into<MatrixInput<'a, T>>,
+        b: impl Into<MatrixInput<'a, T>>,
+        beta: T,
+        c: impl Into<MatrixViewMut<'a, T>>,
     ) -> Result<()> {
-        self.mirrored_mm(Mirror::Hermitian, cfg, a, b, c)
+        let (a, b, c) = (Triangular::new(fill, a), b.into(), c.into());
+        self.mirrored_matmul(Mirror::Hermitian, side, [alpha, beta], a, b, c)
     }
 
-    /// `C ← α·op(A)·op(A)ᵀ + β·C` for a symmetric `C`.
-    ///
-    /// # Errors
-    ///
-    /// Those of [every operation](Self#errors-of-every-operation).
-    /// Also if `op` conjugates complex elements.
-    pub fn syrk<T: Scalar>(
+    /// `C ← α·A·Aᵀ + β·C` for a symmetric `C`.
+    #[doc(alias = "syrk")]
+    pub fn symmetric_rank_k_update<'a, T: Scalar>(
         &self,
-        cfg: SyrkConfig<T>,
-        a: &impl DevicePtr<T>,
-        c: &mut impl DevicePtrMut<T>,
+        fill: FillMode,
+        alpha: T,
+        a: impl Into<MatrixInput<'a, T>>,
+        beta: T,
+        c: impl Into<MatrixViewMut<'a, T>>,
     ) -> Result<()> {
-        self.rank_k("syrk", Mirror::Symmetric, result::syrk, cfg, a, c)
+        let update = Update::new("syrk", Mirror::Symmetric, fill, c.into());
+        update.rank_k(self, result::syrk, alpha, a.into(), beta)
     }
 
-    /// `C ← α·op(A)·op(A)ᴴ + β·C` for a Hermitian `C`.
-    ///
-    /// # Errors
-    ///
-    /// Those of [every operation](Self#errors-of-every-operation).
-    /// Also if `op` only transposes complex elements.
-    pub fn herk<T: Scalar>(
+    /// `C ← α·A·Aᴴ + β·C` for a Hermitian `C`.
+    #[doc(alias = "herk")]
+    pub fn hermitian_rank_k_update<'a, T: Scalar>(
         &self,
-        cfg: HerkConfig<T::Real>,
-        a: &impl DevicePtr<T>,
-        c: &mut impl DevicePtrMut<T>,
+        fill: FillMode,
+        alpha: T::Real,
+        a: impl Into<MatrixInput<'a, T>>,
+        beta: T::Real,
+        c: impl Into<MatrixViewMut<'a, T>>,
     ) -> Result<()> {
-        self.rank_k("herk", Mirror::Hermitian, result::herk, cfg, a, c)
+        let update = Update::new("herk", Mirror::Hermitian, fill, c.into());
+        update.rank_k(self, result::herk, alpha, a.into(), beta)
     }
 
-    /// `C ← α·op(A)·op(B)ᵀ + α·op(B)·op(A)ᵀ + β·C` for a symmetric `C`.
-    ///
-    /// # Errors
-    ///
-    /// Those of [every operation](Self#errors-of-every-operation).
-    /// Also if `op` conjugates complex elements.
-    pub fn syr2k<T: Scalar>(
+    /// `C ← α·A·Bᵀ + α·B·Aᵀ + β·C` for a symmetric `C`.
+    #[doc(alias = "syr2k")]
+    pub fn symmetric_rank_2k_update<'a, T: Scalar>(
         &self,
-        cfg: Syr2kConfig<T>,
-        a: &impl DevicePtr<T>,
-        b: &impl DevicePtr<T>,
-        c: &mut impl DevicePtrMut<T>,
+        fill: FillMode,
+        alpha: T,
+        a: impl Into<MatrixInput<'a, T>>,
+        b: impl Into<MatrixInput<'a, T>>,
+        beta: T,
+        c: impl Into<MatrixViewMut<'a, T>>,
     ) -> Result<()> {
-        let trans = Mirror::Symmetric.operation::<T>(cfg.trans)?;
-        let stored = cfg.trans.apply([cfg.n, cfg.k]);
-        let a = Matrix::new("matrix a", stored, cfg.lda).read(a)?;
-        let b = Matrix::new("matrix b", stored, cfg.ldb).read(b)?;
-        let c = Matrix::new("matrix c", [cfg.n; 2], cfg.ldc).write(c)?;
-        check_block_stride("syr2k", cfg.n / 2, &[a.steps, b.steps, c.steps])?;
-        let (uplo, n, rank) = (cfg.uplo.raw(), size(cfg.n)?, Rank::new(cfg.k, cfg.alpha)?);
-        // SAFETY: the operands were checked for these sizes, and `run` sees to the rest.
-        self.gemm_call().run((a, b, c), |h, (a, b, c)| unsafe {
-            let ((a, lda), (b, ldb)) = (rank.factor(a, c), rank.factor(b, c));
-            result::syr2k(
-                h,
-                uplo,
-                trans,
-                n,
-                rank.k,
-                &rank.alpha,
-                a,
-                lda,
-                b,
-                ldb,
-                &cfg.beta,
-                c.ptr,
-                c.step,
-            )
-        })
+        let update = Update::new("syr2k", Mirror::Symmetric, fill, c.into());
+        update.rank_2k(self, result::syr2k, alpha, [a.into(), b.into()], beta)
     }
 
-    /// `C ← α·op(A)·op(B)ᴴ + conj(α)·op(B)·op(A)ᴴ + β·C` for a Hermitian `C`.
-    ///
-    /// # Errors
-    ///
-    /// Those of [every operation](Self#errors-of-every-operation).
-    /// Also if `op` only transposes complex elements.
-    pub fn her2k<T: Scalar>(
+    /// `C ← α·A·Bᴴ + conj(α)·B·Aᴴ + β·C` for a Hermitian `C`.
+    #[doc(alias = "her2k")]
+    pub fn hermitian_rank_2k_update<'a, T: Scalar>(
         &self,
-        cfg: Her2kConfig<T>,
-        a: &impl DevicePtr<T>,
-        b: &impl DevicePtr<T>,
-        c: &mut impl DevicePtrMut<T>,
+        fill: FillMode,
+        alpha: T,
+        a: impl Into<MatrixInput<'a, T>>,
+        b: impl Into<MatrixInput<'a, T>>,
+        beta: T::Real,
+        c: impl Into<MatrixViewMut<'a, T>>,
     ) -> Result<()> {
-        let trans = Mirror::Hermitian.operation::<T>(cfg.trans)?;
-        let stored = cfg.trans.apply([cfg.n, cfg.k]);
-        let a = Matrix::new("matrix a", stored, cfg.lda).read(a)?;
-        let b = Matrix::new("matrix b", stored, cfg.ldb).read(b)?;
-        let c = Matrix::new("matrix c", [cfg.n; 2], cfg.ldc).write(c)?;
-        check_block_stride("her2k", cfg.n / 2, &[a.steps, b.steps, c.steps])?;
-        let (uplo, n, rank) = (cfg.uplo.raw(), size(cfg.n)?, Rank::new(cfg.k, cfg.alpha)?);
-        // SAFETY: the operands were checked for these sizes, and `run` sees to the rest.
-        self.gemm_call().run((a, b, c), |h, (a, b, c)| unsafe {
-            let ((a, lda), (b, ldb)) = (rank.factor(a, c), rank.factor(b, c));
-            result::her2k(
-                h,
-                uplo,
-                trans,
-                n,
-                rank.k,
-                &rank.alpha,
-                a,
-                lda,
-                b,
-                ldb,
-                &cfg.beta,
-                c.ptr,
-                c.step,
-            )
-        })
+        let update = Update::new("her2k", Mirror::Hermitian, fill, c.into());
+        update.rank_2k(self, result::her2k, alpha, [a.into(), b.into()], beta)
     }
 
-    fn rank_k<T: Scalar, S: Scalar>(
-        &self,
-        name: &'static str,
-        mirror: Mirror,
-        routine: RankK<T, S>,
-        cfg: SyrkConfig<S>,
-        a: &impl DevicePtr<T>,
-        c: &mut impl DevicePtrMut<T>,
-    ) -> Result<()> {
-        let trans = mirror.operation::<T>(cfg.trans)?;
-        let a = Matrix::new("matrix a", cfg.trans.apply([cfg.n, cfg.k]), cfg.lda).read(a)?;
-        let c = Matrix::new("matrix c", [cfg.n; 2], cfg.ldc).write(c)?;
-        check_block_stride(name, cfg.n / 2, &[a.steps, c.steps])?;
-        let (uplo, n, rank) = (cfg.uplo.raw(), size(cfg.n)?, Rank::new(cfg.k, cfg.alpha)?);
-        // SAFETY: the operands were checked for these sizes, and `run` sees to the rest.
-        self.gemm_call().run((a, c), |h, (a, c)| unsafe {
-            let (a, lda) = rank.factor(a, c);
-            routine(
-                h,
-                uplo,
-                trans,
-                n,
-                rank.k,
-                &rank.alpha,
-                a,
-                lda,
-                &cfg.beta,
-                c.ptr,
-                c.step,
-            )
-        })
-    }
-
-    fn mirrored_mm<T: Scalar>(
+    fn mirrored_matmul<T: Scalar>(
         &self,
         mirror: Mirror,
-        cfg: SymmConfig<T>,
-        a: &impl DevicePtr<T>,
-        b: &impl DevicePtr<T>,
-        c: &mut impl DevicePtrMut<T>,
+        side: SideMode,
+        [alpha, beta]: [T; 2],
+        a: Triangular<'_, T>,
+        b: MatrixInput<'_, T>,
+        c: MatrixViewMut<'_, T>,
     ) -> Result<()> {
-        let a = Matrix::new("matrix a", [cfg.side.order(cfg.m, cfg.n); 2], cfg.lda).read(a)?;
-        let b = Matrix::new("matrix b", [cfg.m, cfg.n], cfg.ldb).read(b)?;
-        let mut c = Matrix::new("matrix c", [cfg.m, cfg.n], cfg.ldc).write(c)?;
-        let (side, uplo, m) = (cfg.side.raw(), cfg.uplo.raw(), size(cfg.m)?);
-        let (name, routine) = match mirror {
-            Mirror::Symmetric => ("symm", result::symm as Routine<T>),
-            Mirror::Hermitian => ("hemm", result::hemm as Routine<T>),
-        };
+        check_shape(B, b.layout(), c.layout().shape())?;
+        let (side, a, c, flips) = check_beside(side, a, C, c)?;
+        let (mut spare_a, mut spare_b) = (None, None);
+        let a = a.mirrored_if(mirror, a.matrix.is_row_major());
+        let (uplo, a) = (a.fill.raw(), a.matrix.plain(self, &mut spare_a)?);
+        let b = b.transposed_if(flips).plain(self, &mut spare_b)?;
+        let name = mirror.pick(["symm", "hemm"]);
         check_block_stride(
             name,
-            cfg.side.order(cfg.m, cfg.n) / 2,
-            &[a.steps, b.steps, c.steps],
+            a.layout().rows() / 2,
+            &[a.layout(), b.layout(), c.layout()],
         )?;
-        self.column_pieces(cfg.side, [cfg.m, cfg.n])
-            .try_for_each(|columns| {
-                let (first, n) = ([0, columns.start], size(columns.len())?);
-                let operands = (a, b.starting_at(first, 0), c.starting_at(first, 0));
-                // SAFETY: the operands hold these columns, and `run` has ordered them and locked the handle.
-                self.gemm_call().run(operands, |h, (a, b, c)| unsafe {
-                    routine(
-                        h, side, uplo, m, n, &cfg.alpha, a.ptr, a.step, b.ptr, b.step, &cfg.beta,
-                        c.ptr, c.step,
-                    )
-                })
+        let routine = mirror.pick([result::symm, result::hemm]);
+        self.by_column_pieces(side, c, |columns, c, [m, n]| {
+            let (side, operands) = (side.raw(), (a, b.columns(columns)?, c));
+            // SAFETY: `b` and `c` are column-major and `m × n`, and `a` is the square on that side of them.
+            self.gemm_call().run(operands, |h, (a, b, c)| unsafe {
+                routine(
+                    h, side, uplo, m, n, &alpha, a.ptr, a.step, b.ptr, b.step, &beta, c.ptr, c.step,
+                )
             })
+        })
     }
+}
+
+/// The output of a rank update, made column-major.
+struct Update<'a, T> {
+    name: &'static str,
+    mirror: Mirror,
+    fill: FillMode,
+    c: MatrixViewMut<'a, T>,
+    /// Whether `c` is the conjugate of the caller's matrix, as the transpose of a Hermitian one is.
+    is_conjugated: bool,
+}
+
+impl<'a, T: Scalar> Update<'a, T> {
+    fn new(name: &'static str, mirror: Mirror, fill: FillMode, c: MatrixViewMut<'a, T>) -> Self {
+        let (c, flips) = by_columns(c);
+        let (fill, is_conjugated) = (fill.flipped_if(flips), flips && mirror.conjugates::<T>());
+        Self {
+            name,
+            mirror,
+            fill,
+            c,
+            is_conjugated,
+        }
+    }
+
+    /// Checks the factors, and returns them with the one operation that they all need. Unless the
+    /// routine has such an operation, they are copied.
+    fn factors<'s, const N: usize>(
+        &self,
+        blas: &RocBlas,
+        mut factors: [MatrixInput<'s, T>; N],
+        spares: &'s mut [Option<HipSlice<T>>; N],
+    ) -> Result<([MatrixInput<'s, T>; N], Operation)> {
+        let ([n, k], own) = (factors[0].layout().shape(), self.mirror.operation::<T>());
+        check_shape(C, self.c.layout(), [n; 2])?;
+        for (factor, name) in factors.iter_mut().zip([A, B]) {
+            check_shape(name, factor.layout(), [n, k])?;
+            *factor = factor.conjugated_if(self.is_conjugated);
+        }
+        let is_own = |a: &MatrixInput<'_, T>| {
+            a.is_row_major() && a.changes_values() == self.mirror.conjugates::<T>()
+        };
+        let op = if factors.iter().all(is_own) {
+            own
+        } else {
+            Operation::None
+        };
+        for (factor, spare) in factors.iter_mut().zip(spares) {
+            if op == Operation::None {
+                *factor = factor.plain(blas, spare)?;
+            }
+            check_block_stride(self.name, n / 2, &[factor.layout(), self.c.layout()])?;
+        }
+        Ok((factors, op))
+    }
+
+    fn rank_k<S: Scalar>(
+        self,
+        blas: &RocBlas,
+        routine: RankK<T, S>,
+        alpha: S,
+        a: MatrixInput<'_, T>,
+        beta: S,
+    ) -> Result<()> {
+        let mut spares = [None];
+        let ([a], op) = self.factors(blas, [a], &mut spares)?;
+        let (uplo, op) = (self.fill.raw(), op.raw());
+        let (n, k, alpha, factor) = rank(a, alpha)?;
+        // SAFETY: `c` is column-major and `n × n`, and the factor is `n × k` after `op`, or is not read.
+        blas.gemm_call().run((a, self.c), |h, (a, c)| unsafe {
+            let a = factor(a, c);
+            routine(
+                h, uplo, op, n, k, &alpha, a.ptr, a.step, &beta, c.ptr, c.step,
+            )
+        })
+    }
+
+    fn rank_2k<S>(
+        self,
+        blas: &RocBlas,
+        routine: Rank2K<T, S>,
+        alpha: T,
+        factors: [MatrixInput<'_, T>; 2],
+        beta: S,
+    ) -> Result<()> {
+        let mut spares = [None, None];
+        let ([a, b], op) = self.factors(blas, factors, &mut spares)?;
+        let (uplo, op) = (self.fill.raw(), op.raw());
+        let (n, k, alpha, factor) = rank(a, alpha)?;
+        // Exchanging the factors conjugates `alpha`.
+        let (a, b) = if self.is_conjugated { (b, a) } else { (a, b) };
+        // SAFETY: `c` is column-major and `n × n`, and the factors are `n × k` after `op`, or are not read.
+        blas.gemm_call().run((a, b, self.c), |h, (a, b, c)| unsafe {
+            let (a, b) = (factor(a, c), factor(b, c));
+            routine(
+                h, uplo, op, n, k, &alpha, a.ptr, a.step, b.ptr, b.step, &beta, c.ptr, c.step,
+            )
+        })
+    }
+}
+
+/// Gives what to pass for a factor, from that factor and `C`.
+type Substitute<T> = fn(Arg<*const T>, Arg<*mut T>) -> Arg<*const T>;
+
+/// The `n`, `k` and `alpha` of a rank update by `a`. For [`faults::EMPTY_UPDATE`], a `k` of 0 becomes 1
+/// with an `alpha` of 0, and `C` stands in for the factors, which are then not read.
+fn rank<T: Scalar, S: Scalar>(
+    a: MatrixInput<'_, T>,
+    alpha: S,
+) -> Result<(i64, i64, S, Substitute<T>)> {
+    let [n, k] = a.layout().shape();
+    if k > 0 || !faults::EMPTY_UPDATE.is_present() {
+        return Ok((size(n)?, size(k)?, alpha, |a, _| a));
+    }
+    let output: Substitute<T> = |a, c| Arg {
+        ptr: c.ptr,
+        step: c.step,
+        ..a
+    };
+    Ok((size(n)?, 1, S::zeroed(), output))
 }

@@ -1,231 +1,126 @@
-use hip::{DevicePtr, DevicePtrMut};
-
-use super::check_block_stride;
+use super::{check_beside, check_block_stride};
 use crate::element::Arithmetic;
-use crate::operand::{Arg, Matrix, Shape, size};
+use crate::operand::{Arg, B, C, check_shape};
 use crate::options::Raw;
 use crate::sys::rocblas_handle;
 use crate::{
-    DiagType, Error, FillMode, Operation, Result, RocBlas, Scalar, SideMode, faults, result,
+    DiagType, MatrixInput, MatrixViewMut, Operation, Result, RocBlas, Scalar, SideMode, Triangular,
+    faults, own, result,
 };
 
 /// The order of the diagonal blocks that rocBLAS inverts as one batch.
 const TRSM_BLOCK: usize = 128;
 
-/// The arguments of [`RocBlas::trmm`].
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct TrmmConfig<T> {
-    /// The side on which `A` stands.
-    pub side: SideMode,
-    /// The triangle of `A` that is stored.
-    pub uplo: FillMode,
-    /// What `op` does to `A`.
-    pub trans: Operation,
-    /// Whether the diagonal of `A` is taken to be ones.
-    pub diag: DiagType,
-    /// The rows of `B` and `C`.
-    pub m: usize,
-    /// The columns of `B` and `C`.
-    pub n: usize,
-    /// The factor `α`.
-    pub alpha: T,
-    /// The step between columns of `A`.
-    pub lda: usize,
-    /// The step between columns of `B`.
-    pub ldb: usize,
-    /// The step between columns of `C`.
-    pub ldc: usize,
-}
-
-/// The arguments of [`RocBlas::trsm`].
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct TrsmConfig<T> {
-    /// The side on which `A` stands.
-    pub side: SideMode,
-    /// The triangle of `A` that is stored.
-    pub uplo: FillMode,
-    /// What `op` does to `A`.
-    pub trans: Operation,
-    /// Whether the diagonal of `A` is taken to be ones.
-    pub diag: DiagType,
-    /// The rows of `B`.
-    pub m: usize,
-    /// The columns of `B`.
-    pub n: usize,
-    /// The factor `α`.
-    pub alpha: T,
-    /// The step between columns of `A`.
-    pub lda: usize,
-    /// The step between columns of `B`.
-    pub ldb: usize,
-}
-
-impl<T: Scalar> TrmmConfig<T> {
-    fn order(&self) -> usize {
-        self.side.order(self.m, self.n)
-    }
-
-    fn shapes(&self) -> [Matrix; 3] {
-        [
-            Matrix::new("matrix a", [self.order(); 2], self.lda),
-            Matrix::new("matrix b", [self.m, self.n], self.ldb),
-            Matrix::new("matrix c", [self.m, self.n], self.ldc),
-        ]
-    }
-
-    /// # Safety
-    ///
-    /// As [`result::trmm`], in host pointer mode.
-    unsafe fn multiply(
-        &self,
-        handle: rocblas_handle,
-        a: Arg<*const T>,
-        (b, ldb): (*const T, i64),
-        c: Arg<*mut T>,
-    ) -> Result<()> {
-        let (side, uplo) = (self.side.raw(), self.uplo.raw());
-        let (trans, diag) = (self.trans.raw(), self.diag.raw());
-        let (m, n, alpha) = (size(self.m)?, size(self.n)?, &self.alpha);
-        // SAFETY: the caller's promise.
-        unsafe {
-            result::trmm(
-                handle, side, uplo, trans, diag, m, n, alpha, a.ptr, a.step, b, ldb, c.ptr, c.step,
-            )
-        }
-    }
-}
-
-/// # Level 3: triangular matrices
+/// # Triangular matrices
 impl RocBlas {
-    /// `C ← α·op(A)·B`, or `C ← α·B·op(A)`, for a triangular `A`.
-    ///
-    /// # Errors
-    ///
-    /// Those of [every operation](Self#errors-of-every-operation).
-    pub fn trmm<T: Scalar>(
+    /// `C ← α·A·B`, or from the right `C ← α·B·A`.
+    #[doc(alias = "trmm")]
+    pub fn triangular_matmul<'a, T: Scalar>(
         &self,
-        cfg: TrmmConfig<T>,
-        a: &impl DevicePtr<T>,
-        b: &impl DevicePtr<T>,
-        c: &mut impl DevicePtrMut<T>,
+        side: SideMode,
+        alpha: T,
+        a: Triangular<'_, T>,
+        b: impl Into<MatrixInput<'a, T>>,
+        c: impl Into<MatrixViewMut<'a, T>>,
     ) -> Result<()> {
-        let shapes = cfg.shapes();
-        let (a, b, mut c) = (shapes[0].read(a)?, shapes[1].read(b)?, shapes[2].write(c)?);
-        check_block_stride("trmm", cfg.order() / 2, &[a.steps, b.steps, c.steps])?;
-        self.column_pieces(cfg.side, [cfg.m, cfg.n])
-            .try_for_each(|columns| {
-                let (first, n) = ([0, columns.start], columns.len());
-                let operands = (a, b.starting_at(first, 0), c.starting_at(first, 0));
-                // SAFETY: the operands hold these columns, and `run` has ordered them and locked the handle.
-                self.gemm_call().run(operands, |h, (a, b, c)| unsafe {
-                    TrmmConfig { n, ..cfg }.multiply(h, a, (b.ptr, b.step), c)
-                })
+        let (b, c, mut spare_a, mut spare_b) = (b.into(), c.into(), None, None);
+        check_shape(B, b.layout(), c.layout().shape())?;
+        let (side, whole, mut c, flips) = check_beside(side, a, C, c)?;
+        let (a, op) = whole.stored(self, &mut spare_a)?;
+        let b = b.transposed_if(flips).plain(self, &mut spare_b)?;
+        let (uplo, op, diag, a) = (a.fill.raw(), op.raw(), a.diag.raw(), a.matrix);
+        check_block_stride(
+            "trmm",
+            a.layout().rows() / 2,
+            &[a.layout(), b.layout(), c.layout()],
+        )?;
+        self.by_column_pieces(side, c.reborrow(), |columns, c, [m, n]| {
+            let (side, operands) = (side.raw(), (a, b.columns(columns)?, c));
+            // SAFETY: `b` and `c` are column-major and `m × n`, and `a` is the square on that side of them.
+            self.gemm_call().run(operands, |h, (a, b, c)| unsafe {
+                result::trmm(
+                    h, side, uplo, op, diag, m, n, &alpha, a.ptr, a.step, b.ptr, b.step, c.ptr,
+                    c.step,
+                )
             })
-    }
-
-    /// [`trmm`](Self::trmm) with `B` as its own output, as other BLAS libraries have it.
-    ///
-    /// # Errors
-    ///
-    /// Those of [every operation](Self#errors-of-every-operation).
-    /// Also if `ldc` is not `ldb`.
-    pub fn trmm_in_place<T: Scalar>(
-        &self,
-        cfg: TrmmConfig<T>,
-        a: &impl DevicePtr<T>,
-        b: &mut impl DevicePtrMut<T>,
-    ) -> Result<()> {
-        if cfg.ldb != cfg.ldc {
-            return Err(Error::invalid(format!(
-                "in place, ldb ({}) and ldc ({}) must be equal",
-                cfg.ldb, cfg.ldc
-            )));
+        })?;
+        if !faults::FILLED_TRIANGLE.is_present() {
+            return Ok(());
         }
-        let shapes = cfg.shapes();
-        let (a, mut b) = (shapes[0].read(a)?, shapes[1].write(b)?);
-        check_block_stride("trmm", cfg.order() / 2, &[a.steps, b.steps])?;
-        self.column_pieces(cfg.side, [cfg.m, cfg.n])
-            .try_for_each(|columns| {
-                let (operands, n) = ((a, b.starting_at([0, columns.start], 0)), columns.len());
-                // SAFETY: the operands hold these columns, `run` has ordered them and locked the handle,
-                // and rocBLAS allows `C` to be exactly `B`.
-                self.gemm_call().run(operands, |h, (a, b)| unsafe {
-                    TrmmConfig { n, ..cfg }.multiply(h, a, (b.ptr, b.step), b)
-                })
-            })
+        let (a, b, c) = match side {
+            SideMode::Left => (whole, b, c),
+            SideMode::Right => (whole.transposed(), b.transposed_if(true), c.transposed()),
+        };
+        // SAFETY: the shapes were checked for a product from this side, which is now the left.
+        unsafe { own::mend_triangular(&self.stream(), alpha, a, b, c) }
     }
 
-    /// `B ← α·op(A)⁻¹·B`, or `B ← α·B·op(A)⁻¹`, for a triangular `A`. A singular one gives
-    /// infinities or NaN.
+    /// `B ← α·A·B`, or from the right `B ← α·B·A`. It takes memory for a copy of `B`.
+    pub fn triangular_matmul_in_place<'a, T: Scalar>(
+        &self,
+        side: SideMode,
+        alpha: T,
+        a: Triangular<'_, T>,
+        b: impl Into<MatrixViewMut<'a, T>>,
+    ) -> Result<()> {
+        let ((side, a, b, _), mut spare) = (check_beside(side, a, B, b.into())?, None);
+        let copy = own::copy(&self.stream(), b.as_view().into(), &mut spare)?;
+        self.triangular_matmul(side, alpha, a, copy, b)
+    }
+
+    /// `B ← α·A⁻¹·B`, or from the right `B ← α·B·A⁻¹`. A singular `A` gives infinities or NaN.
     ///
     /// ```
     /// # use rocblas::*;
     /// # let stream = hip::HipContext::new(0)?.new_stream()?;
     /// # let blas = RocBlas::new(stream.clone())?;
-    /// let a = stream.clone_htod(&[2.0f32, 1.0, 0.0, 4.0])?; // the rows are (2, 0) and (1, 4)
-    /// let mut b = stream.clone_htod(&[2.0, 9.0])?;
-    /// let (side, uplo, trans, diag) = (SideMode::Left, FillMode::Lower, Operation::None, DiagType::NonUnit);
-    /// blas.trsm(TrsmConfig { side, uplo, trans, diag, m: 2, n: 1, alpha: 1.0, lda: 2, ldb: 2 }, &a, &mut b)?;
-    /// assert_eq!(stream.clone_dtoh(&b)?, [1.0, 2.0]);
+    /// let a = Matrix::from_host(&stream, MatrixLayout::row_major(2, 2), &[2.0f32, 0.0, 1.0, 4.0])?;
+    /// let mut b = Matrix::from_host(&stream, MatrixLayout::row_major(2, 1), &[2.0, 9.0])?;
+    /// blas.triangular_solve(SideMode::Left, 1.0, Triangular::new(FillMode::Lower, &a), &mut b)?;
+    /// assert_eq!(b.to_host()?, [1.0, 2.0]);
     /// # Ok::<(), Error>(())
     /// ```
-    ///
-    /// # Errors
-    ///
-    /// Those of [every operation](Self#errors-of-every-operation).
-    pub fn trsm<T: Scalar>(
+    #[doc(alias = "trsm")]
+    pub fn triangular_solve<'a, T: Scalar>(
         &self,
-        cfg: TrsmConfig<T>,
-        a: &impl DevicePtr<T>,
-        b: &mut impl DevicePtrMut<T>,
+        side: SideMode,
+        alpha: T,
+        a: Triangular<'_, T>,
+        b: impl Into<MatrixViewMut<'a, T>>,
     ) -> Result<()> {
-        let a = Matrix::new("matrix a", [cfg.side.order(cfg.m, cfg.n); 2], cfg.lda).read(a)?;
-        let mut b = Matrix::new("matrix b", [cfg.m, cfg.n], cfg.ldb).write(b)?;
-        check_block_stride(
-            "trsm",
-            TRSM_BLOCK.min(cfg.side.order(cfg.m, cfg.n) / 2),
-            &[a.steps],
-        )?;
-        let (side, uplo, trans, diag) = (
-            cfg.side.raw(),
-            cfg.uplo.raw(),
-            cfg.trans.raw(),
-            cfg.diag.raw(),
-        );
-        let m = size(cfg.m)?;
-        // At some sizes rocBLAS forgets to conjugate the diagonal. `Aᵀ` with all else conjugated
-        // gives the conjugate of the solution.
-        let conjugates = T::IS_COMPLEX
-            && cfg.trans == Operation::ConjugateTranspose
-            && cfg.diag == DiagType::NonUnit
+        let ((side, a, b, _), mut spare) = (check_beside(side, a, B, b.into())?, None);
+        let (a, op) = a.stored(self, &mut spare)?;
+        let layout = a.matrix.layout();
+        check_block_stride("trsm", TRSM_BLOCK.min(layout.rows() / 2), &[layout])?;
+        // `Aᵀ` with all else conjugated gives the conjugate of the solution.
+        let conjugates = a.matrix.changes_values()
+            && a.diag == DiagType::NonUnit
             && faults::UNCONJUGATED_DIAGONAL.is_present();
-        let (trans, alpha) = if conjugates {
-            (Operation::Transpose.raw(), cfg.alpha.conjugated())
+        let (op, alpha) = if conjugates {
+            (Operation::Transpose, alpha.conjugated())
         } else {
-            (trans, cfg.alpha)
+            (op, alpha)
         };
+        let (uplo, op, diag) = (a.fill.raw(), op.raw(), a.diag.raw());
         let call = self.gemm_call().with_full_workspace();
-        self.column_pieces(cfg.side, [cfg.m, cfg.n])
-            .try_for_each(|columns| {
-                let (operands, n) = (
-                    (a, b.starting_at([0, columns.start], 0)),
-                    size(columns.len())?,
-                );
-                // SAFETY: the operands hold these columns, and `run` has ordered them and locked the handle.
-                call.run(operands, |h, (a, b)| unsafe {
-                    let solve = || {
-                        result::trsm(
-                            h, side, uplo, trans, diag, m, n, &alpha, a.ptr, a.step, b.ptr, b.step,
-                        )
-                    };
-                    if !conjugates {
-                        return solve();
-                    }
-                    conjugate(h, m, n, b)?;
-                    let solved = solve();
-                    conjugate(h, m, n, b).and(solved)
-                })
+        self.by_column_pieces(side, b, |_, b, [m, n]| {
+            let (side, operands) = (side.raw(), (a.matrix, b));
+            // SAFETY: `b` is column-major and `m × n`, and `a` is the square on that side of it. Only
+            // complex elements are conjugated.
+            call.run(operands, |h, (a, b)| unsafe {
+                let solve = || {
+                    result::trsm(
+                        h, side, uplo, op, diag, m, n, &alpha, a.ptr, a.step, b.ptr, b.step,
+                    )
+                };
+                if !conjugates {
+                    return solve();
+                }
+                conjugate(h, m, n, b)?;
+                let solved = solve();
+                conjugate(h, m, n, b).and(solved)
             })
+        })
     }
 }
 
@@ -245,16 +140,7 @@ unsafe fn conjugate<T: Scalar>(
     }
     let (len, count) = if matrix.step == m { (m * n, 1) } else { (m, n) };
     let imaginary = matrix.ptr.cast::<T::Real>().wrapping_add(1);
+    let (factor, stride) = (T::Real::MINUS_ONE, 2 * matrix.step);
     // SAFETY: these are every second real of each column.
-    unsafe {
-        result::scal_strided_batched(
-            handle,
-            len,
-            &T::Real::MINUS_ONE,
-            imaginary,
-            2,
-            2 * matrix.step,
-            count,
-        )
-    }
+    unsafe { result::scal_strided_batched(handle, len, &factor, imaginary, 2, stride, count) }
 }

@@ -97,10 +97,10 @@ template <typename Summary> __device__ Summary merge_block(Summary own) {
 
 // Leaves one summary for each block.
 template <typename Summary, typename T>
-__global__ __launch_bounds__(THREADS) void summarize(u64 n, const T *x, u64 step, Summary *summaries) {
+__global__ __launch_bounds__(THREADS) void summarize(u64 n, const T *x, i64 step, Summary *summaries) {
     static_assert(sizeof(Summary) <= 3 * sizeof(u64), "the host allocates three words for each");
     Summary own{};
-    for (u64 i = thread_index(); i < n; i += thread_count()) own.take(x[i * step], i);
+    for (u64 i = thread_index(); i < n; i += thread_count()) own.take(x[place(i, n, step)], i);
     own = merge_block(own);
     if (threadIdx.x == 0) summaries[blockIdx.x] = own;
 }

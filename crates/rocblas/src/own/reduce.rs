@@ -1,10 +1,10 @@
-use hip::{HipStream, HipView, HipViewMut, LaunchConfig};
+use hip::{HipStream, LaunchConfig};
 use rocm_kernels::KernelFile;
 
 use super::THREADS;
 use crate::element::name;
-use crate::operand::{Shape, Vector};
-use crate::{Result, Scalar};
+use crate::operand::check_len;
+use crate::{Result, Scalar, VectorView, VectorViewMut};
 
 static KERNELS: KernelFile = KernelFile::new(
     "reduce.hip",
@@ -26,22 +26,20 @@ pub(crate) enum Extreme {
 /// Queues `nrm2`.
 pub(crate) fn norm<T: Scalar>(
     stream: &HipStream,
-    (n, incx): (usize, isize),
-    x: HipView<'_, T>,
-    result: HipViewMut<'_, T::Real>,
+    x: VectorView<'_, T>,
+    result: VectorViewMut<'_, T::Real>,
 ) -> Result<()> {
     let summary = format!("Norm<{}>", name::<T::Real>());
     // SAFETY: the result of a `Norm` is its real type.
-    unsafe { reduce(stream, &summary, (n, incx), x, result) }
+    unsafe { reduce(stream, &summary, x, result) }
 }
 
 /// Queues `iamax` or `iamin`, whose result counts from 1.
 pub(crate) fn extreme<T: Scalar>(
     stream: &HipStream,
     which: Extreme,
-    (n, incx): (usize, isize),
-    x: HipView<'_, T>,
-    result: HipViewMut<'_, i64>,
+    x: VectorView<'_, T>,
+    result: VectorViewMut<'_, i64>,
 ) -> Result<()> {
     let summary = format!(
         "Extreme<{}, {}>",
@@ -49,7 +47,7 @@ pub(crate) fn extreme<T: Scalar>(
         which == Extreme::Greatest
     );
     // SAFETY: the result of an `Extreme` is a 64-bit integer.
-    unsafe { reduce(stream, &summary, (n, incx), x, result) }
+    unsafe { reduce(stream, &summary, x, result) }
 }
 
 /// # Safety
@@ -58,34 +56,32 @@ pub(crate) fn extreme<T: Scalar>(
 unsafe fn reduce<T: Scalar, R>(
     stream: &HipStream,
     summary: &str,
-    (n, incx): (usize, isize),
-    x: HipView<'_, T>,
-    mut result: HipViewMut<'_, R>,
+    x: VectorView<'_, T>,
+    result: VectorViewMut<'_, R>,
 ) -> Result<()> {
-    let x = Vector::forward("vector x", n, incx)?.read(&x)?;
-    let mut result = Vector::new("result", 1, 1).write(&mut result)?;
-    let context = stream.context();
+    check_len("result", result.len(), 1)?;
+    let (n, context) = (x.len(), stream.context());
     let summarize = KERNELS.function(context, &format!("summarize<{summary}, {}>", name::<T>()))?;
     let conclude = KERNELS.function(context, &format!("conclude<{summary}>"))?;
     let blocks = n
         .div_ceil(PER_THREAD * THREADS as usize)
         .clamp(1, MOST_BLOCKS);
-    // SAFETY: the first kernel reads the elements that were checked, and writes each block's summary.
+    // SAFETY: the first kernel reads the elements of the view, and writes each block's summary.
     // Only the second reads those, and it writes one `R`.
     unsafe {
         let mut summaries = stream.alloc::<u64>(blocks * WORDS_PER_SUMMARY)?;
         stream
             .launch_builder(&summarize)
             .arg(n as u64)
-            .arg(x.view())
-            .arg(x.steps.step)
+            .arg(x.data())
+            .arg(x.step() as i64)
             .arg(&mut summaries)
             .launch(LaunchConfig::new(blocks as u32, THREADS))?;
         stream
             .launch_builder(&conclude)
             .arg(blocks as u32)
             .arg(&summaries)
-            .arg(result.view_mut())
+            .arg(result.into_data())
             .launch(LaunchConfig::new(1, THREADS))?;
     }
     Ok(())

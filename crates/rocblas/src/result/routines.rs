@@ -207,97 +207,51 @@ routines! {
         = rocblas_sdgmm_64, rocblas_ddgmm_64, rocblas_cdgmm_64, rocblas_zdgmm_64;
 }
 
-/// Calls [`rocblas_gemm_strided_batched_ex_64`](sys::rocblas_gemm_strided_batched_ex_64), with
-/// the standard algorithm and `c` as its output too.
-///
-/// # Errors
-///
-/// If the function cannot be loaded, or fails.
-///
-/// # Safety
-///
-/// As for [`gemm_strided_batched`].
-#[inline]
-#[doc(alias("hgemm", "sgemm", "dgemm", "gemm_ex", "hgemm_strided_batched"))]
-#[doc(alias("sgemm_strided_batched", "dgemm_strided_batched"))]
-pub unsafe fn gemm_strided_batched_ex<I: GemmInput<O>, O: Element>(
-    handle: rocblas_handle,
-    transa: rocblas_operation,
-    transb: rocblas_operation,
-    m: i64,
-    n: i64,
-    k: i64,
-    alpha: *const I::Compute,
-    a: *const I,
-    lda: i64,
-    stride_a: i64,
-    b: *const I,
-    ldb: i64,
-    stride_b: i64,
-    beta: *const I::Compute,
-    c: *mut O,
-    ldc: i64,
-    stride_c: i64,
-    batch_count: i64,
-) -> Result<()> {
-    // SAFETY: each type is named as what it is. The caller vouches for the arguments.
-    #[rustfmt::skip]
-    let status = unsafe {
-        sys::rocblas_gemm_strided_batched_ex_64(
-            handle, transa, transb, m, n, k,
-            alpha.cast(),
-            a.cast(), I::DATA_TYPE, lda, stride_a,
-            b.cast(), I::DATA_TYPE, ldb, stride_b,
-            beta.cast(),
-            c.cast(), O::DATA_TYPE, ldc, stride_c,
-            c.cast(), O::DATA_TYPE, ldc, stride_c,
-            batch_count, I::Compute::DATA_TYPE, rocblas_gemm_algo::rocblas_gemm_algo_standard, 0, 0,
-        )
-    };
-    check("rocblas_gemm_strided_batched_ex_64", status)
+/// Defines a wrapper of a product in mixed precision. The C function's arguments after `k` follow its name.
+macro_rules! mixed {
+    ($(
+        $(#[$meta:meta])*
+        fn $name:ident($($arg:ident: $type:ty),*) = $c:ident($($passed:expr),*);
+    )*) => {$(
+        #[doc = concat!("Calls [`", stringify!($c), "`](sys::", stringify!($c), "),")]
+        /// with the standard algorithm and `c` as its output too.
+        ///
+        /// # Errors
+        ///
+        /// If the function cannot be loaded, or fails.
+        ///
+        /// # Safety
+        ///
+        /// The handle, the scalars and the matrices must be as [`gemm_strided_batched`] requires.
+        $(#[$meta])*
+        #[inline]
+        pub unsafe fn $name<I: GemmInput<O>, O: Element>(
+            handle: rocblas_handle, transa: rocblas_operation, transb: rocblas_operation,
+            m: i64, n: i64, k: i64, $($arg: $type),*
+        ) -> Result<()> {
+            let (sums, standard) = (I::Compute::DATA_TYPE, rocblas_gemm_algo::rocblas_gemm_algo_standard);
+            // SAFETY: each type is named as what it is. The caller vouches for the arguments.
+            let status = unsafe { sys::$c(handle, transa, transb, m, n, k, $($passed,)* sums, standard, 0, 0) };
+            check(stringify!($c), status)
+        }
+    )*};
 }
 
-/// Calls [`rocblas_gemm_batched_ex_64`](sys::rocblas_gemm_batched_ex_64), with the standard
-/// algorithm and `c` as its output too.
-///
-/// # Errors
-///
-/// If the function cannot be loaded, or fails.
-///
-/// # Safety
-///
-/// As for [`gemm_batched`].
-#[inline]
-pub unsafe fn gemm_batched_ex<I: GemmInput<O>, O: Element>(
-    handle: rocblas_handle,
-    transa: rocblas_operation,
-    transb: rocblas_operation,
-    m: i64,
-    n: i64,
-    k: i64,
-    alpha: *const I::Compute,
-    a: *const *const I,
-    lda: i64,
-    b: *const *const I,
-    ldb: i64,
-    beta: *const I::Compute,
-    c: *const *mut O,
-    ldc: i64,
-    batch_count: i64,
-) -> Result<()> {
-    // SAFETY: each type is named as what it is. The caller vouches for the arguments.
-    #[rustfmt::skip]
-    let status = unsafe {
-        sys::rocblas_gemm_batched_ex_64(
-            handle, transa, transb, m, n, k,
-            alpha.cast(),
-            a.cast(), I::DATA_TYPE, lda,
-            b.cast(), I::DATA_TYPE, ldb,
-            beta.cast(),
-            c.cast(), O::DATA_TYPE, ldc,
-            c.cast_mut().cast(), O::DATA_TYPE, ldc,
-            batch_count, I::Compute::DATA_TYPE, rocblas_gemm_algo::rocblas_gemm_algo_standard, 0, 0,
-        )
-    };
-    check("rocblas_gemm_batched_ex_64", status)
+mixed! {
+    #[doc(alias("hgemm", "sgemm", "dgemm", "gemm_ex", "hgemm_strided_batched"))]
+    #[doc(alias("sgemm_strided_batched", "dgemm_strided_batched"))]
+    fn gemm_strided_batched_ex(
+        alpha: *const I::Compute, a: *const I, lda: i64, stride_a: i64, b: *const I, ldb: i64, stride_b: i64,
+        beta: *const I::Compute, c: *mut O, ldc: i64, stride_c: i64, batch_count: i64
+    ) = rocblas_gemm_strided_batched_ex_64(
+        alpha.cast(), a.cast(), I::DATA_TYPE, lda, stride_a, b.cast(), I::DATA_TYPE, ldb, stride_b,
+        beta.cast(), c.cast(), O::DATA_TYPE, ldc, stride_c, c.cast(), O::DATA_TYPE, ldc, stride_c, batch_count
+    );
+    fn gemm_batched_ex(
+        alpha: *const I::Compute, a: *const *const I, lda: i64, b: *const *const I, ldb: i64,
+        beta: *const I::Compute, c: *const *mut O, ldc: i64, batch_count: i64
+    ) = rocblas_gemm_batched_ex_64(
+        alpha.cast(), a.cast(), I::DATA_TYPE, lda, b.cast(), I::DATA_TYPE, ldb,
+        beta.cast(), c.cast(), O::DATA_TYPE, ldc, c.cast_mut().cast(), O::DATA_TYPE, ldc, batch_count
+    );
 }

@@ -49,7 +49,6 @@ fn general<T: Field>(t: &mut Trial<'_>, batches: Option<usize>) {
         t.outputs(y, batch_count),
     );
     let (a, x, mut y) = (t.random(a), t.random(x), t.scaled(y, beta.exact()));
-    y.blurs_infinities = true;
     let gemv = GemvConfig {
         trans,
         m,
@@ -103,7 +102,6 @@ fn mirrored<T: Field>(t: &mut Trial<'_>, mirror: Operation) {
         t.line(n, Inc::NonZero),
     );
     let mut y = t.scaled(y, beta.exact());
-    y.blurs_infinities = true;
     t.run(
         SymvConfig {
             uplo,

@@ -60,11 +60,12 @@ fn a_product_has_more_tiles_across_than_a_grid() {
     }
 }
 
-/// The kernel's tiles have one column, and 15 workgroups share each sum.
+/// The kernel's tiles have one column, and 15 workgroups share each sum, so the last column is the first
+/// beyond the grid. With a sum of 2,600 terms or fewer, one call of rocBLAS is right.
 #[test]
 fn a_product_has_more_parts_of_sums_than_a_grid() {
     let (stream, blas) = setup();
-    let (n, k, transa, transb) = (4400, 4096, Operation::None, Operation::Transpose);
+    let (n, k, transa, transb) = (4370, 4096, Operation::None, Operation::Transpose);
     let ones = stream.clone_htod(&vec![f16::ONE; n * k]).unwrap();
     let mut c = stream.alloc_zeros::<f32>(n).unwrap();
     let cfg = GemmConfig {

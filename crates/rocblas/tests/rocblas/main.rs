@@ -8,6 +8,7 @@ mod dense;
 mod extremes;
 mod far;
 mod handle;
+mod infinities;
 mod install;
 mod level1;
 mod level2;
@@ -18,6 +19,7 @@ mod operand;
 mod products;
 mod refusals;
 mod trial;
+mod views;
 
 use std::sync::Arc;
 

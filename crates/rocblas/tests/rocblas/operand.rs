@@ -106,8 +106,6 @@ pub(crate) struct Operand<T> {
     pub(crate) is_short: Rc<Cell<bool>>,
     /// Whether its trial has hard data, which is judged by [`is_close`].
     pub(crate) is_hard: bool,
-    /// Whether it is the output of `gemv` or `symv`, which can give NaN for ±∞, as the README says.
-    pub(crate) blurs_infinities: bool,
     buffer: HipSlice<T>,
     before: Image<T>,
 }
@@ -135,7 +133,6 @@ impl<T: Number> Operand<T> {
             at,
             is_short: Rc::default(),
             is_hard: false,
-            blurs_infinities: false,
             buffer,
             before,
         }
@@ -196,8 +193,6 @@ impl<T: Number> Operand<T> {
                 match wanted[index] {
                     Some((wanted, magnitude)) => assert!(
                         match self.is_hard {
-                            true if self.blurs_infinities && wanted.is_infinite() =>
-                                !found.exact().is_finite(),
                             true => is_close(found, wanted, slack, magnitude),
                             false =>
                                 (found.exact() - wanted).norm()

@@ -64,8 +64,7 @@ struct Matrices<I, O> {
 
 impl<I: Number + GemmInput<O, Compute: Number>, O: Number> Matrices<I, O> {
     fn new<S: Number>(t: &mut Trial<'_>, cfg: GemmConfig<S>, [a, b, c]: [Placement; 3]) -> Self {
-        let (a, b, mut c) = (t.random(a), t.random(b), t.scaled(c, cfg.beta.exact()));
-        c.blurs_infinities = cfg.m == 1 || cfg.n == 1;
+        let (a, b, c) = (t.random(a), t.random(b), t.scaled(c, cfg.beta.exact()));
         Self { a, b, c }
     }
 
@@ -296,7 +295,11 @@ fn a_batch_may_exceed_16_bits() {
     );
     let mut c = stream.alloc_zeros(values.len()).unwrap();
     let cfg = StridedBatchedConfig {
-        gemm: crate::square(1),
+        // With no transpose, our own kernel for a matrix and a vector would take it.
+        gemm: GemmConfig {
+            transa: Operation::Transpose,
+            ..crate::square(1)
+        },
         batch_count: values.len(),
         stride_a: 1,
         stride_b: 0,

@@ -401,7 +401,7 @@ fn buffers_and_streams_of_another_device() {
         blas.gemm_batched(square(2), &lists.0, &lists.1, &mut [c.as_view_mut()]),
         "of device 1",
     );
-    assert_refused(blas.set_stream(foreign), "device 1 cannot use");
+    assert_refused(blas.set_stream(foreign), "cannot use a stream of device 1");
     assert_eq!(blas.stream(), stream);
     blas.gemm(square(2), &here, &here, &mut c).unwrap();
     assert_eq!(stream.clone_dtoh(&c).unwrap(), [2.0; 4]);
