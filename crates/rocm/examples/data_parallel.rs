@@ -62,45 +62,36 @@ fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
             Comm::from_devices(streams.collect::<Result<Vec<_>, _>>()?)?
         }
     };
-    let mut replicas = comms
-        .iter()
-        .map(Replica::new)
-        .collect::<rocm::Result<Vec<_>>>()?;
+    let replicas = comms.into_iter().map(Replica::new);
+    let mut replicas = replicas.collect::<rocm::Result<Vec<_>>>()?;
 
-    // Each rank has drawn other weights; all start from those of rank 0.
-    rccl::group(|group| {
-        let mut ranks = comms.iter().zip(&mut replicas);
-        ranks
-            .try_for_each(|(comm, replica)| group.broadcast_in_place(comm, &mut replica.weights, 0))
+    // Each rank has drawn other weights; all start from those of rank 0. One thread drives all the
+    // ranks of this process, so their parts of an operation go in one group.
+    rccl::group(|group| -> rccl::Result<()> {
+        for Replica { comm, weights, .. } in &mut replicas {
+            group.broadcast_in_place(comm, weights, 0)?;
+        }
+        Ok(())
     })?;
     for _ in 0..STEPS {
         replicas.iter_mut().try_for_each(Replica::find_gradient)?;
-        rccl::group(|group| {
-            comms
-                .iter()
-                .zip(&mut replicas)
-                .try_for_each(|(comm, replica)| {
-                    group.all_reduce_in_place(comm, &mut replica.gradient, ReduceOp::Avg)
-                })
+        rccl::group(|group| -> rccl::Result<()> {
+            for Replica { comm, gradient, .. } in &mut replicas {
+                group.all_reduce_in_place(comm, gradient, ReduceOp::Avg)?;
+            }
+            Ok(())
         })?;
         replicas.iter_mut().try_for_each(Replica::descend)?;
     }
 
-    for (comm, replica) in comms.iter().zip(&replicas) {
+    for Replica { comm, weights, .. } in &replicas {
         // Unlike the download, this gives up if another rank has died.
         comm.synchronize()?;
-        let weights = comm.stream().clone_dtoh(&replica.weights)?;
-        println!(
-            "rank {} of {}: {}",
-            comm.rank(),
-            comm.world_size(),
-            comm.context().name()
-        );
-        let mut errors = weights
-            .iter()
-            .zip(true_weights(comm.world_size()))
-            .map(|(got, truth)| (got - truth).abs());
-        if !errors.all(|error| error < 1e-3) {
+        let weights = comm.stream().clone_dtoh(weights)?;
+        let (rank, world_size) = (comm.rank(), comm.world_size());
+        println!("rank {rank} of {world_size}: {}", comm.context().name());
+        let mut pairs = weights.iter().zip(true_weights(world_size));
+        if !pairs.all(|(got, truth)| (got - truth).abs() < 1e-3) {
             return Err(format!("training ended at the wrong weights: {weights:?}").into());
         }
     }
@@ -108,22 +99,14 @@ fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
     Ok(())
 }
 
-fn join(
-    Rank {
-        id_file,
-        world_size,
-        rank,
-        device,
-    }: &Rank,
-) -> Result<Comm, Box<dyn Error>> {
-    let stream = HipContext::new(*device)?.new_stream()?;
-    let id = if *rank == 0 {
-        publish_id(id_file)
-    } else {
-        await_id(id_file)
+fn join(this: &Rank) -> Result<Comm, Box<dyn Error>> {
+    let stream = HipContext::new(this.device)?.new_stream()?;
+    let id = match this.rank {
+        0 => publish_id(&this.id_file),
+        _ => await_id(&this.id_file),
     };
-    let id = id.map_err(|error| format!("{}: {error}", id_file.display()))?;
-    Ok(Comm::from_rank(stream, *rank, *world_size, id)?)
+    let id = id.map_err(|error| format!("{}: {error}", this.id_file.display()))?;
+    Ok(Comm::from_rank(stream, this.rank, this.world_size, id)?)
 }
 
 fn publish_id(file: &Path) -> Result<CommId, Box<dyn Error>> {
@@ -159,51 +142,56 @@ fn true_weights(world_size: usize) -> [f32; FEATURES] {
 
 /// One rank's samples and its copy of the model.
 struct Replica {
+    comm: Comm,
     blas: RocBlas,
-    inputs: HipSlice<f32>,
+    /// One sample to a row.
+    inputs: Matrix<f32>,
     targets: HipSlice<f32>,
-    residuals: HipSlice<f32>,
     weights: HipSlice<f32>,
     gradient: HipSlice<f32>,
 }
 
-/// The inputs have one sample to a row.
-const INPUTS: MatrixLayout = MatrixLayout::column_major(SAMPLES_PER_RANK, FEATURES);
-
 impl Replica {
-    fn new(comm: &Comm) -> rocm::Result<Self> {
+    fn new(comm: Comm) -> rocm::Result<Self> {
         let stream = comm.stream();
-        let mut this = Self {
-            blas: RocBlas::new(stream.clone())?,
-            inputs: stream.alloc_zeros(SAMPLES_PER_RANK * FEATURES)?,
-            targets: stream.alloc_zeros(SAMPLES_PER_RANK)?,
-            residuals: stream.alloc_zeros(SAMPLES_PER_RANK)?,
-            weights: stream.alloc_zeros(FEATURES)?,
-            gradient: stream.alloc_zeros(FEATURES)?,
-        };
-        let rng = RocRand::new(0, stream.clone())?;
-        rng.fill_with_normal(&mut this.inputs, 0.0, 1.0)?;
+        let (blas, rng) = (
+            RocBlas::new(stream.clone())?,
+            RocRand::new(0, stream.clone())?,
+        );
+
+        let mut inputs = stream.alloc_zeros(SAMPLES_PER_RANK * FEATURES)?;
+        rng.fill_with_normal(&mut inputs, 0.0, 1.0)?;
+        let layout = MatrixLayout::column_major(SAMPLES_PER_RANK, FEATURES);
+        let inputs = Matrix::from_buffer(inputs, layout)?;
         let explanation = stream.clone_htod(&weights_of(comm.rank()))?;
-        let inputs = MatrixView::new(&this.inputs, INPUTS)?;
-        this.blas
-            .matvec(1.0, inputs, &explanation, 0.0, &mut this.targets)?;
+        let mut targets = stream.alloc_zeros(SAMPLES_PER_RANK)?;
+        blas.matvec(1.0, &inputs, &explanation, 0.0, &mut targets)?;
+
+        let mut weights = stream.alloc_zeros(FEATURES)?;
         rng.set_seed(1 + comm.rank() as u64)?;
-        rng.fill_with_normal(&mut this.weights, 0.0, 0.1)?;
-        Ok(this)
+        rng.fill_with_normal(&mut weights, 0.0, 0.1)?;
+        let gradient = stream.alloc_zeros(FEATURES)?;
+        Ok(Self {
+            comm,
+            blas,
+            inputs,
+            targets,
+            weights,
+            gradient,
+        })
     }
 
     /// The gradient of half the mean squared error over this rank's samples.
     fn find_gradient(&mut self) -> rocm::Result<()> {
-        let (blas, inputs) = (&self.blas, MatrixView::new(&self.inputs, INPUTS)?);
-        blas.copy_vector(&self.targets, &mut self.residuals)?;
-        blas.matvec(1.0, inputs, &self.weights, -1.0, &mut self.residuals)?;
-        let (share, features) = (1.0 / SAMPLES_PER_RANK as f32, inputs.transposed());
-        Ok(blas.matvec(share, features, &self.residuals, 0.0, &mut self.gradient)?)
+        let (blas, inputs) = (&self.blas, self.inputs.as_view());
+        let mut residuals = blas.stream().clone_dtod(&self.targets)?;
+        blas.matvec(1.0, inputs, &self.weights, -1.0, &mut residuals)?;
+        let (share, gradient) = (1.0 / SAMPLES_PER_RANK as f32, &mut self.gradient);
+        Ok(blas.matvec(share, inputs.transposed(), &residuals, 0.0, gradient)?)
     }
 
     fn descend(&mut self) -> rocm::Result<()> {
-        Ok(self
-            .blas
-            .add_scaled(-LEARNING_RATE, &self.gradient, &mut self.weights)?)
+        let (blas, weights) = (&self.blas, &mut self.weights);
+        Ok(blas.add_scaled(-LEARNING_RATE, &self.gradient, weights)?)
     }
 }
