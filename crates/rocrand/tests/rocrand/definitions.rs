@@ -81,6 +81,7 @@ fn sobol_sequences_run_to_their_last_point_and_no_further() {
 }
 
 /// rocRAND alone would fault on the second.
+#[testkit::needs(two_gpus)]
 #[test]
 fn a_sobol_engine_works_on_every_device() {
     let expected = Vec::from_iter(
