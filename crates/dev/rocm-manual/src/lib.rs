@@ -7,4 +7,7 @@ mod pages {
 
     #[doc = include_str!("../../../../docs/guide.md")]
     struct Guide;
+
+    #[doc = include_str!("../../../../docs/porting.md")]
+    struct Porting;
 }
