@@ -12,12 +12,18 @@ use crate::{CaptureError, Result};
 /// waited for all that the operation conflicts with.
 pub(crate) struct Slot<'a> {
     timeline: &'a Arc<Timeline>,
-    /// Held while the operation becomes nodes of a graph.
-    turn: Option<Turn>,
-    lane: Option<Lane>,
+    /// Boxed, so that the slot of an ordinary launch stays small.
+    captured: Option<Box<Captured>>,
     state: MutexGuard<'a, State>,
     /// Meaningless if the operation is being captured.
     number: u64,
+}
+
+/// Where a captured operation goes.
+struct Captured {
+    lane: Lane,
+    /// Held while the operation becomes nodes of a graph.
+    turn: Option<Turn>,
 }
 
 impl Timeline {
@@ -61,6 +67,23 @@ impl Timeline {
         self.open_in_place(uses, uncapturable)
     }
 
+    #[inline(never)]
+    fn admit_to_capture<'u>(
+        &self,
+        uses: impl Iterator<Item = Use<'u>> + Clone,
+        uncapturable: Option<&'static str>,
+    ) -> Result<Box<Captured>> {
+        let lane = self.find_lane()?;
+        if let Some(operation) = uncapturable {
+            return Err(CaptureError::NotCapturable(operation).into());
+        }
+        lane.admit(uses)?;
+        Ok(Box::new(Captured {
+            lane,
+            turn: Turn::take(),
+        }))
+    }
+
     #[inline]
     fn open_in_place<'u>(
         self: &Arc<Self>,
@@ -72,15 +95,11 @@ impl Timeline {
         'attempt: loop {
             self.context.bind_to_thread()?;
             let state = self.lock();
-            if let Some(lane) = self.lane()? {
-                if let Some(operation) = uncapturable {
-                    return Err(CaptureError::NotCapturable(operation).into());
-                }
-                lane.admit(uses)?;
+            if self.is_capturing() {
+                let captured = Some(self.admit_to_capture(uses, uncapturable)?);
                 return Ok(Slot {
                     timeline: self,
-                    turn: Turn::take(),
-                    lane: Some(lane),
+                    captured,
                     state,
                     number: 0,
                 });
@@ -103,8 +122,7 @@ impl Timeline {
             }
             return Ok(Slot {
                 timeline: self,
-                turn: None,
-                lane: None,
+                captured: None,
                 state,
                 number,
             });
@@ -121,7 +139,7 @@ impl<'a> Slot<'a> {
     /// The capture that the operation goes into, if any.
     #[inline]
     pub(crate) fn lane(&self) -> Option<&Lane> {
-        self.lane.as_ref()
+        self.captured.as_ref().map(|captured| &captured.lane)
     }
 
     /// The point at which an operation that is not captured ends.
@@ -131,7 +149,7 @@ impl<'a> Slot<'a> {
 
     /// Declares, before it is queued, that the operation waits on another party.
     pub(crate) fn will_stall(&mut self) -> Result<()> {
-        if let Some(lane) = &self.lane {
+        if let Some(lane) = self.lane() {
             return lane.note_stall();
         }
         let state = &mut self.state;
@@ -174,7 +192,11 @@ impl<'a> Slot<'a> {
     /// Says that the operation will be queued only after the slot has been given up.
     #[inline]
     pub(crate) fn queue_later(&mut self) {
-        if let Some(turn) = self.turn.take() {
+        if let Some(turn) = self
+            .captured
+            .as_mut()
+            .and_then(|captured| captured.turn.take())
+        {
             turn.forgo();
         }
     }

@@ -56,6 +56,7 @@ pub(crate) fn restricted<R>(restriction: Restriction, body: impl FnOnce() -> R) 
 
 /// Runs `body`, in which foreign code may interrupt one of our calls: a destructor, or a `tracing` subscriber.
 /// That code cannot begin a capture, which would swallow the fill of a buffer that is already allocated.
+#[inline(never)]
 pub(crate) fn mid_call<R>(body: impl FnOnce() -> R) -> R {
     struct Restore(bool);
     impl Drop for Restore {

@@ -9,8 +9,8 @@ use super::{artifacts, strip};
 use crate::{cargo, test};
 
 const TESTED: [&str; 4] = ["hip", "hiprtc", "hipblaslt", "hip-cuda"];
-/// They need no GPU, and one of them reads the workspace's sources.
-const STAY_BEHIND: [&str; 2] = ["hip-cuda-unit", "hip-cuda-adapter"];
+/// They need no GPU, and two of them read the workspace's sources.
+const STAY_BEHIND: [&str; 3] = ["hip-layers", "hip-cuda-unit", "hip-cuda-adapter"];
 /// What a machine with one NVIDIA GPU lacks, in the words of `testkit::needs`.
 const LACKS: &str = "amd,simulator,two_gpus";
 const SIZE_LIMIT: u64 = 60_000_000;

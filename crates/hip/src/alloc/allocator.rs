@@ -4,7 +4,6 @@ use super::block::{Allocation, Block};
 use super::cache::{Cache, size_class};
 use super::headroom::Headroom;
 use super::stats::MemoryStats;
-use crate::capture::Lane;
 use crate::device::{Context, DeviceMemory, Release, per_device};
 use crate::order::{Access, Backing, History, Reach, Recycler, Resource, Timeline};
 use crate::thread::{lock, mid_call, relaxed};
@@ -97,36 +96,40 @@ impl Allocator {
     ) -> Result<Allocation> {
         let cached = |cache: &mut Cache, size| cache.take_own(size, timeline.id);
         let otherwise = |mode, size| mid_call(|| self.allocate_slowly(timeline, mode, size));
-        let block = self.take(bytes, cached, otherwise)?;
-        Ok(block.into_allocation(timeline, self))
+        self.take(timeline, bytes, cached, otherwise)
     }
 
     /// A block for `bytes`: the one that `cached` finds, or else from `otherwise`, which runs unlocked.
     #[inline]
     fn take(
-        &self,
+        &'static self,
+        timeline: &Timeline,
         bytes: usize,
         cached: impl FnOnce(&mut Cache, usize) -> Option<Block>,
         otherwise: impl FnOnce(AllocationMode, usize) -> Result<Block>,
-    ) -> Result<Block> {
+    ) -> Result<Allocation> {
         let mut state = lock(&self.state);
         let (mode, size) = (state.mode, state.mode.block_size(bytes));
         if let Some(block) = cached(&mut state.cache, size) {
             state.stats.reuse(block.memory.bytes);
-            return Ok(block);
+            drop(state);
+            return Ok(block.into_allocation(timeline, self));
         }
         drop(state);
-        otherwise(mode, size).map_err(|error| error.requesting(bytes))
+        let block = otherwise(mode, size).map_err(|error| error.requesting(bytes))?;
+        Ok(block.into_allocation(timeline, self))
     }
 
-    /// Allocates `bytes` that belong to the graph of `lane`.
+    /// Like [`Self::allocate`], but if the work would be captured, the bytes belong to that graph.
     #[inline(never)]
-    pub(crate) fn allocate_captured(
+    pub(crate) fn allocate_beside_captures(
         &'static self,
-        lane: &Lane,
         timeline: &Arc<Timeline>,
         bytes: usize,
     ) -> Result<Allocation> {
+        let Some(lane) = timeline.recording_lane()? else {
+            return self.allocate(timeline, bytes);
+        };
         let size = lock(&self.state).mode.block_size(bytes);
         if let Some(resource) = lane.dropped_buffer(size)?
             && let Some(&DeviceMemory { address, bytes: room, .. }) = resource.device_memory()
@@ -204,8 +207,7 @@ impl Allocator {
     ) -> Result<Allocation> {
         let cached = |cache: &mut Cache, size| cache.take_ready(size, None);
         let otherwise = |mode, size| self.malloc(timeline.context, mode, size);
-        let block = self.take(bytes, cached, otherwise)?;
-        Ok(block.into_allocation(timeline, self))
+        self.take(timeline, bytes, cached, otherwise)
     }
 
     fn malloc(&self, context: Context, mode: AllocationMode, bytes: usize) -> Result<Block> {

@@ -34,7 +34,7 @@ impl Block {
         Ok(true)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn into_allocation(
         mut self,
         timeline: &Timeline,

@@ -40,8 +40,9 @@ impl Timeline {
         self.is_capturing().then(|| self.find_lane()).transpose()
     }
 
+    /// The lane of a stream that is being captured. It fails if that is by another thread.
     #[inline(never)]
-    fn find_lane(&self) -> Result<Lane> {
+    pub(crate) fn find_lane(&self) -> Result<Lane> {
         let lane = find_open(|capture| {
             let is_this = |track: &Track| *track.stream.timeline == *self;
             let index = capture.with(|recording| Ok(recording.tracks.iter().position(is_this)));

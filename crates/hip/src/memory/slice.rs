@@ -5,6 +5,7 @@ use bytemuck::Pod;
 
 use super::{DeviceAddress, DevicePtrMut, Owner, Region, size_in_bytes};
 use crate::alloc::ALIGNMENT;
+use crate::capture::is_anyone_capturing;
 use crate::order::{Access, Reach, Resource};
 use crate::thread::check_unrestricted;
 use crate::{Error, HipStream, Rejected, Result};
@@ -52,9 +53,9 @@ impl HipStream {
     #[inline]
     pub unsafe fn alloc<T: Pod>(&self, len: usize) -> Result<HipSlice<T>> {
         let (allocator, timeline) = (self.context().allocator(), &self.timeline);
-        self.allocate_with(len, |bytes| match timeline.recording_lane()? {
-            Some(lane) => allocator.allocate_captured(&lane, timeline, bytes),
-            None => allocator.allocate(timeline, bytes),
+        self.allocate_with(len, |bytes| match is_anyone_capturing() {
+            true => allocator.allocate_beside_captures(timeline, bytes),
+            false => allocator.allocate(timeline, bytes),
         })
     }
 
