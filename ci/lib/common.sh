@@ -37,6 +37,12 @@ use_sdk() {
     export ROCM_PATH
 }
 
+# Lets the feature `link` be checked as docs.rs does, with no ROCm. With all features on, the newest pin
+# would refuse the SDK.
+link_nothing() {
+    export DOCS_RS=1
+}
+
 lint() {
     cargo clippy --locked "$@" -- --deny warnings
 }

@@ -68,10 +68,13 @@ impl Default for Allocator {
 
 impl Recycler for Allocator {
     #[inline]
-    fn release(&self, context: Context, memory: DeviceMemory, history: History) {
+    fn release(&self, context: Context, &memory: &DeviceMemory, history: &mut History) {
         let mut state = lock(&self.state);
         state.stats.take_back(memory.bytes);
-        let block = Block { memory, history };
+        let block = Block {
+            memory,
+            history: std::mem::take(history),
+        };
         match (block.memory.mode, state.mode) {
             (AllocationMode::Cached, AllocationMode::Cached) => state.cache.put(block),
             (AllocationMode::DriverPool, AllocationMode::DriverPool) => state.for_pool.push(block),
@@ -100,7 +103,7 @@ impl Allocator {
     }
 
     /// A block for `bytes`: the one that `cached` finds, or else from `otherwise`, which runs unlocked.
-    #[inline]
+    #[inline(always)]
     fn take(
         &'static self,
         timeline: &Timeline,

@@ -19,6 +19,7 @@ pub enum AllocationMode {
 }
 
 /// One allocation of HIP's. Blocks are never split, so a fault names the right one.
+#[derive(Clone, Copy)]
 pub(crate) struct DeviceMemory {
     pub(crate) address: DeviceAddress,
     pub(crate) bytes: usize,

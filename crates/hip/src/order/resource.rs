@@ -35,7 +35,7 @@ pub(crate) enum Reach {
 /// Where device memory goes back to.
 pub(crate) trait Recycler: Sync {
     /// Takes `memory` back, which the work in `history` may still be using. It must not call HIP.
-    fn release(&self, context: Context, memory: DeviceMemory, history: History);
+    fn release(&self, context: Context, memory: &DeviceMemory, history: &mut History);
     /// Stops counting `memory`, which was given away.
     fn disown(&self, memory: &DeviceMemory);
 }
@@ -350,16 +350,22 @@ impl Drop for Resource {
     #[inline]
     fn drop(&mut self) {
         let usage = self.usage.get_mut().unwrap_or_else(PoisonError::into_inner);
-        let history = std::mem::take(&mut usage.history);
-        match std::mem::replace(&mut self.backing, Backing::None) {
+        let (history, is_ours) = (&mut usage.history, !*self.disowned.get_mut());
+        match &self.backing {
             Backing::None => {}
-            backing if is_forked() => std::mem::forget(backing),
-            Backing::Device(memory, recycler) if *self.disowned.get_mut() => {
-                recycler.disown(&memory)
+            Backing::Device(..) if is_forked() => {}
+            Backing::Device(memory, recycler) if is_ours => {
+                recycler.release(self.context, memory, history)
             }
-            Backing::Device(memory, recycler) => recycler.release(self.context, memory, history),
-            Backing::Object(object, _) if *self.disowned.get_mut() => std::mem::forget(object),
-            Backing::Object(object, bytes) => self.context.deferred().push(object, bytes, history),
+            Backing::Device(memory, recycler) => recycler.disown(memory),
+            Backing::Object(..) => match std::mem::replace(&mut self.backing, Backing::None) {
+                Backing::Object(object, bytes) if is_ours && !is_forked() => {
+                    self.context
+                        .deferred()
+                        .push(object, bytes, std::mem::take(history));
+                }
+                leaked => std::mem::forget(leaked),
+            },
         }
     }
 }
