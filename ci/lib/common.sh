@@ -31,12 +31,6 @@ workspace() {
 # A filter for `workspace`.
 published='.packages[] | select(.publish != [])'
 
-# Lets the feature `link` find ROCm.
-use_sdk() {
-    ROCM_PATH=$(cargo xtask sdk "$@")
-    export ROCM_PATH
-}
-
 # Lets the feature `link` be checked as docs.rs does, with no ROCm. With all features on, the newest pin
 # would refuse the SDK.
 link_nothing() {
