@@ -64,7 +64,7 @@ impl HipContext {
         let properties = DeviceProperties::new(result::device::properties(device)?)?;
         tracing::debug!(ordinal, name = properties.name(), target = %properties.target(), "opened a device");
         rocm_loader::__private::settle_at_exit(|| {
-            Self::opened().all(|context| exit::settle(context.device).is_ok())
+            Self::opened().all(|context| exit::settle(context.device))
         });
         compile_hips_kernels(device)?;
         let create = || {

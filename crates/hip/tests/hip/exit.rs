@@ -62,6 +62,33 @@ fn main_returns_while_threads_allocate_and_queue_callbacks() {
     });
 }
 
+/// As on a busy host. HIP wakes whoever waits for finished work first, and lets go of that work afterwards.
+#[cfg(target_os = "linux")]
+#[test]
+fn main_returns_while_hips_callback_thread_lags() {
+    exits_cleanly(&[], || {
+        let yield_to_any_thread = || {
+            let lowest = libc::sched_param { sched_priority: 0 };
+            // SAFETY: the call reads the record, and changes only this thread's policy.
+            let status = unsafe { libc::sched_setscheduler(0, libc::SCHED_IDLE, &lowest) };
+            assert_eq!(status, 0);
+        };
+        // SAFETY: an empty set is all zeros, and the number of a running processor is within it.
+        unsafe {
+            let mut this_processor = std::mem::zeroed();
+            libc::CPU_SET(libc::sched_getcpu() as usize, &mut this_processor);
+            let size = size_of_val(&this_processor);
+            assert_eq!(libc::sched_setaffinity(0, size, &this_processor), 0);
+        }
+        let stream = new_stream();
+        stream.launch_host_fn(yield_to_any_thread).unwrap();
+        stream.synchronize().unwrap();
+        // Work that ends only once the exit is waiting for it.
+        let nap = || thread::sleep(Duration::from_millis(30));
+        stream.launch_host_fn(nap).unwrap();
+    });
+}
+
 /// As the thread of a handler for Ctrl-C does.
 #[test]
 fn a_thread_that_never_used_hip_exits_while_the_others_do() {

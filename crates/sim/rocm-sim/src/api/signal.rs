@@ -116,6 +116,20 @@ extern "C" fn hsa_amd_signal_async_handler(
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn hsa_amd_async_function(
+    function: Option<extern "C" fn(UserData)>,
+    data: UserData,
+) -> Status {
+    call(|| {
+        let function = function.ok_or(Status::INVALID_ARGUMENT)?;
+        HANDLERS.submit([], move |_| {
+            function(data);
+            Progress::Done
+        })
+    })
+}
+
+#[unsafe(no_mangle)]
 extern "C" fn hsa_amd_profiling_get_dispatch_time(
     _agent: AgentHandle,
     signal: SignalHandle,
