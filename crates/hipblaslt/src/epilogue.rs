@@ -76,6 +76,10 @@ struct Arguments {
 /// The kernel for one problem's types.
 pub(crate) struct Epilogue(HipFunction);
 
+// It never changes once loaded, so a panic cannot leave it broken.
+impl std::panic::UnwindSafe for Epilogue {}
+impl std::panic::RefUnwindSafe for Epilogue {}
+
 impl Epilogue {
     pub(crate) fn new(context: &HipContext, problem: &Lowered) -> Result<Self> {
         let Spec { types, fusion, .. } = problem.spec;

@@ -9,7 +9,7 @@ use crate::case::{Case, FAVOURED};
 use crate::handle;
 
 assert_impl_all!(HipBlasLT: Send, Sync);
-assert_impl_all!(MatmulPlan<f32>: Send, Sync);
+assert_impl_all!(MatmulPlan<f32>: Send, Sync, std::panic::UnwindSafe, std::panic::RefUnwindSafe);
 assert_impl_all!(MatmulProblem<f32>: Send, Sync, Copy, Eq, std::hash::Hash);
 assert_impl_all!(Algorithm: Send, Sync);
 assert_impl_all!(Error: Send, Sync, std::error::Error);
