@@ -43,7 +43,7 @@ impl LayerNorm {
 
 /// What [`Miopen::layer_norm`] saved: the statistics of each row.
 #[derive(Debug)]
-pub struct LayerNormState<T>(Normalized, PhantomData<T>);
+pub struct LayerNormState<T>(Normalized, PhantomData<fn() -> T>);
 
 /// Layer normalisation.
 impl Miopen {

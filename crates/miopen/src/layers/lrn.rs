@@ -120,7 +120,7 @@ pub struct LrnState<T> {
     windows: Windows,
     shape: Shape,
     roots: HipSlice<f32>,
-    element: PhantomData<T>,
+    element: PhantomData<fn() -> T>,
 }
 
 /// Local response normalisation.
