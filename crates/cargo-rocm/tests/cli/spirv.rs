@@ -3,7 +3,7 @@
 use hip::{Error, HipContext, LaunchConfig};
 use hsaco::Hsaco;
 
-pub(crate) const BUNDLE: &[u8] = include_bytes!("../../../hsaco/tests/fixtures/spirv.co");
+pub(crate) const BUNDLE: &[u8] = include_bytes!("spirv.co");
 
 /// Debian builds ROCm without its translator of SPIR-V, so only the refusal has ever run.
 #[test]
