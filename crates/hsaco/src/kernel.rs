@@ -1,3 +1,5 @@
+use crate::Type;
+
 /// What a code object's metadata says about one kernel.
 ///
 /// ```
@@ -106,13 +108,22 @@ impl Kernel {
 }
 
 /// One argument of a [`Kernel`]. It lies within [`Kernel::kernarg_size`].
-// Not `Copy`, so that it can gain the name and the type that some metadata has.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Argument {
     pub(crate) offset: u32,
     pub(crate) size: u32,
     pub(crate) kind: ArgumentKind,
-    pub(crate) written: bool,
+    pub(crate) access: Access,
+    pub(crate) name: Option<Box<str>>,
+    pub(crate) ty: Option<Type>,
+}
+
+/// What the compiler found that a kernel does through a pointer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Access {
+    Unknown,
+    OnlyRead,
+    Written,
 }
 
 impl Argument {
@@ -140,7 +151,32 @@ impl Argument {
     /// read, and only when it optimises.
     #[inline]
     pub fn is_written(&self) -> bool {
-        self.written
+        self.access == Access::Written
+    }
+
+    /// Whether this is a pointer through which the kernel only reads: the compiler has proved it,
+    /// or the pointee is `const` and the compiler has not found a write.
+    #[inline]
+    pub fn is_read_only(&self) -> bool {
+        match self.access {
+            Access::OnlyRead => true,
+            Access::Written => false,
+            Access::Unknown => matches!(self.ty, Some(Type::Pointer { is_const: true, .. })),
+        }
+    }
+
+    /// The parameter's name in the source, if it has one and the compiler recorded it.
+    #[inline]
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+
+    /// The parameter's type. It is known for what `hiprtc` compiled, and for a kernel with a
+    /// mangled name. Where it has a size, that is [`Self::size`].
+    #[doc(alias = "type")]
+    #[inline]
+    pub fn ty(&self) -> Option<&Type> {
+        self.ty.as_ref()
     }
 }
 

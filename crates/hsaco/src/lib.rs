@@ -15,6 +15,7 @@ mod names;
 mod processors;
 mod spirv;
 mod target;
+mod types;
 
 pub use crate::code_object::CodeObject;
 pub use crate::error::{Error, Result};
@@ -23,4 +24,5 @@ pub use crate::hsaco::Hsaco;
 pub use crate::kernel::{Argument, ArgumentKind, Kernel};
 pub use crate::spirv::Spirv;
 pub use crate::target::{ParseTargetError, Target};
+pub use crate::types::{Scalar, Type};
 pub use rocm_error::ErrorKind;

@@ -1,6 +1,7 @@
 //! The `NT_AMDGPU_METADATA` notes, as LLVM's "User Guide for AMDGPU Backend" defines them.
 
 use crate::error::ensure;
+use crate::kernel::Access;
 use crate::msgpack::Reader;
 use crate::{Argument, ArgumentKind, Error, Kernel, Result, Target};
 
@@ -119,13 +120,21 @@ impl<'a> Metadata<'a> {
 
 /// An argument, and whether it is one that the runtime fills in.
 fn read_argument(reader: &mut Reader<'_>) -> Result<(Argument, bool)> {
-    let (mut offset, mut size, mut value_kind, mut written) = (None, None, "", false);
+    let (mut offset, mut size, mut value_kind) = (None, None, "");
+    let (mut name, mut access) = (None, Access::Unknown);
     reader.map(|reader, key| {
         match key {
             ".offset" => offset = Some(reader.u32()?),
             ".size" => size = Some(reader.u32()?),
             ".value_kind" => value_kind = reader.str()?,
-            ".actual_access" => written = matches!(reader.str()?, "write_only" | "read_write"),
+            ".name" => name = Some(reader.str()?).filter(|name| !name.is_empty()),
+            ".actual_access" => {
+                access = match reader.str()? {
+                    "read_only" => Access::OnlyRead,
+                    "write_only" | "read_write" => Access::Written,
+                    _ => Access::Unknown,
+                }
+            }
             _ => reader.skip()?,
         }
         Ok(())
@@ -143,7 +152,9 @@ fn read_argument(reader: &mut Reader<'_>) -> Result<(Argument, bool)> {
             offset,
             size,
             kind,
-            written,
+            access,
+            name: name.map(Box::from),
+            ty: None,
         },
         value_kind.starts_with("hidden_"),
     ))
