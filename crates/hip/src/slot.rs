@@ -6,6 +6,7 @@ use crate::capture::{self, Lane, Turn};
 use crate::device::{EventKind, PooledEvent};
 use crate::order::{Access, Lease, Mark, Obstacle, Resource, State, Timeline, Use};
 use crate::sys::hipStream_t;
+use crate::thread::check_unrestricted;
 use crate::{CaptureError, Result};
 
 /// The right to queue one operation: the stream is locked, its device is current, and it has
@@ -67,21 +68,22 @@ impl Timeline {
         self.open_in_place(uses, uncapturable)
     }
 
-    #[inline(never)]
-    fn admit_to_capture<'u>(
-        &self,
+    /// Like [`Self::begin`], for an operation that is one call of HIP's own. With a single device, HIP
+    /// makes that current in a new thread's first call, and nothing can change it. What `hipSetDevice`
+    /// would report besides, that a kernel has faulted, the operation's call reports too.
+    #[inline(always)]
+    pub(crate) fn begin_one_call<'u>(
+        self: &Arc<Self>,
         uses: impl Iterator<Item = Use<'u>> + Clone,
-        uncapturable: Option<&'static str>,
-    ) -> Result<Box<Captured>> {
-        let lane = self.find_lane()?;
-        if let Some(operation) = uncapturable {
-            return Err(CaptureError::NotCapturable(operation).into());
+    ) -> Result<Slot<'_>> {
+        if capture::is_anyone_capturing() {
+            capture::draw_into_own_capture(self, None)?;
         }
-        lane.admit(uses)?;
-        Ok(Box::new(Captured {
-            lane,
-            turn: Turn::take(),
-        }))
+        check_unrestricted()?;
+        if !self.context.is_the_only_device() {
+            self.context.make_current()?;
+        }
+        self.open_on_current_device(uses, None)
     }
 
     #[inline]
@@ -90,21 +92,67 @@ impl Timeline {
         uses: impl Iterator<Item = Use<'u>> + Clone,
         uncapturable: Option<&'static str>,
     ) -> Result<Slot<'_>> {
+        self.context.bind_to_thread()?;
+        self.open_on_current_device(uses, uncapturable)
+    }
+
+    /// Only the common case is in line: no capture, and resources that this stream used last.
+    #[inline(always)]
+    fn open_on_current_device<'u>(
+        self: &Arc<Self>,
+        uses: impl Iterator<Item = Use<'u>> + Clone,
+        uncapturable: Option<&'static str>,
+    ) -> Result<Slot<'_>> {
+        let state = self.lock();
+        if self.is_capturing() {
+            return self.open_captured(state, uses, uncapturable);
+        }
+        let (number, is_all_claimed) = self.renew_claims(&state, uses.clone());
+        if is_all_claimed {
+            return Ok(self.slot(state, number));
+        }
+        self.claim_and_open(state, number, uses, uncapturable)
+    }
+
+    #[inline]
+    fn slot<'a>(self: &'a Arc<Self>, state: MutexGuard<'a, State>, number: u64) -> Slot<'a> {
+        Slot {
+            timeline: self,
+            captured: None,
+            state,
+            number,
+        }
+    }
+
+    #[inline(never)]
+    fn open_captured<'a, 'u>(
+        self: &'a Arc<Self>,
+        state: MutexGuard<'a, State>,
+        uses: impl Iterator<Item = Use<'u>> + Clone,
+        uncapturable: Option<&'static str>,
+    ) -> Result<Slot<'a>> {
+        let lane = self.find_lane()?;
+        if let Some(operation) = uncapturable {
+            return Err(CaptureError::NotCapturable(operation).into());
+        }
+        lane.admit(uses)?;
+        let mut slot = self.slot(state, 0);
+        let turn = Turn::take();
+        slot.captured = Some(Box::new(Captured { lane, turn }));
+        Ok(slot)
+    }
+
+    #[inline(never)]
+    fn claim_and_open<'a, 'u>(
+        self: &'a Arc<Self>,
+        mut state: MutexGuard<'a, State>,
+        mut number: u64,
+        uses: impl Iterator<Item = Use<'u>> + Clone,
+        uncapturable: Option<&'static str>,
+    ) -> Result<Slot<'a>> {
         // Removing an obstacle needs another timeline's lock, so ours is released and we start
         // again. The number already recorded in some resources then stands for no work.
         'attempt: loop {
-            self.context.bind_to_thread()?;
-            let state = self.lock();
-            if self.is_capturing() {
-                let captured = Some(self.admit_to_capture(uses, uncapturable)?);
-                return Ok(Slot {
-                    timeline: self,
-                    captured,
-                    state,
-                    number: 0,
-                });
-            }
-            let number = self.next_number();
             for used in uses.clone() {
                 let Some(access) = used.access() else {
                     continue;
@@ -117,15 +165,16 @@ impl Timeline {
                         Obstacle::Work(mark) => self.order_after(&mark)?,
                         Obstacle::Unlocked => resource.wait_for_unlocked(access),
                     }
+                    self.context.make_current()?;
+                    state = self.lock();
+                    if self.is_capturing() {
+                        return self.open_captured(state, uses, uncapturable);
+                    }
+                    (number, _) = self.renew_claims(&state, uses.clone());
                     continue 'attempt;
                 }
             }
-            return Ok(Slot {
-                timeline: self,
-                captured: None,
-                state,
-                number,
-            });
+            return Ok(self.slot(state, number));
         }
     }
 }

@@ -150,8 +150,20 @@ impl HipContext {
     #[inline]
     pub fn bind_to_thread(&self) -> Result<()> {
         check_unrestricted()?;
+        self.make_current()
+    }
+
+    /// [`Self::bind_to_thread`], for a thread that is known to be unrestricted.
+    #[inline(never)]
+    pub(crate) fn make_current(&self) -> Result<()> {
         // Setting costs no more than asking.
         result::device::set_current(self.device)
+    }
+
+    /// Whether the process sees no other device.
+    #[inline]
+    pub(crate) fn is_the_only_device(&self) -> bool {
+        self.peers.len() == 1
     }
 
     /// Takes the first error that had no caller to return to: one from destroying a dropped

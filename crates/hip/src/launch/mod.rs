@@ -124,7 +124,7 @@ impl<'a> LaunchArgs<'a> {
             return Ok(());
         }
         let mut locations = self.locations();
-        let slot = self.stream.timeline.begin(self.uses())?;
+        let slot = self.stream.timeline.begin_one_call(self.uses())?;
         let (kernel, args) = (self.function.hip_function(), locations.as_mut_ptr());
         // SAFETY: the arguments have the sizes that HIP reads, the slot has ordered and retained
         // what they name, and the caller vouches for the kernel.

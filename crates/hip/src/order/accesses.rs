@@ -71,6 +71,15 @@ impl<Party: Clone + PartialEq> Accesses<Party> {
         }
     }
 
+    /// Moves on the numbers of a party that is already listed.
+    #[inline]
+    pub(crate) fn advance(&mut self, is_party: impl Fn(&Party) -> bool, used: u64, written: u64) {
+        if let Some(entry) = self.0.iter_mut().find(|entry| is_party(&entry.party)) {
+            entry.last_use = entry.last_use.max(used);
+            entry.last_write = entry.last_write.max(written);
+        }
+    }
+
     /// Forgets the parties whose last use is `finished`.
     #[inline]
     pub(crate) fn prune(&mut self, finished: impl Fn(&Party, u64) -> bool) {

@@ -1,12 +1,13 @@
+use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::{AtomicBool, AtomicU8};
-use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::accesses::Access;
+use super::standing::Claimable;
 use super::timeline::{History, Mark, Timeline};
 use crate::device::{Context, DeviceMemory, Release as ReleaseOnDrop};
-use crate::thread::{check_unrestricted, is_forked, lock, wait_until};
+use crate::thread::{check_unrestricted, is_forked, wait_until};
 use crate::{CaptureError, Error, HipContext, Result};
 
 /// Something that queued work uses: an allocation, a module, a graph or a library's handle.
@@ -21,7 +22,7 @@ pub(crate) struct Resource {
     kernel_access: AtomicU8,
     /// The memory was given away, so it is not ours to free.
     disowned: AtomicBool,
-    usage: Mutex<Usage>,
+    pub(super) usage: Claimable<Usage>,
 }
 
 /// The devices whose kernels can use a resource.
@@ -49,7 +50,7 @@ pub(crate) enum Backing {
 }
 
 #[derive(Default)]
-struct Usage {
+pub(super) struct Usage {
     history: History,
     /// Allocated in a capture whose graph has not been launched.
     unfilled: bool,
@@ -59,6 +60,13 @@ struct Usage {
     guards: Holders,
     /// Operations that are being queued outside their stream's lock. Work that conflicts waits.
     unlocked: Holders,
+}
+
+impl AsMut<History> for Usage {
+    #[inline]
+    fn as_mut(&mut self) -> &mut History {
+        &mut self.history
+    }
 }
 
 #[derive(Default)]
@@ -145,7 +153,7 @@ impl Resource {
             backing,
             kernel_access: AtomicU8::new(0),
             disowned: AtomicBool::new(false),
-            usage: Mutex::new(Usage {
+            usage: Claimable::new(Usage {
                 history,
                 ..Usage::default()
             }),
@@ -229,7 +237,10 @@ impl Resource {
         (role, access): (Role, Access),
         is_covered: impl Fn(&Arc<Timeline>, u64) -> bool,
     ) -> Result<Option<Obstacle>> {
-        let mut usage = lock(&self.usage);
+        if self.usage.was_renewed(timeline, number, access) {
+            return Ok(None);
+        }
+        let mut usage = self.usage.lock();
         if usage.unfilled && role != Role::Fill {
             return Err(CaptureError::NotLaunchedYet.into());
         }
@@ -242,27 +253,34 @@ impl Resource {
         if usage.unlocked.exclude(access) {
             return Ok(Some(Obstacle::Unlocked));
         }
-        let uncovered = usage.history.conflicts(access).find(|&(other, number)| {
+        let is_in_the_way = |&(other, number): &(&Arc<Timeline>, u64)| {
             other != timeline && !other.has_finished(number) && !is_covered(other, number)
-        });
-        if let Some((other, number)) = uncovered {
+        };
+        if let Some((other, number)) = usage.history.conflicts(access).find(is_in_the_way) {
             return Ok(Some(Obstacle::Work(other.mark(number))));
         }
         let history = &mut usage.history;
         history.supersede(timeline, number, access);
         history.prune(|other, number| other.has_finished(number));
+        let could_write = access == Access::Write
+            || !(usage.guards.exclude(Access::Write)
+                || usage.unlocked.exclude(Access::Write)
+                || (usage.history.conflicts(Access::Write)).any(|work| is_in_the_way(&work)));
+        if could_write && !usage.unfilled {
+            self.usage.grant(&usage, timeline);
+        }
         Ok(None)
     }
 
     /// Records an access that may not have been ordered after the others.
     pub(crate) fn note(&self, mark: &Mark, access: Access) {
-        let history = &mut lock(&self.usage).history;
+        let history = &mut self.usage.lock().history;
         history.add(&mark.timeline, mark.number, access);
     }
 
     /// The unfinished work that `access` must come after.
     pub(crate) fn pending(&self, access: Access) -> Vec<Mark> {
-        let usage = lock(&self.usage);
+        let usage = self.usage.lock();
         let conflicts = usage.history.conflicts(access);
         conflicts
             .filter(|(timeline, number)| !timeline.has_finished(*number))
@@ -271,13 +289,13 @@ impl Resource {
     }
 
     pub(crate) fn set_unfilled(&self, unfilled: bool) {
-        lock(&self.usage).unfilled = unfilled;
+        self.usage.lock().unfilled = unfilled;
     }
 
     /// Refuses later work, and lets other threads finish queueing what they have claimed. They get a
     /// second, since HIP may be holding them behind the very work that the caller is about to stop.
     pub(crate) fn revoke(&self, reason: &'static str) {
-        lock(&self.usage).revoked = Some(reason);
+        self.usage.lock().revoked = Some(reason);
         let deadline = Instant::now() + Duration::from_secs(1);
         for mark in self.pending(Access::Write) {
             wait_until(|| !mark.timeline.is_locked() || Instant::now() > deadline);
@@ -297,7 +315,7 @@ impl Resource {
     pub(crate) fn begin_host_access(&self, access: Access) -> Result<()> {
         check_unrestricted()?;
         {
-            let guards = &mut lock(&self.usage).guards;
+            let guards = &mut self.usage.lock().guards;
             if access == Access::Write {
                 *guards = Holders::default();
             }
@@ -308,21 +326,21 @@ impl Resource {
     }
 
     pub(crate) fn end_host_access(&self, access: Access) {
-        let guards = &mut lock(&self.usage).guards;
+        let guards = &mut self.usage.lock().guards;
         *guards.count(access) = guards.count(access).saturating_sub(1);
     }
 
     /// Makes conflicting work wait on the host until [`Self::end_unlocked`].
     pub(crate) fn begin_unlocked(&self, access: Access) {
-        *lock(&self.usage).unlocked.count(access) += 1;
+        *self.usage.lock().unlocked.count(access) += 1;
     }
 
     pub(crate) fn end_unlocked(&self, access: Access) {
-        *lock(&self.usage).unlocked.count(access) -= 1;
+        *self.usage.lock().unlocked.count(access) -= 1;
     }
 
     pub(crate) fn wait_for_unlocked(&self, access: Access) {
-        wait_until(|| !lock(&self.usage).unlocked.exclude(access));
+        wait_until(|| !self.usage.lock().unlocked.exclude(access));
     }
 
     #[inline]
@@ -349,7 +367,7 @@ impl Resource {
 impl Drop for Resource {
     #[inline]
     fn drop(&mut self) {
-        let usage = self.usage.get_mut().unwrap_or_else(PoisonError::into_inner);
+        let usage = self.usage.get_mut();
         let (history, is_ours) = (&mut usage.history, !*self.disowned.get_mut());
         match &self.backing {
             Backing::None => {}

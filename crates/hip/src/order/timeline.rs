@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex, MutexGuard, TryLockError, Weak};
 
 use super::accesses::Accesses;
+use super::standing::Renewing;
 use crate::device::{Context, EventKind, PooledEvent};
 use crate::sys::hipStream_t;
 use crate::thread::{self, RawHandle, lock, relaxed, wait_until};
@@ -21,6 +22,7 @@ pub(crate) struct Timeline {
     raw: RawHandle<hipStream_t>,
     /// The last number handed out. Its work is queued by the time that `state` is unlocked.
     issued: AtomicU64,
+    pub(super) renewing: Renewing,
     /// All work up to this number is known to have finished.
     finished: AtomicU64,
     /// The last work that waits on another party, such as a host callback or a peer.
@@ -133,6 +135,7 @@ impl Timeline {
             context,
             raw: RawHandle(raw),
             issued: AtomicU64::new(0),
+            renewing: Renewing::default(),
             finished: AtomicU64::new(0),
             last_stall: AtomicU64::new(0),
             leases: AtomicUsize::new(0),
@@ -159,6 +162,12 @@ impl Timeline {
     #[inline]
     pub(crate) fn next_number(&self) -> u64 {
         self.issued.fetch_add(1, AcqRel) + 1
+    }
+
+    /// Takes a place among the threads that take numbers: this one sees what those before it did, and
+    /// those after it see what it did.
+    pub(super) fn touch_counter(&self) {
+        self.issued.fetch_add(0, AcqRel);
     }
 
     /// A point after everything queued so far, by raw calls too.

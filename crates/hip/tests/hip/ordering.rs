@@ -292,3 +292,66 @@ fn work_submitted_together_must_not_conflict_across_streams() {
         );
     }
 }
+
+#[test]
+fn every_use_in_a_long_run_on_one_stream_is_seen_by_the_next_stream() {
+    // Each stream's early uses have finished, so only its last one can hold the other back.
+    alone(|| {
+        let ([first, second], mixer) = warm_streams();
+        let data = random_words(7, 64);
+        let [mut x, mut y] = [(); 2].map(|()| first.clone_htod(&data).unwrap());
+        let mut expected = data.clone();
+        for (salt, [busy, other]) in (0..).zip([[&first, &second], [&second, &first]]) {
+            for _ in 0..3 {
+                mix(busy, &mixer, salt, &x, &mut y).unwrap();
+                mix_on_host(salt, &data, &mut expected);
+            }
+            for last_is_overwritten in [false, true] {
+                mix(busy, &mixer, salt, &x, &mut y).unwrap();
+                busy.synchronize().unwrap();
+                let gate = Gate::on(busy);
+                mix(busy, &mixer, salt, &x, &mut y).unwrap();
+                (0..2).for_each(|_| mix_on_host(salt, &data, &mut expected));
+                let mut copy = other.alloc_zeros(64).unwrap();
+                if last_is_overwritten {
+                    other.fill(&mut x, 0).unwrap();
+                }
+                other.memcpy_dtod(&y, &mut copy).unwrap();
+                gate.open_late();
+                assert_eq!(other.clone_dtoh(&copy).unwrap(), expected);
+                other.memcpy_htod(&data, &mut x).unwrap();
+                other.synchronize().unwrap();
+            }
+        }
+    });
+}
+
+#[test]
+fn work_that_two_threads_race_to_queue_on_one_buffer_takes_turns() {
+    const TURNS: u32 = 1500;
+    let source = r#"extern "C" __global__ void bump(unsigned *x) { *x += 1; }"#;
+    let context = device(0);
+    let code = hiprtc::compile(source, context.target()).unwrap();
+    let bump = context.load_module(code).unwrap().load_function("bump");
+    let (bump, streams) = (bump.unwrap(), new_streams::<2>());
+    let counter = streams[0].alloc_zeros::<u8>(4).unwrap();
+    let launch = |raw, mut address: *mut u8| {
+        let mut arguments = [(&raw mut address).cast()];
+        let (kernel, one) = (bump.hip_function(), hip::LaunchConfig::new(1, 1));
+        // SAFETY: the kernel touches one word, which the work has declared.
+        unsafe { result::module::launch(kernel, one, raw, arguments.as_mut_ptr()) }
+    };
+    thread::scope(|scope| {
+        for stream in &streams {
+            scope.spawn(|| {
+                for _ in 0..TURNS {
+                    let mut work = stream.work();
+                    let address = work.write_workspace(&counter);
+                    work.submit(|raw| launch(raw, address)).unwrap();
+                }
+            });
+        }
+    });
+    let total = streams[0].clone_dtoh(&counter).unwrap();
+    assert_eq!(total, (2 * TURNS).to_le_bytes());
+}
