@@ -12,6 +12,7 @@ pub use self::rect::CopyRect;
 use crate::extent::Extent;
 use crate::memory::Region;
 use crate::order::{Resource, Role};
+use crate::thread::check_unrestricted;
 use crate::{CaptureError, DevicePtr, DevicePtrMut, Error, HipSlice, HipStream, Result, result};
 
 impl HipStream {
@@ -88,6 +89,11 @@ impl HipStream {
             return Err(Error::invalid(
                 "HIP cannot copy pool memory, globals or external memory between devices; go through the host",
             ));
+        }
+        if between_devices {
+            check_unrestricted()?;
+            src.context.open_pages_to(dst.context)?;
+            dst.context.open_pages_to(src.context)?;
         }
         let mut sides = [(src, dst), (dst, src)].into_iter();
         let Some((far, near)) = sides.find(|(far, _)| !far.is_reachable_from(device)) else {

@@ -2,11 +2,19 @@ use std::ffi::c_void;
 
 use bytemuck::Pod;
 
+use crate::device::rest_of_page;
 use crate::extent::Extent;
+use crate::fault::Fault;
 use crate::memory::{Destination, Region, Source};
 use crate::order::Role;
 use crate::sys::hipStream_t;
-use crate::{DevicePtr, DevicePtrMut, Error, HipStream, HostSlice, HostSliceMut, Result, result};
+use crate::{
+    DeviceAddress, DevicePtr, DevicePtrMut, Error, HipStream, HipVersion, HostSlice, HostSliceMut,
+    Result, result,
+};
+
+/// A 2-D copy that spans two pages of virtual memory is refused, and crashes a graph.
+const RECTANGLES_STOP_AT_PAGES: Fault = Fault::EVERY_RELEASE.mended_in(HipVersion::new(7, 2));
 
 /// The shape of a 2-D copy, in elements. To start elsewhere than at a buffer's start, slice it.
 ///
@@ -77,6 +85,43 @@ impl CopyRect {
 
     /// Queues a rectangle that is in bytes.
     unsafe fn queue(self, src: *const c_void, dst: *mut c_void, stream: hipStream_t) -> Result<()> {
+        if !RECTANGLES_STOP_AT_PAGES.is_present() {
+            // SAFETY: the caller's promise is the same.
+            return unsafe { self.queue_whole(src, dst, stream) };
+        }
+        let mut row = 0;
+        while row < self.height {
+            let src = src.wrapping_byte_add(row * self.src_pitch);
+            let dst = dst.wrapping_byte_add(row * self.dst_pitch);
+            let height = (self.rows_in_page(src.into(), self.src_pitch))
+                .min(self.rows_in_page(dst.into(), self.dst_pitch))
+                .min(self.height - row);
+            // SAFETY: these rows are part of the caller's rectangle.
+            unsafe {
+                match height {
+                    0 => result::memory::copy_async(dst, src, self.width, stream),
+                    _ => Self { height, ..self }.queue_whole(src, dst, stream),
+                }
+            }?;
+            row += height.max(1);
+        }
+        Ok(())
+    }
+
+    /// How many whole rows lie between `start` and the end of its page, if it is virtual memory.
+    fn rows_in_page(self, start: DeviceAddress, pitch: usize) -> usize {
+        rest_of_page(start).map_or(usize::MAX, |rest| {
+            (rest.checked_sub(self.width)).map_or(0, |spare| spare / pitch + 1)
+        })
+    }
+
+    /// Like [`Self::queue`], with one call.
+    unsafe fn queue_whole(
+        self,
+        src: *const c_void,
+        dst: *mut c_void,
+        stream: hipStream_t,
+    ) -> Result<()> {
         use result::memory::copy_2d_async;
 
         let (width, height) = (self.width, self.height);

@@ -246,6 +246,7 @@ impl HipContext {
         {
             return Err(error);
         }
+        peer.open_pages_to(self)?;
         self.peers[peer.ordinal()].store(true, Release);
         Ok(())
     }

@@ -7,6 +7,7 @@ mod memory;
 mod per_device;
 mod properties;
 mod release;
+mod reservation;
 mod settings;
 
 pub(crate) use self::context::Context;
@@ -18,4 +19,6 @@ pub(crate) use self::memory::DeviceMemory;
 pub(crate) use self::per_device::per_device;
 pub use self::properties::DeviceProperties;
 pub(crate) use self::release::Release;
+#[allow(unused_imports, reason = "its users come next")]
+pub(crate) use self::reservation::{Reservation, rest_of_page};
 pub use self::settings::{CacheConfig, Limit};

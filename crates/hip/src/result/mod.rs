@@ -57,6 +57,7 @@ pub mod graph;
 pub mod memory;
 pub mod module;
 pub mod stream;
+pub mod virtual_memory;
 
 /// Turns what the C function named `call` returned into a [`Result`].
 ///

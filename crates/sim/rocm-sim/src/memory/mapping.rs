@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd};
 use std::ptr;
+use std::sync::Once;
 
 use libc::{MAP_ANONYMOUS, MAP_FAILED, MAP_FIXED, MAP_NORESERVE, MAP_PRIVATE, MAP_SHARED};
 
@@ -109,6 +110,24 @@ pub(super) fn memory_file(len: u64) -> Result<File> {
     let file = unsafe { File::from_raw_fd(fd) };
     file.set_len(len).map_err(|_| Status::OUT_OF_RESOURCES)?;
     Ok(file)
+}
+
+/// Raises the limit on open files as far as it goes. The usual 1,024 would be 2 GiB of large pages.
+pub(super) fn allow_many_files() {
+    static RAISED: Once = Once::new();
+    RAISED.call_once(|| {
+        let mut limit = libc::rlimit {
+            rlim_cur: 0,
+            rlim_max: 0,
+        };
+        // SAFETY: `limit` is valid for both calls. If they fail, memory only runs out early.
+        unsafe {
+            if libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit) == 0 {
+                limit.rlim_cur = limit.rlim_max;
+                libc::setrlimit(libc::RLIMIT_NOFILE, &limit);
+            }
+        }
+    });
 }
 
 /// Whether the process has pages at all of the `len` bytes at `start`.

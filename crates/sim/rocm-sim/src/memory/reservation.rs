@@ -6,7 +6,7 @@ use std::os::fd::AsFd;
 use std::sync::Arc;
 
 use super::attributes::{self, Attributes};
-use super::mapping::memory_file;
+use super::mapping::{allow_many_files, memory_file};
 use super::{Description, Extent, Mapping, PAGE, host};
 use crate::status::{Result, Status};
 use crate::sync::RwLock;
@@ -30,6 +30,7 @@ impl Physical {
             return Err(Status::INVALID_ARGUMENT);
         }
         let charge = machine()?.charge(pool.owner, len)?;
+        allow_many_files();
         Ok(Self {
             file: memory_file(len)?,
             pool: Some(pool),
