@@ -1,17 +1,65 @@
+//! Pinned host memory. Freeing it waits for the whole device, so a dropped buffer is used again if its
+//! work finishes before its turn to be freed comes.
+
 use super::block::Allocation;
 use crate::device::Context;
-use crate::order::{Reach, Resource};
-use crate::thread::relaxed;
-use crate::{DeviceAddress, Result, result, sys};
+use crate::order::{Backing, History, Mark, Reach, Resource, Spare};
+use crate::thread::{check_unrestricted, relaxed};
+use crate::{AllocationMode, DeviceAddress, Result, result, sys};
 
-/// Allocates `bytes`, which is not zero, that the host and every device see at one address. They are uninitialised.
+/// HIP pins whole pages.
+const PAGE: usize = 4096;
+/// No size is rounded up by more than this.
+const LARGEST_STEP: usize = 2 << 20;
+
+/// Memory from `hipHostMalloc`, which is freed when this is dropped.
+struct Pinned(Context, DeviceAddress);
+
+impl Drop for Pinned {
+    fn drop(&mut self) {
+        // SAFETY: the memory is ours, and a resource is released only once it is unused.
+        let freed = unsafe { result::memory::free_host(self.1.raw()) };
+        self.0.record_err(freed);
+    }
+}
+
+/// Rounds up by at most an eighth or a page, so that buffers of about one size can stand in for each other.
+fn size_class(bytes: usize) -> usize {
+    let step = ((1 << bytes.ilog2()) / 8).clamp(PAGE, LARGEST_STEP);
+    bytes.checked_next_multiple_of(step).unwrap_or(bytes)
+}
+
+/// Allocates `bytes`, which is not zero, that the host and every device see at one address. They are
+/// uninitialised, and no work is using them.
 pub(crate) fn allocate_pinned(context: Context, bytes: usize) -> Result<Allocation> {
+    check_unrestricted()?;
+    // A memory checker needs the exact size, and no second life.
+    let is_exact = context.allocation_mode() == AllocationMode::Uncached;
+    let size = if is_exact { bytes } else { size_class(bytes) };
+    let kind = Spare::Pinned { bytes: size };
+    // A stream may stay locked for as long as HIP holds up a call on it.
+    let is_over = |Mark { timeline, number }: &Mark| {
+        !timeline.is_locked() && timeline.poll(*number).unwrap_or(false)
+    };
+    let spare = (!is_exact).then(|| context.deferred().reclaim::<Pinned>(kind, is_over));
+    let spare = spare.flatten().map(|pinned| own(pinned, Some(kind), size));
     context.deferred().relieve(context)?;
+    if let Some(allocation) = spare {
+        return Ok(allocation);
+    }
     let flags = sys::hipHostMallocPortable | sys::hipHostMallocMapped;
-    let pointer = relaxed(|| result::memory::malloc_host(bytes, flags));
+    let pointer = relaxed(|| result::memory::malloc_host(size, flags));
     let address = DeviceAddress::from(pointer.map_err(|error| error.requesting(bytes))?);
-    // SAFETY: the memory is ours, and a resource is released only once it is unused.
-    let free = move || unsafe { result::memory::free_host(address.raw()) };
-    let resource = Resource::releasing(context, Reach::All, bytes, free);
-    Ok((resource, address))
+    let pinned = Box::new(Pinned(context, address));
+    Ok(own(pinned, (!is_exact).then_some(kind), size))
+}
+
+fn own(pinned: Box<Pinned>, kind: Option<Spare>, bytes: usize) -> Allocation {
+    let (context, address) = (pinned.0, pinned.1);
+    let backing = match kind {
+        Some(kind) => Backing::Spare(pinned, kind),
+        None => Backing::Object(pinned, bytes),
+    };
+    let resource = Resource::new(context, Reach::All, backing, History::default());
+    (resource, address)
 }

@@ -134,10 +134,9 @@ impl HipContext {
     /// The crates of ROCm's libraries keep kernels loaded for good once they have been used.
     pub unsafe fn reset(&self) -> Result<()> {
         self.timelines().wait_idle()?;
-        // Destroying a graph takes a helper.
-        self.trim()?;
         self.streams().drop_helpers();
         self.trim()?;
+        self.deferred().wait_for_janitor();
         for timeline in self.timelines().all() {
             timeline.forget_finished_fences();
         }

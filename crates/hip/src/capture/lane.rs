@@ -236,7 +236,7 @@ impl CapturedPoint {
         if stream.context() != origin.context() {
             return Err(CaptureError::NotCapturable("a stream of a second device").into());
         }
-        if stream.hip_stream().is_null() {
+        if stream.timeline.raw().is_null() {
             return Err(CaptureError::NotCapturable("the default stream").into());
         }
         let event = PooledEvent::create(stream.timeline.context, EventKind::Ordering)?;
@@ -248,8 +248,8 @@ impl CapturedPoint {
             recording.events.push(event);
             // SAFETY: the event and both streams are alive, and only this thread uses them.
             unsafe {
-                result::event::record(raw, origin.hip_stream())?;
-                result::stream::wait_event(stream.hip_stream(), raw)?;
+                result::event::record(raw, origin.timeline.raw())?;
+                result::stream::wait_event(stream.timeline.raw(), raw)?;
             }
             recording.tracks.push(Track::new(stream.shared()));
             Ok(index)

@@ -37,7 +37,7 @@ pub(crate) struct Capture {
 impl Capture {
     pub(crate) fn begin(stream: &HipStream, mode: hipStreamCaptureMode) -> Result<Arc<Self>> {
         stream.context().bind_to_thread()?;
-        if stream.hip_stream().is_null() {
+        if stream.timeline.raw().is_null() {
             return Err(CaptureError::NotCapturable("the default stream").into());
         }
         // The interrupted call would record the fill of a buffer that it has allocated outside the graph.
@@ -69,7 +69,7 @@ impl Capture {
         });
         stream.timeline.detach(Detach::ToCapture)?;
         // SAFETY: the stream is alive, and from now on only this thread uses it.
-        unsafe { result::stream::begin_capture(stream.hip_stream(), mode) }
+        unsafe { result::stream::begin_capture(stream.timeline.raw(), mode) }
             .inspect_err(|_| stream.timeline.reattach())?;
         OPEN.with(|open| open.0.borrow_mut().push(capture.clone()));
         Ok(capture)
@@ -106,7 +106,7 @@ impl Capture {
         let bound = origin.context().bind_to_thread();
         let joined = bound.and_then(|()| recording.join_all());
         // SAFETY: the stream is alive, and this thread began its capture.
-        let ended = unsafe { result::stream::end_capture(origin.hip_stream()) };
+        let ended = unsafe { result::stream::end_capture(origin.timeline.raw()) };
         let graph = ended.map(|raw| RawGraph::own(origin.timeline.context, raw));
         let streams = || recording.tracks.iter().map(|track| &*track.stream);
         if graph.is_err() {
@@ -120,7 +120,7 @@ impl Capture {
 
 /// An invalidated stream stays unusable until it has been through an empty capture.
 fn restore(stream: &HipStream) {
-    let raw = stream.hip_stream();
+    let raw = stream.timeline.raw();
     // SAFETY: the stream is alive and still this thread's alone, and the graph is ours.
     let restored = unsafe {
         result::stream::begin_capture(raw, hipStreamCaptureMode::hipStreamCaptureModeRelaxed)

@@ -64,7 +64,7 @@ impl Track {
 
     pub(super) fn last_nodes(&self) -> Result<Vec<hipGraphNode_t>> {
         // SAFETY: the stream is alive, and only this thread uses it.
-        unsafe { result::stream::capture_dependencies(self.stream.hip_stream()) }
+        unsafe { result::stream::capture_dependencies(self.stream.timeline.raw()) }
     }
 
     pub(super) fn frontier(&self, number: u64) -> Result<Frontier> {
@@ -98,7 +98,7 @@ impl Track {
             nodes.retain(|node| !present.contains(node));
         }
         if !(adds && nodes.is_empty()) {
-            let raw = self.stream.hip_stream();
+            let raw = self.stream.timeline.raw();
             // SAFETY: the stream is being captured into the graph that the nodes are in.
             unsafe { result::stream::update_capture_dependencies(raw, &nodes, update.0 as _) }?;
         }

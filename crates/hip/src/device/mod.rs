@@ -4,6 +4,7 @@ mod context;
 mod event_pool;
 mod exit;
 mod memory;
+mod panics;
 mod per_device;
 mod properties;
 mod release;

@@ -215,7 +215,8 @@ pub enum Error {
     #[error("the `hip` crate cannot be used inside `Work::submit`, which holds a stream's lock")]
     InSubmit,
 
-    /// A host callback panicked. [`check_err`](crate::HipContext::check_err) returns this.
+    /// A host callback panicked, or the destructor of a value that was dropped in the background.
+    /// [`check_err`](crate::HipContext::check_err) returns this.
     #[error("a host callback panicked: {0}")]
     CallbackPanicked(String),
 

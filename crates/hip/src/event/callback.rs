@@ -1,11 +1,11 @@
-use std::any::Any;
 use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crate::device::Context;
 use crate::slot::Slot;
+use crate::sys::hipStream_t;
 use crate::thread::{Restriction, restricted};
-use crate::{Error, HipStream, Result, result};
+use crate::{HipStream, Result, result};
 
 const CALLBACK: &str = "a host callback";
 
@@ -32,19 +32,26 @@ impl HipStream {
     #[doc(alias = "hipLaunchHostFunc", alias = "add_callback")]
     pub fn launch_host_fn(&self, callback: impl FnOnce() + Send + 'static) -> Result<()> {
         self.refuse_recording(CALLBACK)?;
-        self.launch_host_fn_aside(callback)
-    }
-
-    /// Like [`Self::launch_host_fn`], but also while this thread captures another stream.
-    pub(crate) fn launch_host_fn_aside(
-        &self,
-        callback: impl FnOnce() + Send + 'static,
-    ) -> Result<()> {
         let mut callback = Callback::new(self.timeline.context, callback);
         let mut slot = self.timeline.begin_aside(Some(CALLBACK))?;
         slot.will_stall()?;
         callback.queue(&slot)
     }
+}
+
+/// Runs `callback` on HIP's thread for callbacks, behind no work. It does not count as work on the device.
+pub(crate) fn call_back_now(
+    context: Context,
+    callback: impl FnOnce() + Send + 'static,
+) -> Result<()> {
+    context.bind_to_thread()?;
+    let relay = context.relays().take()?;
+    let mut callback = Callback::new(context, move || {
+        context.relays().put_back(Some(relay));
+        callback();
+    });
+    // SAFETY: the relay is ours until the callback has run.
+    unsafe { callback.queue_on(relay.0) }
 }
 
 /// A closure on its way to HIP. Make it before the slot, so that if it is refused, what it owns is
@@ -57,13 +64,21 @@ impl<F: FnOnce() + Send + 'static> Callback<F> {
     }
 
     pub(super) fn queue(&mut self, slot: &Slot<'_>) -> Result<()> {
+        // SAFETY: the slot keeps the stream alive.
+        unsafe { self.queue_on(slot.raw()) }
+    }
+
+    /// # Safety
+    ///
+    /// The stream must be alive.
+    unsafe fn queue_on(&mut self, stream: hipStream_t) -> Result<()> {
         let Some(data) = self.0.take() else {
             return Ok(());
         };
         // SAFETY: the stream is alive, and `run` is the only one to see the box. If the call fails
         // the box leaks, as we cannot know that HIP will not run it.
         unsafe {
-            result::stream::launch_host_fn(slot.raw(), Some(Self::run), Box::into_raw(data).cast())
+            result::stream::launch_host_fn(stream, Some(Self::run), Box::into_raw(data).cast())
         }
     }
 
@@ -71,21 +86,9 @@ impl<F: FnOnce() + Send + 'static> Callback<F> {
         // SAFETY: `queue` made it, and HIP runs each callback once.
         let (context, callback) = *unsafe { Box::from_raw(data.cast::<(Context, F)>()) };
         restricted(Restriction::Callback, || {
-            let Err(payload) = catch_unwind(AssertUnwindSafe(callback)) else {
-                return;
-            };
-            // A tracing subscriber, or dropping the payload, can panic in turn.
-            let report =
-                || context.record_err::<()>(Err(Error::CallbackPanicked(message(payload))));
-            if let Err(payload) = catch_unwind(AssertUnwindSafe(report)) {
-                std::mem::forget(payload);
+            if let Err(payload) = catch_unwind(AssertUnwindSafe(callback)) {
+                context.record_panic(payload);
             }
         });
     }
-}
-
-fn message(payload: Box<dyn Any + Send>) -> String {
-    let formatted = payload.downcast_ref::<String>().map(String::as_str);
-    let literal = payload.downcast_ref::<&str>().copied();
-    formatted.or(literal).unwrap_or("no message").into()
 }

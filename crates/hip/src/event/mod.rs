@@ -6,5 +6,6 @@ mod completion;
 mod event;
 mod joins;
 
+pub(crate) use self::callback::call_back_now;
 pub use self::completion::Completion;
 pub use self::event::HipEvent;

@@ -158,11 +158,11 @@ impl HipStream {
         self.context().bind_to_thread()?;
         match self.timeline.lane() {
             Err(_) => return Ok(CaptureStatus::Active),
-            Ok(None) if self.hip_stream().is_null() => return Ok(CaptureStatus::None),
+            Ok(None) if self.timeline.raw().is_null() => return Ok(CaptureStatus::None),
             _ => {}
         }
         // SAFETY: the stream is alive.
-        let status = unsafe { result::stream::capture_status(self.hip_stream()) }?;
+        let status = unsafe { result::stream::capture_status(self.timeline.raw()) }?;
         Ok(match status {
             hipStreamCaptureStatus::hipStreamCaptureStatusNone => CaptureStatus::None,
             hipStreamCaptureStatus::hipStreamCaptureStatusActive => CaptureStatus::Active,

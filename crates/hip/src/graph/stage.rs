@@ -13,12 +13,15 @@
 
 use std::collections::{HashMap, HashSet};
 use std::panic::resume_unwind;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc;
 use std::time::Duration;
 
 use super::template::Template;
 use super::{chain, numbering};
-use crate::device::Context;
+use crate::device::{Context, per_device};
+use crate::event::call_back_now;
 use crate::order::Retained;
 use crate::sys::{hipGraph_t, hipGraphExec_t, hipGraphNode_t, hipStream_t};
 use crate::thread::{RawHandle, relaxed};
@@ -48,21 +51,27 @@ impl Drop for Executable {
         // Each launch holds a reference until HIP's callback thread has seen it end. If that thread
         // lets go last, it destroys the graph's streams, and crashes should the process be exiting.
         self.0.record_err(flush_callbacks(self.0));
-        // SAFETY: it is ours, and a retained value is dropped only once the device is idle.
+        // SAFETY: it is ours, and a retained value is dropped only after its work.
         self.0
             .record_err(unsafe { result::graph::destroy_exec(self.1.0) });
     }
 }
 
+/// The last round of deferred destruction in which the callbacks were flushed.
+#[derive(Default)]
+struct Flushed(AtomicU64);
+
+per_device!(flushed: Flushed);
+
 /// Waits until HIP's callback thread has dealt with all that has finished, unless a callback is
 /// holding it up. Leaves the device current.
 fn flush_callbacks(context: Context) -> Result<()> {
-    let (helper, (sender, receiver)) = (context.streams().take_helper(context)?, mpsc::channel());
-    let idle = helper.clone();
-    helper.launch_host_fn_aside(move || {
-        context.streams().return_helper(idle);
-        let _ = sender.send(());
-    })?;
+    let round = context.deferred().round();
+    if context.flushed().0.swap(round, Relaxed) == round {
+        return Ok(());
+    }
+    let (sender, receiver) = mpsc::channel();
+    call_back_now(context, move || _ = sender.send(()))?;
     let _ = receiver.recv_timeout(FLUSH_PATIENCE);
     context.bind_to_thread()
 }

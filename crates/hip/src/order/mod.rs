@@ -19,6 +19,7 @@ mod timelines;
 mod waits;
 
 pub(crate) use self::accesses::{Access, Accesses};
+pub(crate) use self::deferred::Spare;
 pub(crate) use self::resource::{Backing, Obstacle, Reach, Recycler, Resource, Role, Use};
 pub use self::retained::Retained;
 pub(crate) use self::timeline::{Detach, History, Lease, Mark, State, Timeline};

@@ -18,13 +18,13 @@ per_device!(pub(crate) relays: Relays);
 
 impl Relays {
     /// The device must be current.
-    pub(super) fn take(&self) -> Result<RawHandle<hipStream_t>> {
+    pub(crate) fn take(&self) -> Result<RawHandle<hipStream_t>> {
         let spare = lock(&self.0).pop();
         let create = || result::stream::create(sys::hipStreamNonBlocking, 0).map(RawHandle);
         spare.map_or_else(create, Ok)
     }
 
-    pub(super) fn put_back(&self, relay: Option<RawHandle<hipStream_t>>) {
+    pub(crate) fn put_back(&self, relay: Option<RawHandle<hipStream_t>>) {
         lock(&self.0).extend(relay);
     }
 

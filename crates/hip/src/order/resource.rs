@@ -1,9 +1,11 @@
+use std::any::Any;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::{AtomicBool, AtomicU8};
 use std::time::{Duration, Instant};
 
 use super::accesses::Access;
+use super::deferred::Spare;
 use super::standing::Claimable;
 use super::timeline::{History, Mark, Timeline};
 use crate::device::{Context, DeviceMemory, Release as ReleaseOnDrop};
@@ -45,8 +47,10 @@ pub(crate) enum Backing {
     /// Nothing to release.
     None,
     Device(DeviceMemory, &'static dyn Recycler),
-    /// A value that is dropped once the device is idle, and how many bytes that gives back.
+    /// A value that is dropped once no work can be using it, and how many bytes that gives back.
     Object(Box<dyn Send + Sync>, usize),
+    /// The same, for a value that may be used again instead.
+    Spare(Box<dyn Any + Send + Sync>, Spare),
 }
 
 #[derive(Default)]
@@ -376,14 +380,30 @@ impl Drop for Resource {
                 recycler.release(self.context, memory, history)
             }
             Backing::Device(memory, recycler) => recycler.disown(memory),
-            Backing::Object(..) => match std::mem::replace(&mut self.backing, Backing::None) {
-                Backing::Object(object, bytes) if is_ours && !is_forked() => {
-                    self.context
-                        .deferred()
-                        .push(object, bytes, std::mem::take(history));
-                }
-                leaked => std::mem::forget(leaked),
-            },
+            Backing::Object(..) | Backing::Spare(..) => {
+                let history = std::mem::take(history);
+                self.defer(history, is_ours);
+            }
+        }
+    }
+}
+
+impl Resource {
+    /// Leaves the object to be destroyed after the work in `history`, or leaks it if that is not up to us.
+    fn defer(&mut self, history: History, is_ours: bool) {
+        let backing = std::mem::replace(&mut self.backing, Backing::None);
+        if !is_ours || is_forked() {
+            return std::mem::forget(backing);
+        }
+        let (deferred, has_lent_globals) =
+            (self.context.deferred(), self.kernel_access().is_some());
+        match backing {
+            Backing::Object(module, bytes) if has_lent_globals => {
+                deferred.push_for_idle(module, bytes, history)
+            }
+            Backing::Object(object, bytes) => deferred.push(object, bytes, history),
+            Backing::Spare(object, kind) => deferred.push_spare(kind, object, history),
+            Backing::None | Backing::Device(..) => {}
         }
     }
 }

@@ -7,9 +7,10 @@ use crate::HipContext;
 
 /// A shared value, such as a library's handle or plan, that outlives the work that uses it.
 ///
-/// The value is dropped after its last clone and the last graph that captured it, once the device
-/// is idle, with that device current. That never happens in a host callback or at exit, so its
-/// `Drop` may call ROCm and may block, but cannot begin a capture. Report a failure there with
+/// The value is dropped after its last clone and the last graph that captured it, once the work queued
+/// on the device by then has finished, with that device current. That may be on a thread of this crate's, but
+/// never in a host callback or at exit. So its `Drop` may call ROCm and may block, but cannot begin a capture,
+/// and must not wait for a thread that trims or synchronises the device. Report a failure there with
 /// [`record_err`](HipContext::record_err).
 pub struct Retained<T> {
     // Dropped first, so that the resource's reference is always the last.

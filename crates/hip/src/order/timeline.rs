@@ -1,7 +1,8 @@
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex, MutexGuard, TryLockError, Weak};
+use std::time::{Duration, Instant};
 
 use super::accesses::Accesses;
 use super::standing::Renewing;
@@ -33,6 +34,8 @@ pub(crate) struct Timeline {
     queueing: AtomicUsize,
     /// The [thread](thread::id) that is capturing the stream, or 0. It changes under the lock.
     captured_by: AtomicU64,
+    /// Code that we do not know has the raw stream, and may be capturing it.
+    exposed: AtomicBool,
     state: Mutex<State>,
 }
 
@@ -141,6 +144,7 @@ impl Timeline {
             leases: AtomicUsize::new(0),
             queueing: AtomicUsize::new(0),
             captured_by: AtomicU64::new(0),
+            exposed: AtomicBool::new(false),
             state: Mutex::default(),
         })
     }
@@ -155,7 +159,31 @@ impl Timeline {
         lock(&self.state)
     }
 
-    pub(super) fn is_locked(&self) -> bool {
+    /// Notes that foreign code has the raw stream, which from now on only the program's own calls may query.
+    #[inline]
+    pub(crate) fn expose(&self) {
+        if !self.is_exposed() {
+            self.exposed.store(true, Release);
+        }
+    }
+
+    #[inline]
+    pub(super) fn is_exposed(&self) -> bool {
+        self.exposed.load(Acquire)
+    }
+
+    /// Whether the lock comes free within the time of an ordinary call, on a loaded machine too.
+    pub(super) fn is_free_soon(&self) -> bool {
+        const SOON: Duration = Duration::from_millis(50);
+        let (mut start, mut is_free) = (None, false);
+        wait_until(|| {
+            is_free = !self.is_locked();
+            is_free || start.get_or_insert_with(Instant::now).elapsed() > SOON
+        });
+        is_free
+    }
+
+    pub(crate) fn is_locked(&self) -> bool {
         matches!(self.state.try_lock(), Err(TryLockError::WouldBlock))
     }
 
@@ -331,6 +359,13 @@ impl Timeline {
         Ok((self.issued.load(Acquire), self.lease(&state)))
     }
 
+    /// Whether all work has a number, and that is known to have finished. Does not ask HIP.
+    pub(super) fn is_known_idle(&self) -> bool {
+        !self.is_exposed()
+            && self.queueing.load(Acquire) == 0
+            && self.has_finished(self.issued.load(Acquire))
+    }
+
     /// Whether everything queued so far, by raw calls too, has finished.
     pub(crate) fn poll_idle(&self) -> Result<bool> {
         let (number, lease) = self.lease_tail()?;
@@ -420,6 +455,11 @@ impl Timeline {
         self.context.relays().put_back(relay);
     }
 
+    /// Whether the dropped stream is idle, and nobody is asking HIP about it, so that retiring it cannot wait.
+    pub(crate) fn is_at_rest(&self) -> bool {
+        !self.is_locked() && self.poll_idle().unwrap_or(false) && self.leases.load(Acquire) == 0
+    }
+
     fn wait_for_leases(&self) {
         wait_until(|| self.leases.load(Acquire) == 0);
     }
@@ -433,6 +473,11 @@ impl Timeline {
     #[inline]
     pub(crate) fn is_captured_here(&self) -> bool {
         self.is_capturing() && self.captured_by.load(Acquire) == thread::id()
+    }
+
+    /// The point after all work that has a number, which is all work unless the stream is exposed.
+    pub(super) fn last_issued(self: &Arc<Self>) -> Mark {
+        self.mark(self.issued.load(Acquire))
     }
 
     /// Like [`Self::tail`], but also after whatever another thread is in the middle of queueing.

@@ -1,3 +1,6 @@
+use std::collections::BTreeMap;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 use super::timeline::Timeline;
@@ -8,8 +11,10 @@ use crate::thread::lock;
 /// The timelines of a device.
 #[derive(Default)]
 pub(crate) struct Timelines {
-    /// One stays here after its stream is dropped, until its work has finished.
-    live: Mutex<Vec<Arc<Timeline>>>,
+    /// By id. One stays here after its stream is dropped, until its work has finished.
+    live: Mutex<BTreeMap<u64, Arc<Timeline>>>,
+    /// The one that was last found busy, and so is the likeliest to be again.
+    last_busy: AtomicU64,
     /// Those of borrowed streams that were dropped while busy.
     returned: Mutex<Vec<Arc<Timeline>>>,
 }
@@ -18,17 +23,17 @@ per_device!(pub(crate) timelines: Timelines);
 
 impl Timelines {
     pub(crate) fn add(&self, timeline: Arc<Timeline>) {
-        lock(&self.live).push(timeline);
+        lock(&self.live).insert(timeline.id, timeline);
     }
 
     pub(crate) fn all(&self) -> Vec<Arc<Timeline>> {
-        lock(&self.live).clone()
+        lock(&self.live).values().cloned().collect()
     }
 
     /// Ends a timeline that is idle, or of which nothing more can be learnt.
     pub(crate) fn retire(&self, timeline: &Timeline) {
         timeline.retire();
-        lock(&self.live).retain(|other| **other != *timeline);
+        lock(&self.live).remove(&timeline.id);
     }
 
     pub(crate) fn wait_idle(&self) -> Result<()> {
@@ -37,8 +42,17 @@ impl Timelines {
     }
 
     pub(crate) fn poll_idle(&self) -> Result<bool> {
-        for timeline in self.all() {
-            if !timeline.poll_idle()? {
+        let suspect = lock(&self.live).get(&self.last_busy.load(Relaxed)).cloned();
+        for timeline in suspect
+            .into_iter()
+            .chain(std::iter::once_with(|| self.all()).flatten())
+        {
+            if timeline.is_known_idle() {
+                continue;
+            }
+            // A stream may stay locked for as long as HIP holds up a call on it.
+            if !timeline.is_free_soon() || !timeline.poll_idle()? {
+                self.last_busy.store(timeline.id, Relaxed);
                 return Ok(false);
             }
         }

@@ -37,7 +37,6 @@ impl HipContext {
     ///
     /// If HIP cannot create one.
     pub fn new_stream_with_priority(&self, priority: i32) -> Result<Arc<HipStream>> {
-        self.deferred().relieve(self)?;
         self.streams().create(self.shared(), priority)
     }
 

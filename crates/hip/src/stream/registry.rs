@@ -1,10 +1,10 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
-use super::stream::{HipStream, Ownership};
+use super::stream::{HipStream, Ownership, Spent};
 use crate::Result;
 use crate::device::{Context, per_device};
-use crate::order::Timeline;
+use crate::order::{Mark, Spare, Timeline};
 use crate::result;
 use crate::sys::{self, hipStream_t};
 use crate::thread::{RawHandle, lock};
@@ -33,16 +33,35 @@ impl Streams {
             return stream;
         }
         let stream = HipStream::new(Timeline::new(context, raw), ownership);
+        if !matches!(ownership, Ownership::Created(_)) {
+            stream.timeline.expose();
+        }
         context.timelines().add(stream.timeline.clone());
-        by_raw.retain(|_, stream| stream.strong_count() > 0);
         by_raw.insert(RawHandle(raw), Arc::downgrade(&stream));
         stream
     }
 
+    /// Notes that the [`HipStream`] of `raw` is being dropped. Another may have taken its place already.
+    pub(super) fn forget(&self, raw: hipStream_t) {
+        let (mut by_raw, raw) = (lock(&self.by_raw), RawHandle(raw));
+        if by_raw.get(&raw).is_some_and(|old| old.strong_count() == 0) {
+            by_raw.remove(&raw);
+        }
+    }
+
+    /// A dropped stream that has finished its work, or else a new one.
     pub(super) fn create(&self, context: Context, priority: i32) -> Result<Arc<HipStream>> {
         context.bind_to_thread()?;
-        let raw = result::stream::create(sys::hipStreamNonBlocking, priority)?;
-        Ok(self.adopt(context, raw, Ownership::Owned))
+        let is_at_rest = |tail: &Mark| tail.timeline.is_at_rest();
+        let spare = context
+            .deferred()
+            .reclaim::<Spent>(Spare::Stream { priority }, is_at_rest);
+        let raw = match spare {
+            Some(spent) => spent.into_raw(),
+            None => result::stream::create(sys::hipStreamNonBlocking, priority)?,
+        };
+        let stream = self.adopt(context, raw, Ownership::Created(priority));
+        context.deferred().relieve(context).map(|()| stream)
     }
 
     pub(super) fn default_stream(&self, context: Context) -> &Arc<HipStream> {
@@ -54,7 +73,7 @@ impl Streams {
     pub(crate) fn owner_of(&self, timeline: &Timeline) -> Option<Arc<HipStream>> {
         let raw = RawHandle(timeline.raw());
         let stream = lock(&self.by_raw).get(&raw)?.upgrade();
-        stream.filter(|stream| stream.ownership == Ownership::Owned)
+        stream.filter(|stream| stream.ownership != Ownership::Borrowed)
     }
 
     pub(crate) fn take_helper(&self, context: Context) -> Result<Arc<HipStream>> {

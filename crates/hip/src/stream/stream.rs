@@ -1,7 +1,6 @@
 use std::sync::{Arc, Weak};
 
-use crate::device::Release;
-use crate::order::{Detach, History, Timeline};
+use crate::order::{Access, Detach, History, Spare, Timeline};
 use crate::sys::hipStream_t;
 use crate::thread::{check_unrestricted, is_forked};
 use crate::{CaptureError, HipContext, Result, result};
@@ -40,8 +39,35 @@ pub struct HipStream {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Ownership {
+    /// Made here with this priority, so it can serve as a new stream once it is dropped and idle.
+    Created(i32),
     Owned,
     Borrowed,
+}
+
+/// A dropped stream, which is let go of when this is dropped. It must be idle by then.
+pub(super) struct Spent {
+    timeline: Arc<Timeline>,
+    is_owned: bool,
+}
+
+impl Spent {
+    /// Ends the timeline, and keeps the raw stream.
+    pub(super) fn into_raw(mut self) -> hipStream_t {
+        self.is_owned = false;
+        self.timeline.raw()
+    }
+}
+
+impl Drop for Spent {
+    fn drop(&mut self) {
+        let context = self.timeline.context;
+        context.timelines().retire(&self.timeline);
+        if self.is_owned {
+            // SAFETY: we own the stream, it is idle, and a retired timeline does not use it.
+            context.record_err(unsafe { result::stream::destroy(self.timeline.raw()) });
+        }
+    }
 }
 
 impl HipStream {
@@ -69,6 +95,7 @@ impl HipStream {
     #[doc(alias = "cu_stream")]
     #[inline]
     pub fn hip_stream(&self) -> hipStream_t {
+        self.timeline.expose();
         self.timeline.raw()
     }
 
@@ -80,7 +107,7 @@ impl HipStream {
     pub fn priority(&self) -> Result<i32> {
         self.context().bind_to_thread()?;
         // SAFETY: the stream is alive.
-        unsafe { result::stream::priority(self.hip_stream()) }
+        unsafe { result::stream::priority(self.timeline.raw()) }
     }
 
     /// Fails if this thread is capturing the stream.
@@ -92,8 +119,8 @@ impl HipStream {
         Ok(())
     }
 
-    /// Blocks until the work queued so far has finished. If the device is then idle, it also
-    /// destroys what has been dropped.
+    /// Blocks until the work queued so far has finished. If the device is then idle, and stays so,
+    /// what has been dropped is also destroyed before this returns.
     ///
     /// # Errors
     ///
@@ -121,6 +148,7 @@ impl Drop for HipStream {
             return;
         }
         let context = self.timeline.context;
+        context.streams().forget(self.timeline.raw());
         if self.ownership == Ownership::Borrowed && check_unrestricted().is_ok() {
             // The owner may destroy it as soon as we return, so this cannot be deferred.
             match self.timeline.detach(Detach::ToReturn) {
@@ -132,16 +160,17 @@ impl Drop for HipStream {
                 }
             }
         } else {
-            let (timeline, ownership) = (self.timeline.clone(), self.ownership);
-            let destroy = Box::new(Release::new(context, move || {
-                context.timelines().retire(&timeline);
-                match ownership {
-                    // SAFETY: we own the stream, it is idle by now, and a retired timeline does not use it.
-                    Ownership::Owned => unsafe { result::stream::destroy(timeline.raw()) },
-                    Ownership::Borrowed => Ok(()),
-                }
-            }));
-            context.deferred().push(destroy, 0, History::default());
+            let (timeline, is_owned) =
+                (self.timeline.clone(), self.ownership != Ownership::Borrowed);
+            let (spent, mut history) = (Box::new(Spent { timeline, is_owned }), History::default());
+            if let Ownership::Created(priority) = self.ownership {
+                history.add(&self.timeline, self.timeline.next_number(), Access::Write);
+                context
+                    .deferred()
+                    .push_spare(Spare::Stream { priority }, spent, history);
+            } else {
+                context.deferred().push(spent, 0, history);
+            }
         }
     }
 }
@@ -155,5 +184,5 @@ impl PartialEq for HipStream {
 impl Eq for HipStream {}
 
 debug_fields! { HipStream as stream:
-    device = stream.context().ordinal(), raw = stream.hip_stream(), ownership = stream.ownership
+    device = stream.context().ordinal(), raw = stream.timeline.raw(), ownership = stream.ownership
 }

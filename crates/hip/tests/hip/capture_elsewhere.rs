@@ -132,7 +132,7 @@ fn a_transfer_fails_if_its_callback_begins_a_capture() {
     });
 }
 
-/// Such a destructor can run between an allocation and the work that initialises it.
+/// Such a destructor can run between an allocation that trims and the work that initialises it.
 #[test]
 fn a_deferred_destructor_cannot_begin_a_capture() {
     struct Captures(Arc<HipStream>);
@@ -150,6 +150,7 @@ fn a_deferred_destructor_cannot_begin_a_capture() {
             1 << 30,
         ));
         let zeros = stream.alloc_zeros::<u8>(4).unwrap();
+        context.trim().unwrap();
         assert_err!(
             context.check_err(),
             Error::Capture(CaptureError::NotCapturable(_))

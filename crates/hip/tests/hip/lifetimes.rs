@@ -188,8 +188,9 @@ fn a_program_that_never_synchronises_does_not_pile_up_dropped_objects() {
     alone(|| {
         let dropped = Arc::new(AtomicBool::new(false));
         drop(Retained::new(&device(0), SetOnDrop(dropped.clone())));
-        (0..64).for_each(|_| drop(new_stream()));
-        assert!(dropped.load(Ordering::SeqCst));
+        let stream = new_stream();
+        (0..64).for_each(|_| drop(stream.graph_builder().unwrap()));
+        eventually("the value is dropped", || dropped.load(Ordering::SeqCst));
     });
 }
 

@@ -7,6 +7,7 @@ mod capture;
 mod capture_elsewhere;
 mod capture_threads;
 mod copies;
+mod deferred;
 mod exit;
 mod extent;
 mod fork;

@@ -127,3 +127,16 @@ pub(crate) fn warm_streams<const N: usize>() -> ([Arc<HipStream>; N], HipFunctio
     streams.iter().for_each(|stream| warm(stream, &mixer));
     (streams, mixer)
 }
+
+/// Waits for something that happens in the background.
+#[track_caller]
+pub(crate) fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+    let start = std::time::Instant::now();
+    while !holds() {
+        assert!(
+            start.elapsed().as_secs() < 60,
+            "not within a minute: {what}"
+        );
+        std::thread::sleep(std::time::Duration::from_millis(1));
+    }
+}

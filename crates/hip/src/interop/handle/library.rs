@@ -63,7 +63,7 @@ pub unsafe trait Library: Sized + 'static {
         Ok(())
     }
 
-    /// Destroys the C handle. Its device is current and idle, and its stream may be gone.
+    /// Destroys the C handle. Its device is current, its work has finished, and its stream may be gone.
     ///
     /// # Errors
     ///

@@ -1,0 +1,192 @@
+//! The bookkeeping of deferred destruction. Nothing here calls HIP or drops an object.
+
+use std::any::Any;
+use std::collections::BTreeMap;
+
+use super::janitor::Janitor;
+use crate::HipContext;
+use crate::order::{Access, History, Mark};
+
+/// From this many entries or bytes, creating something wakes the janitor.
+const LONG: usize = 32;
+const LONG_BYTES: usize = 64 << 20;
+/// From this many, entries that were held back for an idle moment wait for it no longer.
+const MOST_HELD_BACK: usize = 64;
+
+/// A kind of object of which any one serves as well as a new one.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Spare {
+    Stream { priority: i32 },
+    Pinned { bytes: usize },
+}
+
+impl Spare {
+    pub(super) fn bytes(self) -> usize {
+        match self {
+            Self::Stream { .. } => 0,
+            Self::Pinned { bytes } => bytes,
+        }
+    }
+}
+
+/// A spare's kind, and its place in the queue of that kind.
+type Ticket = (Spare, u64);
+
+pub(super) struct Entry {
+    pub(super) object: Box<dyn Any + Send + Sync>,
+    bytes: usize,
+    history: History,
+    ticket: Option<Ticket>,
+}
+
+impl Entry {
+    pub(super) fn new(object: Box<dyn Any + Send + Sync>, bytes: usize, history: History) -> Self {
+        Self {
+            object,
+            // A foreign buffer's size is its owner's word, and must not overflow the total.
+            bytes: bytes.min(LONG_BYTES),
+            history,
+            ticket: None,
+        }
+    }
+
+    fn pending_uses(&self) -> impl Iterator<Item = Mark> {
+        let uses = self.history.conflicts(Access::Write);
+        uses.filter(|(timeline, number)| !timeline.has_finished(*number))
+            .map(|(timeline, number)| timeline.mark(number))
+    }
+}
+
+#[derive(Default)]
+pub(super) struct List {
+    /// By number.
+    entries: BTreeMap<u64, Entry>,
+    next_number: u64,
+    bytes: usize,
+    /// The numbers of the entries that may be reclaimed.
+    spares: BTreeMap<Ticket, u64>,
+    next_ticket: u64,
+    /// Not yet numbered, so no horizon takes them in.
+    held_back: Vec<Entry>,
+    /// The entries whose destructors are running: one, unless a destructor collects in turn.
+    in_flight: Vec<u64>,
+    /// No work uses the entries below this number.
+    pub(super) unused_below: u64,
+    /// The janitor has been asked to destroy the entries below this number.
+    pub(super) wanted: u64,
+    /// The horizon just after a destructor last dropped something.
+    pub(super) caused: u64,
+    /// How often `unused_below` has grown.
+    pub(super) rounds: u64,
+    /// How many destructors have returned.
+    pub(super) steps: u64,
+    /// The step that someone has waited for in vain.
+    pub(super) stuck_at: Option<u64>,
+    pub(super) janitor: Janitor,
+}
+
+impl List {
+    /// A number above that of every entry so far.
+    pub(super) fn horizon(&self) -> u64 {
+        self.next_number
+    }
+
+    pub(super) fn add(&mut self, mut entry: Entry, kind: Option<Spare>) {
+        entry.ticket = kind.map(|kind| self.enqueue(kind, self.next_number));
+        self.bytes += entry.bytes;
+        self.entries.insert(self.next_number, entry);
+        self.next_number += 1;
+    }
+
+    fn enqueue(&mut self, kind: Spare, number: u64) -> Ticket {
+        self.next_ticket += 1;
+        self.spares.insert((kind, self.next_ticket), number);
+        (kind, self.next_ticket)
+    }
+
+    pub(super) fn remove(&mut self, number: u64) -> Option<Entry> {
+        let entry = self.entries.remove(&number)?;
+        self.bytes -= entry.bytes;
+        if let Some(ticket) = entry.ticket {
+            self.spares.remove(&ticket);
+        }
+        Some(entry)
+    }
+
+    /// The number and the unfinished uses of the first spare of `kind`. It moves to the back of its queue,
+    /// so that one whose work is stalled does not hide the others.
+    pub(super) fn next_spare(&mut self, kind: Spare) -> Option<(u64, Vec<Mark>)> {
+        let (&ticket, &number) = self.spares.range((kind, 0)..=(kind, u64::MAX)).next()?;
+        self.spares.remove(&ticket);
+        let ticket = self.enqueue(kind, number);
+        let entry = self.entries.get_mut(&number)?;
+        entry.ticket = Some(ticket);
+        Some((number, entry.pending_uses().collect()))
+    }
+
+    pub(super) fn hold_back(&mut self, entry: Entry) {
+        self.held_back.push(entry);
+    }
+
+    pub(super) fn release_held_back(&mut self) {
+        for entry in std::mem::take(&mut self.held_back) {
+            self.add(entry, None);
+        }
+    }
+
+    pub(super) fn limit_held_back(&mut self) {
+        if self.held_back.len() >= MOST_HELD_BACK {
+            self.release_held_back();
+        }
+    }
+
+    pub(super) fn is_long(&self) -> bool {
+        self.entries.len() >= LONG || self.bytes >= LONG_BYTES
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.entries.is_empty() && self.held_back.is_empty() && self.in_flight.is_empty()
+    }
+
+    pub(super) fn has_entry_below(&self, horizon: u64) -> bool {
+        self.entries.range(..horizon).next().is_some()
+    }
+
+    /// Whether all entries below `horizon` are gone. To a destructor, those in flight count as gone.
+    pub(super) fn is_clear_below(&self, horizon: u64, is_nested: bool) -> bool {
+        let is_landed = is_nested || self.in_flight.iter().all(|&number| number >= horizon);
+        is_landed && !self.has_entry_below(horizon)
+    }
+
+    /// Whether no thread is at work on the list.
+    pub(super) fn is_unattended(&self) -> bool {
+        !self.janitor.is_working() && self.in_flight.is_empty()
+    }
+
+    pub(super) fn note_unused_below(&mut self, horizon: u64) {
+        if horizon > self.unused_below {
+            self.unused_below = horizon;
+            self.rounds += 1;
+        }
+    }
+
+    /// The unfinished work on other devices than `context` that uses an entry.
+    pub(super) fn uses_elsewhere(&self, context: &HipContext) -> Vec<Mark> {
+        let unproven = self.entries.range(self.unused_below..);
+        let uses = unproven.flat_map(|(_, entry)| entry.pending_uses());
+        uses.filter(|used| **used.timeline.context != *context)
+            .collect()
+    }
+
+    /// Takes the oldest entry to destroy it, unless it is another thread's turn.
+    pub(super) fn begin_oldest(&mut self, is_nested: bool) -> Option<(u64, Entry)> {
+        let (&number, _) = self.entries.first_key_value()?;
+        (is_nested || self.in_flight.is_empty()).then(|| self.in_flight.push(number))?;
+        Some((number, self.remove(number)?))
+    }
+
+    pub(super) fn end(&mut self, number: u64) {
+        self.in_flight.retain(|&other| other != number);
+        self.steps += 1;
+    }
+}
