@@ -6,12 +6,12 @@ use std::time::Instant;
 
 use hsaco::{CodeObject, Hsaco, Target};
 
-use crate::cache::{Entry, Key, Miss};
+use crate::cache::{Cache, Entry, Key, Miss};
 use crate::dependencies::Tracker;
 use crate::flags::Abi;
 use crate::job::{Job, Stage};
-use crate::program::{self, Output};
-use crate::{Bitcode, CompileOptions, Compiled, Error, Result, Source};
+use crate::program::Output;
+use crate::{Bitcode, CompileOptions, Compiled, Error, Result, Source, signatures};
 
 /// Compiles `source` for `target` with the [default options](CompileOptions::new), or takes the
 /// result from the disk cache.
@@ -199,6 +199,7 @@ impl CompileOptions {
         let hit = cache.as_ref().and_then(|(cache, key)| {
             cache
                 .load(key)
+                .and_then(|entry| with_signatures(entry, job, cache, key))
                 .and_then(|entry| Ok((accept(&entry.output).or(Err(Miss::Damaged))?, entry)))
                 .inspect(|_| tracing::debug!(%key, "kernel cache hit"))
                 .inspect_err(|miss| tracing::debug!(%key, reason = %miss, "kernel cache miss"))
@@ -238,17 +239,39 @@ impl CompileOptions {
     }
 }
 
+/// Brings an entry from before signatures were recorded up to date, in the cache too.
+fn with_signatures(mut entry: Entry, job: &Job, cache: &Cache, key: &Key) -> Result<Entry, Miss> {
+    if entry.has_signatures {
+        return Ok(entry);
+    }
+    if job.stage == Stage::Bitcode {
+        return Err(Miss::NoSignatures);
+    }
+    let object = code_object(&entry.output, job).or(Err(Miss::Damaged))?;
+    match signatures::add_to(&object, job) {
+        Ok(object) => {
+            entry.output.code = Hsaco::from(object).as_bytes().to_vec();
+            entry.has_signatures = true;
+            cache.store(key, &entry);
+        }
+        // A hit needs no room on any disk, so the code is served as it is, and the next hit tries again.
+        Err(error) => tracing::warn!(%error, "cannot add signatures to a cached kernel"),
+    }
+    Ok(entry)
+}
+
 /// The result, and whether its dependencies are known well enough to reuse it.
 fn run_compiler(job: &Job) -> Result<(Entry, bool)> {
     let started = Instant::now();
     let tracker = Tracker::start(job);
-    let (output, opened) = program::run(job, tracker.is_complete())?;
+    let (output, opened) = signatures::compile(job, tracker.is_complete())?;
     let (dependencies, is_complete) = tracker.finish(opened);
     tracing::info!(source = job.name, target = %job.target, elapsed = ?started.elapsed(), "compiled a kernel");
     Ok((
         Entry {
             output,
             dependencies,
+            has_signatures: true,
         },
         is_complete,
     ))

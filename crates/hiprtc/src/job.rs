@@ -18,6 +18,7 @@ pub(crate) enum Stage {
 }
 
 /// Inputs that are safe to hand to hipRTC, once it is known to support the target.
+#[derive(Clone)]
 pub(crate) struct Job {
     pub(crate) toolchain: &'static Toolchain,
     pub(crate) stage: Stage,

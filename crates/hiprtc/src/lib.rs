@@ -15,6 +15,7 @@ mod options;
 mod program;
 pub mod result;
 mod scratch;
+mod signatures;
 mod source;
 mod toolchain;
 

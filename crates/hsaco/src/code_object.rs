@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::elf::{self, Elf};
 use crate::metadata::Metadata;
 use crate::names::{self, Names};
+use crate::signature::{self, table};
 use crate::{Error, Global, Kernel, Result, Target, processors};
 
 /// Validated GPU code for one [`Target`], with its kernels and variables. Clones share it.
@@ -15,7 +16,7 @@ use crate::{Error, Global, Kernel, Result, Target, processors};
 pub struct CodeObject(Arc<Parsed>);
 
 struct Parsed {
-    /// The ELF image, then the lowered names or padding.
+    /// The ELF image, then the lowered names and an added table of signatures, or padding.
     bytes: Vec<u8>,
     image_len: usize,
     target: Target,
@@ -71,6 +72,9 @@ impl CodeObject {
         let has_initializers = metadata.has_initializers || elf.has_init_arrays();
         let image_len = elf.len();
         let names = names::read(&bytes, image_len)?;
+        let mut tables = elf.local_data(table::SYMBOL)?;
+        tables.extend(table::read_added(&bytes, image_len + names.record_len())?);
+        signature::apply(&mut kernels, &tables, &names)?;
         Ok(Self(Arc::new(Parsed {
             bytes,
             image_len,
@@ -164,7 +168,22 @@ impl CodeObject {
         let all = self.lowered_names().chain(added).collect();
         let mut bytes = self.as_bytes().to_vec();
         names::append(&mut bytes, &all)?;
+        if let Some(added) = table::read_added(self.stored_bytes(), self.names_end())? {
+            table::append(&mut bytes, added);
+        }
         Self::parse(bytes, Some(self.target()))
+    }
+
+    /// For `hiprtc`: a copy with this table of signatures, for code that was compiled without one.
+    #[doc(hidden)]
+    pub fn with_signature_table(&self, text: &[u8]) -> Result<Self> {
+        let mut bytes = self.stored_bytes()[..self.names_end()].to_vec();
+        table::append(&mut bytes, text);
+        Self::parse(bytes, Some(self.target()))
+    }
+
+    fn names_end(&self) -> usize {
+        self.0.image_len + self.0.names.record_len()
     }
 }
 

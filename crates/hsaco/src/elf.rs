@@ -160,6 +160,37 @@ impl<'a> Elf<'a> {
         Ok(found)
     }
 
+    /// The contents of the local variables whose names contain `marker`.
+    pub(crate) fn local_data(&self, marker: &[u8]) -> Result<Vec<&'a [u8]>> {
+        /// How far into a name the marker may start, as after `_ZL20`.
+        const MAX_PREFIX: usize = 8;
+        let Some(table) = self.sections_of(elf::SHT_SYMTAB).next() else {
+            return Ok(Vec::new());
+        };
+        let strings = self.strings(table.sh_link.get(LE))?;
+        let (mut found, mut total) = (Vec::new(), 0);
+        for symbol in self.entries::<Symbol>(table)? {
+            let name = strings
+                .get(symbol.st_name.get(LE) as usize..)
+                .unwrap_or_default();
+            let is_marked = (0..MAX_PREFIX.min(name.len()))
+                .take_while(|&at| name[at] != 0)
+                .any(|at| name[at..].starts_with(marker));
+            if !is_marked || symbol.st_type() != elf::STT_OBJECT {
+                continue;
+            }
+            let outside = || Error::malformed("a variable lies outside its section");
+            let section = self.section_of(symbol)?.ok_or_else(outside)?;
+            let offset = symbol.st_value.get(LE).checked_sub(section.sh_addr.get(LE));
+            let (offset, size) = (offset.ok_or_else(outside)?, symbol.st_size.get(LE));
+            let data = slice(self.contents(section)?, offset, size, "").map_err(|_| outside())?;
+            total += data.len();
+            ensure(total <= self.len(), "its variables overlap")?;
+            found.push(data);
+        }
+        Ok(found)
+    }
+
     fn check_segments(&self) -> Result<()> {
         for segment in self.segments {
             slice(

@@ -103,7 +103,7 @@ impl Hsaco {
     }
 
     /// The bytes to store. [`Self::from_binary`] gets everything back from them, lowered names
-    /// included.
+    /// and signatures included.
     pub fn as_bytes(&self) -> &[u8] {
         match &self.0 {
             Repr::Plain(object) => object.stored_bytes(),

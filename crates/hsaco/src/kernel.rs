@@ -16,6 +16,7 @@ use crate::Type;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Kernel {
     pub(crate) name: Box<str>,
+    pub(crate) source_name: Option<Box<str>>,
     pub(crate) arguments: Vec<Argument>,
     pub(crate) kernarg_size: usize,
     pub(crate) max_workgroup_size: Option<u32>,
@@ -35,6 +36,33 @@ impl Kernel {
     /// The name that loads it: mangled, unless the kernel is `extern "C"`.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// The name as C++ spells it, with its namespaces and template arguments: `ops::add<float>`.
+    #[doc(alias = "demangle")]
+    pub fn source_name(&self) -> &str {
+        self.source_name.as_deref().unwrap_or(&self.name)
+    }
+
+    /// Its declaration, as far as that is known, or `None` if the parameters' types are not.
+    ///
+    /// ```
+    /// let hsaco = hsaco::Hsaco::from_file("tests/fixtures/typed.hsaco")?;
+    /// let saxpy = hsaco.code_objects()[0].kernel("saxpy").expect("the source defines it");
+    /// assert_eq!(saxpy.signature().unwrap(), "saxpy(int n, float a, const float* x, float* y)");
+    /// # Ok::<(), hsaco::Error>(())
+    /// ```
+    pub fn signature(&self) -> Option<String> {
+        let parameters = self.arguments.iter().map(|argument| {
+            let ty = argument.ty()?;
+            Some(
+                argument
+                    .name()
+                    .map_or_else(|| ty.to_string(), |name| format!("{ty} {name}")),
+            )
+        });
+        let parameters = parameters.collect::<Option<Vec<_>>>()?;
+        Some(format!("{}({})", self.source_name(), parameters.join(", ")))
     }
 
     /// The arguments that a caller passes, in order. Those that the runtime adds are left out.

@@ -13,6 +13,7 @@ mod metadata;
 mod msgpack;
 mod names;
 mod processors;
+mod signature;
 mod spirv;
 mod target;
 mod types;

@@ -59,6 +59,7 @@ impl<'a> Metadata<'a> {
         )?;
         let mut kernel = Kernel {
             name: Box::default(),
+            source_name: None,
             arguments: Vec::new(),
             kernarg_size: 0,
             max_workgroup_size: None,

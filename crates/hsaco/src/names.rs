@@ -26,6 +26,14 @@ impl Names {
         Some(self.pair(self.starts[index.ok()?]).1)
     }
 
+    /// The bytes that the record takes.
+    pub(crate) fn record_len(&self) -> usize {
+        match self.text.len() {
+            0 => 0,
+            len => MAGIC.len() + 8 + len,
+        }
+    }
+
     pub(crate) fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
         self.starts.iter().map(|&start| self.pair(start))
     }

@@ -40,6 +40,7 @@ pub(super) struct Names {
 pub(super) struct Kernel {
     #[serde(flatten)]
     pub(super) names: Names,
+    pub(super) signature: Option<String>,
     pub(super) arguments: Vec<Argument>,
     pub(super) kernarg_size: usize,
     pub(super) vgpr_count: u32,
@@ -61,6 +62,10 @@ pub(super) struct Argument {
     pub(super) offset: usize,
     pub(super) size: usize,
     pub(super) written: bool,
+    pub(super) read_only: bool,
+    pub(super) name: Option<String>,
+    #[serde(rename = "type")]
+    pub(super) ty: Option<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -141,9 +146,13 @@ impl Kernel {
             offset: argument.offset(),
             size: argument.size(),
             written: argument.is_written(),
+            read_only: argument.is_read_only(),
+            name: argument.name().map(str::to_owned),
+            ty: argument.ty().map(ToString::to_string),
         };
         Self {
             names: Names::of(kernel.name(), code),
+            signature: kernel.signature(),
             arguments: kernel.arguments().iter().map(argument).collect(),
             kernarg_size: kernel.kernarg_size(),
             vgpr_count: kernel.vgpr_count(),

@@ -46,6 +46,9 @@ impl Display for Code {
 impl Display for Kernel {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         self.names.write("kernel", f)?;
+        if let Some(signature) = &self.signature {
+            row(f, "signature", signature.escape_debug())?;
+        }
         for (index, argument) in self.arguments.iter().enumerate() {
             row(f, &format!("argument {index}"), argument)?;
         }
@@ -91,8 +94,12 @@ impl Display for Kernel {
 impl Display for Argument {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let (kind, size, offset) = (self.kind, counted(self.size, "byte"), self.offset);
-        let written = if self.written { ", written" } else { "" };
-        write!(f, "{kind}, {size} at {offset}{written}")
+        let access = match (self.written, self.read_only) {
+            (true, _) => ", written",
+            (_, true) => ", only read",
+            _ => "",
+        };
+        write!(f, "{kind}, {size} at {offset}{access}")
     }
 }
 

@@ -38,9 +38,9 @@ fn the_json_agrees_with_the_source() {
 
         let reverse = named(&code["kernels"], "reverse");
         let arguments = json!([
-            { "kind": "value", "offset": 0, "size": 16, "written": false },
-            { "kind": "value", "offset": 16, "size": 1, "written": false },
-            { "kind": "pointer", "offset": 24, "size": 8, "written": true },
+            { "kind": "value", "offset": 0, "size": 16, "written": false, "read_only": false, "name": "pair", "type": "Pair" },
+            { "kind": "value", "offset": 16, "size": 1, "written": false, "read_only": false, "name": "index", "type": "char" },
+            { "kind": "pointer", "offset": 24, "size": 8, "written": true, "read_only": false, "name": "out", "type": "float*" },
         ]);
         assert_eq!(reverse["arguments"], arguments);
         assert_eq!(reverse["lds_size"], 64 * 4);
@@ -53,6 +53,7 @@ fn the_json_agrees_with_the_source() {
 
         let scale = named(&code["kernels"], "_ZN3ops5scaleIfEEvPT_");
         assert_eq!(scale["demangled"], "void ops::scale<float>(float*)");
+        assert_eq!(scale["signature"], "ops::scale<float>(float* x)");
         assert_eq!(scale["name_expressions"], json!(["ops::scale<float>"]));
         assert_eq!(named(&code["globals"], "counters")["size"], 5 * 4);
         assert_eq!(named(&code["globals"], "limit")["writable"], false);
@@ -65,6 +66,7 @@ fn the_text_has_a_row_for_each_fact() {
     let (vector, scalar) = (kernel.vgpr_count(), kernel.sgpr_count());
     let rows = format!(
         "  kernel reverse
+    signature    reverse(Pair pair, char index, float* out)
     argument 0   value, 16 bytes at 0
     argument 1   value, 1 byte at 16
     argument 2   pointer, 8 bytes at 24, written

@@ -1,5 +1,5 @@
-//! The bytes of a cache entry. `docs/compiling.md` describes them; any change needs a new
-//! [`FORMAT_VERSION`].
+//! The bytes of a cache entry. `docs/compiling.md` describes them; a change that an earlier
+//! release could misread needs a new [`FORMAT_VERSION`].
 
 use super::Key;
 use crate::dependencies::{Dependencies, FileState};
@@ -12,6 +12,8 @@ const MAGIC: &[u8] = b"HIPRTCRS";
 pub(crate) struct Entry {
     pub(crate) output: Output,
     pub(crate) dependencies: Dependencies,
+    /// Whether its kernels' signatures were recorded, which version 0.2.0 did not do.
+    pub(crate) has_signatures: bool,
 }
 
 impl Entry {
@@ -35,6 +37,9 @@ impl Entry {
                     .as_ref()
                     .map_or(&[], |stamp| stamp.as_flattened()),
             );
+        }
+        if self.has_signatures {
+            body.number(1);
         }
         [header(key, &body.0), body.0].concat()
     }
@@ -74,6 +79,7 @@ impl Entry {
         Some(Self {
             output: Output { code, log, names },
             dependencies,
+            has_signatures: body.number().is_some(),
         })
     }
 }

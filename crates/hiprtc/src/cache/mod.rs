@@ -61,6 +61,8 @@ pub(crate) enum Miss {
     Damaged,
     #[error("the header {} has changed, appeared or gone", .0.display())]
     Stale(PathBuf),
+    #[error("the bitcode is from before signatures were recorded")]
+    NoSignatures,
 }
 
 impl Cache {

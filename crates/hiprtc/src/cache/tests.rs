@@ -24,6 +24,7 @@ fn entry(code: Vec<u8>) -> Entry {
     Entry {
         output,
         dependencies: Dependencies::default(),
+        has_signatures: true,
     }
 }
 
@@ -53,6 +54,7 @@ fn the_format_is_the_documented_one_and_any_damage_shows() {
             string(&[1, 2, 3, 4].map(number).concat()),
         ],
         vec![string(b"/b"), string(b""), string(b"")],
+        vec![number(1)],
     ];
     let body = body.concat().concat();
     let bytes = [

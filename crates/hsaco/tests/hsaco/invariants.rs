@@ -33,6 +33,12 @@ fn check_metadata(object: &CodeObject) {
                 .iter()
                 .all(|argument| argument.offset() + argument.size() <= kernel.kernarg_size())
         );
+        for argument in kernel.arguments() {
+            let size = argument.ty().and_then(hsaco::Type::size);
+            assert!(size.is_none_or(|size| size == argument.size()));
+        }
+        let is_typed = kernel.arguments().iter().all(|a| a.ty().is_some());
+        assert_eq!(kernel.signature().is_some(), is_typed);
     }
     for global in object.globals() {
         assert!(global.alignment().is_power_of_two());

@@ -5,12 +5,13 @@ mod damage;
 mod invariants;
 mod metadata;
 mod newer;
+mod signatures;
 mod synthetic;
 mod targets;
 
 use hsaco::{CodeObject, Hsaco, Target};
 
-const FIXTURES: [&str; 7] = [
+const FIXTURES: [&str; 8] = [
     "gfx1201.hsaco",
     "gfx90a.hsaco",
     "initializer.hsaco",
@@ -18,6 +19,7 @@ const FIXTURES: [&str; 7] = [
     "bundle-zstd.co",
     "bundle-zstd-v2.co",
     "spirv.co",
+    "typed.hsaco",
 ];
 
 fn fixture(name: &str) -> Vec<u8> {

@@ -87,6 +87,11 @@ pub(crate) fn empty_object(target: &'static str) -> CodeObject {
     only_object(image_for(0, target))
 }
 
+/// It has one kernel, whose one argument takes `size` bytes.
+pub(crate) fn object_with_kernel(name: &'static str, size: u64) -> CodeObject {
+    only_object(image(0, &[note("gfx1100", vec![kernel(name, size)])]))
+}
+
 pub(crate) fn image_for(flags: u32, target: &'static str) -> Vec<u8> {
     image(flags, &[note(target, vec![])])
 }

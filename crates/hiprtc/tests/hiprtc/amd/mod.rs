@@ -7,6 +7,7 @@ mod linking;
 mod loader;
 mod options;
 mod refusals;
+mod signatures;
 mod sources;
 
 const TARGET: &str = "gfx1100";
