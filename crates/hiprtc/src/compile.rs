@@ -11,7 +11,7 @@ use crate::dependencies::Tracker;
 use crate::flags::Abi;
 use crate::job::{Job, Stage};
 use crate::program::Output;
-use crate::{Bitcode, CompileOptions, Compiled, Error, Result, Source, signatures};
+use crate::{Bitcode, CompileOptions, Compiled, Dialect, Error, Result, Source, signatures};
 
 /// Compiles `source` for `target` with the [default options](CompileOptions::new), or takes the
 /// result from the disk cache.
@@ -264,7 +264,17 @@ fn with_signatures(mut entry: Entry, job: &Job, cache: &Cache, key: &Key) -> Res
 fn run_compiler(job: &Job) -> Result<(Entry, bool)> {
     let started = Instant::now();
     let tracker = Tracker::start(job);
-    let (output, opened) = signatures::compile(job, tracker.is_complete())?;
+    let run = |job: &Job| signatures::compile(job, tracker.is_complete());
+    let (output, opened) = match run(job) {
+        // Most of them clash with hipRTC's built-in header. That is tried first, as it is quicker, and
+        // as the scan also sees an `#include` that is never reached.
+        Err(Error::Compile { .. })
+            if job.dialect == Dialect::Hip && tracker.includes_device_library() =>
+        {
+            run(&job.with_installed_headers()?)?
+        }
+        result => result?,
+    };
     let (dependencies, is_complete) = tracker.finish(opened);
     tracing::info!(source = job.name, target = %job.target, elapsed = ?started.elapsed(), "compiled a kernel");
     Ok((

@@ -65,6 +65,7 @@ pub(crate) struct Tracker<'a> {
     stamps: Vec<(PathBuf, Stamp)>,
     pending: Vec<PathBuf>,
     has_computed: bool,
+    includes_device_library: bool,
     /// The folders of the files whose `#include` takes its name from a macro.
     computing_folders: BTreeSet<PathBuf>,
     is_complete: bool,
@@ -80,9 +81,11 @@ impl<'a> Tracker<'a> {
             stamps: Vec::new(),
             pending: Vec::new(),
             has_computed: false,
+            includes_device_library: false,
             computing_folders: BTreeSet::new(),
             is_complete: true,
         };
+        // The dialect's headers name libraries that few sources use. The compiler lists what it opens.
         for text in job
             .headers
             .iter()
@@ -100,6 +103,11 @@ impl<'a> Tracker<'a> {
     /// Whether everything that the text is seen to read can be watched.
     pub(crate) fn is_complete(&self) -> bool {
         self.is_complete
+    }
+
+    /// Whether the text is seen to include one of ROCm's libraries of device code.
+    pub(crate) fn includes_device_library(&self) -> bool {
+        self.includes_device_library
     }
 
     /// Call after compiling, with the headers that the compiler says it `opened`. The flag says
@@ -150,6 +158,7 @@ impl<'a> Tracker<'a> {
             .extend(folder.filter(|_| found.has_computed).map(Path::to_owned));
         self.is_complete &= !found.has_hidden;
         for name in found.names {
+            self.includes_device_library |= includes::is_device_library(&name);
             let folders = folder
                 .into_iter()
                 .chain(self.search_path.iter().map(PathBuf::as_path));

@@ -3,7 +3,7 @@
 //! It does not preprocess, so it also finds those in comments and in branches that are never
 //! taken. Watching a file too many costs one `stat`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use memchr::memmem;
 
@@ -50,6 +50,15 @@ pub(crate) fn scan(text: &[u8]) -> Includes {
         }
     }
     found
+}
+
+/// Whether a header belongs to one of ROCm's libraries for use in kernels.
+pub(crate) fn is_device_library(name: &Path) -> bool {
+    [
+        "hipcub", "hiprand", "rocprim", "rocrand", "rocwmma", "thrust",
+    ]
+    .iter()
+    .any(|folder| name.starts_with(folder))
 }
 
 /// The `"name"` or `<name>` that `text` starts with.

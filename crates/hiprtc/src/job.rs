@@ -8,7 +8,7 @@ use hsaco::Target;
 
 use crate::options::Flag;
 use crate::toolchain::Toolchain;
-use crate::{CompileOptions, Error, Result, Source, flags, source};
+use crate::{CompileOptions, Dialect, Error, Result, Source, dialect, flags, source};
 
 /// What a job produces.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,6 +27,9 @@ pub(crate) struct Job {
     pub(crate) source: CString,
     /// Names and contents.
     pub(crate) headers: Vec<(CString, CString)>,
+    pub(crate) dialect: Dialect,
+    /// The dialect's headers, but for those that `headers` replace.
+    pub(crate) dialect_headers: Vec<(CString, CString)>,
     pub(crate) arguments: Vec<CString>,
     /// The `-D` and `-U` options that are applied at the top of `source` instead.
     pub(crate) late_macros: Vec<String>,
@@ -53,9 +56,14 @@ const STDINT_WRAPPER: &str = "\
 ";
 
 impl Job {
+    /// The headers that the compiler is given from memory.
+    pub(crate) fn all_headers(&self) -> impl Iterator<Item = &(CString, CString)> {
+        self.headers.iter().chain(&self.dialect_headers)
+    }
+
     /// The size of all that the compiler is given from memory.
     pub(crate) fn input_bytes(&self) -> usize {
-        let headers = self.headers.iter().map(|(_, text)| text.as_bytes().len());
+        let headers = self.all_headers().map(|(_, text)| text.as_bytes().len());
         let bitcode = self.bitcode.iter().map(|part| part.as_bytes().len());
         headers.chain(bitcode).sum::<usize>() + self.source.as_bytes().len()
     }
@@ -80,7 +88,14 @@ impl Job {
             ));
         }
         let (arguments, late_macros) = arguments(options, &target, stage)?;
-        let preamble: String = late_macros.iter().map(|option| directive(option)).collect();
+        let macros: String = late_macros.iter().map(|option| directive(option)).collect();
+        let mut preamble = macros.into_bytes();
+        for text in &options.preludes {
+            // The empty line is for a final backslash to join.
+            let text = source::wrap(b"#line 1 \"<prelude>\"\n", &text.0, "\n\n", "the prelude")?;
+            preamble.extend(text.as_bytes());
+        }
+        let dialect = options.dialect_of(source);
         let mut job = Self {
             source: source.prepare(&preamble)?,
             name: source.name().to_owned(),
@@ -88,6 +103,11 @@ impl Job {
                 .headers
                 .iter()
                 .map(|(name, text)| header(name, &text.0, options))
+                .collect::<Result<_>>()?,
+            dialect,
+            dialect_headers: (dialect.headers().iter())
+                .filter(|(name, _)| !options.headers.contains_key(&**name))
+                .map(|(name, text)| header(name, text.as_bytes(), options))
                 .collect::<Result<_>>()?,
             name_expressions: options
                 .name_expressions
@@ -115,8 +135,39 @@ impl Job {
         if options.default_includes {
             job.add_default_includes(options)?;
         }
+        if dialect == Dialect::Cuda {
+            job.use_installed_headers()?;
+            job.arguments
+                .extend([c"-include".into(), c_string(dialect::CUDA_ROOT, "header")?]);
+        }
         job.search_path.extend(implicit_folders());
         Ok(job)
+    }
+
+    /// The same HIP source, compiled as `hipcc` would: ROCm's libraries of device code need that.
+    pub(crate) fn with_installed_headers(&self) -> Result<Self> {
+        let mut job = self.clone();
+        let wrapper = source::wrap(b"", STDINT_WRAPPER.as_bytes(), "\n", "stdint.h")?;
+        job.headers.retain(|(_, text)| *text != wrapper);
+        job.use_installed_headers()?;
+        job.arguments
+            .extend([c"-include".into(), c"hip/hip_runtime.h".into()]);
+        Ok(job)
+    }
+
+    /// Leaves out hipRTC's built-in header, an extract of HIP's that clashes with the whole and with the
+    /// C++ library, and does what clang's driver does for HIP where it is not told to stand back.
+    fn use_installed_headers(&mut self) -> Result<()> {
+        if let Some(folder) = &self.toolchain.clang_include {
+            self.search("-isystem", &folder.join("cuda_wrappers"))?;
+        }
+        let words = [
+            c"--hiprtc-no-builtin-header",
+            c"-include",
+            c"__clang_hip_runtime_wrapper.h",
+        ];
+        self.arguments.extend(words.map(CString::from));
+        Ok(())
     }
 
     fn add_default_includes(&mut self, options: &CompileOptions) -> Result<()> {
@@ -127,7 +178,11 @@ impl Job {
         if let Some(folder) = &toolchain.clang_include {
             self.search("-idirafter", folder)?;
         }
-        if toolchain.predefines_int64() && !options.headers.contains_key("stdint.h") {
+        let has_built_in_header = self.dialect == Dialect::Hip;
+        if has_built_in_header
+            && toolchain.predefines_int64()
+            && !options.headers.contains_key("stdint.h")
+        {
             self.headers
                 .push(header("stdint.h", STDINT_WRAPPER.as_bytes(), options)?);
         }
@@ -238,7 +293,7 @@ fn header(name: &str, text: &[u8], options: &CompileOptions) -> Result<(CString,
     // hipRTC refuses an empty header.
     Ok((
         c_string(name, "header name")?,
-        source::wrap("", text, "\n", name)?,
+        source::wrap(b"", text, "\n", name)?,
     ))
 }
 

@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod advice;
 mod bitcode;
 mod build_script;
 mod cache;
@@ -7,6 +8,7 @@ mod comgr;
 mod compile;
 mod compiled;
 mod dependencies;
+mod dialect;
 mod error;
 mod flags;
 mod includes;
@@ -27,6 +29,7 @@ pub use crate::bitcode::Bitcode;
 pub use crate::cache::Cache;
 pub use crate::compile::compile;
 pub use crate::compiled::Compiled;
+pub use crate::dialect::Dialect;
 pub use crate::error::{Error, Result};
 pub use crate::options::{CompileOptions, CppStandard, OptLevel};
 pub use crate::source::Source;

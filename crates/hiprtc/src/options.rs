@@ -3,7 +3,7 @@ use std::fmt::{self, Display};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::Cache;
+use crate::{Cache, Dialect, Source};
 
 /// How to compile: a builder that can be kept, cloned and shared between threads.
 ///
@@ -31,6 +31,8 @@ use crate::Cache;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[must_use]
 pub struct CompileOptions {
+    /// `None` leaves it to the name of the source's file.
+    dialect: Option<Dialect>,
     pub(crate) opt_level: OptLevel,
     pub(crate) cpp_standard: CppStandard,
     pub(crate) fast_math: bool,
@@ -38,6 +40,7 @@ pub struct CompileOptions {
     pub(crate) default_includes: bool,
     pub(crate) include_paths: Vec<PathBuf>,
     pub(crate) headers: BTreeMap<String, Header>,
+    pub(crate) preludes: Vec<Header>,
     pub(crate) name_expressions: BTreeSet<String>,
     pub(crate) flags: Vec<Flag>,
     pub(crate) cache: Option<Cache>,
@@ -69,6 +72,7 @@ impl CompileOptions {
     /// The defaults: `-O3`, C++17, ROCm's headers on the include path, and [`Cache::from_env`].
     pub fn new() -> Self {
         Self {
+            dialect: None,
             opt_level: OptLevel::default(),
             cpp_standard: CppStandard::default(),
             fast_math: false,
@@ -76,10 +80,67 @@ impl CompileOptions {
             default_includes: true,
             include_paths: Vec::new(),
             headers: BTreeMap::new(),
+            preludes: Vec::new(),
             name_expressions: BTreeSet::new(),
             flags: Vec::new(),
             cache: Cache::from_env(),
         }
+    }
+
+    /// The defaults, for source that was written for CUDA. A file that ends in `.cu` needs no more than
+    /// [`new`](Self::new).
+    ///
+    /// The source finds CUDA's usual headers, types and intrinsics. A warp has 32 threads on every GPU,
+    /// and `__CUDA_ARCH__` is 890 unless you [`define`](Self::define) it. Inline PTX is an error. The
+    /// machine that compiles needs ROCm's headers and those of the C++ library.
+    ///
+    /// ```
+    /// let source = r#"
+    ///     #include <cuda_bf16.h>
+    ///
+    ///     extern "C" __global__ void sum(const __nv_bfloat16* in, __nv_bfloat16* out) {
+    ///         float x = in[threadIdx.x];
+    ///         for (int step = warpSize / 2; step > 0; step /= 2) x += __shfl_down_sync(0xffffffff, x, step);
+    ///         if (threadIdx.x % warpSize == 0) atomicAdd(out, __float2bfloat16(x));
+    ///     }
+    /// "#;
+    /// let compiled = hiprtc::CompileOptions::cuda().compile(source, "gfx942")?;
+    /// assert!(compiled.output().code_objects()[0].kernel("sum").is_some());
+    /// # Ok::<(), hiprtc::Error>(())
+    /// ```
+    pub fn cuda() -> Self {
+        Self::new().dialect(Dialect::Cuda)
+    }
+
+    /// Sets the language of every source, whatever its file is called.
+    pub fn dialect(mut self, dialect: Dialect) -> Self {
+        self.dialect = Some(dialect);
+        self
+    }
+
+    /// The language that `source` is compiled as.
+    pub(crate) fn dialect_of(&self, source: &Source) -> Dialect {
+        let by_name = || source.path().map(Dialect::of_file);
+        self.dialect.or_else(by_name).unwrap_or_default()
+    }
+
+    /// Adds text that is put before every source, after the text added before. It sees the macros of
+    /// [`define`](Self::define), and leaves the source's line numbers as they are.
+    ///
+    /// For a header, give the line that includes it.
+    ///
+    /// ```
+    /// let options = hiprtc::CompileOptions::new()
+    ///     .header("real.h", "using real = float;")
+    ///     .prelude("#include <real.h>")
+    ///     .prelude("__device__ real twice(real x) { return 2 * x; }");
+    /// options.compile("__global__ void grow(real* x) { *x = twice(*x); }", "gfx1100")?;
+    /// # Ok::<(), hiprtc::Error>(())
+    /// ```
+    #[doc(alias = "pre_include")]
+    pub fn prelude(mut self, text: impl AsRef<[u8]>) -> Self {
+        self.preludes.push(Header(text.as_ref().into()));
+        self
     }
 
     /// Sets how hard the compiler optimises.

@@ -10,7 +10,7 @@ use rocm_loader::components::HIPRTC;
 
 use crate::job::{Job, Stage, c_string};
 use crate::sys::{hiprtcProgram, hiprtcResult};
-use crate::{Error, Result, comgr, result, scratch};
+use crate::{Dialect, Error, Result, advice, comgr, result, scratch};
 
 /// What the compiler produced.
 pub(crate) struct Output {
@@ -91,8 +91,7 @@ fn compile(job: &Job, arguments: &[CString]) -> Result<Output> {
     // It also covers the calls to comgr, which pass through no sys crate.
     let _call = Call::enter(&HIPRTC)?;
     let headers: Vec<_> = job
-        .headers
-        .iter()
+        .all_headers()
         .map(|(name, text)| (&**name, &**text))
         .collect();
     // SAFETY: `Job` has checked the headers' names.
@@ -137,7 +136,7 @@ fn compile(job: &Job, arguments: &[CString]) -> Result<Output> {
         let log = if log.is_empty() {
             "the compiler gave no reason".to_owned()
         } else {
-            log
+            advice::add_to(&log, job.dialect == Dialect::Cuda)
         };
         return Err(Error::Compile {
             name: job.name.clone(),

@@ -8,7 +8,7 @@ use encoding_rs::UTF_8;
 
 use crate::{Error, Result};
 
-/// HIP C++ source. Strings and bytes convert into it, and clones share it.
+/// HIP or CUDA C++ source. Strings and bytes convert into it, and clones share it.
 ///
 /// A byte order mark, CRLF line ends, UTF-16 with a byte order mark, and comments in a legacy
 /// encoding are all accepted.
@@ -38,7 +38,8 @@ impl Source {
         }
     }
 
-    /// Reads a file. `#include "…"` then looks beside it, and messages name it.
+    /// Reads a file. `#include "…"` then looks beside it, messages name it, and one that ends in
+    /// `.cu` is compiled as [CUDA](crate::CompileOptions::cuda).
     ///
     /// ```
     /// # let folder = tempfile::tempdir()?;
@@ -87,7 +88,7 @@ impl Source {
     }
 
     /// The text to compile: `preamble`, and then the source under its own name and line numbers.
-    pub(crate) fn prepare(&self, preamble: &str) -> Result<CString> {
+    pub(crate) fn prepare(&self, preamble: &[u8]) -> Result<CString> {
         if self.name.contains(char::is_control) {
             return Err(Error::invalid(
                 format!("the source name {:?}", self.name),
@@ -95,7 +96,7 @@ impl Source {
             ));
         }
         let quoted = self.name.replace('\\', r"\\").replace('"', "\\\"");
-        let prefix = format!("{preamble}#line 1 \"{quoted}\"\n");
+        let prefix = [preamble, format!("#line 1 \"{quoted}\"\n").as_bytes()].concat();
         // hipRTC appends code for each name expression, which an error may point into.
         wrap(
             &prefix,
@@ -128,7 +129,7 @@ impl fmt::Debug for Source {
 }
 
 /// `text` as clean lines between `prefix` and `suffix`.
-pub(crate) fn wrap(prefix: &str, text: &[u8], suffix: &str, name: &str) -> Result<CString> {
+pub(crate) fn wrap(prefix: &[u8], text: &[u8], suffix: &str, name: &str) -> Result<CString> {
     // A byte order mark overrides the encoding, and is dropped.
     let (decoded, encoding, is_malformed) = UTF_8.decode(text);
     let text = match is_malformed {
@@ -140,7 +141,7 @@ pub(crate) fn wrap(prefix: &str, text: &[u8], suffix: &str, name: &str) -> Resul
     // DOS editors end a file with Ctrl-Z.
     let text = text.strip_suffix(b"\x1a").unwrap_or(text);
     let mut clean = Vec::with_capacity(prefix.len() + text.len() + suffix.len() + 1);
-    clean.extend_from_slice(prefix.as_bytes());
+    clean.extend_from_slice(prefix);
     let mut start = 0;
     for at in memchr::memchr_iter(b'\r', text) {
         clean.extend_from_slice(&text[start..at]);

@@ -46,8 +46,7 @@ impl Key {
         hasher.list([job.source.as_bytes()]);
         hasher.list(job.arguments.iter().map(|argument| argument.as_bytes()));
         hasher.list(
-            job.headers
-                .iter()
+            job.all_headers()
                 .flat_map(|(name, text)| [name.as_bytes(), text.as_bytes()]),
         );
         hasher.list(

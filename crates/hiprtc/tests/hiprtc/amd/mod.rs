@@ -3,6 +3,7 @@
 mod behaviour;
 mod build_script;
 mod cache;
+mod dialect;
 mod linking;
 mod loader;
 mod options;

@@ -1,0 +1,34 @@
+// `float4` and its kin, as plain structs.
+//
+// HIP's are classes. Their operators clash with those that CUDA programs define, some are aligned
+// otherwise, and a single initialiser fills every element where CUDA zeroes the rest.
+#pragma once
+
+#define __CUDA_VECTORS(name, Element)                                                              \
+  struct name##1 { Element x; };                                                                   \
+  struct alignas(2 * sizeof(Element)) name##2 { Element x, y; };                                   \
+  struct name##3 { Element x, y, z; };                                                             \
+  struct alignas(sizeof(Element) < 4 ? 4 * sizeof(Element) : 16) name##4 { Element x, y, z, w; };  \
+  __CUDA_BOTH constexpr name##1 make_##name##1(Element x) { return {x}; }                          \
+  __CUDA_BOTH constexpr name##2 make_##name##2(Element x, Element y) { return {x, y}; }            \
+  __CUDA_BOTH constexpr name##3 make_##name##3(Element x, Element y, Element z) {                  \
+    return {x, y, z};                                                                              \
+  }                                                                                                \
+  __CUDA_BOTH constexpr name##4 make_##name##4(Element x, Element y, Element z, Element w) {       \
+    return {x, y, z, w};                                                                           \
+  }
+
+__CUDA_VECTORS(char, signed char)
+__CUDA_VECTORS(uchar, unsigned char)
+__CUDA_VECTORS(short, short)
+__CUDA_VECTORS(ushort, unsigned short)
+__CUDA_VECTORS(int, int)
+__CUDA_VECTORS(uint, unsigned)
+__CUDA_VECTORS(long, long)
+__CUDA_VECTORS(ulong, unsigned long)
+__CUDA_VECTORS(longlong, long long)
+__CUDA_VECTORS(ulonglong, unsigned long long)
+__CUDA_VECTORS(float, float)
+__CUDA_VECTORS(double, double)
+
+#undef __CUDA_VECTORS
