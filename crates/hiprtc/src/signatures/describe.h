@@ -4,7 +4,7 @@ namespace __hsaco {
 
 template <class... Parts> struct Join;
 template <class Last> struct Join<Last> { Last last{}; };
-template <class First, class... Rest> struct Join<First, Rest...> { First first{}; Join<Rest...> rest{}; };
+template <class First, class... Rest> struct Join<First, Rest...> { First first; Join<Rest...> rest; constexpr Join() : first{}, rest{} {} };
 
 template <char... C> struct Chars { char text[sizeof...(C)] = {C...}; };
 template <unsigned long long N, char... C> struct Digits { using Text = typename Digits<N / 10, '0' + N % 10, C...>::Text; };
