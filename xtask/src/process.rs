@@ -1,6 +1,10 @@
 //! Running other programs.
 
+use std::fs;
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Error, Result, ensure};
@@ -35,4 +39,17 @@ pub(crate) fn output(command: &mut Command) -> Result<String> {
 
 fn cannot_start(command: &Command) -> String {
     format!("cannot start `{}`", command.get_program().display())
+}
+
+/// Writes a new file and renames it, since a running program may have the old one mapped.
+pub(crate) fn replace_program(path: &Path, bytes: &[u8]) -> Result<()> {
+    // Build scripts run again when the runner is newer than they are.
+    if fs::read(path).is_ok_and(|old| old == bytes) {
+        return Ok(());
+    }
+    let new = path.with_extension(format!("new-{}", std::process::id()));
+    let mut options = fs::File::options();
+    options.write(true).create(true).truncate(true).mode(0o755);
+    options.open(&new)?.write_all(bytes)?;
+    Ok(fs::rename(new, path)?)
 }

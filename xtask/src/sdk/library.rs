@@ -8,6 +8,8 @@ use clap::ValueEnum;
 use clap::builder::PossibleValue;
 use serde::Deserialize;
 
+use super::clang;
+
 const LIBRARIES: &str = include_str!("../../bindgen/libraries.toml");
 
 /// A part of ROCm that can be unpacked by itself.
@@ -29,7 +31,14 @@ static ALL: LazyLock<Vec<Library>> = LazyLock::new(|| {
     let all = entries
         .into_iter()
         .map(|(key, rest)| Library { key, ..rest });
-    all.filter(|library| !library.packages.is_empty()).collect()
+    // `Sdk::install` finds its real packages, whose names have LLVM's version in them.
+    let clang = Library {
+        key: clang::NAME.into(),
+        packages: vec![clang::NAME.into()],
+        simulator: BTreeMap::new(),
+    };
+    let all = all.filter(|library| !library.packages.is_empty());
+    all.chain([clang]).collect()
 });
 
 impl Library {

@@ -1,10 +1,11 @@
 //! Real ROCm, unpacked from Debian's packages into a cache.
 //!
-//! A release's folder holds `root`, the unpacked files, and `done`, with a stamp for each package
+//! A release's folder holds `root` and `clang`, the unpacked files, and `done`, with a stamp for each package
 //! and each library. A stamp is written after the work that it stands for, so an interrupted run
 //! is simply repeated.
 
 mod apt;
+mod clang;
 mod library;
 
 use std::fs::{self, File, TryLockError};
@@ -19,7 +20,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use self::apt::{Apt, Package};
 pub(crate) use self::library::Library;
-use crate::process;
+use crate::process::{self, replace_program};
 use crate::release::Release;
 
 #[derive(Debug, Default, Args)]
@@ -60,6 +61,19 @@ pub(crate) struct Part {
 }
 
 impl Part {
+    /// The packages to unpack for it, with those that HIP needs.
+    fn resolve(&self, apt: &Apt<'_>) -> Result<Vec<Package>> {
+        // With HIP in the request, apt refuses a library that was built for another HIP.
+        let with_hip = |names: &[String]| apt.resolve(&[&Library::hip().packages, names].concat());
+        if self.name != clang::NAME {
+            return with_hip(&self.packages);
+        }
+        let hip = with_hip(&[])?;
+        let mut packages = with_hip(&clang::packages(&hip)?)?;
+        packages.retain(|package| clang::owns(&package.name) || hip.contains(package));
+        Ok(packages)
+    }
+
     fn stamp(&self) -> String {
         self.packages.join(",")
     }
@@ -118,12 +132,13 @@ impl Sdk {
 
         let apt = self.find_suite(&lock)?;
         let mut stamps = Vec::new();
-        let mut missing = Vec::new();
+        let (mut missing, mut compiler) = (Vec::new(), Vec::new());
         for part in &parts {
-            // With HIP in the request, apt refuses a library that was built for another HIP.
             let (name, release) = (&part.name, &self.release.name);
-            match apt.resolve(&[Library::hip().packages, part.packages.clone()].concat()) {
+            match part.resolve(&apt) {
                 Ok(packages) => {
+                    let names = packages.iter().map(|package| &package.name);
+                    compiler.extend(names.filter(|name| clang::owns(name)).cloned());
                     missing.extend(packages.into_iter().filter(|p| !self.is_done(&p.id())));
                     stamps.push(part.stamp());
                 }
@@ -138,6 +153,9 @@ impl Sdk {
         missing.dedup();
         if !missing.is_empty() {
             self.fetch_and_unpack(&apt, &missing, &lock)?;
+        }
+        if parts.iter().any(|part| part.name == clang::NAME) {
+            self.write_clang_scripts(&compiler)?;
         }
         stamps.iter().try_for_each(|stamp| self.mark_done(stamp))
     }
@@ -241,12 +259,18 @@ impl Sdk {
     }
 
     fn unpack(&self, archive: &Path, lock: &File) -> Result<()> {
+        let name = archive.file_name().unwrap_or_default().to_string_lossy();
+        let root = if clang::owns(&name) {
+            clang::NAME
+        } else {
+            "root"
+        };
         let mut extract = holding(lock, "dpkg-deb")?;
         process::output(
             extract
                 .arg("--extract")
                 .arg(archive)
-                .arg(self.dir.join("root")),
+                .arg(self.dir.join(root)),
         )?;
         let mut show = Command::new("dpkg-deb");
         show.args(["--show", "--showformat=${Package}=${Version}"]);

@@ -1,17 +1,18 @@
 //! A runner for other projects: a copy of the simulator, and a script that holds its environment.
 
 use std::fs;
-use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
-use std::process;
 
 use anyhow::{Context, Result};
 
 use super::environment::{Precedence, Variable};
 use super::{Simulator, library};
+use crate::process::replace_program;
 
 const RUNNER: &str = "rocm-sim";
+/// Cargo does not give build scripts to the runner, so `hiprtc` looks for ROCm here, beside it.
+const PREFIX_LINK: &str = "rocm-prefix";
 
 /// Fills `dir`, which is absolute, and returns the path of the runner in it.
 pub(super) fn write(original: &Simulator, dir: &Path) -> Result<PathBuf> {
@@ -27,6 +28,9 @@ pub(super) fn write(original: &Simulator, dir: &Path) -> Result<PathBuf> {
     replace_program(&dir.join(library::FILE), &library)?;
     replace_program(&copy.launcher(), &fs::read(original.launcher())?)?;
     replace_program(&dir.join(RUNNER), script.as_bytes())?;
+    let link = dir.join(format!("{PREFIX_LINK}.new-{}", std::process::id()));
+    symlink(&copy.rocm.prefix, &link)?;
+    fs::rename(link, dir.join(PREFIX_LINK))?;
     Ok(dir.join(RUNNER))
 }
 
@@ -48,13 +52,4 @@ fn script(simulator: &Simulator) -> Result<String> {
     }
     lines.push("exec \"$ROCM_SIM_RUNNER\" \"$@\"\n".to_owned());
     Ok(lines.join("\n"))
-}
-
-/// Writes a new file and renames it, since a running program may have the old one mapped.
-fn replace_program(path: &Path, bytes: &[u8]) -> Result<()> {
-    let new = path.with_extension(format!("new-{}", process::id()));
-    let mut options = fs::File::options();
-    options.write(true).create(true).truncate(true).mode(0o755);
-    options.open(&new)?.write_all(bytes)?;
-    Ok(fs::rename(new, path)?)
 }
