@@ -29,9 +29,29 @@ pub(super) fn known(name: &str) -> Option<Type> {
             "__hip_bfloat162" | "__hip_bfloat162_raw" | "__nv_bfloat162" | "__nv_bfloat162_raw" => {
                 vector(Scalar::BF16, 2)
             }
-            _ => None,
+            _ => cuda_vector(name),
         }
     }
+}
+
+/// In CUDA, `float4` and its kin are plain structs.
+fn cuda_vector(name: &str) -> Option<Type> {
+    let (stem, lanes @ ("1" | "2" | "3" | "4")) =
+        name.split_at_checked(name.len().checked_sub(1)?)?
+    else {
+        return None;
+    };
+    let element = match stem {
+        "char" | "short" | "int" | "long" | "float" | "double" => scalar(stem)?,
+        "uchar" | "ushort" | "uint" | "ulong" => scalar(&format!("unsigned {}", &stem[1..]))?,
+        "longlong" => Scalar::I64,
+        "ulonglong" => Scalar::U64,
+        _ => return None,
+    };
+    Some(Type::Vector {
+        element,
+        lanes: lanes.parse().ok()?,
+    })
 }
 
 /// Whether it is one of the compiler's own types that have no [`Scalar`], and look like a class.

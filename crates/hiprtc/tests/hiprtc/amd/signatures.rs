@@ -3,7 +3,7 @@
 use std::fs;
 
 use hiprtc::hsaco::{CodeObject, Kernel, Scalar, Type};
-use hiprtc::{Bitcode, Compiled, CppStandard, Error, Hsaco, OptLevel};
+use hiprtc::{Bitcode, Compiled, CppStandard, Dialect, Error, Hsaco, OptLevel};
 
 use super::TARGET;
 use crate::{Sandbox, object, uncached};
@@ -42,9 +42,18 @@ fn record(name: &str, size: Option<u32>) -> Type {
     }
 }
 
-/// Each type is checked as recorded for an `extern "C"` kernel, and as read from a mangled name.
 #[test]
-fn every_number_and_vector_is_told_apart() {
+fn every_number_and_vector_of_hip_is_told_apart() {
+    check_numbers_and_vectors(Dialect::Hip);
+}
+
+#[test]
+fn every_number_and_vector_of_cuda_is_told_apart() {
+    check_numbers_and_vectors(Dialect::Cuda);
+}
+
+/// Each type is checked as recorded for an `extern "C"` kernel, and as read from a mangled name.
+fn check_numbers_and_vectors(dialect: Dialect) {
     use Scalar::*;
     let vector = |element, lanes| Type::Vector { element, lanes };
     #[rustfmt::skip]
@@ -81,7 +90,15 @@ fn every_number_and_vector_is_told_apart() {
     for (index, (name, _)) in cases.iter().enumerate() {
         source += &format!("KERNELS({index}, {name})\n");
     }
-    let compiled = uncached().compile(source, "gfx1201").unwrap();
+    if dialect == Dialect::Cuda {
+        source = source
+            .replace("hip/hip_", "cuda_")
+            .replace("__hip_", "__nv_");
+    }
+    let compiled = uncached()
+        .dialect(dialect)
+        .compile(source, "gfx1201")
+        .unwrap();
     assert_eq!(compiled.log(), "");
     for (index, (name, ty)) in cases.into_iter().enumerate() {
         let expected = [ty.clone(), pointer(ty.clone(), true), pointer(ty, false)];
