@@ -16,6 +16,11 @@ new_crate() {
         '[dependencies]' "$@" >Cargo.toml
 }
 
+# Prints the commands with which the manual tests a crate on the simulator.
+recipe() {
+    sed -n '/^## Testing your own crate/,/^```$/p' "$checkout/docs/simulator.md" | sed '1,/^```sh/d;$d'
+}
+
 computes() {
     local output
     output=$(cd "$checkout" && cargo xtask sim --only rocblas -- "$program")

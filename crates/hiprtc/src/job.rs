@@ -215,7 +215,7 @@ fn implicit_folders() -> Vec<PathBuf> {
 }
 
 /// The command line, and the macros that are kept off it.
-fn arguments(
+pub(crate) fn arguments(
     options: &CompileOptions,
     target: &Target,
     stage: Stage,
@@ -267,7 +267,7 @@ fn is_short_macro(option: &str) -> bool {
 }
 
 /// The line that does what a `-D` or `-U` does, and an empty one for a final backslash to join.
-fn directive(option: &str) -> String {
+pub(crate) fn directive(option: &str) -> String {
     let (kind, rest) = option.split_at(2);
     let (name, value) = rest.split_once('=').unwrap_or((rest, "1"));
     match kind {
@@ -276,7 +276,11 @@ fn directive(option: &str) -> String {
     }
 }
 
-fn header(name: &str, text: &[u8], options: &CompileOptions) -> Result<(CString, CString)> {
+pub(crate) fn header(
+    name: &str,
+    text: &[u8],
+    options: &CompileOptions,
+) -> Result<(CString, CString)> {
     // The compiler writes each header to a file of this name, which must stay in its folder.
     let is_plain = |part: &str| !matches!(part, "" | "." | "..") && !part.contains(['\\', ':']);
     let refuse = |reason| Err(Error::invalid(format!("the header name {name:?}"), reason));

@@ -33,6 +33,8 @@ impl Toolchain {
         if let Some(toolchain) = TOOLCHAIN.get() {
             return Ok(toolchain);
         }
+        #[cfg(target_os = "linux")]
+        crate::build_script::restart::if_needed()?;
         // Or an exit could refuse the call for the version, and leave a wrong fingerprint.
         let _call = Call::enter(&HIPRTC)?;
         let library = sys::library()?;
@@ -90,7 +92,7 @@ pub(crate) fn fingerprint<'a>(
 }
 
 /// The headers of the newest clang under `prefix`.
-fn clang_include(prefix: &Path) -> Option<PathBuf> {
+pub(crate) fn clang_include(prefix: &Path) -> Option<PathBuf> {
     let mut roots = vec![prefix.to_owned(), prefix.join("llvm")];
     roots.extend(children(&prefix.join("lib"), |name| {
         name.starts_with("llvm")
@@ -111,7 +113,7 @@ fn clang_include(prefix: &Path) -> Option<PathBuf> {
         .map(|dir| dir.join("include"))
 }
 
-fn children(dir: &Path, wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
+pub(crate) fn children(dir: &Path, wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
     let entries = fs::read_dir(dir).into_iter().flatten().flatten();
     let mut paths: Vec<_> = entries
         .filter(|entry| entry.file_name().to_str().is_some_and(&wanted))

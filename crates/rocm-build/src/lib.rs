@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use rocm_loader::__private::{Platform, find_for_linking, link_name};
-use rocm_loader::{Component, Install, components};
+use rocm_loader::{Component, Install, LoadError, components};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
 
@@ -21,7 +21,7 @@ const VARIABLES: [&str; 7] = [
     "ROCM_RS_ALLOW_UNKNOWN_MAJOR",
 ];
 
-/// For the sys crates, which depend on this exact version. No part of the public API.
+/// For the sys crates and `hiprtc`, which depend on this exact version. No part of the public API.
 #[doc(hidden)]
 pub mod __private {
     pub use rocm_loader::components;
@@ -35,6 +35,26 @@ pub mod __private {
         if std::env::var_os("CARGO_FEATURE_LINK").is_some() {
             super::report(|| super::link(component));
         }
+    }
+
+    /// The install that a build uses, and its HIP.
+    ///
+    /// # Errors
+    ///
+    /// If there is none that satisfies the pins.
+    pub fn find_hip() -> Result<(rocm_loader::Install, std::path::PathBuf), rocm_loader::LoadError>
+    {
+        super::find(&components::HIP)
+    }
+
+    /// Links the calling crate to the HIP in `file`, on Unix.
+    ///
+    /// # Errors
+    ///
+    /// The message, if no linker script can be written for it.
+    pub fn link_hip(file: &std::path::Path) -> Result<(), String> {
+        super::link_file(super::link_name(&components::HIP), file)
+            .map_err(|error| error.to_string())
     }
 }
 
@@ -95,12 +115,7 @@ fn link(component: &Component) -> Result {
         .map_err(|error| format!("the feature `link` needs {component} at build time: {error}"))?;
     let name = link_name(component);
     match target() {
-        Platform::Unix => {
-            let dir = PathBuf::from(env::var_os("OUT_DIR").ok_or("OUT_DIR is not set")?);
-            let alias = write_alias(&dir, name, &file)?;
-            println!("cargo::rustc-link-search=native={}", dir.display());
-            println!("cargo::rustc-link-lib=dylib={alias}");
-        }
+        Platform::Unix => link_file(name, &file)?,
         Platform::Windows => {
             let dir = install.prefix().join("lib");
             let import = [format!("{name}.lib"), format!("lib{name}.dll.a")]
@@ -114,7 +129,15 @@ fn link(component: &Component) -> Result {
     Ok(())
 }
 
-fn find(component: &Component) -> Result<(Install, PathBuf)> {
+fn link_file(name: &str, file: &Path) -> Result {
+    let dir = PathBuf::from(env::var_os("OUT_DIR").ok_or("OUT_DIR is not set")?);
+    let alias = write_alias(&dir, name, file)?;
+    println!("cargo::rustc-link-search=native={}", dir.display());
+    println!("cargo::rustc-link-lib=dylib={alias}");
+    Ok(())
+}
+
+fn find(component: &Component) -> std::result::Result<(Install, PathBuf), LoadError> {
     for variable in VARIABLES {
         println!("cargo::rerun-if-env-changed={variable}");
     }

@@ -32,6 +32,7 @@
 mod error;
 mod functions;
 mod handle;
+mod launcher;
 mod room;
 mod scratch;
 mod version;

@@ -1,6 +1,7 @@
 //! Launching kernels.
 
 mod arg;
+mod pointer;
 
 use std::ffi::c_void;
 
@@ -9,6 +10,7 @@ use tinyvec::TinyVec;
 
 use self::arg::Arg;
 pub use self::arg::{DeviceRepr, KernelArg};
+pub use self::pointer::{ConstPtr, MutPtr};
 use crate::launch_config::volume;
 use crate::order::{Role, Use};
 use crate::{

@@ -1,9 +1,17 @@
+//! What a build script calls: bundles, typed functions and host launchers.
+
+mod clang;
+mod launchers;
+#[cfg(target_os = "linux")]
+pub(crate) mod restart;
+mod typed;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::{env, fs};
 
-use crate::{CompileOptions, Error, Result, Source, cache};
+use crate::{CompileOptions, Error, Hsaco, Result, Source, cache};
 
 impl CompileOptions {
     /// For a build script: compiles the file at `path` into a bundle in `OUT_DIR`, and returns the
@@ -36,29 +44,42 @@ impl CompileOptions {
         path: impl AsRef<Path>,
         targets: impl IntoIterator<Item: AsRef<str>>,
     ) -> Result<PathBuf> {
-        let path = path.as_ref();
-        let out_dir = env::var_os("OUT_DIR").ok_or_else(|| {
-            Error::invalid(
-                "OUT_DIR",
-                "it is not set; outside a build script, call `compile_bundle`",
-            )
-        })?;
+        Ok(self.write_bundle(path.as_ref(), targets)?.0)
+    }
+
+    fn write_bundle(
+        &self,
+        path: &Path,
+        targets: impl IntoIterator<Item: AsRef<str>>,
+    ) -> Result<(PathBuf, Hsaco)> {
+        let out_dir = out_dir()?;
         let compiled = self.compile_bundle(Source::from_file(path)?, targets)?;
         let file_name = path.with_extension("hsaco");
-        let bundle = Path::new(&out_dir).join(file_name.file_name().unwrap_or_default());
+        let bundle = out_dir.join(file_name.file_name().unwrap_or_default());
         claim(&bundle, compiled.output().as_bytes())?;
         fs::write(&bundle, compiled.output().as_bytes()).map_err(Error::io("write", &bundle))?;
 
-        for file in compiled.dependencies() {
-            println!("cargo::rerun-if-changed={}", file.display());
-        }
-        for variable in cache::COMPILER_VARIABLES {
-            println!("cargo::rerun-if-env-changed={variable}");
-        }
-        for line in compiled.log().lines() {
-            println!("cargo::warning={line}");
-        }
-        Ok(bundle)
+        tell_cargo(compiled.dependencies(), compiled.log());
+        Ok((bundle, compiled.into_output()))
+    }
+}
+
+fn out_dir() -> Result<PathBuf> {
+    let reason = "it is not set; outside a build script, call `compile_bundle`";
+    let dir = env::var_os("OUT_DIR").ok_or_else(|| Error::invalid("OUT_DIR", reason))?;
+    Ok(dir.into())
+}
+
+/// Says when to run the script again, and passes the compiler's warnings on.
+fn tell_cargo(dependencies: &[PathBuf], log: &str) {
+    for file in dependencies {
+        println!("cargo::rerun-if-changed={}", file.display());
+    }
+    for variable in cache::COMPILER_VARIABLES {
+        println!("cargo::rerun-if-env-changed={variable}");
+    }
+    for line in log.lines() {
+        println!("cargo::warning={line}");
     }
 }
 
