@@ -114,7 +114,7 @@ with_cublas! {
         let found = Problem { handle, matmul, layouts: [a, b, c, d] }.search(preference.cast(), most)?;
         for (index, cuda) in found.iter().enumerate() {
             results.add(index).write(hipblasLtMatmulHeuristicResult_t {
-                algo: algorithms::to_hip(cuda.algo, algorithms::number(&cuda.algo)?, cuda.workspaceSize),
+                algo: algorithms::to_hip(cuda.algo, algorithms::number(&cuda.algo)?, cuda.workspaceSize)?,
                 workspaceSize: cuda.workspaceSize,
                 state: hipblasStatus_t::HIPBLAS_STATUS_SUCCESS,
                 wavesCount: cuda.wavesCount,
@@ -134,14 +134,16 @@ with_cublas! {
         let mut algorithm =
             algorithm.as_ref().map(|hip| algorithms::to_cuda(hip).ok_or(INVALID)).transpose()?;
         let addresses = a.addr() | b.addr() | c.addr() | d.addr();
+        let unaligned;
         if !addresses.is_multiple_of(FULL_ALIGNMENT) {
             let problem = Problem { handle, matmul, layouts: [a_layout, b_layout, c_layout, d_layout] };
-            algorithm = Some(problem.best_for(1 << addresses.trailing_zeros(), workspace_size)?);
+            unaligned = problem.best_for(1 << addresses.trailing_zeros(), workspace_size)?;
+            algorithm = Some(&unaligned);
         }
         check(lt::cublasLtMatmul(
             handle.cast(), matmul.cast(), alpha, a, a_layout.cast(), b, b_layout.cast(),
             beta, c, c_layout.cast(), d, d_layout.cast(),
-            algorithm.as_ref().map_or(ptr::null(), ptr::from_ref), workspace, workspace_size,
+            algorithm.map_or(ptr::null(), ptr::from_ref), workspace, workspace_size,
             stream.cast(),
         ))
     }

@@ -40,13 +40,16 @@ impl Status for hipblasStatus_t {
     const INTERNAL_ERROR: Self = Self::HIPBLAS_STATUS_INTERNAL_ERROR;
 }
 
+#[inline]
 fn check(status: cublasStatus_t) -> Result {
-    match tables::STATUSES.to_hip(status) {
-        Some(hipblasStatus_t::SUCCESS) => Ok(()),
-        failure => Err(failure.unwrap_or(hipblasStatus_t::HIPBLAS_STATUS_UNKNOWN)),
+    if status == cublasStatus_t::CUBLAS_STATUS_SUCCESS {
+        return Ok(());
     }
+    let failure = tables::STATUSES.to_hip(status);
+    Err(failure.unwrap_or(hipblasStatus_t::HIPBLAS_STATUS_UNKNOWN))
 }
 
+#[inline]
 fn ready() -> Result {
     // SAFETY: loading cuBLASLt asks nothing of us.
     static IS_INSTALLED: LazyLock<bool> = LazyLock::new(|| unsafe { lt::is_culib_present() });
