@@ -35,7 +35,9 @@ pub mod __private {
 
     pub use crate::discovery::find_for_linking;
     pub use crate::gate::compiles;
-    pub use crate::lifecycle::{Call, is_forked, settle_at_exit, skip_destructors_at_exit};
+    pub use crate::lifecycle::{
+        Call, is_exiting, is_forked, settle_at_exit, skip_destructors_at_exit,
+    };
     pub use crate::markers::sdk_roctx;
     pub use crate::platform::Platform;
     pub use crate::policy::{hip_of_release, pinnable_releases};

@@ -74,7 +74,8 @@ pub struct Comparison<'a> {
     unit: Unit,
     rounds: usize,
     contenders: Vec<(&'static str, Batch<'a>)>,
-    ratios: Vec<([&'static str; 2], Target)>,
+    /// Of each group, one must be met.
+    ratios: Vec<Vec<([&'static str; 2], Target)>>,
 }
 
 impl<'a> Comparison<'a> {
@@ -98,7 +99,15 @@ impl<'a> Comparison<'a> {
     /// Holds one contender against another.
     #[must_use]
     pub fn ratio(mut self, name: &'static str, other: &'static str, target: Target) -> Self {
-        self.ratios.push(([name, other], target));
+        self.ratios.push(vec![([name, other], target)]);
+        self
+    }
+
+    /// Adds another way to meet the last [`ratio`](Self::ratio).
+    #[must_use]
+    pub fn or_ratio(mut self, name: &'static str, other: &'static str, target: Target) -> Self {
+        let last = self.ratios.last_mut().expect("a ratio comes first");
+        last.push(([name, other], target));
         self
     }
 
@@ -123,10 +132,14 @@ impl<'a> Comparison<'a> {
                 .with_context(|| format!("there is no {name}"))
         };
         let mut are_met = true;
-        for &([name, other], target) in &self.ratios {
-            let (is_met, text) = target.judge(samples_of(name)?, samples_of(other)?);
-            println!("  {:<28} {text}", format!("{name} : {other}"));
-            are_met &= is_met;
+        for alternatives in &self.ratios {
+            let (mut is_any_met, mut prefix) = (false, "");
+            for &([name, other], target) in alternatives {
+                let (is_met, text) = target.judge(samples_of(name)?, samples_of(other)?);
+                println!("  {:<28} {text}", format!("{prefix}{name} : {other}"));
+                (is_any_met, prefix) = (is_any_met | is_met, "or ");
+            }
+            are_met &= is_any_met;
         }
         Ok(are_met)
     }
@@ -208,6 +221,20 @@ mod tests {
         };
         assert!(is_met(Target::TimeAtMost(2.1)) && !is_met(Target::TimeAtMost(1.9)));
         assert!(is_met(Target::SpeedAtLeast(0.4)) && !is_met(Target::SpeedAtLeast(0.6)));
+    }
+
+    #[test]
+    fn one_of_two_alternatives_must_be_met() {
+        let is_met = |[first, second]: [f64; 2]| {
+            Comparison::new(Unit::Microseconds, 5)
+                .with("a", || Ok(2.0))
+                .with("b", || Ok(1.0))
+                .ratio("a", "b", Target::TimeAtMost(first))
+                .or_ratio("a", "b", Target::TimeAtMost(second))
+                .run()
+                .unwrap()
+        };
+        assert!(is_met([2.1, 1.9]) && is_met([1.9, 2.1]) && !is_met([1.9, 1.9]));
     }
 
     #[test]

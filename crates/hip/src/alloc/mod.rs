@@ -16,5 +16,5 @@ mod stats;
 
 pub(crate) use self::allocator::ALIGNMENT;
 pub(crate) use self::pinned::allocate_pinned;
-pub(crate) use self::staging::Staged;
+pub(crate) use self::staging::{CHUNK_BYTES, Loan, MOST_LENT, Staged};
 pub use self::stats::MemoryStats;

@@ -47,11 +47,20 @@ pub(crate) fn allocate_pinned(context: Context, bytes: usize) -> Result<Allocati
     if let Some(allocation) = spare {
         return Ok(allocation);
     }
-    let flags = sys::hipHostMallocPortable | sys::hipHostMallocMapped;
-    let pointer = relaxed(|| result::memory::malloc_host(size, flags));
-    let address = DeviceAddress::from(pointer.map_err(|error| error.requesting(bytes))?);
-    let pinned = Box::new(Pinned(context, address));
+    let pinned = new(context, size).map_err(|error| error.requesting(bytes))?;
     Ok(own(pinned, (!is_exact).then_some(kind), size))
+}
+
+/// Like [`allocate_pinned`], for the middle of an operation: it destroys nothing, so none of the user's code
+/// runs. The device must be current.
+pub(super) fn pin(context: Context, bytes: usize) -> Result<Allocation> {
+    Ok(own(new(context, bytes)?, None, bytes))
+}
+
+fn new(context: Context, bytes: usize) -> Result<Box<Pinned>> {
+    let flags = sys::hipHostMallocPortable | sys::hipHostMallocMapped;
+    let pointer = relaxed(|| result::memory::malloc_host(bytes, flags))?;
+    Ok(Box::new(Pinned(context, DeviceAddress::from(pointer))))
 }
 
 fn own(pinned: Box<Pinned>, kind: Option<Spare>, bytes: usize) -> Allocation {

@@ -1,7 +1,9 @@
 use std::collections::VecDeque;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
-use super::pinned::allocate_pinned;
+use super::pinned::{allocate_pinned, pin};
 use crate::device::{Context, per_device};
 use crate::order::{Access, Mark, Resource};
 use crate::thread::{check_unrestricted, lock};
@@ -9,14 +11,49 @@ use crate::{DeviceAddress, Error, Result};
 
 /// Larger copies gain less from not waiting than they lose by being made twice.
 const MAX_STAGED: usize = 256 << 10;
-const CHUNK_BYTES: usize = 2 << 20;
+/// One huge page.
+pub(crate) const CHUNK_BYTES: usize = 2 << 20;
+/// How many chunks small copies may share.
 const MAX_CHUNKS: usize = 32;
+/// How many large copies may borrow between them.
+pub(crate) const MOST_LENT: usize = 48;
 /// Keeps neighbours off each other's cache lines.
 const GRANULE: usize = 128;
 
-/// The pinned memory that a device's small copies pass through.
+/// The pinned memory that a device's copies of ordinary memory pass through.
 #[derive(Default)]
-pub(crate) struct Staging(Mutex<Chunks>);
+pub(crate) struct Staging {
+    /// The chunks that small copies share.
+    shared: Mutex<Chunks>,
+    /// Chunks for large copies to borrow. No work is using them.
+    spare: Mutex<Vec<Staged>>,
+    /// How many are out on loan.
+    lent: AtomicUsize,
+}
+
+/// Whole chunks that one large copy has to itself. Unless they are given back, they are left to be freed.
+pub(crate) struct Loan {
+    staging: &'static Staging,
+    chunks: Vec<Staged>,
+    count: usize,
+}
+
+impl Loan {
+    pub(crate) fn chunks(&self) -> &[Staged] {
+        &self.chunks
+    }
+
+    /// Keeps the chunks for a later copy. No work may still be using them.
+    pub(crate) fn give_back(mut self) {
+        lock(&self.staging.spare).append(&mut self.chunks);
+    }
+}
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        self.staging.lent.fetch_sub(self.count, Relaxed);
+    }
+}
 
 per_device!(pub(crate) staging: Staging);
 
@@ -69,7 +106,7 @@ impl Staging {
             return Ok(None);
         }
         let (mut oldest, others) = {
-            let mut chunks = lock(&self.0);
+            let mut chunks = lock(&self.shared);
             if let Some(staged) = chunks.carve(bytes) {
                 return Ok(Some(staged));
             }
@@ -78,23 +115,46 @@ impl Staging {
         let chunk = if oldest.as_mut().map_or(Ok(false), Staged::is_unused)? {
             oldest
         } else {
-            lock(&self.0).full.extend(oldest);
+            lock(&self.shared).full.extend(oldest);
             if others + 2 >= MAX_CHUNKS {
                 return Ok(None);
             }
             new_chunk(context)?
         };
         let Some(chunk) = chunk else { return Ok(None) };
-        let mut chunks = lock(&self.0);
+        let mut chunks = lock(&self.shared);
         let previous = chunks.current.replace(chunk);
         chunks.full.extend(previous);
         chunks.reserved = 0;
         Ok(chunks.carve(bytes))
     }
 
-    /// Leaves all chunks to be freed.
+    /// `count` chunks, or `None` if too many are out already or no more can be pinned. It waits for nothing.
+    pub(crate) fn lend(&'static self, context: Context, count: usize) -> Option<Loan> {
+        let add = |lent| Some(lent + count).filter(|&lent| lent <= MOST_LENT);
+        self.lent.fetch_update(Relaxed, Relaxed, add).ok()?;
+        let mut spare = lock(&self.spare);
+        let kept = spare.len().saturating_sub(count);
+        let mut loan = Loan {
+            staging: self,
+            chunks: spare.split_off(kept),
+            count,
+        };
+        drop(spare);
+        while loan.chunks.len() < count {
+            let Ok((resource, address)) = pin(context, CHUNK_BYTES) else {
+                loan.give_back();
+                return None;
+            };
+            loan.chunks.push(Staged { resource, address });
+        }
+        Some(loan)
+    }
+
+    /// Leaves all chunks to be freed, except those on loan.
     pub(crate) fn release(&self) {
-        *lock(&self.0) = Chunks::default();
+        *lock(&self.shared) = Chunks::default();
+        lock(&self.spare).clear();
     }
 }
 

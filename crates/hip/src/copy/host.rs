@@ -2,13 +2,15 @@
 
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
+use std::slice;
 
 use bytemuck::Pod;
 
+use super::large::{self, Host, Kind};
 use crate::alloc::{Staged, allocate_pinned};
 use crate::extent::Extent;
 use crate::memory::{Destination, Region, Source};
-use crate::order::{Role, Use};
+use crate::order::{Mark, Role, Use};
 use crate::sys::hipStream_t;
 use crate::thread::{check_unrestricted, relaxed};
 use crate::{
@@ -24,6 +26,10 @@ impl HipStream {
     /// Up to 256 KiB of ordinary memory are copied aside and queued; more make the call wait for
     /// the stream. If the stream is being captured, the graph keeps its own copy of ordinary memory,
     /// but reads a pinned or unified buffer anew at each launch.
+    ///
+    /// From 4 MiB, up to 12 threads pass ordinary memory through pinned chunks, if the times of the
+    /// program's own copies show that to be faster than the runtime's copy. The threads end with the
+    /// call, and [`trim`](crate::HipContext::trim) frees the chunks.
     ///
     /// # Errors
     ///
@@ -57,7 +63,8 @@ impl HipStream {
         Ok(dst)
     }
 
-    /// Copies `src` to the start of `dst`. Into ordinary memory, it waits for the data.
+    /// Copies `src` to the start of `dst`. Into ordinary memory, it waits for the data, and a large
+    /// copy is made as by [`memcpy_htod`](Self::memcpy_htod).
     ///
     /// # Errors
     ///
@@ -74,7 +81,7 @@ impl HipStream {
             Destination::Plain(dst) => {
                 Extent::contiguous(src.len).check("the destination", dst.len())?;
                 // SAFETY: the slice is long enough, and any bytes are valid elements.
-                unsafe { self.download(src, dst.as_mut_ptr().cast()) }
+                unsafe { self.download(src, dst.as_mut_ptr().cast(), Kind::Download) }
             }
         }
     }
@@ -93,7 +100,7 @@ impl HipStream {
         reserved.map_err(|_| Error::out_of_memory("the host's allocator", src.bytes()))?;
         // SAFETY: the vector has room, and the download initialises every element.
         unsafe {
-            self.download(src, elements.as_mut_ptr().cast())?;
+            self.download(src, elements.as_mut_ptr().cast(), Kind::DownloadToNew)?;
             elements.set_len(src.len);
         }
         Ok(elements)
@@ -104,9 +111,14 @@ impl HipStream {
         if src.is_empty() {
             return Ok(());
         }
-        let copy = |from: *const c_void, _is_packed, raw| {
-            // SAFETY: both sides hold this many bytes, and stay alive until the copy has run.
-            unsafe { result::memory::copy_async(dst.raw(), from, src.len(), raw) }
+        let copy = |from: *const c_void, is_packed: bool, raw| {
+            if is_packed {
+                // SAFETY: both sides hold this many bytes, and stay alive until the copy has run.
+                return unsafe { result::memory::copy_async(dst.raw(), from, src.len(), raw) };
+            }
+            let on = (self.timeline.context, raw);
+            // SAFETY: `dst` is long enough, and what is not packed is copied inside `copy_blocking`.
+            unsafe { large::copy(on, Host::Source(src), written.resource, dst) }
         };
         self.upload_pieces([src], src.len(), written, src, copy)
     }
@@ -138,7 +150,7 @@ impl HipStream {
         };
         // SAFETY: these bytes are reserved for us, and no work is using them.
         let mut room: &mut [MaybeUninit<u8>] =
-            unsafe { std::slice::from_raw_parts_mut(staged.address.as_ptr(), bytes) };
+            unsafe { slice::from_raw_parts_mut(staged.address.as_ptr(), bytes) };
         for piece in pieces {
             let (head, tail) = room.split_at_mut(piece.len());
             let to = head.as_mut_ptr().cast::<u8>();
@@ -155,18 +167,22 @@ impl HipStream {
     /// # Safety
     ///
     /// `dst` must be valid for writing the bytes of `src`.
-    unsafe fn download<T>(&self, src: Region<'_, T>, dst: *mut c_void) -> Result<()> {
+    unsafe fn download<T>(&self, src: Region<'_, T>, dst: *mut c_void, kind: Kind) -> Result<()> {
         let (context, bytes, read) = (self.timeline.context, src.bytes(), src.use_as(Role::Read));
         if bytes == 0 {
             return Ok(());
         }
         read.resource.check_reachable_from(context)?;
+        let Some(staged) = context.staging().reserve(context, bytes)? else {
+            // SAFETY: the caller vouches for `dst`, and `copy_blocking` reserves `src` and waits.
+            return self.copy_blocking(DOWNLOAD, read, |raw| unsafe {
+                let host = Host::Destination(slice::from_raw_parts_mut(dst.cast(), bytes), kind);
+                large::copy((context, raw), host, read.resource, src.address)
+            });
+        };
         // SAFETY: both sides hold this many bytes, and stay alive until the copy has run.
         let copy =
             |to, raw| unsafe { result::memory::copy_async(to, src.address.raw(), bytes, raw) };
-        let Some(staged) = context.staging().reserve(context, bytes)? else {
-            return self.copy_blocking(DOWNLOAD, read, |raw| copy(dst, raw));
-        };
         // The reserved bytes are ours alone, so this must not conflict with other uses of the chunk.
         let uses = [read, staged.resource.use_as(Role::Read)];
         let slot = self.timeline.begin_uncaptured(DOWNLOAD, uses.into_iter())?;
@@ -193,12 +209,17 @@ impl HipStream {
     ) -> Result<()> {
         let uses = [used];
         let begin = || self.timeline.begin_uncaptured(operation, uses.into_iter());
+        // The stream is often idle, and asking is much quicker than an event's trip to the device.
+        let wait = |mark: Mark| match self.timeline.poll_idle()? {
+            true => Ok(()),
+            false => mark.wait(),
+        };
         // HIP blocks in such a copy holding the stream, so earlier work is waited for out here.
         let earlier = begin()?.mark();
-        earlier.wait()?;
+        wait(earlier)?;
         let unlocked = begin()?.unlock(&uses, false);
         let queued = relaxed(|| copy(self.hip_stream()));
         // The memory may be pinned after all, in which case the copy has only been queued.
-        queued.and(unlocked.finish().wait())
+        queued.and(wait(unlocked.finish()))
     }
 }

@@ -3,11 +3,15 @@
 mod buffers;
 mod fill;
 mod host;
+mod large;
+mod pages;
 mod rect;
+pub(crate) mod team;
 
 use bytemuck::Pod;
 
 pub(crate) use self::fill::{Pattern, doublings};
+pub(crate) use self::pages::{aligned_pieces, ask_for_huge_pages};
 pub use self::rect::CopyRect;
 use crate::extent::Extent;
 use crate::memory::Region;

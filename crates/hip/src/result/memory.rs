@@ -5,7 +5,7 @@ use std::ffi::{c_int, c_uint, c_void};
 use crate::sys::{
     self, LoadError, hipError_t, hipExternalMemory_t, hipExternalMemoryBufferDesc,
     hipExternalMemoryHandleDesc, hipMemPool_t, hipMemPoolAttr, hipMemcpyKind, hipMemoryAdvise,
-    hipStream_t,
+    hipPointerAttribute_t, hipStream_t,
 };
 use crate::{Error, Result};
 
@@ -27,6 +27,8 @@ wrap! { unsafe:
     fn register_host(ptr: *mut c_void, bytes: usize, flags: c_uint) =
         hipHostRegister(ptr, bytes, flags);
     fn unregister_host(ptr: *mut c_void) = hipHostUnregister(ptr);
+    fn pointer_attributes(ptr: *const c_void) -> (attributes: hipPointerAttribute_t) =
+        hipPointerGetAttributes(&mut attributes, ptr);
     #[doc(alias = "attach_mem_async")]
     fn attach_async(stream: hipStream_t, ptr: *mut c_void, flags: c_uint) =
         hipStreamAttachMemAsync(stream, ptr, 0, flags);

@@ -1,8 +1,7 @@
 //! Large copies between ordinary host memory, or files, and the device.
 
-mod host;
+mod file;
 mod progress;
-mod team;
 mod worker;
 
 use std::fs::File;
@@ -15,10 +14,10 @@ use bytemuck::Pod;
 pub use self::progress::Progress;
 use self::progress::{Callback, Meter};
 use self::worker::{Worker, refuse_capture};
+use crate::copy::{aligned_pieces, ask_for_huge_pages, team};
 use crate::extent::Extent;
 use crate::{DevicePtr, DevicePtrMut, Error, HipSlice, HipStream, HipView, HipViewMut, Result};
 
-/// More gain little: they share the memory bus.
 const MOST_THREADS_BY_DEFAULT: usize = 8;
 /// One huge page.
 const DEFAULT_CHUNK_BYTES: usize = 2 << 20;
@@ -30,8 +29,9 @@ const DEFAULT_CHUNK_BYTES: usize = 2 << 20;
 /// returns; the end of an upload may still be queued. If one fails midway, part of its destination
 /// has been written.
 ///
-/// On an NVIDIA GPU this is several times as fast as the stream's own copy methods: see
-/// `docs/performance.md`. AMD's runtime pins large copies itself, and the gain there is unmeasured.
+/// Use it for files, readers and writers, to follow progress, or to choose the threads. A plain copy
+/// needs none of this: [the stream's own methods](HipStream::memcpy_htod) work the same way wherever
+/// that proves faster.
 ///
 /// ```
 /// # let stream = hip::HipContext::new(0)?.new_stream()?;
@@ -56,10 +56,9 @@ impl BulkTransfer {
     ///
     /// Memory is pinned when it is first needed, which is slow, so keep and reuse the value.
     pub fn new(stream: Arc<HipStream>) -> Self {
-        let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
         Self {
             stream,
-            threads: cores.min(MOST_THREADS_BY_DEFAULT),
+            threads: team::cores().min(MOST_THREADS_BY_DEFAULT),
             chunk_bytes: DEFAULT_CHUNK_BYTES,
             callback: Mutex::new(None),
             workers: Vec::new(),
@@ -153,10 +152,10 @@ impl BulkTransfer {
         offset: u64,
         dst: &mut impl DevicePtrMut<T>,
     ) -> Result<()> {
-        host::check_file_holds(file, offset, dst.num_bytes()).map_err(failed("read", offset))?;
+        file::check_file_holds(file, offset, dst.num_bytes()).map_err(failed("read", offset))?;
         self.upload(bytes_mut(dst.as_view_mut()), |within, chunk| {
             let offset = offset + within as u64;
-            host::read_exact_at(file, chunk, offset).map_err(failed("read", offset))
+            file::read_exact_at(file, chunk, offset).map_err(failed("read", offset))
         })
     }
 
@@ -188,7 +187,10 @@ impl BulkTransfer {
     ///
     /// If memory runs out, a kernel faulted, or the stream is being captured.
     pub fn clone_dtoh<T: Pod>(&mut self, src: &impl DevicePtr<T>) -> Result<Vec<T>> {
-        let mut dst = host::untouched_vec(src.len())?;
+        // A large vector of zeros gets its pages only when they are written.
+        let mut dst = bytemuck::allocation::try_zeroed_vec(src.len())
+            .map_err(|()| Error::out_of_memory("the host's allocator", src.num_bytes()))?;
+        ask_for_huge_pages(&mut dst);
         self.memcpy_dtoh(src, &mut dst)?;
         Ok(dst)
     }
@@ -202,9 +204,9 @@ impl BulkTransfer {
         Extent::contiguous(src.len()).check("the destination", dst.len())?;
         let dst: &mut [u8] = bytemuck::cast_slice_mut(&mut dst[..src.len()]);
         let src = bytes(src.as_view());
-        let pieces = host::aligned_pieces(dst, self.chunk_bytes).scan(0, |offset, piece| {
-            let start = std::mem::replace(offset, *offset + piece.len());
-            Some((piece, src.slice(start..*offset)))
+        let pieces = aligned_pieces(dst, self.chunk_bytes).map(|(offset, piece)| {
+            let src = src.slice(offset..offset + piece.len());
+            (piece, src)
         });
         let (workers, meter) = self.prepare(src.len(), usize::MAX)?;
         team::share(workers, pieces, |worker, pieces| {

@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
 use super::progress::Meter;
+use crate::copy::team;
 use crate::{HipStream, HipView, HipViewMut, PinnedHostSlice, Result};
 
 /// One thread's two pinned chunks. The host works on one while the device copies the other.
@@ -45,28 +46,23 @@ impl Worker {
     /// Copies each piece, which is no larger than a chunk, and hands it to `drain`.
     pub(super) fn download<'a, P>(
         &mut self,
-        mut pieces: impl Iterator<Item = (P, HipView<'a, u8>)>,
+        pieces: impl Iterator<Item = (P, HipView<'a, u8>)>,
         meter: &Meter<'_>,
         mut drain: impl FnMut(P, &[u8]) -> Result<()>,
     ) -> Result<()> {
-        let mut arriving = None;
-        loop {
-            let [free, filled] = &mut self.chunks;
-            let next = pieces.next();
-            if let Some((_, src)) = &next {
+        team::read_ahead(
+            &mut self.chunks,
+            pieces,
+            |chunk, (_, src)| {
                 refuse_capture(&self.stream)?;
-                self.stream.memcpy_dtod(src, free)?;
-            }
-            if let Some((place, len)) = arriving {
-                drain(place, &filled.as_slice()?[..len])?;
-                meter.advance(len);
-            }
-            let Some((place, src)) = next else {
-                return Ok(());
-            };
-            arriving = Some((place, src.len()));
-            self.chunks.swap(0, 1);
-        }
+                self.stream.memcpy_dtod(src, chunk)
+            },
+            |chunk, (place, src)| {
+                drain(place, &chunk.as_slice()?[..src.len()])?;
+                meter.advance(src.len());
+                Ok(())
+            },
+        )
     }
 }
 

@@ -6,7 +6,7 @@ use hip::{Error, HipContext};
 use crate::support::*;
 
 /// Runs `body` in a child, which must then leave through its exit handlers within a minute.
-fn in_a_child(body: impl FnOnce()) {
+pub(crate) fn in_a_child(body: impl FnOnce()) {
     // SAFETY: the child runs only `body`, and ends without returning into the test harness.
     let child = unsafe { libc::fork() };
     if child == 0 {

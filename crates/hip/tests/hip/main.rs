@@ -15,6 +15,7 @@ mod graphs;
 mod heap;
 mod host_memory;
 mod interleavings;
+mod large_copies;
 mod launch;
 mod lifetimes;
 mod model;

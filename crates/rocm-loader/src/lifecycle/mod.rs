@@ -26,7 +26,6 @@ use crate::{Component, LoadError, LoadErrorKind};
 
 /// A set of the flags below, empty in a process that may use ROCm.
 static STATE: AtomicU8 = AtomicU8::new(0);
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
 const EXITING: u8 = 1;
 /// This is the child of a process that had started HIP. The compiler still works.
 const FORKED_AFTER_HIP: u8 = 2;
@@ -136,6 +135,11 @@ pub(crate) fn renew_handlers() {
 #[inline]
 pub fn is_forked() -> bool {
     STATE.load(Relaxed) & (FORKED_AFTER_HIP | FORKED_IN_A_CALL) != 0
+}
+
+/// Whether the process is exiting, so that only the exiting thread's calls go through.
+pub fn is_exiting() -> bool {
+    STATE.load(Relaxed) & EXITING != 0
 }
 
 /// Has the exit run `settle`, on a thread of its own, once no other thread is inside ROCm. It should

@@ -5,11 +5,13 @@
 use std::ffi::{c_int, c_uint, c_void};
 use std::ptr;
 
-use cudarc::driver::sys::{self as cu, CUmemLocationType, CUmemorytype};
+use cudarc::driver::sys::{
+    self as cu, CUmemLocationType, CUmemorytype, CUpointer_attribute as Attribute,
+};
 use hip_sys::{
     hipError_t, hipExternalMemory_t, hipExternalMemoryBufferDesc, hipExternalMemoryHandleDesc,
     hipExternalMemoryHandleType, hipMemPool_t, hipMemPoolAttr, hipMemcpyKind, hipMemoryAdvise,
-    hipStream_t,
+    hipMemoryType, hipPointerAttribute_t, hipStream_t,
 };
 
 use super::context;
@@ -44,14 +46,43 @@ fn location(device: c_int) -> cu::CUmemLocation {
     cu::CUmemLocation { type_, id }
 }
 
+/// Attributes of `address`. The memory type is zero if CUDA does not know it.
+fn look_up<const N: usize>(address: *const c_void, mut asked: [Attribute; N]) -> [c_uint; N] {
+    let mut values = [0; N];
+    let mut outputs = values.each_mut().map(|value| ptr::from_mut(value).cast());
+    let (asked, outputs) = (asked.as_mut_ptr(), outputs.as_mut_ptr());
+    // SAFETY: no attribute that this file asks for is wider than an integer.
+    let _ = unsafe { cu::cuPointerGetAttributes(N as c_uint, asked, outputs, address as _) };
+    values
+}
+
 fn is_on_host(address: *const c_void) -> bool {
-    let mut attribute = cu::CUpointer_attribute::CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
-    // It is zero for memory that CUDA does not know.
-    let mut kind: c_uint = 0;
-    let mut output = (&raw mut kind).cast();
-    // SAFETY: the one attribute is an unsigned integer, and the address is only looked up.
-    let _ = unsafe { cu::cuPointerGetAttributes(1, &mut attribute, &mut output, address as _) };
+    let [kind] = look_up(address, [Attribute::CU_POINTER_ATTRIBUTE_MEMORY_TYPE]);
     kind != CUmemorytype::CU_MEMORYTYPE_DEVICE as c_uint
+}
+
+fn describe(address: *const c_void) -> hipPointerAttribute_t {
+    let asked = [
+        Attribute::CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+        Attribute::CU_POINTER_ATTRIBUTE_IS_MANAGED,
+        Attribute::CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+    ];
+    let [kind, is_managed, device] = look_up(address, asked);
+    let (address, null) = (address.cast_mut(), ptr::null_mut());
+    let (type_, on_device, on_host) = match kind {
+        0 => (hipMemoryType::hipMemoryTypeUnregistered, null, null),
+        _ if is_managed != 0 => (hipMemoryType::hipMemoryTypeManaged, address, address),
+        _ if is_on_host(address) => (hipMemoryType::hipMemoryTypeHost, address, address),
+        _ => (hipMemoryType::hipMemoryTypeDevice, address, null),
+    };
+    hipPointerAttribute_t {
+        type_,
+        device: device.cast_signed(),
+        devicePointer: on_device,
+        hostPointer: on_host,
+        isManaged: is_managed.cast_signed(),
+        allocationFlags: 0,
+    }
 }
 
 /// Waits for `stream` if the copy is within host memory. CUDA would wait too, but holding a lock
@@ -163,6 +194,9 @@ on_device! {
     fn hipHostUnregister(address: *mut c_void) { cu::cuMemHostUnregister(address).check() }
     fn hipHostGetDevicePointer(output: *mut *mut c_void, host: *mut c_void, flags: c_uint) {
         cu::cuMemHostGetDevicePointer_v2(output.cast(), host, flags).check()
+    }
+    fn hipPointerGetAttributes(output: *mut hipPointerAttribute_t, address: *const c_void) {
+        put(output, describe(address))
     }
 
     fn hipStreamAttachMemAsync(stream: hipStream_t, address: *mut c_void, bytes: usize, flags: c_uint) {

@@ -70,20 +70,22 @@ pub(crate) fn upload() -> Result<bool> {
                 Ok(peer.synchronize()?)
             })
         })
-        .with("ours, plain", || {
+        .with("ours", || {
             seconds(|| {
                 stream.memcpy_htod(&data, &mut plain_buffer)?;
                 Ok(stream.synchronize()?)
             })
         })
-        .with("ours, bulk", || {
+        .with("ours, BulkTransfer", || {
             seconds(|| {
                 bulk.memcpy_htod(&data, &mut bulk_buffer)?;
                 Ok(stream.synchronize()?)
             })
         })
-        .ratio("ours, bulk", "cudarc", SpeedAtLeast(4.0))
-        .ratio("ours, plain", "cudarc", Target::None)
+        .ratio("ours", "cudarc", SpeedAtLeast(4.0))
+        // Where cudarc's upload is fast, four times its speed is more than the bus carries.
+        .or_ratio("ours", "raw, pinned already", SpeedAtLeast(0.85))
+        .ratio("ours, BulkTransfer", "cudarc", Target::None)
         .run()?;
     for buffer in [plain_buffer, bulk_buffer] {
         ensure!(stream.clone_dtoh(&buffer)? == data, "the upload is wrong");
@@ -116,14 +118,14 @@ pub(crate) fn download() -> Result<bool> {
         .with("cudarc", || {
             checked(time(|| Ok(peer.clone_dtoh(&peer_buffer)?))?)
         })
-        .with("ours, plain", || {
+        .with("ours", || {
             checked(time(|| Ok(stream.clone_dtoh(&buffer)?))?)
         })
-        .with("ours, bulk", || {
+        .with("ours, BulkTransfer", || {
             checked(time(|| Ok(bulk.clone_dtoh(&buffer)?))?)
         })
-        .ratio("ours, bulk", "cudarc", SpeedAtLeast(10.0))
-        .ratio("ours, plain", "cudarc", Target::None)
+        .ratio("ours", "cudarc", SpeedAtLeast(10.0))
+        .ratio("ours, BulkTransfer", "cudarc", Target::None)
         .run()
 }
 

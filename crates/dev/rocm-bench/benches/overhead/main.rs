@@ -1,5 +1,6 @@
 //! What the calling thread pays for safety, against raw HIP and rocmrc.
 
+mod copies;
 mod peer;
 
 use std::process::ExitCode;
@@ -57,6 +58,7 @@ fn main() -> Result<ExitCode> {
         against_raw(repeats(60, 200).compare(&mut launchers, Launcher::allocate_and_free))
     })?;
     report.add("Planned bf16 matmul 16³", multiply)?;
+    copies::add_to(&mut report)?;
     // From here on the allocator keeps, and HIP knows of, as many blocks as were ever alive.
     report.add("Replace one of 1,000 buffers and launch on it", || {
         let kernel = ours::Inputs::new()?;

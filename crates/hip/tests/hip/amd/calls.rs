@@ -5,7 +5,7 @@ use crate::support::*;
 
 const MARKER: &str = "--- measured ---\n";
 
-fn measured(body: impl FnOnce()) {
+pub(super) fn measured(body: impl FnOnce()) {
     eprint!("{MARKER}");
     body();
     eprint!("{MARKER}");
@@ -14,14 +14,18 @@ fn measured(body: impl FnOnce()) {
 /// The HIP functions called in each [`measured`] part of `body`.
 #[track_caller]
 fn calls_in(body: impl FnOnce()) -> Vec<Vec<String>> {
-    let outcome = testkit::isolated(
-        &[
-            ("AMD_LOG_LEVEL", "3"),
-            ("AMD_LOG_MASK", "1"),
-            ("ROCM_RS_NO_CACHE", "0"),
-        ],
-        body,
-    );
+    calls_with(&[], body)
+}
+
+/// Like [`calls_in`], with these variables set.
+#[track_caller]
+pub(super) fn calls_with(variables: &[(&str, &str)], body: impl FnOnce()) -> Vec<Vec<String>> {
+    let logging = [
+        ("AMD_LOG_LEVEL", "3"),
+        ("AMD_LOG_MASK", "1"),
+        ("ROCM_RS_NO_CACHE", "0"),
+    ];
+    let outcome = testkit::isolated(&[&logging, variables].concat(), body);
     let parts = outcome
         .assert_success()
         .stderr
