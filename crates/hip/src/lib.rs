@@ -62,6 +62,7 @@ mod alloc;
 mod event;
 
 // Buffers and views.
+#[macro_use]
 mod memory;
 
 // Copies, matrices and code.
@@ -69,8 +70,10 @@ mod copy;
 pub mod matrix;
 mod module;
 
-// Launches, and bulk copies.
+// Launches, bulk copies, and sharing with other processes.
 mod launch;
+#[cfg(target_os = "linux")]
+mod sharing;
 mod transfer;
 
 // Graphs.
@@ -94,7 +97,7 @@ pub use crate::copy::CopyRect;
 pub use crate::device::{
     AllocationMode, CacheConfig, DeviceProperties, EventKind, HipContext, Limit,
 };
-pub use crate::error::{CaptureError, Error, LaunchProblem, Rejected, Result};
+pub use crate::error::{CaptureError, Error, LaunchProblem, Rejected, Result, SharingError};
 pub use crate::event::{Completion, HipEvent};
 pub use crate::fp8::{F8E4M3, F8E4M3Fnuz, F8E5M2, F8E5M2Fnuz};
 pub use crate::graph::{CaptureMode, CaptureStatus, GraphBuilder, GraphNode, HipGraph, NodeKind};
@@ -106,6 +109,8 @@ pub use crate::memory::{
     MappedBuffer, MemAttachFlags, PinnedHostSlice, SyncOnDrop,
 };
 pub use crate::module::{HipFunction, HipModule};
+#[cfg(target_os = "linux")]
+pub use crate::sharing::{SharedBuffer, SharedEvent, SharedHandle};
 pub use crate::stream::HipStream;
 pub use crate::transfer::{BulkTransfer, Progress};
 pub use crate::version::version;

@@ -91,7 +91,7 @@ impl HipStream {
             src.context != dst.context && !src.is_host_visible() && !dst.is_host_visible();
         if between_devices && !(src.is_shareable() && dst.is_shareable()) {
             return Err(Error::invalid(
-                "HIP cannot copy pool memory, globals or external memory between devices; go through the host",
+                "HIP cannot copy pool memory, globals, or external or imported memory between devices; go through the host",
             ));
         }
         if between_devices {

@@ -1,10 +1,12 @@
 //! What can go wrong.
 
 mod launch_problem;
+mod sharing;
 
 use rocm_error::ErrorKind;
 
 pub use self::launch_problem::LaunchProblem;
+pub use self::sharing::SharingError;
 use crate::sys::{LoadError, LoadErrorKind, hipError_t};
 
 /// The result of a call of this crate.
@@ -196,6 +198,10 @@ pub enum Error {
     #[error(transparent)]
     Capture(#[from] CaptureError),
 
+    /// A buffer or an event cannot be shared with another process.
+    #[error(transparent)]
+    Sharing(#[from] SharingError),
+
     /// Work would touch memory that the host is borrowing.
     #[error(
         "the host holds, or has leaked, a guard of memory that this work uses; drop the guard \
@@ -302,6 +308,7 @@ impl Error {
         match self {
             Self::Load(error) => error.kind().into(),
             Self::CodeObject(error) => error.kind(),
+            Self::Sharing(error) => error.kind(),
             Self::InvalidOrdinal { .. }
             | Self::SizeOverflow { .. }
             | Self::TooShort { .. }

@@ -13,7 +13,7 @@ pub struct Chunks<'a, T> {
 pub struct ChunksMut<'a, T>(pub(crate) Chunks<'a, T>);
 
 impl<'a, T> Chunks<'a, T> {
-    pub(super) fn new(rest: Region<'a, T>, size: usize) -> Option<Self> {
+    pub(crate) fn new(rest: Region<'a, T>, size: usize) -> Option<Self> {
         (size != 0).then_some(Self { rest, size })
     }
 }

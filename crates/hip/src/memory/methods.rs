@@ -59,7 +59,7 @@ macro_rules! shared_methods {
         #[inline]
         #[track_caller]
         pub fn slice(&self, range: impl std::ops::RangeBounds<usize>) -> $crate::HipView<$life, T> {
-            super::region::in_bounds(self.try_slice(range), self.len())
+            $crate::memory::in_bounds(self.try_slice(range), self.len())
         }
 
         /// A view of the elements in `range`, or `None` if that is out of bounds.
@@ -75,7 +75,7 @@ macro_rules! shared_methods {
         /// Like indexing, if `mid` is past the end. [`try_split_at`](Self::try_split_at) does not.
         #[track_caller]
         pub fn split_at(&self, mid: usize) -> ($crate::HipView<$life, T>, $crate::HipView<$life, T>) {
-            super::region::in_bounds(self.try_split_at(mid), self.len())
+            $crate::memory::in_bounds(self.try_split_at(mid), self.len())
         }
 
         /// Views of the elements before `mid` and of the rest, or `None` if `mid` is past the end.
@@ -121,7 +121,7 @@ macro_rules! exclusive_methods {
             range: impl std::ops::RangeBounds<usize>,
         ) -> $crate::HipViewMut<'_, T> {
             let len = self.len();
-            super::region::in_bounds(self.try_slice_mut(range), len)
+            $crate::memory::in_bounds(self.try_slice_mut(range), len)
         }
 
         /// A mutable view of the elements in `range`, or `None` if that is out of bounds.
@@ -145,7 +145,7 @@ macro_rules! exclusive_methods {
             mid: usize,
         ) -> ($crate::HipViewMut<'_, T>, $crate::HipViewMut<'_, T>) {
             let len = self.len();
-            super::region::in_bounds(self.try_split_at_mut(mid), len)
+            $crate::memory::in_bounds(self.try_split_at_mut(mid), len)
         }
 
         /// Mutable views of the elements before `mid` and of the rest, or `None` if `mid` is past
@@ -179,7 +179,7 @@ macro_rules! exclusive_methods {
 /// Implements the buffer traits, and `Debug`, through those methods.
 macro_rules! buffer_traits {
     ($name:ident $(<$life:lifetime>)?) => {
-        impl<T> super::traits::Sealed<T> for $name<$($life,)? T> {}
+        impl<T> $crate::memory::Sealed<T> for $name<$($life,)? T> {}
 
         impl<T> $crate::DeviceSlice<T> for $name<$($life,)? T> {
             #[inline]
@@ -209,7 +209,7 @@ macro_rules! buffer_traits {
     (mut $name:ident $(<$life:lifetime>)?) => {
         buffer_traits!($name $(<$life>)?);
 
-        impl<T> super::traits::SealedMut<T> for $name<$($life,)? T> {}
+        impl<T> $crate::memory::SealedMut<T> for $name<$($life,)? T> {}
 
         impl<T> $crate::DevicePtrMut<T> for $name<$($life,)? T> {
             #[inline]

@@ -107,7 +107,7 @@ impl<T> Copy for Region<'_, T> {}
 /// What the indexing methods do where their `try_` forms return `None`.
 #[inline]
 #[track_caller]
-pub(super) fn in_bounds<V>(view: Option<V>, len: usize) -> V {
+pub(crate) fn in_bounds<V>(view: Option<V>, len: usize) -> V {
     match view {
         Some(view) => view,
         None => panic!("the range is out of bounds for a buffer of {len} elements"),

@@ -56,6 +56,7 @@ pub mod event;
 pub mod graph;
 pub mod memory;
 pub mod module;
+pub mod sharing;
 pub mod stream;
 pub mod virtual_memory;
 

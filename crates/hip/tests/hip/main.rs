@@ -20,6 +20,8 @@ mod launch;
 mod lifetimes;
 mod model;
 mod ordering;
+#[cfg(target_os = "linux")]
+mod sharing;
 mod support;
 mod two_devices;
 mod types;

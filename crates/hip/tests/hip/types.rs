@@ -28,6 +28,8 @@ assert_owners!(
     interop::Scratch,
     Error
 );
+#[cfg(target_os = "linux")]
+assert_owners!(SharedBuffer<f32>, SharedEvent, SharedHandle);
 assert_impl_all!(DeviceAddress: Copy, Send, Sync, Pod);
 assert_impl_all!(HipView<'static, f32>: Copy, Send, Sync);
 assert_impl_all!(HipViewMut<'static, f32>: Send, Sync);

@@ -17,7 +17,9 @@ mod graph;
 mod memory;
 mod module;
 mod properties;
+mod sharing;
 mod stream;
 mod tables;
+mod virtual_memory;
 
 pub(crate) use context::{bind, id as context_id};

@@ -2,11 +2,13 @@
 
 use cudarc::driver::sys::{
     CUdevice_attribute, CUfunc_cache, CUfunction_attribute, CUgraphNodeType, CUlimit, CUmem_advise,
-    CUmemPool_attribute, CUresult, CUstreamCaptureMode, CUstreamCaptureStatus,
+    CUmemAccess_flags, CUmemAllocationGranularity_flags, CUmemPool_attribute, CUresult,
+    CUstreamCaptureMode, CUstreamCaptureStatus,
 };
 use hip_sys::{
     hipDeviceAttribute_t, hipError_t, hipFuncCache_t, hipFunction_attribute, hipGraphNodeType,
-    hipLimit_t, hipMemPoolAttr, hipMemoryAdvise, hipStreamCaptureMode, hipStreamCaptureStatus,
+    hipLimit_t, hipMemAccessFlags, hipMemAllocationGranularity_flags, hipMemPoolAttr,
+    hipMemoryAdvise, hipStreamCaptureMode, hipStreamCaptureStatus,
 };
 
 #[cfg(test)]
@@ -132,6 +134,7 @@ tables! {
         hipDeviceAttributeUnifiedAddressing => CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING,
         hipDeviceAttributeWarpSize => CU_DEVICE_ATTRIBUTE_WARP_SIZE,
         hipDeviceAttributeMemoryPoolsSupported => CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED,
+        hipDeviceAttributeVirtualMemoryManagementSupported => CU_DEVICE_ATTRIBUTE_VIRTUAL_ADDRESS_MANAGEMENT_SUPPORTED,
         hipDeviceAttributeHostRegisterSupported => CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED,
         hipDeviceAttributeCanUseStreamWaitValue => CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS,
     }
@@ -171,6 +174,17 @@ tables! {
         hipMemPoolAttrReservedMemHigh => CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH,
         hipMemPoolAttrUsedMemCurrent => CU_MEMPOOL_ATTR_USED_MEM_CURRENT,
         hipMemPoolAttrUsedMemHigh => CU_MEMPOOL_ATTR_USED_MEM_HIGH,
+    }
+
+    ACCESS_FLAGS: hipMemAccessFlags => CUmemAccess_flags {
+        hipMemAccessFlagsProtNone => CU_MEM_ACCESS_FLAGS_PROT_NONE,
+        hipMemAccessFlagsProtRead => CU_MEM_ACCESS_FLAGS_PROT_READ,
+        hipMemAccessFlagsProtReadWrite => CU_MEM_ACCESS_FLAGS_PROT_READWRITE,
+    }
+
+    GRANULARITIES: hipMemAllocationGranularity_flags => CUmemAllocationGranularity_flags {
+        hipMemAllocationGranularityMinimum => CU_MEM_ALLOC_GRANULARITY_MINIMUM,
+        hipMemAllocationGranularityRecommended => CU_MEM_ALLOC_GRANULARITY_RECOMMENDED,
     }
 
     ADVICE: hipMemoryAdvise => CUmem_advise {

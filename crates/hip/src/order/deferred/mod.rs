@@ -116,7 +116,6 @@ impl Deferred {
     }
 
     /// Has the janitor destroy what has been pushed so far, as soon as its work allows. It never blocks.
-    #[allow(dead_code, reason = "the allocator is about to use it")]
     pub(crate) fn hurry(&self, context: &HipContext) {
         // The child of a `fork` may have inherited the lock held.
         if !is_forked() {

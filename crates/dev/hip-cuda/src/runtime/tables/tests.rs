@@ -32,6 +32,10 @@ fn device_attributes() {
             ("memorybuswidth", "globalmemorybuswidth"),
             ("reservedsharedmemperblock", "reservedsharedmemoryperblock"),
             ("sharedmemperblockoptin", "maxsharedmemoryperblockoptin"),
+            (
+                "virtualmemorymanagementsupported",
+                "virtualaddressmanagementsupported",
+            ),
             ("canusestreamwaitvalue", "canuse64bitstreammemops"),
         ],
         "accesspolicymaxwindowsize cooperativemultidevicelaunch deviceoverlap luid
@@ -42,9 +46,17 @@ fn device_attributes() {
          maxtexture2dmipmap maxtexture3dwidth maxtexture3dheight maxtexture3ddepth maxtexture3dalt
          maxtexturecubemap maxtexturecubemaplayered maxthreadsdim multigpuboardgroupid unused1
          persistingl2cachemaxsize sharedmempermultiprocessor singletodoubleprecisionperfratio
-         surfacealignment tccdriver totalglobalmem unused2 virtualmemorymanagementsupported
+         surfacealignment tccdriver totalglobalmem unused2
          memorypoolsupportedhandletypes hostnumaid",
     );
+}
+
+#[test]
+fn virtual_memory() {
+    ACCESS_FLAGS.audit(hipMemAccessFlags, ["hip", "CU_"], &[], "");
+    assert!((ACCESS_FLAGS.0.iter()).all(|&(hip, cuda)| hip.0 == cuda as u32));
+    let prefixes = ["hipMemAllocation", "CU_MEM_ALLOC_"];
+    GRANULARITIES.audit(hipMemAllocationGranularity_flags, prefixes, &[], "");
 }
 
 #[test]
