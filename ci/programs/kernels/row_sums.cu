@@ -5,6 +5,12 @@
 
 #include "warp_sum.cuh"
 
+#ifdef __CUDA_ARCH__
+#define REQUIRE(condition) if (!(condition)) __trap()
+#else
+#define REQUIRE(condition) if (!(condition)) return cudaErrorInvalidValue
+#endif
+
 __global__ void row_sums(const float* x, float* sums, int rows, int columns) {
     int warps = gridDim.x * blockDim.x / warpSize, lane = threadIdx.x % warpSize;
     for (int row = (blockIdx.x * blockDim.x + threadIdx.x) / warpSize; row < rows; row += warps) {
@@ -16,6 +22,7 @@ __global__ void row_sums(const float* x, float* sums, int rows, int columns) {
 }
 
 extern "C" int launch_row_sums(const float* x, float* sums, int rows, int columns, cudaStream_t stream) {
+    REQUIRE(rows >= 0 && columns >= 0);
     int device;
     cudaDeviceProp properties;
     if (cudaError_t error = cudaGetDevice(&device)) return error;

@@ -209,6 +209,9 @@ impl CompileOptions {
         let preamble_file = folder.join(format!("{dialect:?}-preamble.h"));
         write_if_changed(&preamble_file, &preamble)?;
         arguments.extend(["-include".into(), preamble_file.into()]);
+        // nvcc does not check a host function in the device's pass, where a macro may have put a
+        // call to a device function into it.
+        arguments.extend((dialect == Dialect::Cuda).then(|| "-fgpu-defer-diag".into()));
         arguments.extend(options);
 
         // Files in different folders can share a name.
