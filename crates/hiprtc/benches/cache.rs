@@ -52,19 +52,20 @@ fn main() -> Result<ExitCode> {
     );
     let mut exit = ExitCode::SUCCESS;
     for (name, kernel) in KERNELS {
-        let [mut cold, mut again, mut hit, mut loaded] = [(); 4].map(|()| Times::default());
+        let [mut cold, mut raw, mut again, mut hit, mut loaded] =
+            [(); 5].map(|()| Times::default());
         for _ in 0..ROUNDS {
             // A source that the compiler's own cache has not seen either.
             let unique = SystemTime::UNIX_EPOCH.elapsed()?.as_nanos();
             let source = format!("{kernel}\n__device__ int unique_{unique};");
             let compile = || cached.compile(&source, target);
             assert!(!cold.measure(compile)?.is_cached());
-            compile_raw(&source, target)?;
+            raw.measure(|| compile_raw(&source, target))?;
             again.measure(|| compile_raw(&source, target))?;
             assert!(hit.measure(compile)?.is_cached());
             unload(loaded.measure(|| load(compile()?.output()))?)?;
         }
-        let all = [cold, again, hit, loaded];
+        let all = [cold, raw, again, hit, loaded];
         for (clock, summaries) in [
             (
                 "elapsed",
@@ -72,12 +73,17 @@ fn main() -> Result<ExitCode> {
             ),
             ("CPU time", all.each_ref().map(|times| summary(&times.cpu))),
         ] {
-            let [Some(cold), Some(again), Some(hit), Some(loaded)] = summaries else {
+            let [Some(cold), Some(raw), Some(again), Some(hit), Some(loaded)] = summaries else {
                 continue;
             };
             let ratio = cold.0.div_duration_f64(loaded.0);
             println!("{name}, {clock}: {ratio:.0} times as fast");
             println!("  cold compilation      {}", cold.1);
+            let overhead = cold.0.div_duration_f64(raw.0);
+            println!(
+                "  raw hipRTC, cold      {}; ours ÷ this is {overhead:.2}",
+                raw.1
+            );
             println!("  raw hipRTC, repeated  {}", again.1);
             println!("  cache hit             {}", hit.1);
             println!("  cache hit and load    {}", loaded.1);

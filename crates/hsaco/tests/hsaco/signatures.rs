@@ -154,3 +154,19 @@ fn a_damaged_table_is_an_error() {
     bytes[start] = 0xff;
     assert_refused(bytes, "table of signatures is not UTF-8");
 }
+
+#[test]
+fn no_damage_to_a_mangled_name_causes_a_panic_or_a_type_of_the_wrong_size() {
+    let original = "_ZN1a1kIJ15HIP_vector_typeIfLj4EEEDv4_DF16_Lin3EEEvDpPKT_";
+    assert!(signature(original, 8).unwrap().ends_with("(const float4*)"));
+    for at in 0..original.len() {
+        for put in [
+            "", "_", "0", "9", "E", "I", "N", "S_", "T_", "Dp", "F", "L", "X", "é",
+        ] {
+            let name = [&original[..at], put, &original[at + 1..]].concat();
+            let object = object_with_kernel(name.leak(), 8);
+            let size = object.kernels()[0].arguments()[0].ty().and_then(Type::size);
+            assert!(size.is_none_or(|size| size == 8));
+        }
+    }
+}

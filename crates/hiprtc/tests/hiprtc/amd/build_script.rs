@@ -46,3 +46,41 @@ fn a_build_script_gets_a_bundle_and_tells_cargo_what_to_watch() {
     }
     outcome.assert_stdout("cargo::rerun-if-env-changed=ROCM_PATH");
 }
+
+/// `ci/kernels` builds and runs a whole crate. This is what must fail before anything is written.
+#[testkit::needs(amd)]
+#[test]
+fn what_cannot_be_built_is_refused_with_the_cause() {
+    let outcome = testkit::isolated(&[("ROCM_RS_KERNEL_CACHE", "off")], || {
+        let sandbox = Sandbox::new();
+        // SAFETY: no other thread of this process is doing anything.
+        unsafe { env::set_var("OUT_DIR", sandbox.path("")) };
+        let source = "#ifdef __gfx942__\n#define REAL double\n#else\n#define REAL float\n#endif\n\
+                      extern \"C\" __global__ void k(REAL* x) {}";
+        let (file, options) = (sandbox.write("k.hip", source), CompileOptions::new());
+
+        let error = options
+            .build_typed(&file, ["gfx942", "gfx1100"])
+            .unwrap_err();
+        crate::assert_mentions(
+            &error,
+            "`k(float* x)` for gfx1100, and `k(double* x)` for gfx942",
+        );
+        assert!(!sandbox.path("k.rs").exists());
+
+        let missing = sandbox.path("missing.cu");
+        for (name, files, targets, cause) in [
+            ("a/b", &[&file][..], &["gfx942"][..], "letters, digits"),
+            ("a", &[], &["gfx942"], "list of files"),
+            ("a", &[&file], &[], "list of targets"),
+            ("a", &[&missing], &["gfx942"], "missing.cu"),
+            ("a", &[&file], &["sm 90"], "sm 90"),
+        ] {
+            crate::assert_mentions(
+                &options.build_launchers(name, files, targets).unwrap_err(),
+                cause,
+            );
+        }
+    });
+    outcome.assert_success();
+}

@@ -208,6 +208,17 @@ fn no_way_of_declaring_a_kernel_and_no_option_hides_it() {
 }
 
 #[test]
+fn a_kernel_may_have_hundreds_of_parameters() {
+    let parameters = Vec::from_iter((0..256).map(|index| format!("const float* p{index}")));
+    let signature = format!("k({})", parameters.join(", "));
+    let compiled = uncached().compile(
+        format!("extern \"C\" __global__ void {signature} {{}}"),
+        TARGET,
+    );
+    assert_eq!(signatures(object(&compiled.unwrap())), [signature]);
+}
+
+#[test]
 fn only_what_is_const_or_proved_is_read_only() {
     let source = r#"extern "C" __global__ void k(
         const int* promised, int* __restrict__ proved, int* open, const int* __restrict__ broken, int n
