@@ -92,12 +92,16 @@ pub use num_complex::{self, Complex, Complex32, Complex64};
 pub use rocm_error::ErrorKind;
 
 pub use crate::address::DeviceAddress;
-pub use crate::alloc::MemoryStats;
+pub use crate::alloc::{
+    GraphPool, MemoryRange, MemorySegment, MemorySnapshot, MemoryStats, RangeState,
+};
 pub use crate::copy::CopyRect;
 pub use crate::device::{
     AllocationMode, CacheConfig, DeviceProperties, EventKind, HipContext, Limit,
 };
-pub use crate::error::{CaptureError, Error, LaunchProblem, Rejected, Result, SharingError};
+pub use crate::error::{
+    CaptureError, Error, LaunchProblem, MemoryUsage, Rejected, Result, SharingError,
+};
 pub use crate::event::{Completion, HipEvent};
 pub use crate::fp8::{F8E4M3, F8E4M3Fnuz, F8E5M2, F8E5M2Fnuz};
 pub use crate::graph::{CaptureMode, CaptureStatus, GraphBuilder, GraphNode, HipGraph, NodeKind};

@@ -34,7 +34,11 @@ pub fn check(call: &'static str, status: Result<hipblasStatus_t, LoadError>) -> 
 #[cold]
 fn failure(call: &'static str, status: hipblasStatus_t) -> Error {
     match status {
-        hipblasStatus_t::HIPBLAS_STATUS_ALLOC_FAILED => Error::OutOfMemory { call, bytes: None },
+        hipblasStatus_t::HIPBLAS_STATUS_ALLOC_FAILED => Error::OutOfMemory {
+            call,
+            bytes: None,
+            usage: None,
+        },
         _ => Error::Call { call, status },
     }
 }

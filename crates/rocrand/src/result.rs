@@ -69,9 +69,11 @@ hip::c_functions! {
 pub fn check(call: &'static str, status: Result<rocrand_status, LoadError>) -> Result<()> {
     let error = match status? {
         rocrand_status::ROCRAND_STATUS_SUCCESS => return Ok(()),
-        rocrand_status::ROCRAND_STATUS_ALLOCATION_FAILED => {
-            Error::OutOfMemory { call, bytes: None }
-        }
+        rocrand_status::ROCRAND_STATUS_ALLOCATION_FAILED => Error::OutOfMemory {
+            call,
+            bytes: None,
+            usage: None,
+        },
         status => Error::Call { call, status },
     };
     Err(error.or_hips(call))

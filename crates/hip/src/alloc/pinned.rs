@@ -1,7 +1,7 @@
 //! Pinned host memory. Freeing it waits for the whole device, so a dropped buffer is used again if its
 //! work finishes before its turn to be freed comes.
 
-use super::block::Allocation;
+use super::allocator::Allocation;
 use crate::device::Context;
 use crate::order::{Backing, History, Mark, Reach, Resource, Spare};
 use crate::thread::{check_unrestricted, relaxed};

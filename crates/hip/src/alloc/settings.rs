@@ -1,8 +1,9 @@
 use std::sync::atomic::Ordering;
 
 use super::stats::MemoryStats;
+use crate::device::Reservation;
 use crate::sys::hipMemPoolAttr;
-use crate::thread::{lock, relaxed};
+use crate::thread::lock;
 use crate::{AllocationMode, Error, HipContext, Result, result};
 
 impl HipContext {
@@ -19,18 +20,17 @@ impl HipContext {
     /// # Ok::<(), hip::Error>(())
     /// ```
     pub fn memory_stats(&self) -> MemoryStats {
-        lock(&self.allocator().state).stats
+        lock(&self.allocator().store).stats()
     }
 
-    /// Starts measuring [`MemoryStats::peak_allocated_bytes`] afresh.
+    /// Starts measuring the peaks of [`MemoryStats`] afresh.
     pub fn reset_peak_memory(&self) {
-        let stats = &mut lock(&self.allocator().state).stats;
-        stats.peak_allocated_bytes = stats.allocated_bytes;
+        lock(&self.allocator().store).reset_peaks();
     }
 
     /// The limit on [`MemoryStats::reserved_bytes`], if there is one.
     pub fn memory_limit(&self) -> Option<usize> {
-        lock(&self.allocator().state).limit
+        lock(&self.allocator().store).limit
     }
 
     /// Makes an allocation fail if, even after trimming, more than `bytes` would be reserved.
@@ -43,12 +43,25 @@ impl HipContext {
     /// # Ok::<(), hip::Error>(())
     /// ```
     pub fn set_memory_limit(&self, bytes: Option<usize>) {
-        lock(&self.allocator().state).limit = bytes;
+        lock(&self.allocator().store).limit = bytes;
+    }
+
+    /// Lets the allocator hold `bytes` more than one and a half times the peak of live buffers. The default is 32 MiB.
+    ///
+    /// Once it holds that much, a stream takes memory that another is still using, and its work waits for that
+    /// stream's. So a larger allowance lets streams overlap whose large buffers are dropped as soon as they are used.
+    ///
+    /// ```standalone_crate
+    /// hip::HipContext::new(0)?.set_cache_allowance(2 << 30);
+    /// # Ok::<(), hip::Error>(())
+    /// ```
+    pub fn set_cache_allowance(&self, bytes: usize) {
+        lock(&self.allocator().store).allowance = Some(bytes);
     }
 
     /// Where buffers come from.
     pub fn allocation_mode(&self) -> AllocationMode {
-        lock(&self.allocator().state).mode
+        lock(&self.allocator().store).mode
     }
 
     /// Chooses where buffers come from. Those that exist stay valid.
@@ -64,18 +77,20 @@ impl HipContext {
     ///
     /// # Errors
     ///
-    /// [`Error::NotSupported`] if the driver has no pool.
+    /// [`Error::NotSupported`] if the driver has no pool, or no virtual memory.
     pub fn set_allocation_mode(&self, mode: AllocationMode) -> Result<()> {
         if self.allocator().never_cache {
             return Ok(());
         }
-        if mode == AllocationMode::DriverPool {
-            self.prepare_pool()?;
+        match mode {
+            AllocationMode::DriverPool => self.prepare_pool()?,
+            AllocationMode::Virtual => drop(Reservation::page_size_of(self)?),
+            AllocationMode::Cached | AllocationMode::Uncached => {}
         }
-        let mut state = lock(&self.allocator().state);
-        state.pool_was_used |= mode == AllocationMode::DriverPool;
-        if std::mem::replace(&mut state.mode, mode) != mode {
-            state.flush(self.shared());
+        let mut store = lock(&self.allocator().store);
+        store.pool_was_used |= mode == AllocationMode::DriverPool;
+        if std::mem::replace(&mut store.mode, mode) != mode {
+            store.release_all_idle(self.shared());
         }
         Ok(())
     }
@@ -101,22 +116,9 @@ impl HipContext {
     /// If a kernel faulted.
     #[doc(alias = "empty_cache")]
     pub fn trim(&self) -> Result<()> {
-        self.bind_to_thread()?;
-        self.staging().release();
-        // Destroying a graph returns its buffers to the cache.
-        self.deferred().collect(self)?;
-        let pool_was_used = {
-            let mut state = lock(&self.allocator().state);
-            state.flush(self.shared());
-            state.pool_was_used
-        };
-        self.deferred().collect(self)?;
-        self.bind_to_thread()?;
-        if pool_was_used {
-            let pool = result::memory::current_pool(self.hip_device())?;
-            // SAFETY: the pool is the device's, and only its unused memory goes.
-            relaxed(|| unsafe { result::memory::trim_pool(pool, 0) })?;
-        }
+        self.allocator().trim(self.shared())?;
+        let counts = &mut lock(&self.allocator().store).counts;
+        counts.peak_live = counts.live;
         Ok(())
     }
 

@@ -22,7 +22,12 @@ type Key = (ResourceId, Role);
 /// What a graph's nodes use, which it retains and is ordered by.
 #[derive(Default)]
 pub(crate) struct Contents {
+    /// The allocator's record of the graph's buffers, which a layer above this one defines. It comes first,
+    /// since it must be dropped while they are still retained.
+    pub(crate) memory: Option<Arc<dyn Any + Send + Sync>>,
     uses: HashMap<Key, Entry>,
+    /// Buffers whose memory has gone on to others. They are kept so that no other resource gets their id.
+    retired: Vec<Arc<Resource>>,
     kernels: HashMap<RawHandle<hipGraphNode_t>, KernelNode>,
     /// Work outside the graph that a captured wait named.
     pub(crate) after: Vec<Mark>,
@@ -43,6 +48,13 @@ struct KernelNode {
 }
 
 impl Contents {
+    pub(crate) fn with_memory(memory: impl Any + Send + Sync) -> Self {
+        Self {
+            memory: Some(Arc::new(memory)),
+            ..Self::default()
+        }
+    }
+
     /// However the graph uses its own buffers, they are its to fill.
     fn key(&self, used: Use<'_>) -> Key {
         let id = ResourceId::of(used.resource);
@@ -92,9 +104,9 @@ impl Contents {
             .map(|((_, role), entry)| entry.resource.use_as(*role))
     }
 
-    /// The graph's own buffer `id`, if nothing else refers to it any more and it was not leaked.
-    pub(crate) fn abandoned(&self, id: ResourceId) -> Option<&Arc<Resource>> {
-        let resource = &self.uses.get(&(id, Role::Fill))?.resource;
-        (Arc::strong_count(resource) == 1 && !resource.is_disowned()).then_some(resource)
+    /// Stops ordering launches by a buffer of the graph's own, which the program has dropped.
+    pub(crate) fn retire(&mut self, buffer: &Arc<Resource>) {
+        let entry = self.uses.remove(&(ResourceId::of(buffer), Role::Fill));
+        self.retired.extend(entry.map(|entry| entry.resource));
     }
 }

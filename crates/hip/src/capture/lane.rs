@@ -3,12 +3,11 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use super::contents::ResourceId;
 use super::open::{Capture, find_open, own_capture};
 use super::permit::is_anyone_capturing;
 use super::recording::{ADD, Frontier, REPLACE, Recording, Track};
 use crate::device::{EventKind, PooledEvent};
-use crate::order::{Detach, Mark, Resource, Role, Timeline, Use};
+use crate::order::{Detach, Mark, Timeline, Use};
 use crate::thread::check_unrestricted;
 use crate::{CaptureError, HipContext, HipStream, Result, result};
 
@@ -16,7 +15,7 @@ use crate::{CaptureError, HipContext, HipStream, Result, result};
 #[derive(Clone)]
 pub(crate) struct Lane {
     capture: Arc<Capture>,
-    index: usize,
+    pub(super) index: usize,
 }
 
 /// Where an event was recorded in a capture.
@@ -77,7 +76,7 @@ impl Lane {
     }
 
     /// Runs `change` with the recording locked, unless the capture has ended or is another thread's.
-    fn with<R>(&self, change: impl FnOnce(&mut Recording) -> Result<R>) -> Result<R> {
+    pub(super) fn with<R>(&self, change: impl FnOnce(&mut Recording) -> Result<R>) -> Result<R> {
         self.capture.with(|recording| {
             if !self.capture.is_ours() {
                 return Err(CaptureError::OtherThread.into());
@@ -132,28 +131,6 @@ impl Lane {
     pub(crate) fn launch_after(&self, mark: &Mark) -> Result<()> {
         self.with(|recording| {
             recording.contents.after.push(mark.clone());
-            Ok(())
-        })
-    }
-
-    /// A buffer of the size class `size` that was dropped earlier in the capture. Only this lane may have
-    /// touched it, since otherwise branches would take turns.
-    pub(crate) fn dropped_buffer(&self, size: usize) -> Result<Option<Arc<Resource>>> {
-        self.with(|recording| {
-            let newest_first = recording.pool.get(&size).into_iter().flatten().rev();
-            let is_local = |&&id: &&ResourceId| recording.accesses.is_local_to(&self.index, id);
-            let abandoned = |&id| recording.contents.abandoned(id).cloned();
-            Ok(newest_first.filter(is_local).find_map(abandoned))
-        })
-    }
-
-    /// Makes a new buffer of the size class `size` the graph's, which alone can give it contents.
-    pub(crate) fn adopt_buffer(&self, size: usize, resource: &Arc<Resource>) -> Result<()> {
-        resource.set_unfilled(true);
-        self.with(|recording| {
-            recording.contents.add(resource.use_as(Role::Fill));
-            let of_this_size = recording.pool.entry(size).or_default();
-            of_this_size.push(ResourceId::of(resource));
             Ok(())
         })
     }

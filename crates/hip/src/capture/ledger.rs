@@ -62,11 +62,4 @@ impl<Party: Clone + PartialEq> Ledger<Party> {
         }
         Some((&mut entry.accesses, access?))
     }
-
-    /// Whether no party other than `party` has touched the buffer.
-    pub(crate) fn is_local_to(&self, party: &Party, buffer: ResourceId) -> bool {
-        self.0
-            .get(&buffer)
-            .is_none_or(|entry| entry.accesses.parties().all(|other| other == party))
-    }
 }

@@ -5,6 +5,7 @@
 //! conflicts that makes one stream wait for another here adds an edge between nodes. What the nodes use
 //! goes into the [`Contents`], which the graph keeps alive and declares at each launch.
 
+mod buffers;
 mod contents;
 mod exclusion;
 mod lane;
@@ -15,6 +16,7 @@ mod raw_graph;
 mod recording;
 mod turn;
 
+pub(crate) use self::buffers::Position;
 pub(crate) use self::contents::Contents;
 pub(crate) use self::lane::{CapturedPoint, Lane, draw_into_own_capture, note_raw_use};
 pub(crate) use self::ledger::Ledger;

@@ -1,7 +1,6 @@
 //! A capture from its beginning to its end, and which ones this thread has open.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use super::contents::Contents;
@@ -35,7 +34,12 @@ pub(crate) struct Capture {
 }
 
 impl Capture {
-    pub(crate) fn begin(stream: &HipStream, mode: hipStreamCaptureMode) -> Result<Arc<Self>> {
+    /// `contents` are empty, but for the memory that it is to use.
+    pub(crate) fn begin(
+        stream: &HipStream,
+        mode: hipStreamCaptureMode,
+        contents: Contents,
+    ) -> Result<Arc<Self>> {
         stream.context().bind_to_thread()?;
         if stream.timeline.raw().is_null() {
             return Err(CaptureError::NotCapturable("the default stream").into());
@@ -55,8 +59,7 @@ impl Capture {
         let recording = Recording {
             tracks: vec![Track::new(stream.shared())],
             accesses: Ledger::default(),
-            contents: Contents::default(),
-            pool: HashMap::new(),
+            contents,
             events: Vec::new(),
             _permit: Permit::take()?,
         };

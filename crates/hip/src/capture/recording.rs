@@ -3,10 +3,9 @@
 //! Edges are added by naming nodes. Events would do too, but HIP keeps a tree of which stream
 //! forked which, and recurses for ever if two have waited for each other.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::contents::{Contents, ResourceId};
+use super::contents::Contents;
 use super::ledger::Ledger;
 use super::permit::Permit;
 use crate::device::PooledEvent;
@@ -25,8 +24,6 @@ pub(super) struct Recording {
     /// How lanes have touched each resource, as timelines do outside a capture.
     pub(super) accesses: Ledger<usize>,
     pub(super) contents: Contents,
-    /// The buffers allocated in the capture, by size.
-    pub(super) pool: HashMap<usize, Vec<ResourceId>>,
     /// HIP refers to these until the capture ends.
     pub(super) events: Vec<PooledEvent>,
     pub(super) _permit: Permit,
@@ -41,7 +38,7 @@ pub(super) struct Track {
     /// In order of their numbers.
     pub(super) fences: Vec<Frontier>,
     /// For each lane, the number up to which this one comes after it.
-    waited: Vec<u64>,
+    pub(super) waited: Vec<u64>,
 }
 
 /// The nodes that a lane's work up to `number` ends in.

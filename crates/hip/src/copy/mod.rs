@@ -5,6 +5,7 @@ mod fill;
 mod host;
 mod large;
 mod pages;
+mod raw;
 mod rect;
 pub(crate) mod team;
 

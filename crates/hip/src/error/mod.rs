@@ -1,11 +1,14 @@
 //! What can go wrong.
 
 mod launch_problem;
+mod memory_usage;
 mod sharing;
 
 use rocm_error::ErrorKind;
 
 pub use self::launch_problem::LaunchProblem;
+pub(crate) use self::memory_usage::Bytes;
+pub use self::memory_usage::{MemoryUsage, out_of_memory_message};
 pub use self::sharing::SharingError;
 use crate::sys::{LoadError, LoadErrorKind, hipError_t};
 
@@ -52,13 +55,15 @@ pub enum Error {
     /// Memory ran out, or the limit set with [`set_memory_limit`] was reached.
     ///
     /// [`set_memory_limit`]: crate::HipContext::set_memory_limit
-    #[error("{call} ran out of memory{}", bytes.map_or_else(String::new, |n| format!(" for {n} bytes")))]
+    #[error("{}", out_of_memory_message(call, *bytes, usage.as_deref()))]
     #[non_exhaustive]
     OutOfMemory {
         /// What refused the request.
         call: &'static str,
         /// The size of the request, if it is known.
         bytes: Option<usize>,
+        /// Where the device's memory was, if that is what ran out and the allocator was asked.
+        usage: Option<Box<MemoryUsage>>,
     },
 
     /// A kernel faulted or trapped. The process cannot use the device again.
@@ -279,6 +284,12 @@ pub enum CaptureError {
          been launched"
     )]
     NotLaunchedYet,
+    /// Another graph of the buffer's [pool](crate::GraphPool) has used its memory.
+    #[error(
+        "another graph of the same pool has overwritten the buffer; launch the graph that made it \
+         again, and copy it if it must outlast the others' launches"
+    )]
+    Overwritten,
     /// The event was last recorded in a capture, so it stands for no real work.
     #[error("the event was recorded in a capture and has no meaning outside it; record it again")]
     CapturedEvent,
@@ -350,14 +361,18 @@ impl Error {
     /// Adds the size of the request to an out-of-memory error.
     pub(crate) fn requesting(self, bytes: usize) -> Self {
         match self {
-            Self::OutOfMemory { call, .. } => Self::out_of_memory(call, bytes),
+            Self::OutOfMemory { call, usage, .. } => Self::OutOfMemory {
+                call,
+                bytes: Some(bytes),
+                usage,
+            },
             other => other,
         }
     }
 
     pub(crate) fn out_of_memory(call: &'static str, bytes: impl Into<Option<usize>>) -> Self {
-        let bytes = bytes.into();
-        Self::OutOfMemory { call, bytes }
+        let (bytes, usage) = (bytes.into(), None);
+        Self::OutOfMemory { call, bytes, usage }
     }
 
     pub(crate) fn invalid(message: impl Into<String>) -> Self {

@@ -5,7 +5,7 @@ use bytemuck::Pod;
 use super::executable::{HipGraph, Placements};
 use super::node::{GraphNode, NodeKind, kernel_params};
 use super::template::Template;
-use crate::alloc::allocate_pinned;
+use crate::alloc::{Share, allocate_pinned};
 use crate::capture::{Contents, Ledger};
 use crate::copy::{Pattern, doublings};
 use crate::device::Context;
@@ -220,6 +220,12 @@ impl GraphBuilder {
     /// As [`empty`](Self::empty); or if `child` is another device's.
     pub fn child(&mut self, child: &HipGraph, after: &[GraphNode]) -> Result<GraphNode> {
         child.turns.check_reachable_from(self.stream.context())?;
+        if Share::of(&child.contents).is_some_and(Share::is_of_shared_pool) {
+            return Err(Error::invalid(
+                "a graph that shares a pool cannot be a child, as it could overwrite another node's \
+                 buffers; capture it without the pool",
+            ));
+        }
         let stages = child.stages.iter().map(|stage| stage.graph.duplicate());
         let stages = stages.collect::<Result<Vec<_>>>()?;
         let add = |graph, after: &[_]| {

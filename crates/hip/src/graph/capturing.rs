@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use super::executable::HipGraph;
 use super::template::Template;
-use crate::capture::Capture;
+use crate::alloc::Share;
+use crate::capture::{Capture, Contents};
 use crate::sys::{hipStreamCaptureMode, hipStreamCaptureStatus};
 use crate::thread::check_unrestricted;
-use crate::{CaptureError, Error, HipStream, Result, result};
+use crate::{CaptureError, Error, GraphPool, HipStream, Result, result};
 
 /// Which threads' raw calls HIP checks during a capture. A checked call that allocates or waits spoils it.
 ///
@@ -40,6 +41,16 @@ pub enum CaptureStatus {
 /// Ends a capture if its closure fails or panics.
 struct Scope(Arc<Capture>);
 
+impl Scope {
+    fn run<R, E: From<Error>>(
+        self,
+        body: impl FnOnce() -> Result<R, E>,
+    ) -> Result<(HipGraph, R), E> {
+        let value = body()?;
+        Ok((finish(&self.0)?, value))
+    }
+}
+
 impl Drop for Scope {
     fn drop(&mut self) {
         self.0.abandon();
@@ -47,7 +58,8 @@ impl Drop for Scope {
 }
 
 fn finish(capture: &Capture) -> Result<HipGraph> {
-    let (stream, graph, contents) = capture.end()?;
+    let (stream, graph, mut contents) = capture.end()?;
+    Share::end(&mut contents);
     let template = Template::new(graph);
     if template.nodes().is_ok_and(|nodes| nodes.is_empty()) {
         tracing::warn!("a capture recorded nothing; was its work given to another device?");
@@ -110,9 +122,31 @@ impl HipStream {
         &self,
         body: impl FnOnce() -> Result<R, E>,
     ) -> Result<(HipGraph, R), E> {
-        let scope = Scope(Capture::begin(self, CaptureMode::default().raw())?);
-        let value = body()?;
-        Ok((finish(&scope.0)?, value))
+        Scope(self.begin(CaptureMode::default(), None)?).run(body)
+    }
+
+    /// Like [`capture_with`](Self::capture_with), but the buffers that `body` allocates come from `pool`, whose other
+    /// graphs use the same memory. [`GraphPool`] has the rules and an example.
+    ///
+    /// # Errors
+    ///
+    /// As [`capture`](Self::capture); or if the pool is another device's.
+    pub fn capture_in<R, E: From<Error>>(
+        &self,
+        pool: &GraphPool,
+        body: impl FnOnce() -> Result<R, E>,
+    ) -> Result<(HipGraph, R), E> {
+        Scope(self.begin(CaptureMode::default(), Some(pool))?).run(body)
+    }
+
+    fn begin(&self, mode: CaptureMode, pool: Option<&GraphPool>) -> Result<Arc<Capture>> {
+        check_unrestricted()?;
+        let mut contents = Contents::default();
+        if let Some(pool) = pool {
+            (self.context()).check_owns("a graph pool", pool.context().ordinal())?;
+            contents = Contents::with_memory(Share::new(pool.clone()));
+        }
+        Capture::begin(self, mode.raw(), contents)
     }
 
     /// Begins a capture that this thread must end with [`end_capture`](Self::end_capture).
@@ -134,7 +168,16 @@ impl HipStream {
     ///
     /// If the stream is the default stream or is already being captured.
     pub fn begin_capture(&self, mode: CaptureMode) -> Result<()> {
-        Capture::begin(self, mode.raw()).map(drop)
+        self.begin(mode, None).map(drop)
+    }
+
+    /// Like [`begin_capture`](Self::begin_capture), with the capture's buffers from `pool`.
+    ///
+    /// # Errors
+    ///
+    /// As [`begin_capture`](Self::begin_capture); or if the pool is another device's.
+    pub fn begin_capture_in(&self, pool: &GraphPool, mode: CaptureMode) -> Result<()> {
+        self.begin(mode, Some(pool)).map(drop)
     }
 
     /// Joins the streams that were forked, and ends the capture.

@@ -4,11 +4,14 @@ use std::sync::Arc;
 use super::node::{self, GraphNode};
 use super::stage::Stage;
 use super::template::Template;
+use crate::alloc::Share;
 use crate::capture::{Contents, relax_if_anyone_captures};
 use crate::order::{Reach, Resource, Role};
 use crate::sys::{hipGraph_t, hipGraphDebugDotFlags, hipGraphExec_t, hipGraphNode_t};
 use crate::thread::RawHandle;
-use crate::{Error, HipFunction, HipStream, LaunchArgs, LaunchConfig, Result, result};
+use crate::{
+    CaptureError, Error, HipFunction, HipStream, LaunchArgs, LaunchConfig, Result, result,
+};
 
 /// Work that can be launched many times with one call each.
 ///
@@ -105,18 +108,32 @@ impl HipGraph {
         for mark in &self.contents.after {
             stream.timeline.order_after(mark)?;
         }
-        let uses = self.contents.uses().chain([self.turns.use_as(Role::Write)]);
-        let mut slot = stream.timeline.begin_uncaptured(LAUNCH, uses)?;
+        let share = Share::of(&self.contents);
+        let (mut slot, overwritten) = loop {
+            let overwritten = share.map(Share::overwritten).unwrap_or_default();
+            let outputs = overwritten.outputs.iter();
+            let uses = (self.contents.uses())
+                .chain(outputs.map(|output| output.use_as(Role::Fill)))
+                .chain([self.turns.use_as(Role::Write)]);
+            let slot = stream.timeline.begin_uncaptured(LAUNCH, uses)?;
+            // The slot holds off the pool's other launches, but one may have come since the list was made.
+            if share.is_none_or(|share| share.is_current(&overwritten)) {
+                break (slot, overwritten);
+            }
+        };
         if self.contents.stalls {
             slot.will_stall()?;
         }
         let _relaxed = relax_if_anyone_captures()?;
+        for output in &overwritten.outputs {
+            output.empty(CaptureError::Overwritten);
+        }
         for stage in &self.stages {
             // SAFETY: the slot has ordered all that the nodes use, which is retained until they have run.
             unsafe { stage.launch(slot.raw()) }?;
         }
         for used in self.contents.uses().filter(|used| used.role == Role::Fill) {
-            used.resource.set_unfilled(false);
+            used.resource.fill();
         }
         Ok(())
     }
@@ -199,7 +216,8 @@ impl HipGraph {
     ///
     /// As [`LaunchArgs::launch`]. The edges stay as they are, so they must already order the node
     /// with every other that conflicts with its new buffers. If a buffer allocated in the capture
-    /// relied on the node to initialise it, it still must.
+    /// relied on the node to initialise it, it still must. The buffers must not come from a later capture
+    /// in the graph's [`GraphPool`](crate::GraphPool).
     pub unsafe fn set_kernel_args(
         &mut self,
         node: GraphNode,

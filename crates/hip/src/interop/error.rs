@@ -56,13 +56,15 @@ macro_rules! library_error {
             Load($crate::sys::LoadError),
 
             /// Memory ran out, in the library or in HIP.
-            #[error("{call} ran out of memory{}", .bytes.map_or_else(String::new, |n| format!(" for {n} bytes")))]
+            #[error("{}", $crate::interop::out_of_memory_message(.call, *.bytes, .usage.as_deref()))]
             #[non_exhaustive]
             OutOfMemory {
                 /// What refused the request.
                 call: &'static str,
                 /// The size of the request, if it is known.
                 bytes: Option<usize>,
+                /// Where the device's memory was, if the allocator was asked.
+                usage: Option<Box<$crate::MemoryUsage>>,
             },
 
             /// Another thread is ending the process, and ROCm is being torn down.
@@ -113,7 +115,7 @@ macro_rules! library_error {
         impl From<$crate::Error> for Error {
             fn from(error: $crate::Error) -> Self {
                 match error {
-                    $crate::Error::OutOfMemory { call, bytes, .. } => Self::OutOfMemory { call, bytes },
+                    $crate::Error::OutOfMemory { call, bytes, usage, .. } => Self::OutOfMemory { call, bytes, usage },
                     $crate::Error::Load(error) => Self::Load(error),
                     $crate::Error::Exiting => Self::Exiting,
                     other => Self::Hip(other),

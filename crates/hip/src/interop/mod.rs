@@ -45,6 +45,8 @@ pub use self::version::Version;
 pub use self::work::Work;
 use crate::capture::NoCaptures;
 pub use crate::device::check_room_to_compile;
+#[doc(hidden)]
+pub use crate::error::out_of_memory_message;
 pub use crate::extent::Extent;
 pub use crate::fault::Fault;
 pub use crate::order::Retained;

@@ -20,7 +20,7 @@ pub fn make_room(context: &HipContext, call: &'static str, bytes: usize) -> Resu
         (free, _) = context.mem_get_info()?;
     }
     if free < bytes {
-        return Err(Error::out_of_memory(call, bytes));
+        return Err((context.allocator()).explain(context, Error::out_of_memory(call, bytes)));
     }
     Ok(free)
 }

@@ -35,8 +35,9 @@ pub struct HipSlice<T> {
     owner: Owner,
     address: DeviceAddress,
     len: usize,
-    /// Tells a module that this slice of one of its globals is alive.
-    claim: Option<Arc<()>>,
+    /// Tells the module of a global, or the capture that allocated the buffer, that the program still has it.
+    /// It is dropped after `owner`.
+    claim: Option<Arc<dyn Send + Sync>>,
     element: PhantomData<fn() -> T>,
 }
 
@@ -53,10 +54,26 @@ impl HipStream {
     #[inline]
     pub unsafe fn alloc<T: Pod>(&self, len: usize) -> Result<HipSlice<T>> {
         let (allocator, timeline) = (self.context().allocator(), &self.timeline);
-        self.allocate_with(len, |bytes| match is_anyone_capturing() {
-            true => allocator.allocate_beside_captures(timeline, bytes),
-            false => allocator.allocate(timeline, bytes),
-        })
+        if is_anyone_capturing() {
+            return self.allocate_beside_captures(len);
+        }
+        self.allocate_with(len, |bytes| allocator.allocate(timeline, bytes))
+    }
+
+    /// If this thread's work would be captured, the buffer belongs to that graph.
+    #[inline(never)]
+    fn allocate_beside_captures<T: Pod>(&self, len: usize) -> Result<HipSlice<T>> {
+        let (allocator, timeline) = (self.context().allocator(), &self.timeline);
+        let mut claim: Option<Arc<dyn Send + Sync>> = None;
+        let buffer = self.allocate_with(len, |bytes| {
+            let Some(lane) = timeline.recording_lane()? else {
+                return allocator.allocate(timeline, bytes);
+            };
+            let (allocation, notice) = allocator.allocate_in_capture(&lane, timeline, bytes)?;
+            claim = Some(Arc::new(notice));
+            Ok(allocation)
+        })?;
+        Ok(HipSlice { claim, ..buffer })
     }
 
     /// An empty buffer, which allocates nothing.
@@ -149,66 +166,32 @@ impl<T> HipSlice<T> {
     shared_methods!('_);
     exclusive_methods!();
 
-    /// Gives up the memory, which is then never freed unless it is taken back with
-    /// [`from_raw`](Self::from_raw). Later work on its stream comes after every earlier use.
+    /// Gives up the memory, which is then never freed unless it is taken back with [`from_raw`](Self::from_raw).
+    /// It may be a part of a larger allocation, so `hipFree` must not be given it; see [`into_raw`](Self::into_raw).
+    /// Later work on its stream comes after every earlier use.
     pub fn leak(mut self) -> DeviceAddress {
         let stream = self.owner.stream.clone();
         stream.context().record_err(self.record_use_mut(&stream));
-        self.owner.resource.disown();
+        stream.context().allocator().leak(&self.owner.resource);
         std::mem::forget(self.claim.take());
         self.address
-    }
-
-    /// Hands the memory to the caller, who frees it with `hipFree` or [`from_raw`](Self::from_raw).
-    /// Later work on its stream comes after every earlier use.
-    ///
-    /// ```
-    /// # use hip::HipSlice;
-    /// # let stream = hip::HipContext::new(0)?.new_stream()?;
-    /// let address = stream.clone_htod(&[1u16, 2])?.into_raw()?;
-    /// // SAFETY: it is ours, and holds two elements.
-    /// let again = unsafe { HipSlice::<u16>::from_raw(&stream, address, 2) };
-    /// assert_eq!(stream.clone_dtoh(&again)?, [1, 2]);
-    /// # Ok::<(), hip::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// If a graph uses the buffer, or the memory is not the allocator's to give.
-    pub fn into_raw(mut self) -> Result<DeviceAddress, Rejected<Self>> {
-        match self.give_away() {
-            Ok(()) => Ok(self.address),
-            Err(error) => Err(Rejected::new(error, self)),
-        }
-    }
-
-    fn give_away(&mut self) -> Result<()> {
-        let (stream, resource) = (self.owner.stream.clone(), &self.owner.resource);
-        let is_foreign = resource.device_memory().is_none() && !self.address.is_null();
-        if is_foreign || Arc::strong_count(resource) > 1 {
-            let message = "the buffer is borrowed, or a graph or module uses it too";
-            return Err(Error::invalid(message));
-        }
-        stream.refuse_recording("giving a buffer away")?;
-        self.record_use_mut(&stream)?;
-        self.owner.resource.disown();
-        Ok(())
     }
 }
 
 impl<T: Pod> HipSlice<T> {
-    /// Takes over memory from `hipMalloc`, and frees it after its last use.
+    /// Takes over memory from `hipMalloc`, [`into_raw`](Self::into_raw) or [`leak`](Self::leak), and frees it after
+    /// its last use.
     ///
     /// # Safety
     ///
-    /// `address` must be the start of an allocation on the stream's device that holds `len`
+    /// `address` must be the start of such memory on the stream's device that holds `len`
     /// aligned elements, or null if those take no space. Nothing else may use or free it, other
     /// than work that is already queued on `stream`.
     pub unsafe fn from_raw(stream: &HipStream, address: DeviceAddress, len: usize) -> Self {
         let (context, bytes) = (stream.timeline.context, len.saturating_mul(size_of::<T>()));
         let resource = match address {
             DeviceAddress::NULL => Resource::unbacked(context, Reach::All),
-            _ => context.allocator().adopt(context, address, bytes),
+            _ => context.allocator().adopt(&stream.timeline, address, bytes),
         };
         Self::after_queued_work(stream, resource, address, len)
     }

@@ -39,14 +39,16 @@ pub(crate) enum Reach {
 pub(crate) trait Recycler: Sync {
     /// Takes `memory` back, which the work in `history` may still be using. It must not call HIP.
     fn release(&self, context: Context, memory: &DeviceMemory, history: &mut History);
-    /// Stops counting `memory`, which was given away.
-    fn disown(&self, memory: &DeviceMemory);
+    /// The same, for the free ranges of a pool of graphs.
+    fn release_pool(&self, context: Context, pool: u64, history: &mut History);
 }
 
 pub(crate) enum Backing {
     /// Nothing to release.
     None,
     Device(DeviceMemory, &'static dyn Recycler),
+    /// The memory that the graphs of the pool with this number keep for their temporaries.
+    GraphPool(u64, &'static dyn Recycler),
     /// A value that is dropped once no work can be using it, and how many bytes that gives back.
     Object(Box<dyn Send + Sync>, usize),
     /// The same, for a value that may be used again instead.
@@ -56,8 +58,8 @@ pub(crate) enum Backing {
 #[derive(Default)]
 pub(super) struct Usage {
     history: History,
-    /// Allocated in a capture whose graph has not been launched.
-    unfilled: bool,
+    /// Why it has no contents, which only a launch of the graph that allocated it can change.
+    unfilled: Option<CaptureError>,
     /// Why no more work may use it.
     revoked: Option<&'static str>,
     /// Guards through which the host borrows the memory. Work that conflicts fails.
@@ -245,8 +247,8 @@ impl Resource {
             return Ok(None);
         }
         let mut usage = self.usage.lock();
-        if usage.unfilled && role != Role::Fill {
-            return Err(CaptureError::NotLaunchedYet.into());
+        if let Some(reason) = usage.unfilled.filter(|_| role != Role::Fill) {
+            return Err(reason.into());
         }
         if let Some(reason) = usage.revoked {
             return Err(Error::Revoked(reason));
@@ -270,7 +272,7 @@ impl Resource {
             || !(usage.guards.exclude(Access::Write)
                 || usage.unlocked.exclude(Access::Write)
                 || (usage.history.conflicts(Access::Write)).any(|work| is_in_the_way(&work)));
-        if could_write && !usage.unfilled {
+        if could_write && usage.unfilled.is_none() {
             self.usage.grant(&usage, timeline);
         }
         Ok(None)
@@ -292,8 +294,13 @@ impl Resource {
             .collect()
     }
 
-    pub(crate) fn set_unfilled(&self, unfilled: bool) {
-        self.usage.lock().unfilled = unfilled;
+    /// Refuses all work but a graph's that [fills](Role::Fill) it, until [`Self::fill`]. An earlier reason stays.
+    pub(crate) fn empty(&self, reason: CaptureError) {
+        self.usage.lock().unfilled.get_or_insert(reason);
+    }
+
+    pub(crate) fn fill(&self) {
+        self.usage.lock().unfilled = None;
     }
 
     /// Refuses later work, and lets other threads finish queueing what they have claimed. They get a
@@ -375,11 +382,9 @@ impl Drop for Resource {
         let (history, is_ours) = (&mut usage.history, !*self.disowned.get_mut());
         match &self.backing {
             Backing::None => {}
-            Backing::Device(..) if is_forked() => {}
-            Backing::Device(memory, recycler) if is_ours => {
-                recycler.release(self.context, memory, history)
-            }
-            Backing::Device(memory, recycler) => recycler.disown(memory),
+            Backing::Device(..) | Backing::GraphPool(..) if !is_ours || is_forked() => {}
+            Backing::Device(memory, recycler) => recycler.release(self.context, memory, history),
+            Backing::GraphPool(id, recycler) => recycler.release_pool(self.context, *id, history),
             Backing::Object(..) | Backing::Spare(..) => {
                 let history = std::mem::take(history);
                 self.defer(history, is_ours);
@@ -403,7 +408,7 @@ impl Resource {
             }
             Backing::Object(object, bytes) => deferred.push(object, bytes, history),
             Backing::Spare(object, kind) => deferred.push_spare(kind, object, history),
-            Backing::None | Backing::Device(..) => {}
+            Backing::None | Backing::Device(..) | Backing::GraphPool(..) => {}
         }
     }
 }

@@ -95,7 +95,7 @@ fn explain(call: &'static str, status: Result<hipError_t, LoadError>) -> Error {
     let _ = unsafe { sys::hipGetLastError() };
     match code {
         hipError_t::hipErrorNoDevice => Error::NoDevice,
-        hipError_t::hipErrorOutOfMemory => Error::OutOfMemory { call, bytes: None },
+        hipError_t::hipErrorOutOfMemory => Error::out_of_memory(call, None),
         hipError_t::hipErrorNotSupported => Error::NotSupported { call },
         hipError_t::hipErrorIllegalAddress
         | hipError_t::hipErrorLaunchFailure

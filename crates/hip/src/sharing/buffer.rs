@@ -12,7 +12,7 @@ use crate::device::Context;
 use crate::extent::Extent;
 use crate::memory::{Region, size_in_bytes};
 use crate::order::{Reach, Resource, Role};
-use crate::thread::{is_forked, relaxed};
+use crate::thread::is_forked;
 use crate::{DeviceAddress, HipSlice, HipStream, Rejected, Result};
 
 /// A buffer that several processes use. In each it works wherever a [`HipSlice`] does.
@@ -137,12 +137,9 @@ impl HipStream {
     /// As [`alloc_zeros`](Self::alloc_zeros) and [`HipSlice::export`].
     pub fn alloc_shared<T: Pod>(&self, len: usize) -> Result<SharedBuffer<T>> {
         self.refuse_recording("exporting a buffer")?;
-        let context = self.timeline.context;
-        let mut buffer = self.allocate_with(len, |bytes| {
-            context.deferred().relieve(context)?;
-            let address = DeviceAddress::from(relaxed(|| crate::result::memory::malloc(bytes))?);
-            Ok((context.allocator().adopt(context, address, bytes), address))
-        })?;
+        let allocator = self.context().allocator();
+        let whole = |bytes| allocator.allocate_whole(&self.timeline, bytes);
+        let mut buffer = self.allocate_with(len, whole)?;
         self.memset_zeros(&mut buffer)?;
         Ok(buffer.export()?)
     }

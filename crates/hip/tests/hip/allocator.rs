@@ -4,8 +4,6 @@ use hip::{AllocationMode, Error, HipSlice, result};
 
 use crate::support::*;
 
-const MIB: usize = 1 << 20;
-
 #[test]
 fn a_stream_reuses_its_own_blocks_at_once() {
     alone_with(&[("ROCM_RS_NO_CACHE", "0")], || {
@@ -22,7 +20,7 @@ fn a_stream_reuses_its_own_blocks_at_once() {
                 stats.peak_allocated_bytes,
                 stats.reserved_bytes
             ),
-            (0, MIB, MIB)
+            (0, MIB, 2 * MIB)
         );
         context.reset_peak_memory();
         assert_eq!(context.memory_stats().peak_allocated_bytes, 0);
@@ -41,6 +39,9 @@ fn a_reused_block_waits_for_its_last_owners_work() {
             reader.alloc_zeros::<u32>(4096).unwrap(),
         );
         let address = x.address();
+        context.set_memory_limit(Some(context.memory_stats().reserved_bytes));
+        let _rest_of_the_segment =
+            Vec::from_iter(std::iter::from_fn(|| uninit(&home, 16 << 10).ok()));
         // A slow reader that the allocator cannot tell from a busy one.
         let gate = Gate::on(&third);
         let event = third.record_event(None).unwrap();
@@ -49,7 +50,6 @@ fn a_reused_block_waits_for_its_last_owners_work() {
         reader.memcpy_dtod(&x, &mut copy).unwrap();
         drop(x);
 
-        context.set_memory_limit(Some(context.memory_stats().reserved_bytes));
         let reused = home.alloc_zeros::<u32>(4096).unwrap();
         assert_eq!(reused.address(), address);
         gate.open_late();
@@ -213,7 +213,7 @@ fn memory_changes_hands_with_raw_code() {
     alone(|| {
         let (context, stream) = (device(0), new_stream());
         let address = stream.clone_htod(&[4u32; 9]).unwrap().leak();
-        assert_eq!(context.memory_stats().reserved_bytes, 0);
+        context.trim().unwrap();
         // SAFETY: it was leaked with nine elements.
         let taken: HipSlice<u32> = unsafe { stream.upgrade_device_ptr(address, 9) };
         assert_eq!(stream.clone_dtoh(&taken).unwrap(), [4; 9]);
@@ -227,7 +227,10 @@ fn memory_changes_hands_with_raw_code() {
         drop(graph);
         // SAFETY: the memory is ours now.
         unsafe { result::memory::free(taken.into_raw().unwrap().as_ptr()) }.unwrap();
+        assert_eq!(stream.clone_dtoh(&copy).unwrap(), [0; 9]);
+        drop(copy);
         context.trim().unwrap();
+        assert_eq!(context.memory_stats().reserved_bytes, 0);
         context.check_err().unwrap();
     });
 }

@@ -249,10 +249,11 @@ fn buffers_allocated_in_a_capture_belong_to_the_graph() {
                 })
             })
             .unwrap();
+        let stats = device(0).memory_stats();
         assert_eq!(
-            device(0).memory_stats().live_allocations,
-            3,
-            "two blocks take turns"
+            (stats.live_allocations, stats.graph_bytes),
+            (2, 1024),
+            "two places take turns"
         );
         assert_err!(
             other.clone_dtoh(&output),

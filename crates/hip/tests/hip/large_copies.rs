@@ -8,7 +8,6 @@ use hip::{CaptureError, CaptureMode, Error, HipStream};
 
 use crate::support::*;
 
-pub(crate) const MIB: usize = 1 << 20;
 /// Enough for every thread of a small machine to use a chunk twice.
 pub(crate) const LARGE: usize = 11 * MIB + 5;
 pub(crate) const STAGED: (&str, &str) = ("ROCM_RS_LARGE_COPIES", "staged");

@@ -32,6 +32,14 @@ pub(crate) fn new_streams<const N: usize>() -> [Arc<HipStream>; N] {
     std::array::from_fn(|_| new_stream())
 }
 
+pub(crate) const MIB: usize = 1 << 20;
+
+/// A buffer that the test does not read before it has written it.
+pub(crate) fn uninit(stream: &HipStream, bytes: usize) -> hip::Result<hip::HipSlice<u8>> {
+    // SAFETY: the caller reads nothing that it has not written.
+    unsafe { stream.alloc(bytes) }
+}
+
 pub(crate) fn code() -> &'static Hsaco {
     static CODE: OnceLock<Hsaco> = OnceLock::new();
     CODE.get_or_init(|| hiprtc::compile(include_str!("kernels.hip"), device(0).target()).unwrap())

@@ -105,7 +105,11 @@ pub fn check(call: &'static str, status: Result<miopenStatus_t, LoadError>) -> R
 #[cold]
 fn explain(call: &'static str, status: miopenStatus_t) -> Error {
     match status {
-        miopenStatus_t::miopenStatusAllocFailed => Error::OutOfMemory { call, bytes: None },
+        miopenStatus_t::miopenStatusAllocFailed => Error::OutOfMemory {
+            call,
+            bytes: None,
+            usage: None,
+        },
         miopenStatus_t::miopenStatusNotImplemented | miopenStatus_t::miopenStatusUnsupportedOp => {
             Error::NoAlgorithm { call }
         }

@@ -36,7 +36,11 @@ pub fn check(call: &'static str, status: Result<rocblas_status, LoadError>) -> R
 #[cold]
 fn explain(call: &'static str, status: rocblas_status) -> Error {
     match status {
-        rocblas_status::rocblas_status_memory_error => Error::OutOfMemory { call, bytes: None },
+        rocblas_status::rocblas_status_memory_error => Error::OutOfMemory {
+            call,
+            bytes: None,
+            usage: None,
+        },
         rocblas_status::rocblas_status_not_implemented
         | rocblas_status::rocblas_status_excluded_from_build
         | rocblas_status::rocblas_status_arch_mismatch => Error::NotSupported { call, status },
