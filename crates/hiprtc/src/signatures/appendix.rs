@@ -92,7 +92,7 @@ fn shielded(code: &str) -> String {
         .filter(|line| !line.starts_with("//"))
         .collect();
     let code = uncommented.join("\n");
-    let tokens = tokens::split(&code);
+    let tokens = tokens::all(&code);
     let words = tokens
         .iter()
         .filter(|token| token.is_identifier())

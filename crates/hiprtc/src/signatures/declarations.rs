@@ -85,7 +85,7 @@ fn trees<'t, 'a>(mut tokens: &'t [Token<'a>]) -> Vec<Tree<'t, 'a>> {
 
 /// The kernels that `source` defines, in order.
 pub(super) fn kernels(source: &str) -> Vec<Declaration<'_>> {
-    let tokens = tokens::split(source);
+    let tokens = tokens::outline(source);
     let mut search = Search {
         source,
         declared_in_c: Vec::new(),
@@ -317,8 +317,9 @@ mod tests {
 
     #[test]
     fn is_not_misled_by_literals_or_by_being_cut_short() {
-        let source = "auto a = \"{ \\\" é\"; char b = '{'; int c = 1'000; auto d = R\"x( )\" { )x\";\n\
-                      #pragma unroll {\nKERNEL k(int é) {}";
+        let literals = "auto a = \"{ \\\" é\"; char b = '{', c = u8'{'; int d = 1'000; auto e = R\"x( )\" { )x\";\n\
+                        #pragma unroll {\n";
+        let source = &format!("{literals} void f() {{ {literals} }} KERNEL k(int é) {{}}");
         assert_eq!(found(source), ["Cpp k(é)"]);
         for (at, _) in source.char_indices() {
             assert!(found(&source[..at]).len() <= 1 && found(&source[at..]).len() <= 1);
