@@ -105,7 +105,7 @@ pub use crate::error::{
 pub use crate::event::{Completion, HipEvent};
 pub use crate::fp8::{F8E4M3, F8E4M3Fnuz, F8E5M2, F8E5M2Fnuz};
 pub use crate::graph::{CaptureMode, CaptureStatus, GraphBuilder, GraphNode, HipGraph, NodeKind};
-pub use crate::launch::{ConstPtr, DeviceRepr, KernelArg, LaunchArgs, MutPtr};
+pub use crate::launch::{ConstPtr, DeviceRepr, KernelArg, LaunchArgs, MutPtr, ReadOnly};
 pub use crate::launch_config::LaunchConfig;
 pub use crate::memory::{
     Advice, Chunks, ChunksMut, DevicePtr, DevicePtrMut, DeviceSlice, ExternalMemory, HipSlice,

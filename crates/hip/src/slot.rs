@@ -6,7 +6,7 @@ use crate::capture::{self, Lane, Turn};
 use crate::device::{EventKind, PooledEvent};
 use crate::order::{Access, Lease, Mark, Obstacle, Resource, State, Timeline, Use};
 use crate::sys::hipStream_t;
-use crate::thread::check_unrestricted;
+use crate::thread::is_unrestricted;
 use crate::{CaptureError, Result};
 
 /// The right to queue one operation: the stream is locked, its device is current, and it has
@@ -68,22 +68,32 @@ impl Timeline {
         self.open_in_place(uses, uncapturable)
     }
 
-    /// Like [`Self::begin`], for an operation that is one call of HIP's own. With a single device, HIP
-    /// makes that current in a new thread's first call, and nothing can change it. What `hipSetDevice`
-    /// would report besides, that a kernel has faulted, the operation's call reports too.
+    /// Like [`Self::begin`] and then `call`, for an operation that is one call of HIP's own, and whose
+    /// cost counts to the nanosecond. `call` is given the raw stream and the capture, if any.
+    ///
+    /// With a single device this skips `hipSetDevice`. HIP makes that device current in a new thread's
+    /// first call, and nothing can change it. After a kernel's fault, `call` fails just as well.
     #[inline(always)]
-    pub(crate) fn begin_one_call<'u>(
+    pub(crate) fn one_call<'u>(
         self: &Arc<Self>,
         uses: impl Iterator<Item = Use<'u>> + Clone,
-    ) -> Result<Slot<'_>> {
-        if capture::is_anyone_capturing() {
-            capture::draw_into_own_capture(self, None)?;
+        call: impl FnOnce(hipStream_t, Option<&Lane>) -> Result<()>,
+    ) -> Result<()> {
+        if capture::is_anyone_capturing() || !is_unrestricted() {
+            return out_of_line(move || self.begin(uses)?.call(call));
         }
-        check_unrestricted()?;
         if !self.context.is_the_only_device() {
             self.context.make_current()?;
         }
-        self.open_on_current_device(uses, None)
+        let state = self.lock();
+        if self.is_capturing() {
+            return out_of_line(move || self.open_captured(state, uses, None)?.call(call));
+        }
+        let (number, is_all_claimed) = self.renew_claims(&state, uses.clone());
+        if !is_all_claimed {
+            return out_of_line(move || self.claim_and_open(state, number, uses, None)?.call(call));
+        }
+        call(self.raw(), None)
     }
 
     #[inline]
@@ -93,16 +103,6 @@ impl Timeline {
         uncapturable: Option<&'static str>,
     ) -> Result<Slot<'_>> {
         self.context.bind_to_thread()?;
-        self.open_on_current_device(uses, uncapturable)
-    }
-
-    /// Only the common case is in line: no capture, and resources that this stream used last.
-    #[inline(always)]
-    fn open_on_current_device<'u>(
-        self: &Arc<Self>,
-        uses: impl Iterator<Item = Use<'u>> + Clone,
-        uncapturable: Option<&'static str>,
-    ) -> Result<Slot<'_>> {
         let state = self.lock();
         if self.is_capturing() {
             return self.open_captured(state, uses, uncapturable);
@@ -179,7 +179,19 @@ impl Timeline {
     }
 }
 
+/// Keeps `body` from taking room and registers from the code around it.
+#[cold]
+#[inline(never)]
+fn out_of_line<R>(body: impl FnOnce() -> R) -> R {
+    body()
+}
+
 impl<'a> Slot<'a> {
+    #[inline]
+    fn call(self, call: impl FnOnce(hipStream_t, Option<&Lane>) -> Result<()>) -> Result<()> {
+        call(self.raw(), self.lane())
+    }
+
     #[inline]
     pub(crate) fn raw(&self) -> hipStream_t {
         self.timeline.raw()

@@ -33,6 +33,12 @@ pub(crate) fn check_unrestricted() -> Result<()> {
     }
 }
 
+/// Whether [`check_unrestricted`] would pass.
+#[inline]
+pub(crate) fn is_unrestricted() -> bool {
+    RESTRICTION.get().is_none() && !is_forked()
+}
+
 /// Fails if this thread must not enter HIP.
 pub(crate) fn check_outside_callback() -> Result<()> {
     match RESTRICTION.get() {
@@ -98,7 +104,7 @@ pub(crate) fn relaxed<R>(call: impl FnOnce() -> Result<R>) -> Result<R> {
 }
 
 /// Locks `mutex` even if it is poisoned, for state that is consistent wherever a caller's code can panic.
-#[inline]
+#[inline(always)]
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,11 +1,10 @@
 //! The least that ROCm's C interface allows: nothing is checked, ordered or ever destroyed.
 
-use std::ffi::c_void;
+use std::ffi::{c_uint, c_void};
 use std::ptr::{self, null_mut};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use half::bf16;
-use hip::LaunchConfig;
 use hip::result::{memory, module, stream};
 use hip::sys::{self, hipDataType};
 use hipblaslt::sys as lt;
@@ -58,9 +57,18 @@ impl Stream {
     }
 }
 
+/// `hipModuleLaunchKernel`.
+#[rustfmt::skip]
+type Launch = unsafe extern "C" fn(
+    sys::hipFunction_t, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint,
+    sys::hipStream_t, *mut *mut c_void, *mut *mut c_void,
+) -> sys::hipError_t;
+
 /// A [`Launcher`].
 #[derive(Debug)]
 pub struct Kernel {
+    /// Called as C would, without the guard that `hip::sys` keeps against exit and `fork`.
+    launch: Launch,
     stream: Stream,
     function: sys::hipFunction_t,
     a: *mut c_void,
@@ -80,7 +88,11 @@ impl Kernel {
         let function = unsafe { module::function(module::load(image.as_ptr().cast())?, c"add") }?;
         let [a, b] = kernel::inputs().map(|input| stream.upload(&input));
         let sum = stream.upload(&[0f32; LEN as usize])?;
+        let launch = sys::library()?.address("hipModuleLaunchKernel");
+        let launch = launch.context("HIP has no hipModuleLaunchKernel")?.as_ptr();
         Ok(Self {
+            // SAFETY: that is the function's signature, and its library is never closed.
+            launch: unsafe { std::mem::transmute::<*mut c_void, Launch>(launch) },
             stream,
             function,
             a: a?,
@@ -89,7 +101,7 @@ impl Kernel {
         })
     }
 
-    /// Times the two calls that a safe launch must make, as other code may change the device.
+    /// Times the two calls that a safe launch must make if there are several devices.
     pub fn time_with_set_device(&mut self, repeats: Repeats) -> Result<f64> {
         let launch = |kernel: &mut Self| {
             hip::result::device::set_current(0)?;
@@ -104,11 +116,6 @@ impl Kernel {
     ///
     /// `sum` must hold `LEN` floats.
     unsafe fn add_into(&mut self, mut sum: *mut c_void) -> Result<()> {
-        let config = LaunchConfig {
-            grid_dim: (1, 1, 1),
-            block_dim: (LEN, 1, 1),
-            shared_mem_bytes: 0,
-        };
         let mut len = LEN;
         let mut arguments: [*mut c_void; 4] = [
             (&raw mut self.a).cast(),
@@ -116,12 +123,15 @@ impl Kernel {
             (&raw mut sum).cast(),
             (&raw mut len).cast(),
         ];
+        let (add, stream, arguments) = (self.function, self.stream.0, arguments.as_mut_ptr());
         // SAFETY: these are the kernel's arguments, and the caller vouches for `sum`.
-        Ok(
-            unsafe {
-                module::launch(self.function, config, self.stream.0, arguments.as_mut_ptr())
-            }?,
-        )
+        let status =
+            unsafe { (self.launch)(add, 1, 1, 1, LEN, 1, 1, 0, stream, arguments, null_mut()) };
+        ensure!(
+            status == sys::hipError_t::hipSuccess,
+            "HIP answered {status:?}"
+        );
+        Ok(())
     }
 
     fn with_temporary(

@@ -22,10 +22,16 @@ pub enum LaunchProblem {
         /// The argument's size.
         given: usize,
     },
-    /// A value was given for a pointer.
-    #[error(
-        "argument {index} is a pointer, but was given a value; pass a buffer or a `DeviceAddress`"
-    )]
+    /// An argument, or a buffer's elements, are another kind or width of number than the kernel
+    /// declares. [`KernelArg`](crate::KernelArg) lists what may stand for what.
+    #[error("argument {index} has the wrong type")]
+    #[non_exhaustive]
+    ArgumentType {
+        /// Which argument.
+        index: usize,
+    },
+    /// A value that cannot be an address was given for a pointer.
+    #[error("argument {index} must be a buffer or a `DeviceAddress`, but was given a value")]
     #[non_exhaustive]
     ExpectedPointer {
         /// Which argument.
@@ -38,8 +44,8 @@ pub enum LaunchProblem {
         /// Which argument.
         index: usize,
     },
-    /// A shared borrow was given for a pointer that the kernel writes through.
-    #[error("argument {index} is written, so it needs `&mut`")]
+    /// [`ReadOnly`](crate::ReadOnly) was given for a pointer that the kernel writes through.
+    #[error("argument {index} is written, so it cannot be `ReadOnly`")]
     #[non_exhaustive]
     ExpectedMutable {
         /// Which argument.

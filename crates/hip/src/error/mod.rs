@@ -2,6 +2,7 @@
 
 mod launch_problem;
 mod memory_usage;
+mod nearest;
 mod sharing;
 
 use rocm_error::ErrorKind;
@@ -171,9 +172,9 @@ pub enum Error {
 
     /// A module has no kernel or global of this name.
     #[error(
-        "the module has no {kind} `{name}`; it has [{}]. A C++ name must be `extern \"C\"`, or be \
+        "the module has no {kind} `{name}`; {}. A C++ name must be `extern \"C\"`, or be \
          given to the compiler as a name expression and spelt the same here",
-        available.join("; ")
+        nearest::describe(name, available)
     )]
     #[non_exhaustive]
     SymbolNotFound {
@@ -181,7 +182,7 @@ pub enum Error {
         kind: &'static str,
         /// The name that was asked for.
         name: String,
-        /// The names that the module has: name expressions, and else symbols.
+        /// All the names that the module has: name expressions, and else symbols.
         available: Vec<String>,
     },
 
@@ -190,13 +191,18 @@ pub enum Error {
     GlobalInUse(String),
 
     /// The arguments or the configuration do not fit the kernel. Nothing was queued.
-    #[error("cannot launch `{kernel}`: {problem}")]
+    #[error(
+        "cannot launch `{kernel}`: {problem}{}",
+        detail.as_ref().map(|detail| format!(": {detail}")).unwrap_or_default()
+    )]
     #[non_exhaustive]
     Launch {
         /// The kernel's name.
         kernel: String,
         /// What does not fit.
         problem: LaunchProblem,
+        /// In words, the parameter and the argument's type, if the kernel's signature is known.
+        detail: Option<Box<str>>,
     },
 
     /// The call does not go with the state of a stream capture. The capture is intact.

@@ -1,30 +1,31 @@
 //! Launching kernels.
 
 mod arg;
+mod check;
+mod list;
 mod pointer;
+mod uses;
 
 use std::ffi::c_void;
 
-use smallvec::SmallVec;
-use tinyvec::TinyVec;
-
 use self::arg::Arg;
-pub use self::arg::{DeviceRepr, KernelArg};
+pub use self::arg::{DeviceRepr, KernelArg, ReadOnly};
+use self::list::List;
 pub use self::pointer::{ConstPtr, MutPtr};
-use crate::launch_config::volume;
+use self::uses::Uses;
 use crate::order::{Role, Use};
 use crate::{
-    DevicePtr, DevicePtrMut, Error, EventKind, HipEvent, HipFunction, HipStream, LaunchConfig,
-    LaunchProblem, Result, result,
+    DevicePtr, DevicePtrMut, EventKind, HipEvent, HipFunction, HipStream, LaunchConfig, Result,
+    result,
 };
 
 /// Up to this many arguments, a launch makes no heap allocation.
 const INLINE_ARGS: usize = 16;
 
 /// The array of pointers to arguments that HIP reads.
-pub(crate) type Locations = SmallVec<[*mut c_void; INLINE_ARGS]>;
+pub(crate) type Locations = List<*mut c_void, INLINE_ARGS>;
 
-/// A kernel's arguments, checked against its metadata when it is launched.
+/// A kernel's arguments, checked against its parameters when it is launched.
 ///
 /// ```
 /// # use hip::LaunchConfig;
@@ -45,10 +46,10 @@ pub(crate) type Locations = SmallVec<[*mut c_void; INLINE_ARGS]>;
 /// assert_eq!(stream.clone_dtoh(&x)?, [2.0, 4.0, 6.0]);
 ///
 /// let mut wrong = stream.launch_builder(&scale);
-/// wrong.arg(&3u32).arg(&2.0f64).arg(&mut x);
+/// wrong.arg(&3u32).arg(2).arg(&mut x);
 /// // SAFETY: the kernel stays inside `x`, and the launch is refused anyway.
 /// let error = unsafe { wrong.launch(LaunchConfig::for_num_elems(3)) }.unwrap_err();
-/// assert_eq!(error.to_string(), "cannot launch `scale`: argument 1 must have 4 bytes, but has 8");
+/// assert!(error.to_string().ends_with("the parameter is `float a`, and the argument is `i32`"));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 ///
@@ -67,9 +68,8 @@ pub(crate) type Locations = SmallVec<[*mut c_void; INLINE_ARGS]>;
 pub struct LaunchArgs<'a> {
     stream: &'a HipStream,
     function: &'a HipFunction,
-    // Unlike `SmallVec`, these have no `Drop` of their own, so the borrows end with the last use.
-    args: TinyVec<[Arg<'a>; INLINE_ARGS]>,
-    extra: TinyVec<[Option<Use<'a>>; 4]>,
+    args: List<Arg<'a>, INLINE_ARGS>,
+    extra: List<Use<'a>, 4>,
 }
 
 impl HipStream {
@@ -79,15 +79,15 @@ impl HipStream {
         LaunchArgs {
             stream: self,
             function,
-            args: TinyVec::new(),
-            extra: TinyVec::new(),
+            args: List::new(),
+            extra: List::new(),
         }
     }
 }
 
 impl<'a> LaunchArgs<'a> {
     /// Adds the next argument. [`KernelArg`] lists what can be one.
-    #[inline]
+    #[inline(always)]
     pub fn arg<Kind>(&mut self, arg: impl KernelArg<'a, Kind>) -> &mut Self {
         self.args.push(arg.into_arg());
         self
@@ -96,14 +96,14 @@ impl<'a> LaunchArgs<'a> {
     /// Declares that the kernel reads `buffer` through a bare address, such as one in a struct.
     pub fn reads<T: 'a>(&mut self, buffer: &'a impl DevicePtr<T>) -> &mut Self {
         self.extra
-            .push(Some(buffer.as_view().region().use_as(Role::Read)));
+            .push(buffer.as_view().region().use_as(Role::Read));
         self
     }
 
     /// Declares that the kernel writes `buffer` through a bare address, such as one in a struct.
     pub fn writes<T: 'a>(&mut self, buffer: &'a mut impl DevicePtrMut<T>) -> &mut Self {
         self.extra
-            .push(Some(buffer.as_view_mut().region().use_as(Role::Write)));
+            .push(buffer.as_view_mut().region().use_as(Role::Write));
         self
     }
 
@@ -111,28 +111,37 @@ impl<'a> LaunchArgs<'a> {
     ///
     /// # Errors
     ///
-    /// [`Error::Launch`] if the arguments or `config` do not fit the kernel. Nothing is then queued.
+    /// [`Error::Launch`](crate::Error::Launch) if the arguments or `config` do not fit the kernel;
+    /// [`Error::HostBorrowed`](crate::Error::HostBorrowed) if the host is reading a buffer that the kernel may write. Nothing is
+    /// then queued.
     ///
     /// # Safety
     ///
     /// The kernel must be free of undefined behaviour with these arguments and this configuration.
     /// It may read only inside the buffers that it was given or [declared](Self::reads), and write
-    /// only inside those given mutably. The caller orders, and keeps alive, any other memory that it
+    /// only inside those given mutably, or given as `&buffer` for a pointer that is not `const`, which
+    /// are [ordered as written](ReadOnly). The caller orders, and keeps alive, any other memory that it
     /// touches. If the stream is being captured, all this must hold at every launch of the graph.
-    #[inline]
     pub unsafe fn launch(&self, config: LaunchConfig) -> Result<()> {
         self.check(&config)?;
         if config.is_empty() {
             return Ok(());
         }
-        let mut locations = self.locations();
-        let slot = self.stream.timeline.begin_one_call(self.uses())?;
-        let (kernel, args) = (self.function.hip_function(), locations.as_mut_ptr());
-        // SAFETY: the arguments have the sizes that HIP reads, the slot has ordered and retained
-        // what they name, and the caller vouches for the kernel.
-        unsafe { result::module::launch(kernel, config, slot.raw(), args) }?;
-        slot.lane()
-            .map_or(Ok(()), |lane| lane.note_kernel(self.function, self.uses()))
+        let config = &config;
+        self.stream.timeline.one_call(
+            self.uses(),
+            #[inline(always)]
+            move |stream, lane| {
+                // Filled in place, as returning it would copy all its room.
+                let mut locations = Locations::new();
+                self.locate(&mut locations);
+                let (kernel, args) = (self.function.hip_function(), locations.as_mut_ptr());
+                // SAFETY: the arguments have the sizes that HIP reads, the stream has ordered and
+                // retained what they name, and the caller vouches for the kernel.
+                unsafe { result::module::launch(kernel, *config, stream, args) }?;
+                lane.map_or(Ok(()), |lane| lane.note_kernel(self.function, self.uses()))
+            },
+        )
     }
 
     /// Like [`launch`](Self::launch), between two timing events, which it returns.
@@ -199,71 +208,28 @@ impl<'a> LaunchArgs<'a> {
         unsafe { result::module::launch_cooperative(kernel, config, slot.raw(), args) }
     }
 
-    fn check_cooperative(&self, config: &LaunchConfig) -> Result<()> {
-        let device = self.stream.context().properties();
-        if !device.supports_cooperative_launch() {
-            let call = "hipModuleLaunchCooperativeKernel";
-            return Err(Error::NotSupported { call });
-        }
-        let ((x, y, z), kernel) = (config.block_dim, self.function);
-        let each = kernel
-            .occupancy_max_active_blocks_per_multiprocessor(x * y * z, config.shared_mem_bytes)?;
-        let blocks = volume(config.grid_dim);
-        let max = u64::from(each) * u64::from(device.multiprocessor_count());
-        if blocks > max {
-            return Err(self.refusal(LaunchProblem::TooManyCooperating { blocks, max }));
-        }
-        Ok(())
-    }
-
     #[inline]
     pub(crate) fn function(&self) -> &'a HipFunction {
         self.function
     }
 
-    #[inline]
+    /// What the launch uses, once it has been [checked](Self::check).
+    #[inline(always)]
     pub(crate) fn uses(&self) -> impl Iterator<Item = Use<'a>> + Clone {
-        let buffers = self.args.iter().filter_map(Arg::used);
-        let declared = self.extra.iter().flatten().copied();
-        buffers.chain(declared).chain([self.function.execution()])
+        Uses::of(self)
     }
 
     /// Valid while `self` is borrowed.
-    #[inline]
     pub(crate) fn locations(&self) -> Locations {
-        self.args.iter().map(Arg::location).collect()
+        let mut locations = Locations::new();
+        self.locate(&mut locations);
+        locations
     }
 
-    #[inline]
-    pub(crate) fn check(&self, config: &LaunchConfig) -> Result<()> {
-        let device = self.stream.context();
-        device.check_owns("a kernel", self.function.context().ordinal())?;
-        for used in self.extra.iter().flatten() {
-            used.resource.check_reachable_from(device)?;
-        }
-        self.check_args()
-            .and_then(|()| self.function.limits().check(config))
-            .map_err(|problem| self.refusal(problem))
-    }
-
-    #[inline]
-    fn check_args(&self) -> Result<(), LaunchProblem> {
-        let parameters = self.function.metadata().arguments();
-        let (expected, given) = (parameters.len(), self.args.len());
-        if expected != given {
-            return Err(LaunchProblem::ArgumentCount { expected, given });
-        }
-        let mut pairs = self.args.iter().zip(parameters).enumerate();
-        pairs.try_for_each(|(index, (arg, parameter))| {
-            arg.check(index, parameter, self.stream.context())
-        })
-    }
-
-    #[cold]
-    fn refusal(&self, problem: LaunchProblem) -> Error {
-        let kernel = self.function.name().into();
-        Error::Launch { kernel, problem }
+    #[inline(always)]
+    fn locate(&self, locations: &mut Locations) {
+        locations.replace_with(self.args.as_slice(), Arg::location);
     }
 }
 
-debug_fields! { LaunchArgs<'_> as launch: kernel = launch.function.name(), args = launch.args }
+debug_fields! { LaunchArgs<'_> as launch: kernel = launch.function.name(), args = launch.args.as_slice() }

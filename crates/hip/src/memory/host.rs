@@ -4,9 +4,44 @@ use super::{HipUnifiedSlice, HipView, HipViewMut, HostMut, HostRef, PinnedHostSl
 ///
 /// A copy from a slice, array or `Vec` is done with it when it returns. One from a
 /// [`PinnedHostSlice`] or [`HipUnifiedSlice`] is only queued.
+///
+/// Code that is generic over it can call `len` and `is_empty`:
+///
+/// ```
+/// fn upload<H: hip::HostSlice<u32> + ?Sized>(stream: &hip::HipStream, from: &H) -> hip::Result<usize> {
+///     let mut to = stream.alloc_zeros(from.len())?;
+///     stream.memcpy_htod(from, &mut to)?;
+///     Ok(to.len())
+/// }
+/// # let ctx = hip::HipContext::new(0)?;
+/// # let stream = ctx.new_stream()?;
+/// assert_eq!(upload(&stream, &[1, 2, 3])?, 3);
+/// assert_eq!(upload(&stream, &ctx.alloc_pinned(5)?)?, 5);
+/// # use hip::HostSlice;
+/// # const _: usize = [1, 2].len();
+/// # Ok::<(), hip::Error>(())
+/// ```
 #[doc(alias = "stream_synced_slice")]
 #[expect(private_bounds, reason = "that seals it, and hides the methods")]
-pub trait HostSlice<T>: Readable<T> {}
+pub trait HostSlice<T>: Readable<T> + Length<T> {}
+
+/// The methods of [`HostSlice`]. Nobody can import this, so they reach only generic code. In scope,
+/// they would win over an array's `len`, which would then no longer compile in a constant.
+pub trait Length<T> {
+    /// The number of elements.
+    fn len(&self) -> usize;
+
+    /// Whether there are no elements.
+    fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+}
+
+impl<T, H: Readable<T> + ?Sized> Length<T> for H {
+    fn len(&self) -> usize {
+        Source::len(&self.source())
+    }
+}
 
 /// Host memory that a copy can write. Sealed.
 ///
@@ -34,7 +69,7 @@ pub(crate) enum Destination<'a, T> {
 impl<T> Source<'_, T> {
     pub(crate) fn len(&self) -> usize {
         match self {
-            Self::Plain(slice) => slice.len(),
+            Self::Plain(slice) => <[T]>::len(slice),
             Self::Tracked(view) => view.len(),
         }
     }

@@ -5,7 +5,9 @@ use hsaco::Kernel;
 
 use super::HipModule;
 use super::limits::Limits;
-use crate::order::{Role, Use};
+use super::parameter::Parameter;
+use crate::device::Context;
+use crate::order::{Resource, Role, Use};
 use crate::sys::{hipFunction_attribute as Attribute, hipFunction_t};
 use crate::thread::RawHandle;
 use crate::{Error, HipContext, Result, result};
@@ -25,12 +27,19 @@ use crate::{Error, HipContext, Result, result};
 #[doc(alias = "CudaFunction")]
 pub struct HipFunction(Arc<Inner>);
 
+/// What a launch reads comes first, so that it touches few cache lines.
+#[repr(C)]
 struct Inner {
-    module: Arc<HipModule>,
     raw: RawHandle<hipFunction_t>,
+    /// The module's.
+    context: Context,
+    /// The module's.
+    resource: Arc<Resource>,
+    parameters: Box<[Parameter]>,
+    limits: Limits,
+    module: Arc<HipModule>,
     name: String,
     kernel: Kernel,
-    limits: Limits,
 }
 
 impl HipFunction {
@@ -42,8 +51,11 @@ impl HipFunction {
     ) -> Self {
         let limits = Limits::new(module.context().properties(), kernel);
         Self(Arc::new(Inner {
-            module,
             raw: RawHandle(raw),
+            context: module.resource.context,
+            resource: module.resource.clone(),
+            parameters: kernel.arguments().iter().map(Parameter::new).collect(),
+            module,
             name: name.into(),
             kernel: kernel.clone(),
             limits,
@@ -69,7 +81,7 @@ impl HipFunction {
     /// The device that it is loaded on.
     #[inline]
     pub fn context(&self) -> &Arc<HipContext> {
-        self.0.module.resource.context
+        self.0.context
     }
 
     /// The raw handle, valid while the module lives.
@@ -85,8 +97,13 @@ impl HipFunction {
     }
 
     #[inline]
+    pub(crate) fn parameters(&self) -> &[Parameter] {
+        &self.0.parameters
+    }
+
+    #[inline]
     pub(crate) fn execution(&self) -> Use<'_> {
-        self.0.module.resource.use_as(Role::Execute)
+        self.0.resource.use_as(Role::Execute)
     }
 
     /// Any of HIP's function attributes.

@@ -2,6 +2,7 @@
 
 mod function;
 mod limits;
+mod parameter;
 mod spirv;
 
 use std::collections::HashMap;
@@ -12,6 +13,7 @@ use std::sync::{Arc, Mutex, Weak};
 use hsaco::{CodeObject, Global, Hsaco, Kernel};
 
 pub use self::function::HipFunction;
+pub(crate) use self::parameter::{Class, Element, Parameter, Passing, fits};
 use crate::order::{Access, Reach, Resource};
 use crate::sys::hipModule_t;
 use crate::thread::{RawHandle, lock, relaxed};
@@ -145,7 +147,7 @@ impl HipModule {
     ///
     /// # Errors
     ///
-    /// [`Error::SymbolNotFound`], which lists the kernels that there are.
+    /// [`Error::SymbolNotFound`], whose message names the nearest few.
     pub fn load_function(self: &Arc<Self>, name: &str) -> Result<HipFunction> {
         let symbols = self.code.kernels().iter().map(Kernel::name);
         let symbol = self.code.lowered_name(name).unwrap_or(name);

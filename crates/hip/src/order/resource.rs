@@ -109,6 +109,7 @@ pub(crate) enum Role {
 }
 
 impl From<Access> for Role {
+    #[inline]
     fn from(access: Access) -> Self {
         match access {
             Access::Read => Self::Read,

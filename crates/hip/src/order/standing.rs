@@ -145,10 +145,14 @@ impl Timeline {
     ) -> (u64, bool) {
         self.renewing.0.store(true, Relaxed);
         let (id, number) = (self.id, self.next_number());
-        let are_all_held = uses.fold(true, |all, used| {
-            let renew = |access| used.resource.usage.renew(id, number, access);
-            all & used.access().is_none_or(renew)
-        });
+        let are_all_held = uses.fold(
+            true,
+            #[inline(always)]
+            |all, used| {
+                let renew = |access| used.resource.usage.renew(id, number, access);
+                all & used.access().is_none_or(renew)
+            },
+        );
         self.renewing.0.store(false, Release);
         (number, are_all_held)
     }

@@ -232,6 +232,11 @@ fn impossible_configurations_are_refused() {
 #[test]
 fn a_missing_symbol_lists_what_there_is() {
     let module = module(&device(0));
+    let message = module.load_function("revrese").unwrap_err().to_string();
+    assert!(
+        message.contains("the nearest of its 7 are [reverse; "),
+        "{message}"
+    );
     for name in ["mixx", "mix\0", "", "total"] {
         assert_err!(module.load_function(name), Error::SymbolNotFound { available, .. } if available.contains(&"mix".into()));
     }
@@ -263,7 +268,8 @@ fn a_template_is_loaded_by_its_name_expression() {
 
 #[test]
 fn no_truncation_of_a_code_object_reaches_hip() {
-    let bytes = code().as_bytes();
+    // Without the records that may follow the image, as it is whole without them.
+    let bytes = code().code_objects()[0].as_bytes();
     for len in 0..bytes.len() {
         assert!(
             hip::Hsaco::from_binary(bytes[..len].to_vec()).is_err(),
@@ -286,4 +292,24 @@ fn a_misspelt_name_expression_is_answered_with_the_right_spelling() {
         module.load_function("pair<int,float>"),
         Error::SymbolNotFound { available, .. } if available == ["pair<int, float>"]
     );
+}
+
+#[test]
+fn with_one_device_a_launch_can_be_a_threads_first_call() {
+    let one = [("HIP_VISIBLE_DEVICES", "0"), ("CUDA_VISIBLE_DEVICES", "0")];
+    alone_with(&one, || {
+        assert_eq!(hip::HipContext::device_count().unwrap(), 1);
+        let (mixer, data) = (kernel(&device(0), "mix"), random_words(3, 64));
+        for stream in [new_stream(), device(0).default_stream()] {
+            let x = stream.clone_htod(&data).unwrap();
+            let (mut y, mut expected) = (stream.alloc_zeros(64).unwrap(), vec![0; 64]);
+            for salt in 0..3 {
+                std::thread::scope(|scope| {
+                    scope.spawn(|| mix(&stream, &mixer, salt, &x, &mut y).unwrap());
+                });
+                mix_on_host(salt, &data, &mut expected);
+            }
+            assert_eq!(stream.clone_dtoh(&y).unwrap(), expected);
+        }
+    });
 }

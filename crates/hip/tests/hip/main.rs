@@ -22,6 +22,7 @@ mod model;
 mod ordering;
 #[cfg(target_os = "linux")]
 mod sharing;
+mod signatures;
 mod support;
 mod two_devices;
 mod types;

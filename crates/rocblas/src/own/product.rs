@@ -137,6 +137,7 @@ pub(crate) fn copy<'a, T: Element>(
     from: MatrixInput<'_, T>,
     spare: &'a mut Option<HipSlice<T>>,
 ) -> Result<MatrixInput<'a, T>> {
+    const ALWAYS_BYTES: &str = "any buffer can be seen as its bytes";
     let expression = match is_complex::<T>() {
         true => format!("copy<{}>", name::<T>()),
         false => format!("copy<u{}>", 8 * size_of::<T>()),
@@ -156,7 +157,11 @@ pub(crate) fn copy<'a, T: Element>(
         for size in [rows, cols, distinct] {
             launch.arg(size as u64);
         }
-        launch.arg(from.view.data()).arg(&steps).arg(&mut *copy);
+        // One kernel serves all real types of a width, so it is given their bits.
+        let (data, bytes) = (from.view.data(), copy.num_bytes());
+        launch.arg(data.transmute::<u8>(data.num_bytes()).expect(ALWAYS_BYTES));
+        launch.arg(&steps);
+        launch.arg(copy.transmute_mut::<u8>(bytes).expect(ALWAYS_BYTES));
         launch.launch(by_tiles(EDGE, shape, distinct))?;
         drop(launch);
         Ok(MatrixView::new(copy, layout)?.into())

@@ -54,15 +54,25 @@ impl Call {
     /// If the process is exiting, or has lost ROCm in a `fork`.
     #[inline(always)]
     pub fn enter(component: &'static Component) -> Result<Self, LoadError> {
-        let mut busy = Busy::mark();
+        Ok(Self::new(Self::mark(component)?, false))
+    }
+
+    #[inline(always)]
+    fn mark(component: &Component) -> Result<Busy, LoadError> {
+        let busy = Busy::mark();
         if STATE.load(Relaxed) != 0 {
-            busy = admit(busy, component)?;
+            return admit(busy, component);
         }
-        Ok(Self {
+        Ok(busy)
+    }
+
+    #[inline(always)]
+    fn new(busy: Busy, may_add_destructors: bool) -> Self {
+        Self {
             _busy: busy,
-            may_add_destructors: false,
+            may_add_destructors,
             _on_one_thread: PhantomData,
-        })
+        }
     }
 
     /// Like [`Self::enter`], for a function that has a flag of its own in `was_called`.
@@ -75,13 +85,12 @@ impl Call {
         component: &'static Component,
         was_called: &AtomicBool,
     ) -> Result<Self, LoadError> {
-        let mut call = Self::enter(component)?;
-        if !was_called.load(Relaxed) {
-            was_called.store(true, Relaxed);
-            call.reaches_new_code();
-            HAS_HIP_STARTED.fetch_or(*component == HIP, Relaxed);
+        let busy = Self::mark(component)?;
+        let is_first = !was_called.load(Relaxed);
+        if is_first {
+            note_first_call(component, was_called);
         }
-        Ok(call)
+        Ok(Self::new(busy, is_first))
     }
 
     /// Says that the call may construct static objects, whose destructors exit must not run first.
@@ -98,6 +107,12 @@ impl Drop for Call {
             renew_handlers();
         }
     }
+}
+
+#[cold]
+fn note_first_call(component: &Component, was_called: &AtomicBool) {
+    was_called.store(true, Relaxed);
+    HAS_HIP_STARTED.fetch_or(*component == HIP, Relaxed);
 }
 
 /// Decides on a call in a process that is exiting or was forked.

@@ -12,6 +12,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
+use rocm::hip::ReadOnly;
 use rocm::prelude::*;
 
 const ROWS: u32 = 37;
@@ -54,7 +55,8 @@ fn run(arguments: &Arguments) -> Result<(), Box<dyn Error>> {
     // Triton adds two pointers to scratch memory, which this kernel does not use.
     let unused = stream.alloc_zeros::<u8>(1)?;
     let mut launch = stream.launch_builder(&softmax);
-    launch.arg(&x).arg(&mut y).arg(&COLUMNS);
+    // Triton's code does not say which pointers are only read.
+    launch.arg(ReadOnly(&x)).arg(&mut y).arg(&COLUMNS);
     launch.arg(&unused).arg(&unused);
     let config = LaunchConfig {
         shared_mem_bytes: arguments.shared_mem_bytes,

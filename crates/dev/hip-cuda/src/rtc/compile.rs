@@ -1,12 +1,14 @@
 //! From HIP source to a code object.
 
 use std::ffi::CString;
+use std::fmt::Display;
 
 use hiprtc_sys::hiprtcResult;
+use hsaco::Hsaco;
 
 use super::kernel::{Kernel, Kind};
 use super::options::Options;
-use super::{Failure, Input, Output, code_object, cubin, nvrtc, ptx};
+use super::{Failure, Input, Output, code_object, cubin, nvrtc, ptx, signatures};
 
 /// The oldest architecture in whose PTX the compiler marks the parameters that are pointers.
 const MARKS_POINTERS: &str = "compute_100";
@@ -25,18 +27,33 @@ pub(super) fn run(input: &Input, options: &[CString]) -> Result<Output, Failure>
 
     let mut kernels = ptx::kernels(&compiled.ptx);
     let log = cubin::take_resources(&compiled.log, &mut kernels);
-    if kernels.iter().any(Kernel::has_unknown_parameter)
-        && let Ok(marked) = nvrtc::compile(input, MARKS_POINTERS, &options.nvrtc)
-    {
-        tell_pointers_from_integers(&mut kernels, &ptx::kernels(&marked.ptx));
-    }
-    let variables = cubin::variables(&compiled.cubin)
-        .map_err(|error| Failure::new(hiprtcResult::HIPRTC_ERROR_INTERNAL_ERROR, error))?;
+    let marked = |input: &Input| nvrtc::compile(input, MARKS_POINTERS, &options.nvrtc).ok();
+    let is_unclear = kernels.iter().any(Kernel::has_unknown_parameter);
+    // The question does not compile for a kernel in a namespace, and then goes unanswered.
+    let marked = (signatures::ask(input, &kernels).and_then(|asking| marked(&asking)))
+        .or_else(|| is_unclear.then(|| marked(input))?);
+    let marked = marked.map(|marked| marked.ptx).unwrap_or_default();
+    tell_pointers_from_integers(&mut kernels, &ptx::kernels(&marked));
+
+    let internal =
+        |error: &dyn Display| Failure::new(hiprtcResult::HIPRTC_ERROR_INTERNAL_ERROR, error);
+    let variables = cubin::variables(&compiled.cubin).map_err(|error| internal(&error))?;
+    let code = code_object::wrap(&compiled.cubin, &options.target, &kernels, &variables);
+    let table = signatures::table(&marked, &kernels);
     Ok(Output {
-        code: code_object::wrap(&compiled.cubin, &options.target, &kernels, &variables),
+        code: with_table(code, &table).map_err(|error| internal(&error))?,
         log,
         lowered_names: compiled.lowered_names,
     })
+}
+
+fn with_table(code: Vec<u8>, table: &str) -> hsaco::Result<Vec<u8>> {
+    if table.is_empty() {
+        return Ok(code);
+    }
+    let typed =
+        Hsaco::from_binary(code)?.code_objects()[0].with_signature_table(table.as_bytes())?;
+    Ok(Hsaco::from(typed).as_bytes().to_vec())
 }
 
 /// `marked` is the same source for another architecture, where a kernel might be different.

@@ -11,6 +11,7 @@ mod kernel;
 mod nvrtc;
 mod options;
 mod ptx;
+mod signatures;
 
 use std::ffi::{CStr, CString, c_char, c_int};
 use std::ptr;

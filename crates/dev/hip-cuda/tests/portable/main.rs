@@ -121,7 +121,7 @@ fn the_metadata_tells_a_pointer_from_an_integer_and_has_the_launch_bounds() {
             .launch_builder(&function)
             .arg(&values)
             .arg(0u64)
-            .arg(0u64),
+            .arg(0f64),
         THREADS,
     );
     assert!(

@@ -35,9 +35,10 @@ fn main() -> Result<ExitCode> {
         repeats
             .compare(&mut launchers, Launcher::launch)
             .with("adapter alone", move || {
-                adapter.time_with_set_device(repeats)
+                let (launch, finish) = (Launcher::launch, Launcher::synchronize);
+                (repeats.clock).time(&mut adapter, repeats.batch, launch, finish)
             })
-            .ratio("ours", "raw", TimeAtMost(1.05))
+            .ratio("ours", "raw", TimeAtMost(1.03))
             .ratio("adapter alone", "raw", Target::None)
             .run()
     })?;

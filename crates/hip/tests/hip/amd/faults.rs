@@ -7,7 +7,9 @@ use crate::support::*;
 #[testkit::needs(faults)]
 #[test]
 fn a_fault_fails_later_calls_and_everything_can_still_be_dropped() {
-    let outcome = testkit::isolated(&[("ROCM_RS_NO_CACHE", "1")], || {
+    // With one device, a launch makes no other call that could report the fault.
+    let variables = [("ROCM_RS_NO_CACHE", "1"), ("HIP_VISIBLE_DEVICES", "0")];
+    let outcome = testkit::isolated(&variables, || {
         let ([stream, other], mixer) = warm_streams();
         let (x, mut y) = (
             stream.alloc_zeros::<u32>(8).unwrap(),
@@ -37,6 +39,7 @@ fn a_fault_fails_later_calls_and_everything_can_still_be_dropped() {
             pinned.as_slice().map(drop),
             other.clone_dtoh(&y).map(drop),
             context.synchronize(),
+            mix(&stream, &mixer, 0, &x, &mut y),
         ];
         outcomes
             .into_iter()

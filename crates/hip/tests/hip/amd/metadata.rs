@@ -24,7 +24,7 @@ fn pointers_values_and_mutability_are_told_apart() {
             .arg(1u32)
             .arg(&x)
             .arg(&x)
-            .arg(&x),
+            .arg(hip::ReadOnly(&x)),
         one,
     );
     assert!(matches!(
@@ -35,7 +35,7 @@ fn pointers_values_and_mutability_are_told_apart() {
         stream
             .launch_builder(&add)
             .arg(1u32)
-            .arg(0u64)
+            .arg(0f64)
             .arg(&x)
             .arg(&x),
         one,
