@@ -71,10 +71,11 @@ enum Task {
 const CARGO_HELP: &str = "Every other argument goes to Cargo.";
 
 /// Our overhead over raw HIP, and the kernel cache.
-const DEFAULT_BENCHMARKS: [&str; 6] = [
+const DEFAULT_BENCHMARKS: [&str; 7] = [
     "--package=rocm-bench",
     "--features=rocm-bench/rocmrc",
     "--bench=overhead",
+    "--bench=scaling",
     "--package=hiprtc",
     "--bench=cache",
     "--no-fail-fast",

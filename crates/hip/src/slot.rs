@@ -162,7 +162,7 @@ impl Timeline {
                 if let Some(obstacle) = resource.claim(self, number, (role, access), is_covered)? {
                     drop(state);
                     match obstacle {
-                        Obstacle::Work(mark) => self.order_after(&mark)?,
+                        Obstacle::Work(mark) => self.order_after_all(&mark, resource, access)?,
                         Obstacle::Unlocked => resource.wait_for_unlocked(access),
                     }
                     self.context.make_current()?;

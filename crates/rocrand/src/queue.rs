@@ -78,7 +78,7 @@ pub(crate) fn fill<T>(
                 } else {
                     distribution.generate(generator, raw, count, size)?;
                     if raw != out {
-                        hip::result::memory::copy_async(out, raw, count * size, stream)?;
+                        hip::interop::queue_copy(out, raw, count * size, stream)?;
                     }
                 }
             }

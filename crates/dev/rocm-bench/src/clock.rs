@@ -9,6 +9,8 @@ pub enum Clock {
     Elapsed,
     /// The CPU time of the calling thread, without its wait for the device.
     CallingThread,
+    /// The same for all threads together.
+    Process,
 }
 
 impl Clock {
@@ -20,27 +22,31 @@ impl Clock {
         mut step: impl FnMut(&mut S) -> Result<()>,
         finish: impl FnOnce(&mut S) -> Result<()>,
     ) -> Result<f64> {
-        let (thread_start, start) = (thread_time(), Instant::now());
+        let (cpu_start, start) = (self.cpu_time(), Instant::now());
         for _ in 0..count {
             step(subject)?;
         }
-        let busy = thread_time() - thread_start;
+        let busy = self.cpu_time() - cpu_start;
         finish(subject)?;
         let total = match self {
             Self::Elapsed => start.elapsed(),
-            Self::CallingThread => busy,
+            Self::CallingThread | Self::Process => busy,
         };
         Ok(total.as_secs_f64() / f64::from(count))
     }
-}
 
-fn thread_time() -> Duration {
-    let mut time = libc::timespec {
-        tv_sec: 0,
-        tv_nsec: 0,
-    };
-    // SAFETY: the output outlives the call.
-    let status = unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
-    assert_eq!(status, 0, "every Linux has this clock");
-    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+    fn cpu_time(self) -> Duration {
+        let clock = match self {
+            Self::Process => libc::CLOCK_PROCESS_CPUTIME_ID,
+            Self::Elapsed | Self::CallingThread => libc::CLOCK_THREAD_CPUTIME_ID,
+        };
+        let mut time = libc::timespec {
+            tv_sec: 0,
+            tv_nsec: 0,
+        };
+        // SAFETY: the output outlives the call.
+        let status = unsafe { libc::clock_gettime(clock, &mut time) };
+        assert_eq!(status, 0, "every Linux has this clock");
+        Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+    }
 }

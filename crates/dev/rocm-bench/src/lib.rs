@@ -12,3 +12,4 @@ mod statistics;
 
 pub use crate::clock::Clock;
 pub use crate::comparison::{Comparison, Report, Target, Unit};
+pub use crate::statistics::Quartiles;

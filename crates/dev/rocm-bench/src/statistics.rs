@@ -1,14 +1,17 @@
 /// The median of some samples, and the range of their middle half.
 #[derive(Debug, PartialEq)]
-pub(crate) struct Quartiles {
-    pub(crate) lower: f64,
-    pub(crate) median: f64,
-    pub(crate) upper: f64,
+pub struct Quartiles {
+    /// A quarter of the samples are below this.
+    pub lower: f64,
+    /// Half are.
+    pub median: f64,
+    /// Three quarters are.
+    pub upper: f64,
 }
 
 impl Quartiles {
     /// There must be a sample.
-    pub(crate) fn of(samples: impl Iterator<Item = f64>) -> Self {
+    pub fn of(samples: impl Iterator<Item = f64>) -> Self {
         let mut sorted: Vec<_> = samples.collect();
         sorted.sort_by(f64::total_cmp);
         let [lower, median, upper] = [0.25, 0.5, 0.75].map(|share| {
@@ -24,13 +27,13 @@ impl Quartiles {
     }
 
     /// Such as `3.30 µs (3.28 to 3.35)`, to three digits.
-    pub(crate) fn describe(&self, unit: &str) -> String {
+    pub fn describe(&self, unit: &str) -> String {
         let Self {
             lower,
             median,
             upper,
         } = self;
-        let places = (2.0 - median.log10().floor()).clamp(0.0, 6.0) as usize;
+        let places = (2.0 - median.abs().log10().floor()).clamp(0.0, 6.0) as usize;
         format!("{median:.places$} {unit} ({lower:.places$} to {upper:.places$})")
     }
 }

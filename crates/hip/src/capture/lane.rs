@@ -2,12 +2,13 @@
 
 use std::any::Any;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::open::{Capture, find_open, own_capture};
 use super::permit::is_anyone_capturing;
 use super::recording::{ADD, Frontier, REPLACE, Recording, Track};
 use crate::device::{EventKind, PooledEvent};
-use crate::order::{Detach, Mark, Timeline, Use};
+use crate::order::{Accesses, Detach, Mark, Timeline, Use};
 use crate::thread::check_unrestricted;
 use crate::{CaptureError, HipContext, HipStream, Result, result};
 
@@ -43,9 +44,11 @@ impl Timeline {
     #[inline(never)]
     pub(crate) fn find_lane(&self) -> Result<Lane> {
         let lane = find_open(|capture| {
+            let index = self.lane_index.load(Relaxed);
             let is_this = |track: &Track| *track.stream.timeline == *self;
-            let index = capture.with(|recording| Ok(recording.tracks.iter().position(is_this)));
-            let (index, capture) = (index.ok()??, capture.clone());
+            let is_here =
+                capture.with(|recording| Ok(recording.tracks.get(index).is_some_and(is_this)));
+            let capture = is_here.ok()?.then(|| capture.clone())?;
             Some(Lane { capture, index })
         });
         lane.ok_or(CaptureError::OtherThread.into())
@@ -181,7 +184,7 @@ pub(crate) fn note_raw_use(timeline: &Timeline, used: Use<'_>) {
         && let Ok(Some(lane)) = timeline.lane()
     {
         let _ = lane.with(|recording| {
-            recording.note(lane.index, std::iter::once(used));
+            recording.note(lane.index, std::iter::once(used), Accesses::add);
             Ok(())
         });
     }
@@ -221,6 +224,7 @@ impl CapturedPoint {
         event.expose();
         let raw = event.raw();
         stream.timeline.detach(Detach::ToCapture)?;
+        stream.timeline.lane_index.store(index, Relaxed);
         lane.with(|recording| {
             recording.events.push(event);
             // SAFETY: the event and both streams are alive, and only this thread uses them.

@@ -1,7 +1,7 @@
 use std::collections::HashMap;
 
 use super::contents::ResourceId;
-use crate::order::{Access, Accesses, Role, Use};
+use crate::order::{Access, Accesses, Identity, Role, Use};
 
 /// How the parts of one graph, its nodes or its lanes, have touched each resource.
 pub(crate) struct Ledger<Party>(HashMap<ResourceId, Entry<Party>>);
@@ -20,7 +20,7 @@ impl<Party> Default for Ledger<Party> {
     }
 }
 
-impl<Party: Clone + PartialEq> Ledger<Party> {
+impl<Party: Identity> Ledger<Party> {
     fn entry(&mut self, used: Use<'_>) -> &mut Entry<Party> {
         let entry = self.0.entry(ResourceId::of(used.resource));
         entry.or_insert_with(|| Entry {

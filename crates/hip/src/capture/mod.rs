@@ -7,6 +7,7 @@
 
 mod buffers;
 mod contents;
+mod copy;
 mod exclusion;
 mod lane;
 mod ledger;
@@ -18,6 +19,7 @@ mod turn;
 
 pub(crate) use self::buffers::Position;
 pub(crate) use self::contents::Contents;
+pub use self::copy::queue_copy;
 pub(crate) use self::lane::{CapturedPoint, Lane, draw_into_own_capture, note_raw_use};
 pub(crate) use self::ledger::Ledger;
 pub(crate) use self::open::{Capture, captured_stream};

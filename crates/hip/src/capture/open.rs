@@ -1,6 +1,7 @@
 //! A capture from its beginning to its end, and which ones this thread has open.
 
 use std::cell::RefCell;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 use super::contents::Contents;
@@ -71,6 +72,7 @@ impl Capture {
             state: Mutex::new(Some(recording)),
         });
         stream.timeline.detach(Detach::ToCapture)?;
+        stream.timeline.lane_index.store(0, Relaxed);
         // SAFETY: the stream is alive, and from now on only this thread uses it.
         unsafe { result::stream::begin_capture(stream.timeline.raw(), mode) }
             .inspect_err(|_| stream.timeline.reattach())?;

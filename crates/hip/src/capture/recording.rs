@@ -9,7 +9,7 @@ use super::contents::Contents;
 use super::ledger::Ledger;
 use super::permit::Permit;
 use crate::device::PooledEvent;
-use crate::order::Use;
+use crate::order::{Access, Accesses, Use};
 use crate::sys::{hipGraphNode_t, hipStreamUpdateCaptureDependenciesFlags as Update};
 use crate::thread::RawHandle;
 use crate::{HipStream, Result, result};
@@ -119,26 +119,44 @@ impl Recording {
                 }
             }
         }
-        self.note(lane, uses);
+        self.note(lane, uses, Accesses::supersede);
         Ok(())
     }
 
-    pub(super) fn note<'u>(&mut self, lane: usize, uses: impl Iterator<Item = Use<'u>>) {
+    /// Numbers an operation, and has `record` enter its accesses.
+    pub(super) fn note<'u>(
+        &mut self,
+        lane: usize,
+        uses: impl Iterator<Item = Use<'u>>,
+        record: fn(&mut Accesses<usize>, &usize, u64, Access),
+    ) {
         self.tracks[lane].issued += 1;
         let number = self.tracks[lane].issued;
         for used in uses {
             self.contents.add(used);
             if let Some((accesses, access)) = self.accesses.note(&lane, number, used) {
-                accesses.add(&lane, number, access);
+                record(accesses, &lane, number, access);
             }
         }
     }
 
     /// HIP ends a capture only if the first stream has waited for all the others.
     pub(super) fn join_all(&mut self) -> Result<()> {
-        (1..self.tracks.len()).try_for_each(|lane| {
-            let frontier = self.tracks[lane].frontier(self.tracks[lane].issued)?;
-            self.tracks[0].follow(lane, &frontier, ADD)
-        })
+        let mut seen = std::collections::HashSet::<_>::from_iter(self.tracks[0].last_nodes()?);
+        let mut ends = Vec::new();
+        for track in &self.tracks[1..] {
+            ends.extend(
+                track
+                    .last_nodes()?
+                    .into_iter()
+                    .filter(|&node| seen.insert(node)),
+            );
+        }
+        if ends.is_empty() {
+            return Ok(());
+        }
+        let raw = self.tracks[0].stream.timeline.raw();
+        // SAFETY: the stream is being captured into the graph that the nodes are in.
+        unsafe { result::stream::update_capture_dependencies(raw, &ends, ADD.0 as _) }
     }
 }

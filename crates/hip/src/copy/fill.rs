@@ -2,6 +2,7 @@ use std::iter::once;
 
 use bytemuck::Pod;
 
+use crate::capture::queue_copy;
 use crate::memory::Region;
 use crate::order::Role;
 use crate::sys::hipStream_t;
@@ -94,7 +95,7 @@ impl HipStream {
             doublings(value.len(), dst.bytes()).try_for_each(|(offset, bytes)| {
                 let to = dst.address.byte_add(offset);
                 // SAFETY: the ranges are disjoint parts of `dst`, which the slot has ordered.
-                unsafe { result::memory::copy_async(to.raw(), dst.address.raw(), bytes, raw) }
+                unsafe { queue_copy(to.raw(), dst.address.raw(), bytes, raw) }
             })
         };
         slot.copy(&[written], spread).map(drop)

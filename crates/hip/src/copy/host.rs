@@ -8,6 +8,7 @@ use bytemuck::Pod;
 
 use super::large::{self, Host, Kind};
 use crate::alloc::{Staged, allocate_pinned};
+use crate::capture::queue_copy;
 use crate::extent::Extent;
 use crate::memory::{Destination, Region, Source};
 use crate::order::{Mark, Role, Use};
@@ -114,7 +115,7 @@ impl HipStream {
         let copy = |from: *const c_void, is_packed: bool, raw| {
             if is_packed {
                 // SAFETY: both sides hold this many bytes, and stay alive until the copy has run.
-                return unsafe { result::memory::copy_async(dst.raw(), from, src.len(), raw) };
+                return unsafe { queue_copy(dst.raw(), from, src.len(), raw) };
             }
             let on = (self.timeline.context, raw);
             // SAFETY: `dst` is long enough, and what is not packed is copied inside `copy_blocking`.

@@ -14,11 +14,12 @@ use bytemuck::Pod;
 pub(crate) use self::fill::{Pattern, doublings};
 pub(crate) use self::pages::{aligned_pieces, ask_for_huge_pages};
 pub use self::rect::CopyRect;
+use crate::capture::queue_copy;
 use crate::extent::Extent;
 use crate::memory::Region;
 use crate::order::{Resource, Role};
 use crate::thread::check_unrestricted;
-use crate::{CaptureError, DevicePtr, DevicePtrMut, Error, HipSlice, HipStream, Result, result};
+use crate::{CaptureError, DevicePtr, DevicePtrMut, Error, HipSlice, HipStream, Result};
 
 impl HipStream {
     /// Queues copying `src` to the start of `dst`. One of them may be on another device. If both
@@ -73,9 +74,8 @@ impl HipStream {
             );
         }
         // SAFETY: both regions hold this many bytes, and the slot has ordered and retained them.
-        let queue = |raw| unsafe {
-            result::memory::copy_async(dst.address.raw(), src.address.raw(), src.bytes(), raw)
-        };
+        let queue =
+            |raw| unsafe { queue_copy(dst.address.raw(), src.address.raw(), src.bytes(), raw) };
         if let Some(slot) = slot.copy(&uses, queue)?
             && (src.resource().is_host_visible() || dst.resource().is_host_visible())
         {

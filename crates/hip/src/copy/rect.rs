@@ -2,6 +2,7 @@ use std::ffi::c_void;
 
 use bytemuck::Pod;
 
+use crate::capture::queue_copy;
 use crate::device::rest_of_page;
 use crate::extent::Extent;
 use crate::fault::Fault;
@@ -99,7 +100,7 @@ impl CopyRect {
             // SAFETY: these rows are part of the caller's rectangle.
             unsafe {
                 match height {
-                    0 => result::memory::copy_async(dst, src, self.width, stream),
+                    0 => queue_copy(dst, src, self.width, stream),
                     _ => Self { height, ..self }.queue_whole(src, dst, stream),
                 }
             }?;

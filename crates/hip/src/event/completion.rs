@@ -40,15 +40,14 @@ impl HipStream {
     /// A future for the work queued so far. It fails where [`synchronize`](Self::synchronize)
     /// would, and while another thread captures the stream.
     pub fn completion(&self) -> Completion {
-        Completion(self.signal_then(|| ()).unwrap_or_else(State::Failed))
+        Completion(self.signal().unwrap_or_else(State::Failed))
     }
 
-    /// Queues the callback that wakes a future. It also runs `then`.
-    fn signal_then(&self, then: impl FnOnce() + Send + 'static) -> Result<State> {
+    /// Queues the callback that wakes a future.
+    fn signal(&self) -> Result<State> {
         let signal = Arc::new(Mutex::new(Signal::default()));
         let fired = signal.clone();
         let mut callback = Callback::new(self.timeline.context, move || {
-            then();
             let mut signal = lock(&fired);
             signal.fired = true;
             let waker = signal.waker.take();
@@ -75,19 +74,25 @@ impl HipEvent {
             return Ok(State::Done);
         }
         let state = self.real_state()?;
-        if let Recording::Queued(mark, stream) = &state.recording
-            && !state.event.is_exposed()
-            && mark.timeline.is_tail(mark.number)
-            && let Ok(waiting) = stream.signal_then(|| ())
+        let (mark, stream) = match &state.recording {
+            Recording::Queued(mark, stream) if !state.event.is_exposed() => (mark, stream),
+            _ => {
+                let helper = self.context().new_stream()?;
+                return helper.wait(self).and_then(|()| helper.signal());
+            }
+        };
+        if mark.timeline.is_tail(mark.number)
+            && let Ok(waiting) = stream.signal()
         {
             return Ok(waiting);
         }
-        // Later work stands behind the event, so the callback goes on a stream of its own.
-        let context = self.context().shared();
-        let helper = context.streams().take_helper(context)?;
-        helper.wait(self)?;
-        let idle = helper.clone();
-        helper.signal_then(move || context.streams().return_helper(idle))
+        // Later work stands behind the event, so the callback goes on another stream.
+        let streams = self.context().streams();
+        let helper = streams.take_helper(mark)?;
+        helper.timeline.order_after(mark)?;
+        let waiting = helper.signal();
+        streams.return_helper(helper, mark);
+        waiting
     }
 }
 

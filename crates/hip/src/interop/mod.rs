@@ -44,6 +44,7 @@ pub use self::scratch::{Scratch, workspace};
 pub use self::version::Version;
 pub use self::work::Work;
 use crate::capture::NoCaptures;
+pub use crate::capture::queue_copy;
 pub use crate::device::check_room_to_compile;
 #[doc(hidden)]
 pub use crate::error::out_of_memory_message;

@@ -16,9 +16,10 @@ mod retained;
 mod standing;
 mod timeline;
 mod timelines;
+mod waited;
 mod waits;
 
-pub(crate) use self::accesses::{Access, Accesses};
+pub(crate) use self::accesses::{Access, Accesses, Identity};
 pub(crate) use self::deferred::Spare;
 pub(crate) use self::resource::{Backing, Obstacle, Reach, Recycler, Resource, Role, Use};
 pub use self::retained::Retained;

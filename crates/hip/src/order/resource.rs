@@ -51,6 +51,8 @@ pub(crate) enum Backing {
     GraphPool(u64, &'static dyn Recycler),
     /// A value that is dropped once no work can be using it, and how many bytes that gives back.
     Object(Box<dyn Send + Sync>, usize),
+    /// The same, for a value whose destructor gets in other threads' way, and so waits for an idle moment.
+    Disruptive(Box<dyn Send + Sync>, usize),
     /// The same, for a value that may be used again instead.
     Spare(Box<dyn Any + Send + Sync>, Spare),
 }
@@ -270,7 +272,8 @@ impl Resource {
         history.supersede(timeline, number, access);
         history.prune(|other, number| other.has_finished(number));
         let could_write = access == Access::Write
-            || !(usage.guards.exclude(Access::Write)
+            || !(usage.history.is_crowded()
+                || usage.guards.exclude(Access::Write)
                 || usage.unlocked.exclude(Access::Write)
                 || (usage.history.conflicts(Access::Write)).any(|work| is_in_the_way(&work)));
         if could_write && usage.unfilled.is_none() {
@@ -386,7 +389,7 @@ impl Drop for Resource {
             Backing::Device(..) | Backing::GraphPool(..) if !is_ours || is_forked() => {}
             Backing::Device(memory, recycler) => recycler.release(self.context, memory, history),
             Backing::GraphPool(id, recycler) => recycler.release_pool(self.context, *id, history),
-            Backing::Object(..) | Backing::Spare(..) => {
+            Backing::Object(..) | Backing::Disruptive(..) | Backing::Spare(..) => {
                 let history = std::mem::take(history);
                 self.defer(history, is_ours);
             }
@@ -404,10 +407,12 @@ impl Resource {
         let (deferred, has_lent_globals) =
             (self.context.deferred(), self.kernel_access().is_some());
         match backing {
+            // HIP then unloads it with a wait for the device, during which no thread can load a module.
             Backing::Object(module, bytes) if has_lent_globals => {
                 deferred.push_for_idle(module, bytes, history)
             }
             Backing::Object(object, bytes) => deferred.push(object, bytes, history),
+            Backing::Disruptive(object, bytes) => deferred.push_for_idle(object, bytes, history),
             Backing::Spare(object, kind) => deferred.push_spare(kind, object, history),
             Backing::None | Backing::Device(..) | Backing::GraphPool(..) => {}
         }

@@ -2,7 +2,8 @@ use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use super::resource::{Reach, Resource};
+use super::resource::{Backing, Reach, Resource};
+use super::timeline::History;
 use crate::HipContext;
 
 /// A shared value, such as a library's handle or plan, that outlives the work that uses it.
@@ -30,6 +31,16 @@ impl<T: Send + Sync + 'static> Retained<T> {
         let value = Arc::new(value);
         Self {
             resource: Resource::object(context.shared(), Reach::Owner, value.clone(), bytes),
+            value,
+        }
+    }
+
+    /// Like [`holding`](Self::holding), for a value that should not be dropped while the program goes on.
+    pub(crate) fn disruptive(context: &HipContext, value: T, bytes: usize) -> Self {
+        let value = Arc::new(value);
+        let backing = Backing::Disruptive(Box::new(value.clone()), bytes);
+        Self {
+            resource: Resource::new(context.shared(), Reach::Owner, backing, History::default()),
             value,
         }
     }

@@ -1,11 +1,12 @@
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
-use std::sync::{Arc, Mutex, MutexGuard, TryLockError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
 use std::time::{Duration, Instant};
 
-use super::accesses::Accesses;
+use super::accesses::{Accesses, Identity};
 use super::standing::Renewing;
+use super::waited::Waited;
 use crate::device::{Context, EventKind, PooledEvent};
 use crate::sys::hipStream_t;
 use crate::thread::{self, RawHandle, lock, relaxed, wait_until};
@@ -34,6 +35,8 @@ pub(crate) struct Timeline {
     queueing: AtomicUsize,
     /// The [thread](thread::id) that is capturing the stream, or 0. It changes under the lock.
     captured_by: AtomicU64,
+    /// Which lane of that capture it is.
+    pub(crate) lane_index: AtomicUsize,
     /// Code that we do not know has the raw stream, and may be capturing it.
     exposed: AtomicBool,
     state: Mutex<State>,
@@ -43,8 +46,7 @@ pub(crate) struct Timeline {
 pub(crate) struct State {
     /// In order of their numbers.
     fences: VecDeque<Fence>,
-    /// For other timelines, the number up to which this one has waited for them.
-    waited: Vec<(Weak<Timeline>, u64)>,
+    pub(super) waited: Waited,
     /// The raw stream and the events recorded on it are off limits: see [`Timeline::detach`].
     detached: bool,
     relay: Option<RawHandle<hipStream_t>>,
@@ -113,20 +115,9 @@ impl PartialEq for Timeline {
     }
 }
 
-impl State {
-    #[inline]
-    pub(crate) fn has_waited(&self, other: &Arc<Timeline>, number: u64) -> bool {
-        self.waited
-            .iter()
-            .any(|(timeline, up_to)| timeline.as_ptr() == Arc::as_ptr(other) && *up_to >= number)
-    }
-
-    pub(super) fn note_wait(&mut self, other: &Arc<Timeline>, number: u64) {
-        self.waited.retain(|(timeline, up_to)| {
-            let is_pending = |timeline: Arc<Timeline>| !timeline.has_finished(*up_to);
-            timeline.as_ptr() != Arc::as_ptr(other) && timeline.upgrade().is_some_and(is_pending)
-        });
-        self.waited.push((Arc::downgrade(other), number));
+impl Identity for Arc<Timeline> {
+    fn key(&self) -> usize {
+        Arc::as_ptr(self).addr()
     }
 }
 
@@ -144,6 +135,7 @@ impl Timeline {
             leases: AtomicUsize::new(0),
             queueing: AtomicUsize::new(0),
             captured_by: AtomicU64::new(0),
+            lane_index: AtomicUsize::new(0),
             exposed: AtomicBool::new(false),
             state: Mutex::default(),
         })
@@ -447,7 +439,7 @@ impl Timeline {
             let mut state = self.lock();
             state.detached = true;
             state.fences.clear();
-            state.waited = Vec::new();
+            state.waited = Waited::default();
             self.note_finished(u64::MAX);
             state.relay.take()
         };

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use super::accesses::Access;
+use super::resource::Resource;
 use super::timeline::{Fence, Mark, Timeline};
 use crate::{CaptureError, Error, Result, result};
 
@@ -15,6 +17,21 @@ impl Timeline {
             }
         }
         Ok(())
+    }
+
+    /// Waits for `first`, and for all other streams' work that `access` to `resource` must come after. To
+    /// find them one by one would take a search of the history for each.
+    #[inline(never)]
+    pub(crate) fn order_after_all(
+        self: &Arc<Self>,
+        first: &Mark,
+        resource: &Resource,
+        access: Access,
+    ) -> Result<()> {
+        self.order_after(first)?;
+        let is_another = |mark: &Mark| mark.timeline != *self && mark.timeline != first.timeline;
+        let mut others = resource.pending(access).into_iter().filter(is_another);
+        others.try_for_each(|mark| self.order_after(&mark))
     }
 
     /// Queues a wait for a leased fence of `other`, and returns whether the fence held.

@@ -71,6 +71,17 @@ pub fn exchange_capture_mode(mut mode: hipStreamCaptureMode) -> Result<hipStream
 ///
 /// `stream` must be a live stream that no other thread is using.
 pub unsafe fn capture_dependencies(stream: hipStream_t) -> Result<Vec<hipGraphNode_t>> {
+    // SAFETY: the conditions are the same.
+    Ok(unsafe { active_capture(stream) }?
+        .map(|(_, nodes)| nodes)
+        .unwrap_or_default())
+}
+
+/// The graph that `stream` is being captured into, unless that has been invalidated, and the stream's
+/// [dependencies](capture_dependencies).
+pub(crate) unsafe fn active_capture(
+    stream: hipStream_t,
+) -> Result<Option<(hipGraph_t, Vec<hipGraphNode_t>)>> {
     let mut state = hipStreamCaptureStatus::hipStreamCaptureStatusNone;
     let (mut id, mut graph, mut nodes, mut len) = (0, ptr::null_mut(), ptr::null(), 0);
     // SAFETY: the caller keeps the stream alive, and the outputs outlive the call.
@@ -80,9 +91,13 @@ pub unsafe fn capture_dependencies(stream: hipStream_t) -> Result<Vec<hipGraphNo
         )
     };
     super::check("hipStreamGetCaptureInfo_v2", status)?;
+    if state != hipStreamCaptureStatus::hipStreamCaptureStatusActive {
+        return Ok(None);
+    }
     if nodes.is_null() {
-        return Ok(Vec::new());
+        return Ok(Some((graph, Vec::new())));
     }
     // SAFETY: the list stays valid until the next call on the stream.
-    Ok(unsafe { std::slice::from_raw_parts(nodes, len) }.to_vec())
+    let nodes = unsafe { std::slice::from_raw_parts(nodes, len) };
+    Ok(Some((graph, nodes.to_vec())))
 }

@@ -1,4 +1,4 @@
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use super::stream::{HipStream, Ownership, Spent};
@@ -9,12 +9,22 @@ use crate::result;
 use crate::sys::{self, hipStream_t};
 use crate::thread::{RawHandle, lock};
 
+/// How many helpers are kept. Others are dropped, and so become spare streams.
+const HELPERS: usize = 16;
+
+/// A stream of our own, on which callbacks wait for another stream without holding it up.
+struct Helper {
+    stream: Arc<HipStream>,
+    /// The id of that stream's timeline, and the last number that has been waited for.
+    follows: (u64, u64),
+}
+
 /// The streams of a device.
 #[derive(Default)]
 pub(crate) struct Streams {
     by_raw: Mutex<HashMap<RawHandle<hipStream_t>, Weak<HipStream>>>,
-    /// Idle streams for our own use.
-    helpers: Mutex<Vec<Arc<HipStream>>>,
+    /// The latest last.
+    helpers: Mutex<VecDeque<Helper>>,
     default: OnceLock<Arc<HipStream>>,
 }
 
@@ -76,13 +86,26 @@ impl Streams {
         stream.filter(|stream| stream.ownership != Ownership::Borrowed)
     }
 
-    pub(crate) fn take_helper(&self, context: Context) -> Result<Arc<HipStream>> {
-        let idle = lock(&self.helpers).pop();
-        idle.map_or_else(|| self.create(context, 0), Ok)
+    /// A stream for this thread alone, whose work so far waits for nothing later than `mark`.
+    pub(crate) fn take_helper(&self, mark: &Mark) -> Result<Arc<HipStream>> {
+        let is_behind = |Helper { follows, .. }: &Helper| {
+            follows.0 == mark.timeline.id && follows.1 <= mark.number
+        };
+        let found = {
+            let mut helpers = lock(&self.helpers);
+            let place = helpers.iter().rposition(is_behind);
+            place.and_then(|place| helpers.remove(place))
+        };
+        found.map_or_else(|| self.create(mark.timeline.context, 0), |it| Ok(it.stream))
     }
 
-    pub(crate) fn return_helper(&self, helper: Arc<HipStream>) {
-        lock(&self.helpers).push(helper);
+    /// Keeps a helper that has been made to wait for `mark`.
+    pub(crate) fn return_helper(&self, stream: Arc<HipStream>, mark: &Mark) {
+        let (mut helpers, follows) = (lock(&self.helpers), (mark.timeline.id, mark.number));
+        helpers.push_back(Helper { stream, follows });
+        if helpers.len() > HELPERS {
+            helpers.pop_front();
+        }
     }
 
     pub(crate) fn drop_helpers(&self) {

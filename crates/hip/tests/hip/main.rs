@@ -17,12 +17,14 @@ mod host_memory;
 mod interleavings;
 mod large_copies;
 mod launch;
+mod leaks;
 mod lifetimes;
 mod model;
 mod ordering;
 #[cfg(target_os = "linux")]
 mod sharing;
 mod signatures;
+mod stalls;
 mod support;
 mod two_devices;
 mod types;

@@ -1,5 +1,6 @@
 //! What every library's handle promises.
 
+use std::any::TypeId;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, mpsc};
 use std::thread;
@@ -140,6 +141,72 @@ fn threads_share_it_and_change_its_stream<S: Subject>() {
     thread::scope(|scope| [1.0, 2.0, 3.0].map(|value| drop(scope.spawn(move || use_it(value)))));
 }
 
+/// Runs `body` in a process of its own, where every stream has a hardware queue to itself.
+fn alone(body: impl FnOnce()) {
+    testkit::isolated(&[("GPU_MAX_HW_QUEUES", "24")], body).assert_success();
+}
+
+/// Runs `call` while a callback holds up another stream, and checks that it does not wait for that.
+#[track_caller]
+fn at_once<T>(call: impl FnOnce() -> rocm::Result<T>) -> T {
+    let ((open, closed), (verdict, gave_in)) = (mpsc::channel::<()>(), mpsc::channel());
+    let hold = move || {
+        let outcome = closed.recv_timeout(Duration::from_secs(120));
+        let _ = verdict.send(outcome == Err(mpsc::RecvTimeoutError::Timeout));
+    };
+    let held = new_stream();
+    held.launch_host_fn(hold).unwrap();
+    let value = call().unwrap();
+    drop(open);
+    assert!(!gave_in.recv().unwrap(), "it waited for another stream");
+    value
+}
+
+fn it_waits_for_no_other_stream<S: Subject>() {
+    // Their documentation says that creating one waits for the device.
+    let waits = [TypeId::of::<RocBlas>(), TypeId::of::<Comm>()].contains(&TypeId::of::<S>());
+    alone(|| {
+        let ((x, mut y), create) = (buffers(3.0), || S::create(new_stream()));
+        let handle = if waits {
+            create().unwrap()
+        } else {
+            at_once(create)
+        };
+        at_once(|| handle.run(&x, &mut y));
+        at_once(|| handle.set_stream(new_stream()));
+        assert_ran::<S>(3.0, &y);
+    });
+}
+
+/// Destroying it happens on another thread, at a moment that the program does not choose.
+fn its_destruction_spoils_no_capture<S: Subject>() {
+    struct Signal(mpsc::Sender<()>);
+    impl Drop for Signal {
+        fn drop(&mut self) {
+            let _ = self.0.send(());
+        }
+    }
+    let (stream, (x, mut y)) = (new_stream(), buffers(3.0));
+    let (handle, (sender, destroyed)) = (S::create(new_stream()).unwrap(), mpsc::channel());
+    handle.run(&x, &mut y).unwrap();
+    stream.context().synchronize().unwrap();
+    stream
+        .begin_capture(rocm::hip::CaptureMode::Global)
+        .unwrap();
+    drop(handle);
+    drop(rocm::hip::interop::Retained::holding(
+        stream.context(),
+        Signal(sender),
+        1 << 30,
+    ));
+    let _wakes_the_janitor = new_stream();
+    destroyed.recv_timeout(Duration::from_secs(60)).unwrap();
+    stream.fill(&mut y, 9.0).unwrap();
+    stream.end_capture().unwrap().launch().unwrap();
+    assert_eq!(stream.clone_dtoh(&y).unwrap(), [9.0; 4]);
+    stream.context().check_err().unwrap();
+}
+
 macro_rules! suite {
     ($($library:ident: $subject:ty,)*) => {$(
         mod $library {
@@ -154,6 +221,8 @@ macro_rules! suite {
                 what_a_capture_cannot_hold_is_refused
                 a_host_callback_cannot_use_it
                 threads_share_it_and_change_its_stream
+                it_waits_for_no_other_stream
+                its_destruction_spoils_no_capture
             );
         }
     )*};

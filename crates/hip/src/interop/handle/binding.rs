@@ -85,7 +85,11 @@ impl<L: Library> Binding<L> {
         workspace: HipSlice<u8>,
     ) -> Result<Self, L::Error> {
         let context = stream.context().clone();
-        let library = Retained::holding(stream.context(), Owned { library, context }, kept_bytes);
+        let retain = match L::DESTROYS_BESIDE_CAPTURES {
+            true => Retained::holding,
+            false => Retained::disruptive,
+        };
+        let library = retain(stream.context(), Owned { library, context }, kept_bytes);
         stream.context().bind_to_thread()?;
         // SAFETY: no other thread has the handle yet, and the binding keeps the workspace and the stream.
         unsafe {

@@ -28,6 +28,9 @@ pub unsafe trait Library: Sized + 'static {
     const COMPILES: bool = false;
     /// Whether [`bind`](Self::bind) may be given a stream that is being captured.
     const BINDS_IN_CAPTURE: bool = true;
+    /// Whether [`destroy`](Self::destroy) leaves other threads' captures intact. If not, it is put off until the
+    /// program synchronises or trims.
+    const DESTROYS_BESIDE_CAPTURES: bool = true;
 
     /// The C handle.
     fn raw(&self) -> Self::Raw;

@@ -1,7 +1,7 @@
 //! The bookkeeping of deferred destruction. Nothing here calls HIP or drops an object.
 
 use std::any::Any;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::janitor::Janitor;
 use crate::HipContext;
@@ -29,8 +29,15 @@ impl Spare {
     }
 }
 
-/// A spare's kind, and its place in the queue of that kind.
-type Ticket = (Spare, u64);
+/// When a spare is next looked at. Each look that finds it busy doubles the pause, so that those behind a
+/// stalled stream neither hide the others nor cost every search a look.
+#[derive(Clone, Copy)]
+struct Ticket {
+    kind: Spare,
+    /// The number of a search.
+    due: u64,
+    pause: u64,
+}
 
 pub(super) struct Entry {
     pub(super) object: Box<dyn Any + Send + Sync>,
@@ -63,9 +70,9 @@ pub(super) struct List {
     entries: BTreeMap<u64, Entry>,
     next_number: u64,
     bytes: usize,
-    /// The numbers of the entries that may be reclaimed.
-    spares: BTreeMap<Ticket, u64>,
-    next_ticket: u64,
+    /// The entries that may be reclaimed: their kind, when they are due, and their number.
+    spares: BTreeSet<(Spare, u64, u64)>,
+    searches: u64,
     /// Not yet numbered, so no horizon takes them in.
     held_back: Vec<Entry>,
     /// The entries whose destructors are running: one, unless a destructor collects in turn.
@@ -92,35 +99,46 @@ impl List {
     }
 
     pub(super) fn add(&mut self, mut entry: Entry, kind: Option<Spare>) {
-        entry.ticket = kind.map(|kind| self.enqueue(kind, self.next_number));
+        if let Some(kind) = kind {
+            let due = self.searches;
+            entry.ticket = Some(Ticket {
+                kind,
+                due,
+                pause: 1,
+            });
+            self.spares.insert((kind, due, self.next_number));
+        }
         self.bytes += entry.bytes;
         self.entries.insert(self.next_number, entry);
         self.next_number += 1;
-    }
-
-    fn enqueue(&mut self, kind: Spare, number: u64) -> Ticket {
-        self.next_ticket += 1;
-        self.spares.insert((kind, self.next_ticket), number);
-        (kind, self.next_ticket)
     }
 
     pub(super) fn remove(&mut self, number: u64) -> Option<Entry> {
         let entry = self.entries.remove(&number)?;
         self.bytes -= entry.bytes;
         if let Some(ticket) = entry.ticket {
-            self.spares.remove(&ticket);
+            self.spares.remove(&(ticket.kind, ticket.due, number));
         }
         Some(entry)
     }
 
-    /// The number and the unfinished uses of the first spare of `kind`. It moves to the back of its queue,
-    /// so that one whose work is stalled does not hide the others.
-    pub(super) fn next_spare(&mut self, kind: Spare) -> Option<(u64, Vec<Mark>)> {
-        let (&ticket, &number) = self.spares.range((kind, 0)..=(kind, u64::MAX)).next()?;
-        self.spares.remove(&ticket);
-        let ticket = self.enqueue(kind, number);
+    /// Returns the number of a new search for a spare.
+    pub(super) fn begin_search(&mut self) -> u64 {
+        self.searches += 1;
+        self.searches
+    }
+
+    /// The number and the unfinished uses of a spare of `kind` that `search` should look at, once only.
+    pub(super) fn next_spare(&mut self, kind: Spare, search: u64) -> Option<(u64, Vec<Mark>)> {
+        let &key @ (_, _, number) = self
+            .spares
+            .range((kind, 0, 0)..(kind, search + 1, 0))
+            .next()?;
         let entry = self.entries.get_mut(&number)?;
-        entry.ticket = Some(ticket);
+        let ticket = entry.ticket.as_mut()?;
+        (ticket.due, ticket.pause) = (search + ticket.pause, 2 * ticket.pause);
+        self.spares.remove(&key);
+        self.spares.insert((kind, ticket.due, number));
         Some((number, entry.pending_uses().collect()))
     }
 

@@ -32,8 +32,6 @@ use crate::device::per_device;
 use crate::thread::{Relaxed, check_unrestricted, is_forked, lock, mid_call};
 use crate::{HipContext, Result};
 
-/// How many spares one call looks at before it makes a new object.
-const SPARES_TO_TRY: usize = 3;
 /// How often a thread that waits for the janitor looks whether the device is still idle.
 const LOOK_EVERY: Duration = Duration::from_millis(1);
 /// How long it waits for one destructor, which may be waiting for a foreign stream or for that very thread.
@@ -72,8 +70,8 @@ impl Deferred {
         self.add(Entry::new(object, kind.bytes(), history), Some(kind));
     }
 
-    /// Like [`Self::push`], for a module whose globals were looked up. HIP unloads it with a wait for the device,
-    /// during which no thread can load a module or find a kernel. So it is held back for an idle moment.
+    /// Like [`Self::push`], for an object whose destructor gets in other threads' way. It is held back until the
+    /// program waits for the device or finds it idle, unless many such pile up.
     pub(crate) fn push_for_idle(
         &self,
         object: Box<dyn Send + Sync>,
@@ -102,8 +100,9 @@ impl Deferred {
         kind: Spare,
         is_over: impl Fn(&Mark) -> bool,
     ) -> Option<Box<T>> {
-        for _ in 0..SPARES_TO_TRY {
-            let (number, uses) = lock(&self.list).next_spare(kind)?;
+        let search = lock(&self.list).begin_search();
+        loop {
+            let (number, uses) = lock(&self.list).next_spare(kind, search)?;
             if uses.iter().all(&is_over) {
                 let entry = lock(&self.list).remove(number);
                 self.progressed.notify_all();
@@ -112,7 +111,6 @@ impl Deferred {
                 }
             }
         }
-        None
     }
 
     /// Has the janitor destroy what has been pushed so far, as soon as its work allows. It never blocks.
