@@ -78,6 +78,8 @@ fn tell_cargo(dependencies: &[PathBuf], log: &str) {
     for variable in cache::COMPILER_VARIABLES {
         println!("cargo::rerun-if-env-changed={variable}");
     }
+    #[cfg(target_os = "linux")]
+    restart::watch_runner();
     for line in log.lines() {
         println!("cargo::warning={line}");
     }

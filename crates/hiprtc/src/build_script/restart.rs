@@ -28,7 +28,7 @@ pub(crate) fn if_needed() -> Result<()> {
         .filter(|path| !path.is_empty())
         .map(PathBuf::from)
         .next();
-    let Some(prefix) = named.clone().or_else(prefix_of_runner) else {
+    let Some(prefix) = named.clone().or_else(|| Some(runner_and_prefix()?.1)) else {
         return Ok(());
     };
     let is_running = |loader: &PathBuf| env::current_exe().is_ok_and(|exe| exe == *loader);
@@ -68,16 +68,27 @@ fn this_build_script() -> Option<PathBuf> {
     (name.starts_with("build-script-") && env::var_os("OUT_DIR").is_some()).then_some(program)
 }
 
-fn prefix_of_runner() -> Option<PathBuf> {
+/// Tells Cargo that the choice of ROCm rests on the runner. Restarting must not do that itself: the
+/// first such line stops Cargo from watching the whole package, which the script may rely on.
+pub(super) fn watch_runner() {
+    if let Some(variable) = runner_variable() {
+        println!("cargo::rerun-if-env-changed={variable}");
+    }
+    if let Some((runner, _)) = runner_and_prefix() {
+        println!("cargo::rerun-if-changed={}", runner.display());
+    }
+}
+
+fn runner_variable() -> Option<String> {
     let target = env::var("TARGET").ok()?.to_uppercase().replace('-', "_");
-    let variable = format!("CARGO_TARGET_{target}_RUNNER");
-    println!("cargo::rerun-if-env-changed={variable}");
-    let runner = env::var(variable).ok()?;
-    let runner = Path::new(runner.split_whitespace().next()?);
-    let link = runner.with_file_name(RUNNER_PREFIX);
-    let prefix = link.read_link().ok().filter(|_| runner.is_absolute())?;
-    println!("cargo::rerun-if-changed={}", runner.display());
-    Some(prefix)
+    Some(format!("CARGO_TARGET_{target}_RUNNER"))
+}
+
+fn runner_and_prefix() -> Option<(PathBuf, PathBuf)> {
+    let command = env::var(runner_variable()?).ok()?;
+    let runner = PathBuf::from(command.split_whitespace().next()?);
+    let prefix = runner.with_file_name(RUNNER_PREFIX).read_link().ok()?;
+    runner.is_absolute().then_some((runner, prefix))
 }
 
 /// The dynamic loader in `prefix`, unless that is the host's.
