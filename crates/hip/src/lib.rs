@@ -70,7 +70,8 @@ mod copy;
 pub mod matrix;
 mod module;
 
-// Launches, bulk copies, and sharing with other processes.
+// Launches, bulk copies, and buffers that grow or that other processes share.
+mod growable;
 mod launch;
 #[cfg(target_os = "linux")]
 mod sharing;
@@ -105,6 +106,7 @@ pub use crate::error::{
 pub use crate::event::{Completion, HipEvent};
 pub use crate::fp8::{F8E4M3, F8E4M3Fnuz, F8E5M2, F8E5M2Fnuz};
 pub use crate::graph::{CaptureMode, CaptureStatus, GraphBuilder, GraphNode, HipGraph, NodeKind};
+pub use crate::growable::GrowableBuffer;
 pub use crate::launch::{ConstPtr, DeviceRepr, KernelArg, LaunchArgs, MutPtr, ReadOnly};
 pub use crate::launch_config::LaunchConfig;
 pub use crate::memory::{

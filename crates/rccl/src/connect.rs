@@ -74,6 +74,8 @@ impl CommOptions {
         sys::library()?;
         for (_, stream) in &ranks {
             make_room(stream.context(), RawComm::NAME, RawComm::ROOM_FOR_KERNELS)?;
+            // Older releases of RCCL let the ranks of one process use each other's buffers directly.
+            hip::interop::open_virtual_memory_to_peers(stream.context())?;
         }
         let world = digest(id);
         // RCCL copies synchronously as it starts, which would spoil any capture.

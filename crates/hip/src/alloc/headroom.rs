@@ -6,7 +6,7 @@
 use std::ffi::c_void;
 use std::sync::Mutex;
 
-use crate::thread::lock;
+use crate::thread::{lock, relaxed};
 use crate::{Error, Result, result};
 
 /// Holds the kernels that one operation loads, or what hipBLASLt allocates for a handle.
@@ -25,14 +25,19 @@ impl Headroom {
 
     /// `hipMalloc` on the current device, unless that would eat into the headroom.
     pub(super) fn malloc(&self, bytes: usize) -> Result<*mut c_void> {
+        self.leave(bytes, || result::memory::malloc(bytes))
+    }
+
+    /// Makes a `call` that takes `bytes` of the current device, unless that would eat into the headroom.
+    pub(crate) fn leave<R>(&self, bytes: usize, call: impl FnOnce() -> Result<R>) -> Result<R> {
         let kept = lock(&self.0);
         // More than is free is left to HIP, which on an APU may find it in the host's memory.
         let eats_into =
             |(free, _): (usize, usize)| free.checked_sub(bytes).is_some_and(|left| left < *kept);
-        if *kept > 0 && eats_into(result::memory::info()?) {
+        if *kept > 0 && eats_into(relaxed(result::memory::info)?) {
             let call = "the allocator, which leaves the libraries room for their kernels,";
             return Err(Error::out_of_memory(call, None));
         }
-        result::memory::malloc(bytes)
+        call()
     }
 }

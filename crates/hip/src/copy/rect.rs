@@ -5,17 +5,13 @@ use bytemuck::Pod;
 use crate::capture::queue_copy;
 use crate::device::rest_of_page;
 use crate::extent::Extent;
-use crate::fault::Fault;
 use crate::memory::{Destination, Region, Source};
 use crate::order::Role;
 use crate::sys::hipStream_t;
 use crate::{
-    DeviceAddress, DevicePtr, DevicePtrMut, Error, HipStream, HipVersion, HostSlice, HostSliceMut,
-    Result, result,
+    DeviceAddress, DevicePtr, DevicePtrMut, Error, HipStream, HostSlice, HostSliceMut, Result,
+    result,
 };
-
-/// A 2-D copy that spans two pages of virtual memory is refused, and crashes a graph.
-const RECTANGLES_STOP_AT_PAGES: Fault = Fault::EVERY_RELEASE.mended_in(HipVersion::new(7, 2));
 
 /// The shape of a 2-D copy, in elements. To start elsewhere than at a buffer's start, slice it.
 ///
@@ -84,9 +80,10 @@ impl CopyRect {
         }))
     }
 
-    /// Queues a rectangle that is in bytes.
+    /// Queues a rectangle that is in bytes, a page at a time if it is in virtual memory. HIP 6.4 refuses one that
+    /// spans pages, or crashes in a graph, and 7.2 one whose rows are longer than a page.
     unsafe fn queue(self, src: *const c_void, dst: *mut c_void, stream: hipStream_t) -> Result<()> {
-        if !RECTANGLES_STOP_AT_PAGES.is_present() {
+        if rest_of_page(src.into()).is_none() && rest_of_page(dst.into()).is_none() {
             // SAFETY: the caller's promise is the same.
             return unsafe { self.queue_whole(src, dst, stream) };
         }
@@ -100,7 +97,7 @@ impl CopyRect {
             // SAFETY: these rows are part of the caller's rectangle.
             unsafe {
                 match height {
-                    0 => queue_copy(dst, src, self.width, stream),
+                    0 | 1 => queue_copy(dst, src, self.width, stream),
                     _ => Self { height, ..self }.queue_whole(src, dst, stream),
                 }
             }?;

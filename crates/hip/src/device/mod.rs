@@ -20,6 +20,5 @@ pub(crate) use self::memory::DeviceMemory;
 pub(crate) use self::per_device::per_device;
 pub use self::properties::DeviceProperties;
 pub(crate) use self::release::Release;
-#[allow(unused_imports, reason = "its users come next")]
 pub(crate) use self::reservation::{Reservation, rest_of_page};
 pub use self::settings::{CacheConfig, Limit};

@@ -6,7 +6,6 @@
 //! Each device keeps one table of all its mapped pages, and of the other devices that it has been opened to.
 //! Every page in the table can be read and written by its own device and by each of those. The table's lock is
 //! held across HIP's calls, which do not lock their own lists. It comes after every other lock.
-#![allow(dead_code, reason = "its users come next")]
 
 use std::collections::BTreeMap;
 use std::ffi::c_int;
@@ -192,10 +191,15 @@ impl Reservation {
     pub(crate) unsafe fn unmap(&self, pages: Range<usize>) -> Result<usize> {
         self.context.bind_to_thread()?;
         let (first, end) = self.bounds(pages)?;
-        let mut table = lock(self.context.page_table());
-        let mapped = Vec::from_iter(table.pages.range(first..end).map(|(&at, _)| at));
+        let table = || lock(self.context.page_table());
+        let mapped = Vec::from_iter(table().pages.range(first..end).map(|(&at, _)| at));
+        // Locked for each page, as each may wait and others may want to map meanwhile.
         // SAFETY: the caller vouches that they are unused.
-        relaxed(|| mapped.iter().try_for_each(|&at| unsafe { table.unmap(at) }))?;
+        relaxed(|| {
+            mapped
+                .iter()
+                .try_for_each(|&at| unsafe { table().unmap(at) })
+        })?;
         Ok(mapped.len() * self.page_size)
     }
 

@@ -97,6 +97,20 @@ pub fn beside_captures<R, E: From<Error>>(
     call()
 }
 
+/// Lets `context` and the other devices that are open reach each other's virtual memory, where they can. Call it
+/// for a library that enables peer access by itself, as HIP's peer access leaves that memory out.
+///
+/// # Errors
+///
+/// Inside a host callback, or if HIP refuses.
+pub fn open_virtual_memory_to_peers(context: &HipContext) -> crate::Result<()> {
+    context.bind_to_thread()?;
+    HipContext::opened().try_for_each(|peer| {
+        context.open_pages_to(peer)?;
+        peer.open_pages_to(context)
+    })
+}
+
 /// Clears HIP's last error, which from 7.0 would stay set and fail other libraries, and returns it as
 /// an error of `call`. Use it after a library has failed: it may tell of a fault, or a lack of memory.
 pub fn take_last_error(call: &'static str) -> Option<Error> {

@@ -23,6 +23,7 @@ pub use self::host::{HostSlice, HostSliceMut};
 pub use self::pinned::PinnedHostSlice;
 pub(crate) use self::region::{Owner, Region, in_bounds, size_in_bytes};
 pub use self::slice::HipSlice;
+pub(crate) use self::slice::allocation_size;
 pub use self::traits::{DevicePtr, DevicePtrMut, DeviceSlice};
 pub(crate) use self::traits::{Sealed, SealedMut};
 pub use self::unified::{Advice, HipUnifiedSlice, Location, MemAttachFlags};

@@ -122,7 +122,7 @@ fn no_memory(stream: &HipStream) -> (Arc<Resource>, DeviceAddress) {
 
 /// The size of an allocation of `len` elements, if HIP can align them.
 #[inline]
-pub(super) fn allocation_size<T>(len: usize) -> Result<usize> {
+pub(crate) fn allocation_size<T>(len: usize) -> Result<usize> {
     if align_of::<T>() > ALIGNMENT {
         let message = format!("elements can be aligned to {ALIGNMENT} bytes at most");
         return Err(Error::invalid(message));

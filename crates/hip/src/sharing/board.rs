@@ -322,3 +322,40 @@ impl Drop for Board {
         lock(&HELD).remove(&self.handle);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use bytemuck::Zeroable;
+
+    use super::*;
+
+    #[test]
+    fn a_seat_is_given_out_again_only_if_it_is_empty_and_owes_nothing() {
+        let user = Arc::default();
+        let exporter = Board::create(&Description::zeroed(), &user).unwrap();
+        // A lock belongs to one opening of the file, so this process can stand in for others.
+        let join = || {
+            lock(&HELD).remove(&exporter.handle);
+            Board::join(exporter.handle, &user)
+        };
+        let mut importers = Vec::from_iter(IMPORTERS.map(|_| join().unwrap()));
+        let is_full = || {
+            matches!(
+                join(),
+                Err(Error::Sharing(SharingError::TooManyProcesses(SEATS)))
+            )
+        };
+        assert!(is_full());
+
+        importers[0].announce(|_| Ok(())).unwrap();
+        assert_eq!(exporter.outstanding().unwrap().len(), 1);
+        importers.remove(0);
+        assert!(is_full());
+        let seat = importers.remove(5).seat;
+        assert_eq!(join().unwrap().seat, seat);
+        assert!(matches!(
+            exporter.outstanding(),
+            Err(Error::Sharing(SharingError::Abandoned))
+        ));
+    }
+}

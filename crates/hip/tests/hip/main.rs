@@ -12,6 +12,7 @@ mod exit;
 mod extent;
 mod fork;
 mod graphs;
+mod growable;
 mod heap;
 mod host_memory;
 mod interleavings;

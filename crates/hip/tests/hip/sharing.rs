@@ -213,12 +213,18 @@ fn an_import_waits_for_work_that_was_queued_before_the_export() {
             let [own, other] = used_streams();
             let mut buffer = own.alloc_zeros::<u32>(64).unwrap();
             child.hear("warm");
-            let gate = Gate::on(&other);
+            let (gate, (queued, heard)) = (Gate::on(&other), std::sync::mpsc::channel());
+            // A driver whose export waits for the device is not held up for ever.
+            let opener = std::thread::spawn(move || {
+                let _ = heard.recv_timeout(Duration::from_secs(10));
+                gate.open_late();
+            });
             other.fill(&mut buffer, 9).unwrap();
             let buffer = buffer.export().unwrap();
             child.send(buffer.handle());
             child.hear("queued");
-            gate.open_late();
+            let _ = queued.send(());
+            opener.join().unwrap();
             child.join();
         },
         |parent| {
@@ -577,19 +583,20 @@ fn signals_are_refused_in_a_capture_and_a_graph_uses_an_import() {
 }
 
 #[test]
-fn memory_of_the_drivers_pool_is_refused_and_can_be_copied_out() {
+fn pool_and_virtual_memory_are_refused_and_can_be_copied_out() {
     pair_with(
         &[("ROCM_RS_NO_CACHE", "0")],
         |child| {
             let stream = new_stream();
-            device(0)
-                .set_allocation_mode(AllocationMode::DriverPool)
-                .unwrap();
-            let refused = stream.clone_htod(&[6u8; 9]).unwrap().export();
-            let (error, buffer) = refused.unwrap_err().into_parts();
-            assert!(matches!(error, Error::Sharing(SharingError::Unshareable)));
+            let [_, buffer] = [AllocationMode::DriverPool, AllocationMode::Virtual].map(|mode| {
+                device(0).set_allocation_mode(mode).unwrap();
+                let refused = stream.clone_htod(&vec![6u8; 4 << 20]).unwrap().export();
+                let (error, buffer) = refused.unwrap_err().into_parts();
+                assert!(matches!(error, Error::Sharing(SharingError::Unshareable)));
+                buffer
+            });
             let mut shared = stream.alloc_shared::<u8>(11).unwrap();
-            stream.memcpy_dtod(&buffer, &mut shared).unwrap();
+            stream.memcpy_dtod(&buffer.slice(..9), &mut shared).unwrap();
             shared.publish(&stream).unwrap();
             child.send(shared.handle());
             child.join();
@@ -601,6 +608,36 @@ fn memory_of_the_drivers_pool_is_refused_and_can_be_copied_out() {
                 stream.clone_dtoh(&buffer).unwrap(),
                 [6, 6, 6, 6, 6, 6, 6, 6, 6, 0, 0]
             );
+        },
+    );
+}
+
+#[cfg(target_env = "gnu")]
+#[test]
+fn the_child_of_a_fork_leaves_the_offer_standing() {
+    pair(
+        |child| {
+            let stream = new_stream();
+            let mut held = Some((
+                export(&stream, &[2u8; 5]),
+                device(0).new_shared_event().unwrap(),
+            ));
+            stream.synchronize().unwrap();
+            crate::fork::in_a_child(|| {
+                let (buffer, event) = held.take().unwrap();
+                assert_err!(buffer.publish(&stream), Error::Forked);
+                assert_err!(event.synchronize(), Error::Forked);
+            });
+            let (buffer, event) = held.unwrap();
+            child.send(buffer.handle());
+            child.send(event.handle());
+            child.join();
+        },
+        |parent| {
+            let stream = new_stream();
+            let buffer = import::<u8>(&stream, parent.receive()).unwrap();
+            assert_eq!(stream.clone_dtoh(&buffer).unwrap(), [2; 5]);
+            import_event(parent.receive()).unwrap();
         },
     );
 }

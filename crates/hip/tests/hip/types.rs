@@ -22,6 +22,7 @@ assert_owners!(
 );
 assert_owners!(
     HipSlice<f32>,
+    GrowableBuffer<f32>,
     PinnedHostSlice<f32>,
     HipUnifiedSlice<f32>,
     ExternalMemory,

@@ -310,3 +310,27 @@ fn fp8_is_reduced_only_in_the_format_of_the_device() {
         ));
     }
 }
+
+#[testkit::needs(two_gpus)]
+#[test]
+fn operands_may_span_pages_of_virtual_memory() {
+    const PAGE: usize = (2 << 20) / size_of::<u32>();
+    const LEN: usize = 100_002;
+    let (_turn, world) = World::shared();
+    let data = random(&mut StdRng::seed_from_u64(8), LEN);
+    let mut buffers = [0, 1].map(|rank| {
+        let stream = world.0[rank].stream();
+        let mut pages = stream.alloc_growable::<u32>(2 * PAGE).unwrap();
+        pages.reserve(2 * PAGE).unwrap();
+        let start = pages.address().byte_add(4 * (PAGE - LEN / 3));
+        // SAFETY: the slice takes the only owner of these elements, and they are written next.
+        let mut buffer = unsafe { HipSlice::from_foreign(&stream, start, LEN, pages) };
+        stream.memcpy_htod(&data[rank], &mut buffer).unwrap();
+        buffer
+    });
+    let summed = world.each(&mut buffers, |group, comm, at| {
+        group.all_reduce_in_place(comm, at, Sum)
+    });
+    summed.unwrap();
+    assert!(world.download(&buffers) == [sum(&data), sum(&data)]);
+}

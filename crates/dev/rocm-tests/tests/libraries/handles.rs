@@ -207,6 +207,30 @@ fn its_destruction_spoils_no_capture<S: Subject>() {
     stream.context().check_err().unwrap();
 }
 
+/// HIP tells a library that each page of virtual memory is an allocation of its own.
+fn its_operands_may_span_pages<S: Subject>() {
+    const PAGE: usize = (2 << 20) / size_of::<f32>();
+    let stream = new_stream();
+    let [mut x, mut y] = [(); 2].map(|()| {
+        let mut pages = stream.alloc_growable::<f32>(2 * PAGE).unwrap();
+        pages.resize(PAGE + 2).unwrap();
+        let seam = pages.slice(PAGE - 2..).address();
+        // SAFETY: the slice takes the only owner of these elements, whose zeroing is on its stream.
+        unsafe { HipSlice::<f32>::from_foreign(&stream, seam, 4, pages) }
+    });
+    stream.fill(&mut x, 3.0).unwrap();
+    let handle = S::create(stream.clone()).unwrap();
+    handle.run(&x, &mut y).unwrap();
+    let (ordinary_x, mut ordinary_y) = buffers(3.0);
+    let second = S::create(stream.clone()).unwrap();
+    second.run(&ordinary_x, &mut ordinary_y).unwrap();
+    assert_ran::<S>(3.0, &y);
+    assert_eq!(
+        stream.clone_dtoh(&y).unwrap(),
+        stream.clone_dtoh(&ordinary_y).unwrap()
+    );
+}
+
 macro_rules! suite {
     ($($library:ident: $subject:ty,)*) => {$(
         mod $library {
@@ -220,6 +244,7 @@ macro_rules! suite {
                 its_work_joins_a_capture_of_another_stream
                 what_a_capture_cannot_hold_is_refused
                 a_host_callback_cannot_use_it
+                its_operands_may_span_pages
                 threads_share_it_and_change_its_stream
                 it_waits_for_no_other_stream
                 its_destruction_spoils_no_capture
