@@ -4,6 +4,7 @@
 //! [`HipSlice<T>`]: crate::HipSlice
 //! [`PinnedHostSlice<T>`]: crate::PinnedHostSlice
 //! [`HipUnifiedSlice<T>`]: crate::HipUnifiedSlice
+//! [`GrowableBuffer`]: crate::GrowableBuffer
 //! [`HipView`]: crate::HipView
 //! [`HipViewMut`]: crate::HipViewMut
 //! [`DevicePtr`]: crate::DevicePtr

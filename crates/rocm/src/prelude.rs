@@ -9,9 +9,9 @@ pub use hip::matrix::{
 };
 pub use hip::{
     BulkTransfer, CaptureMode, DeviceAddress, DevicePtr, DevicePtrMut, DeviceRepr, DeviceSlice,
-    EventKind, HipContext, HipEvent, HipFunction, HipGraph, HipModule, HipSlice, HipStream,
-    HipUnifiedSlice, HipView, HipViewMut, HostSlice, HostSliceMut, Hsaco, LaunchArgs, LaunchConfig,
-    PinnedHostSlice, Target,
+    EventKind, GrowableBuffer, HipContext, HipEvent, HipFunction, HipGraph, HipModule, HipSlice,
+    HipStream, HipUnifiedSlice, HipView, HipViewMut, HostSlice, HostSliceMut, Hsaco, LaunchArgs,
+    LaunchConfig, PinnedHostSlice, Target,
 };
 #[cfg(feature = "hipblaslt")]
 pub use hipblaslt::{

@@ -8,6 +8,9 @@ mod pages {
     #[doc = include_str!("../../../../docs/guide.md")]
     struct Guide;
 
+    #[doc = include_str!("../../../../docs/sharing.md")]
+    struct Sharing;
+
     #[doc = include_str!("../../../../docs/porting.md")]
     struct Porting;
 }
