@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, ValueEnum};
 use hip::HipContext;
-use hiprtc::{CompileOptions, CppStandard, OptLevel, Source};
+use hiprtc::{CompileOptions, CppStandard, Dialect, OptLevel, Source};
 use hsaco::{ParseTargetError, Target};
 use serde::Serialize;
 
@@ -18,7 +18,7 @@ use crate::output::{self, GREEN, counted};
 
 #[derive(Debug, Args)]
 pub(crate) struct Options {
-    /// The HIP source file
+    /// The source file, in HIP or CUDA
     file: PathBuf,
     /// A target such as gfx1201 or gfx90a:xnack-, or `native` for this machine's GPUs. Several
     /// make a bundle
@@ -40,6 +40,9 @@ pub(crate) struct Options {
     /// How hard to optimise
     #[arg(short = 'O', long, value_name = "LEVEL", default_value = "3")]
     opt_level: Level,
+    /// The source's language [default: cuda for a .cu file, else hip]
+    #[arg(long, value_name = "LANGUAGE")]
+    dialect: Option<Language>,
     /// The version of C++
     #[arg(long = "std", value_name = "VERSION", default_value = "c++17")]
     standard: Standard,
@@ -78,6 +81,12 @@ enum Level {
     O3,
     #[value(name = "s")]
     Size,
+}
+
+#[derive(Debug, Clone, Copy, ValueEnum)]
+enum Language {
+    Hip,
+    Cuda,
 }
 
 #[derive(Debug, Clone, Copy, ValueEnum)]
@@ -173,6 +182,11 @@ impl Options {
 
     fn compiler(&self) -> CompileOptions {
         let mut compiler = CompileOptions::new()
+            .dialect(match self.dialect {
+                Some(Language::Hip) => Dialect::Hip,
+                Some(Language::Cuda) => Dialect::Cuda,
+                None => Dialect::of_file(&self.file),
+            })
             .opt_level(match self.opt_level {
                 Level::O0 => OptLevel::O0,
                 Level::O1 => OptLevel::O1,

@@ -20,8 +20,13 @@ pub(crate) fn of(error: &anyhow::Error) -> Option<&'static str> {
 
 fn of_log(log: &str) -> Option<&'static str> {
     let missing = log.lines().find(|line| line.ends_with("' file not found"));
-    if missing.is_some_and(|line| line.contains(": 'cuda")) {
-        Some("this is CUDA; convert it to HIP, as `hipify-perl` does")
+    let is_cuda = |line: &str| {
+        [": 'cuda.h", ": 'cuda_runtime", ": 'cuda_fp", ": 'cuda_bf"]
+            .iter()
+            .any(|name| line.contains(name))
+    };
+    if missing.is_some_and(is_cuda) {
+        Some("this is CUDA; give --dialect cuda, or a name that ends in .cu")
     } else if missing.is_some() {
         Some("give the header's folder with -I; `cargo rocm doctor` checks ROCm's own headers")
     } else if log.contains("PushCallConfiguration") {

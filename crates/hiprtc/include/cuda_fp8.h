@@ -44,11 +44,16 @@ __CUDA_BOTH __half2_raw __nv_cvt_fp8x2_to_halfraw2(__nv_fp8x2_storage_t codes, _
   return {__nv_cvt_fp8_to_halfraw(codes, format).x, __nv_cvt_fp8_to_halfraw(codes >> 8, format).x};
 }
 
+__CUDA_BOTH __nv_fp8_storage_t __nv_cvt_double_to_fp8(double value, __nv_saturation_t saturation, __nv_fp8_interpretation_t format) {
+  // Only here does CUDA keep the sign of a NaN.
+  if (value != value) return (__builtin_signbit(value) ? 0x80 : 0) | (format == __NV_E4M3 ? 0x7f : 0x7e);
+  return __nv_cvt_float_to_fp8(__cuda_dialect::to_sticky_float(value), saturation, format);
+}
+
 #define __CUDA_TO_FP8(name, Number, as_float)                                                                  \
   __CUDA_BOTH __nv_fp8_storage_t name(Number value, __nv_saturation_t saturation, __nv_fp8_interpretation_t format) { \
     return __nv_cvt_float_to_fp8(as_float(value), saturation, format);                                         \
   }
-__CUDA_TO_FP8(__nv_cvt_double_to_fp8, double, __cuda_dialect::to_sticky_float)
 __CUDA_TO_FP8(__nv_cvt_halfraw_to_fp8, __half_raw, __half2float)
 __CUDA_TO_FP8(__nv_cvt_bfloat16raw_to_fp8, __nv_bfloat16_raw, __bfloat162float)
 #undef __CUDA_TO_FP8

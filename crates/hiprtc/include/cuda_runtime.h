@@ -35,11 +35,19 @@
 
 #include <dialect/hip_names_begin.h>
 #include <dialect/hip_vectors_begin.h>
-// First, so that the field `warpSize` of a device's properties keeps its name.
+// First, so that fields such as the `warpSize` of a device's properties keep their names.
 #include <hip/hip_runtime_api.h>
 #define warpSize __hip_native_warpSize
+#define threadIdx __hip_native_threadIdx
+#define blockIdx __hip_native_blockIdx
+#define blockDim __hip_native_blockDim
+#define gridDim __hip_native_gridDim
 #include <hip/hip_runtime.h>
 #undef warpSize
+#undef threadIdx
+#undef blockIdx
+#undef blockDim
+#undef gridDim
 #include <dialect/hip_names_end.h>
 #include <dialect/hip_vectors_end.h>
 
@@ -64,8 +72,11 @@ constexpr int architecture = __CUDA_ARCH__;
 #define CUDART_VERSION 12060
 
 // CUDA's second argument counts blocks on a multiprocessor, which HIP would take for waves on a SIMD.
+namespace __cuda_dialect {
+constexpr int most_threads(int threads, int = 0, int = 0) { return threads; }
+}
 #undef __launch_bounds__
-#define __launch_bounds__(threads, ...) __attribute__((amdgpu_flat_work_group_size(1, threads)))
+#define __launch_bounds__(...) __attribute__((amdgpu_flat_work_group_size(1, __cuda_dialect::most_threads(__VA_ARGS__))))
 #define __grid_constant__
 #define __maxnreg__(registers)
 #define __builtin_align__(bytes) __attribute__((aligned(bytes)))

@@ -16,6 +16,19 @@ const PTX: Advice = (
      If it is in a branch for newer GPUs, define a lower `__CUDA_ARCH__` to take the other",
 );
 
+const TYPEDEF: Advice = (
+    &[
+        "typedef redefinition with different types ('long long'",
+        "typedef redefinition with different types ('unsigned long long'",
+    ],
+    "NVRTC has no <stdint.h>, but here it is always included: remove this typedef",
+);
+
+const THRUST: Advice = (
+    &["'thrust/"],
+    "install rocThrust, and include <rocprim/rocprim.hpp> ahead of it, as a prelude can",
+);
+
 const CPP_LIBRARY: Advice = (
     &["'cmath' file not found", "'cstdlib' file not found"],
     "this source needs the headers of the C++ library: install g++, or compile it ahead on another machine",
@@ -30,7 +43,9 @@ const CLANG_HEADERS: Advice = (
 /// `log` with a line of help, at the same file and line, for each error that has one.
 pub(crate) fn add_to(log: &str, is_cuda: bool) -> String {
     let known = [CPP_LIBRARY, CLANG_HEADERS].into_iter();
-    let known: Vec<_> = known.chain(is_cuda.then_some(PTX)).collect();
+    let known: Vec<_> = known
+        .chain([PTX, TYPEDEF, THRUST].into_iter().filter(|_| is_cuda))
+        .collect();
     let mut lines = Vec::new();
     let mut help = None;
     for line in log.lines() {

@@ -80,7 +80,7 @@ impl Dialect {
         });
         let refusals = REFUSALS.iter().flat_map(|(advice, names)| {
             names.iter().map(move |&name| {
-                let text = format!("#error \"<{name}> does not port to AMD's GPUs: {advice}\"\n");
+                let text = format!("#error \"the CUDA dialect has no <{name}>: {advice}\"\n");
                 (name.into(), text.into())
             })
         });
@@ -97,6 +97,7 @@ macro_rules! files {
 
 const FILES: &[(&str, &str)] = files![
     "cooperative_groups.h",
+    "cuComplex.h",
     "cub/cub.cuh",
     "cuda/std/limits",
     "cuda_bf16.h",
@@ -127,7 +128,6 @@ const FILES: &[(&str, &str)] = files![
     "hipcub/hipcub.hpp",
     "math_constants.h",
     "rocprim/rocprim.hpp",
-    "rocwmma/rocwmma.hpp",
 ];
 
 /// Headers whose contents are all in another.
@@ -167,7 +167,8 @@ const STANDARD: &[&str] = &[
 /// Headers that have no counterpart, by what to do about it.
 #[rustfmt::skip]
 const REFUSALS: &[(&str, &[&str])] = &[
-    ("write the product with <rocwmma/rocwmma.hpp>, which has the same fragments, or call hipBLASLt", &["mma.h"]),
+    ("call hipBLASLt, or write the kernel as HIP with rocwmma, which has the same fragments", &["mma.h"]),
+    ("it works on whole waves, so compile this kernel as HIP", &["rocwmma/rocwmma.hpp"]),
     ("use __syncthreads(), and the functions of <cuda_pipeline.h>", &["cuda/barrier", "cuda/pipeline", "cuda_awbarrier.h"]),
     ("use atomicAdd and its kin, with __threadfence()", &["cuda/atomic", "cuda/std/atomic"]),
     ("use <rocrand/rocrand_kernel.h>, whose numbers differ", &["curand_kernel.h"]),

@@ -95,7 +95,7 @@ pub(crate) fn check(option: &str, target: &Target) -> Result<()> {
 /// different sizes into wrong code, and reads freed memory to report a clash of versions.
 #[derive(Clone, Default)]
 pub(crate) struct Abi {
-    has_wide_waves: bool,
+    pub(crate) has_wide_waves: bool,
     version: Option<String>,
 }
 

@@ -137,6 +137,8 @@ impl Job {
         }
         if dialect == Dialect::Cuda {
             job.use_installed_headers()?;
+            // nvcc does not check a host function in the device's pass.
+            job.arguments.push(c"-fgpu-defer-diag".into());
             job.arguments
                 .extend([c"-include".into(), c_string(dialect::CUDA_ROOT, "header")?]);
         }
@@ -150,6 +152,19 @@ impl Job {
         let wrapper = source::wrap(b"", STDINT_WRAPPER.as_bytes(), "\n", "stdint.h")?;
         job.headers.retain(|(_, text)| *text != wrapper);
         job.use_installed_headers()?;
+        // In waves of 64, rocPRIM still takes an RDNA GPU to have waves of 32. It can be told otherwise,
+        // but before gfx12 its shuffles do not reach the other half of a wave.
+        let processor = self.target.processor();
+        if processor.starts_with("gfx1") && flags::Abi::of(&job.arguments).has_wide_waves {
+            if processor.starts_with("gfx10") || processor.starts_with("gfx11") {
+                let reason = format!(
+                    "ROCm's libraries of device code would be wrong with it on {processor}"
+                );
+                return Err(Error::invalid("the option \"-mwavefrontsize64\"", reason));
+            }
+            let macros = [c"-DROCPRIM_NAVI=0", c"-DROCPRIM_DISABLE_DPP"];
+            job.arguments.extend(macros.map(CString::from));
+        }
         job.arguments
             .extend([c"-include".into(), c"hip/hip_runtime.h".into()]);
         Ok(job)

@@ -37,8 +37,14 @@ static ALL: LazyLock<Vec<Library>> = LazyLock::new(|| {
         packages: vec![clang::NAME.into()],
         simulator: BTreeMap::new(),
     };
+    // Headers for kernels, with rocPRIM's, and no library to bind.
+    let hipcub = Library {
+        key: "hipcub".into(),
+        packages: vec!["libhipcub-dev".into()],
+        simulator: BTreeMap::new(),
+    };
     let all = all.filter(|library| !library.packages.is_empty());
-    all.chain([clang]).collect()
+    all.chain([clang, hipcub]).collect()
 });
 
 impl Library {

@@ -160,15 +160,27 @@ fn a_failure_names_its_cause_and_loses_nothing() {
 }
 
 #[test]
+fn the_files_name_chooses_the_dialect_unless_an_option_does() {
+    let sandbox = Sandbox::new();
+    let source = "#ifdef __CUDA_ARCH__\n#error it is CUDA\n#else\n#error it is HIP\n#endif";
+    for (file, option, message) in [
+        ("a.cu", "", "error: it is CUDA"),
+        ("a.cu", " --dialect hip", "error: it is HIP"),
+        ("a.hip", " --dialect cuda", "error: it is CUDA"),
+    ] {
+        sandbox.write(file, source);
+        sandbox
+            .run(&format!("compile {file} -t gfx1100{option}"))
+            .assert_stderr(message);
+    }
+}
+
+#[test]
 fn an_ordinary_mistake_comes_with_its_remedy() {
     let sandbox = Sandbox::new();
     let launch = "__global__ void k() {}\nint main() { k<<<1, 1>>>(); }";
     for (source, options, remedy) in [
-        (
-            "#include <cuda_runtime.h>",
-            "-t gfx1100",
-            "convert it to HIP",
-        ),
+        ("#include <cuda_runtime.h>", "-t gfx1100", "--dialect cuda"),
         ("#include \"mine.h\"", "-t gfx1100", "folder with -I"),
         (launch, "-t gfx1100", "leave out the host's code"),
         ("", "-t gfx110", "--target native"),

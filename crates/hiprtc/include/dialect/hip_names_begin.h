@@ -62,6 +62,15 @@
 #define __sad __hip_native_sad
 #define __usad __hip_native_usad
 
+// Their results are signed where CUDA's are not, or the reverse.
+#define __clz __hip_native_clz
+#define __clzll __hip_native_clzll
+#define __ffs __hip_native_ffs
+#define __ffsll __hip_native_ffsll
+#define __popc __hip_native_popc
+#define __popcll __hip_native_popcll
+#define __umul24 __hip_native_umul24
+
 // They ignore the direction of rounding, or do not saturate.
 #define __float2int_rd __hip_native_float2int_rd
 #define __float2int_rn __hip_native_float2int_rn

@@ -58,6 +58,14 @@
 #undef __sad
 #undef __usad
 
+#undef __clz
+#undef __clzll
+#undef __ffs
+#undef __ffsll
+#undef __popc
+#undef __popcll
+#undef __umul24
+
 #undef __float2int_rd
 #undef __float2int_rn
 #undef __float2int_ru

@@ -1,6 +1,14 @@
 // The integer intrinsics that HIP lacks, or computes otherwise for some arguments.
 #pragma once
 
+__CUDA_DEVICE int __clz(int a) { return a == 0 ? 32 : __builtin_clz(a); }
+__CUDA_DEVICE int __clzll(long long a) { return a == 0 ? 64 : __builtin_clzll(a); }
+__CUDA_DEVICE int __ffs(int a) { return __builtin_ffs(a); }
+__CUDA_DEVICE int __ffsll(long long a) { return __builtin_ffsll(a); }
+__CUDA_DEVICE int __popc(unsigned a) { return __builtin_popcount(a); }
+__CUDA_DEVICE int __popcll(unsigned long long a) { return __builtin_popcountll(a); }
+__CUDA_DEVICE unsigned __umul24(unsigned a, unsigned b) { return (a & 0xffffff) * (b & 0xffffff); }
+
 __CUDA_DEVICE int __hadd(int a, int b) { return ((long long)a + b) >> 1; }
 __CUDA_DEVICE int __rhadd(int a, int b) { return ((long long)a + b + 1) >> 1; }
 __CUDA_DEVICE unsigned __uhadd(unsigned a, unsigned b) { return ((unsigned long long)a + b) >> 1; }
