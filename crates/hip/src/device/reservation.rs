@@ -195,11 +195,8 @@ impl Reservation {
         let mapped = Vec::from_iter(table().pages.range(first..end).map(|(&at, _)| at));
         // Locked for each page, as each may wait and others may want to map meanwhile.
         // SAFETY: the caller vouches that they are unused.
-        relaxed(|| {
-            mapped
-                .iter()
-                .try_for_each(|&at| unsafe { table().unmap(at) })
-        })?;
+        let unmap = |&address| unsafe { table().unmap(address) };
+        relaxed(|| mapped.iter().try_for_each(unmap))?;
         Ok(mapped.len() * self.page_size)
     }
 
