@@ -6,6 +6,7 @@ mod clock;
 mod comparison;
 pub mod kernel;
 pub mod matmul;
+pub mod memory;
 pub mod ours;
 pub mod raw_hip;
 mod statistics;

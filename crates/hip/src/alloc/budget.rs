@@ -31,9 +31,10 @@ pub(super) struct Budget {
 }
 
 impl Budget {
-    /// The most to hold. Here a stream queues behind another rather than take more.
+    /// The most to hold by choice. Here a stream queues behind another rather than take more. It is a little
+    /// under the promised half again, which leaves room for a buffer that fits nowhere.
     pub(super) fn ceiling(self) -> usize {
-        self.above_peak(self.peak / 2, self.allowance)
+        self.above_peak(self.peak / 16 * 7, self.allowance)
     }
 
     /// What growth stays within by giving idle memory back. The rest is for holes that cannot go back.
@@ -53,7 +54,7 @@ impl Budget {
     #[inline]
     pub(super) fn suits(self, segment: &Segment, bytes: usize) -> bool {
         segment.class != Class::Large
-            || segment.bytes <= self.peak / 4 + DEFAULT_ALLOWANCE / 2
+            || segment.bytes <= self.peak / 6 + DEFAULT_ALLOWANCE / 2
             || segment.largest_tenant / 4 <= bytes
     }
 

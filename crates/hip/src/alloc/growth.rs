@@ -1,6 +1,6 @@
 //! Takes more memory from the driver.
 
-use std::sync::MutexGuard;
+use std::sync::{Arc, MutexGuard};
 use std::time::{Duration, Instant};
 
 use super::allocator::Allocator;
@@ -10,11 +10,11 @@ use super::past::{Holder, is_ready_for};
 use super::request::{Client, Request};
 use super::store::{Block, Store};
 use crate::device::Context;
-use crate::order::Access;
+use crate::order::{Access, Timeline};
 use crate::thread::{Relaxed, lock, relaxed, wait_until};
 use crate::{AllocationMode, DeviceAddress, Error, Result, result};
 
-/// The longest that an allocation waits for its own stream. That stream may be waiting for the host.
+/// The longest that an allocation waits for a free. That waits for its stream, which may be waiting for the host.
 const PATIENCE: Duration = Duration::from_secs(1);
 
 /// Room for later buffers takes at most this part of the device's free memory, which others may need.
@@ -106,23 +106,20 @@ impl Allocator {
             return;
         }
         context.deferred().hurry(context);
-        let deadline = Instant::now() + PATIENCE;
-        let is_alone = || {
-            let mut others = context.timelines().all().into_iter();
-            !(timeline.may_stall() && !timeline.poll_idle().unwrap_or(false))
-                && others.all(|other| other == *timeline || other.poll_idle().unwrap_or(false))
-        };
+        let (mut seen, mut since) = (frees, Instant::now());
         wait_until(|| {
             let mut store = lock(&self.store);
             if !may_wait || store.counts.leaving <= room {
                 return true;
             }
-            if Instant::now() > deadline {
-                store.gave_up_at = Some(store.counts.driver_frees);
+            if store.counts.driver_frees != seen {
+                (seen, since) = (store.counts.driver_frees, Instant::now());
+            } else if since.elapsed() > PATIENCE {
+                store.gave_up_at = Some(seen);
                 return true;
             }
             drop(store);
-            !is_alone()
+            !is_alone(timeline)
         });
     }
 
@@ -195,6 +192,18 @@ impl Allocator {
         (block.past.work).add(&mark.timeline, mark.number, Access::Write);
         Ok(block)
     }
+}
+
+/// Whether waiting for the device would be waiting for no other party than `timeline`.
+fn is_alone(timeline: &Arc<Timeline>) -> bool {
+    let is_idle = |stream: &Arc<Timeline>| {
+        // Foreign code may be capturing a stream whose handle is out, and a query would spoil that.
+        let may_ask = !stream.is_exposed() || stream.raw().is_null() || stream == timeline;
+        stream.is_known_idle()
+            || may_ask && stream.is_free_soon() && stream.poll_idle().unwrap_or(false)
+    };
+    let streams = timeline.context.timelines().all();
+    (streams.iter()).all(|stream| (stream == timeline && !stream.may_stall()) || is_idle(stream))
 }
 
 /// Whether the driver's pool is sure to find `bytes`. If it runs out halfway it keeps what it has

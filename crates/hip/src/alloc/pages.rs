@@ -36,9 +36,10 @@ impl Segment {
 /// Unmapped pages that would make a free run long enough for a request.
 struct Gap {
     range: RangeId,
-    /// How much of the range is needed, from its start.
+    /// The part of the range that is needed.
+    start: DeviceAddress,
     bytes: usize,
-    /// The run, with the pages.
+    /// Those pages, and the free memory that they would join.
     run: Range<DeviceAddress>,
 }
 
@@ -52,13 +53,14 @@ impl Allocator {
                 self.reserve(request)?;
                 continue;
             };
-            store.begin_transit(gap.range, gap.bytes);
-            let (reservation, pages) = store.pages_of(gap.range);
+            let id = store.heap.cut_at(gap.range, gap.start);
+            store.begin_transit(id, gap.bytes);
+            let (reservation, pages) = store.pages_of(id);
             store.make_way(request, (gap.bytes, gap.bytes), gap.run);
             let ceiling = store.spending(request).0.target(Class::Paged);
             self.see_off(store, request, gap.bytes, ceiling);
             let enter = |store: &mut Store, _| {
-                store.end_transit(gap.range, Holder::Nobody);
+                store.end_transit(id, Holder::Nobody);
                 // Another thread may have taken the rest of the run.
                 let run = store.best_run(request, Class::Paged, Readiness::Now, None);
                 run.map(|id| store.take(id, request))
@@ -67,7 +69,7 @@ impl Allocator {
                 Ok(Some(block)) => return Ok(block),
                 Ok(None) => {}
                 Err(error) => {
-                    lock(&self.store).end_transit(gap.range, Holder::Unmapped);
+                    lock(&self.store).end_transit(id, Holder::Unmapped);
                     return Err(error);
                 }
             }
@@ -95,11 +97,28 @@ impl Store {
             let (range, page) = (heap.range(id), heap.segment_of(id).page_size()?);
             let outermost =
                 |side| heap.range(heap.free_beside(id, side, is_ready).last().unwrap_or(id));
-            let run = outermost(Side::Before).address..outermost(Side::After).end();
-            let lacking = (request.bytes).saturating_sub(range.address.get() - run.start.get());
-            (run.end.get() - run.start.get() >= request.bytes).then(|| Gap {
+            let (first, end) = (
+                outermost(Side::Before).address,
+                outermost(Side::After).end(),
+            );
+            let (before, after) = (
+                range.address.get() - first.get(),
+                end.get() - range.end().get(),
+            );
+            let lacking = request.bytes.saturating_sub(before.max(after));
+            let bytes = lacking.next_multiple_of(page).clamp(page, range.bytes);
+            let (start, run) = match range.bytes - bytes {
+                0 => (range.address, first..end),
+                _ if before >= after => (range.address, first..range.address.byte_add(bytes)),
+                rest => (
+                    range.address.byte_add(rest),
+                    range.address.byte_add(rest)..end,
+                ),
+            };
+            (run.end.get() - run.start.get() >= request.bytes).then_some(Gap {
                 range: id,
-                bytes: lacking.next_multiple_of(page).clamp(page, range.bytes),
+                start,
+                bytes,
                 run,
             })
         });

@@ -24,7 +24,8 @@ impl Allocator {
         store.settle(request, request.class);
         let (budget, spent) = store.spending(request);
         let mut run = store.best_run(request, request.class, Readiness::Now, Some(budget));
-        if spent.saturating_add(whole_pages(request.bytes)) > budget.ceiling() {
+        let held = spent + store.counts.leaving;
+        if held.saturating_add(whole_pages(request.bytes)) > budget.ceiling() {
             run = run.or_else(|| store.any_run(request, request.class));
         }
         Ok(run.map(|id| store.reuse(id, request)))

@@ -41,10 +41,8 @@ impl Store {
     ) -> bool {
         let (budget, before) = self.spending(request);
         let mut spent = before;
-        // A segment that could hold the request has been passed over, so it is what some other request needs.
-        let is_needed = |spare: &Spare| {
-            matches!(spare.place, Place::Segment(_)) && spare.bytes >= request.bytes
-        };
+        // What could hold the request has been passed over, so it is what some other request needs.
+        let is_needed = |spare: &Spare| spare.bytes >= request.bytes;
         let is_kept =
             |spare: &Spare| matches!(spare.place, Place::Pages(_, at) if kept.contains(&at));
         if spent.saturating_add(wanted) <= budget.target(request.class) {

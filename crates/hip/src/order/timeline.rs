@@ -160,12 +160,12 @@ impl Timeline {
     }
 
     #[inline]
-    pub(super) fn is_exposed(&self) -> bool {
+    pub(crate) fn is_exposed(&self) -> bool {
         self.exposed.load(Acquire)
     }
 
     /// Whether the lock comes free within the time of an ordinary call, on a loaded machine too.
-    pub(super) fn is_free_soon(&self) -> bool {
+    pub(crate) fn is_free_soon(&self) -> bool {
         const SOON: Duration = Duration::from_millis(50);
         let (mut start, mut is_free) = (None, false);
         wait_until(|| {
@@ -352,7 +352,7 @@ impl Timeline {
     }
 
     /// Whether all work has a number, and that is known to have finished. Does not ask HIP.
-    pub(super) fn is_known_idle(&self) -> bool {
+    pub(crate) fn is_known_idle(&self) -> bool {
         !self.is_exposed()
             && self.queueing.load(Acquire) == 0
             && self.has_finished(self.issued.load(Acquire))
