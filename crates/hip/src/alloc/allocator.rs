@@ -8,7 +8,7 @@ use super::store::{Block, Store};
 use crate::device::{Context, DeviceMemory, per_device};
 use crate::order::{Backing, History, Reach, Recycler, Resource, Timeline};
 use crate::thread::{lock, mid_call};
-use crate::{AllocationMode, DeviceAddress, Result};
+use crate::{AllocationMode, DeviceAddress, HipContext, Result};
 
 pub(crate) type Allocation = (Arc<Resource>, DeviceAddress);
 
@@ -49,6 +49,14 @@ impl Recycler for Allocator {
 
     fn release_pool(&self, context: Context, pool: u64, history: &mut History) {
         lock(&self.store).dissolve_pool(context, pool, std::mem::take(history));
+    }
+
+    fn repeat_with_room(
+        &self,
+        context: &HipContext,
+        call: &mut dyn FnMut() -> Result<()>,
+    ) -> Result<()> {
+        (self.insist(context, |_| call())).map_err(|error| self.explain(context, error))
     }
 }
 

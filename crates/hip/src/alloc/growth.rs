@@ -28,6 +28,7 @@ impl Allocator {
             true => context.deferred().relieve(context)?,
             false => result::device::set_current(context.hip_device())?,
         }
+        context.recycler().get_or_init(|| context.allocator());
         let is_for_pool = (request.mode == AllocationMode::DriverPool)
             && matches!(request.client, Client::Stream)
             // A captured `hipMallocAsync` would become a node.
@@ -41,10 +42,17 @@ impl Allocator {
             Class::Small | Class::Large => Some(self.plan_segment(request)?),
             Class::Paged | Class::Exact => None,
         };
-        let attempt = || {
+        let attempt = |is_last_resort| {
             let mut outcome = grow_by(preferred.unwrap_or(request.bytes));
             if let Err(Error::OutOfMemory { .. }) = outcome {
-                if let Some(block) = lock(&self.store).take_anything(request) {
+                let mut store = lock(&self.store);
+                // A trim comes before a place in an idle segment that does not suit, which could then not go back.
+                let found = match is_last_resort {
+                    true => store.take_anything(request),
+                    false => store.take_suitable(request),
+                };
+                drop(store);
+                if let Some(block) = found {
                     return Ok(block);
                 }
                 if preferred.is_some_and(|bytes| bytes > request.bytes) {
@@ -55,7 +63,7 @@ impl Allocator {
         };
         match request.may_wait() {
             true => self.insist(context, attempt),
-            false => attempt(),
+            false => attempt(true),
         }
     }
 
@@ -64,7 +72,9 @@ impl Allocator {
         let least = whole_pages(request.bytes);
         let most = match request.class {
             Class::Small => least,
-            _ => least.saturating_add(pages_within(result::memory::info()?.0 / SHARE_OF_FREE)),
+            _ => least.saturating_add(pages_within(
+                relaxed(result::memory::info)?.0 / SHARE_OF_FREE,
+            )),
         };
         let mut store = lock(&self.store);
         let shared = store.budget(request.bytes).shared_segment(request.bytes);

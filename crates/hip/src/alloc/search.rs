@@ -67,6 +67,14 @@ impl Store {
         Some(self.reuse(id, request))
     }
 
+    /// A run in a segment that suits the request, even if it has to queue for it.
+    pub(super) fn take_suitable(&mut self, request: &Request<'_>) -> Option<Block> {
+        self.merge_all_recent();
+        let budget = Some(self.budget(request.bytes));
+        let id = self.best_run(request, request.class, Readiness::Queued, budget)?;
+        Some(self.reuse(id, request))
+    }
+
     /// Any memory that would do, whichever buffers its segment is for.
     pub(super) fn take_anything(&mut self, request: &Request<'_>) -> Option<Block> {
         self.merge_all_recent();

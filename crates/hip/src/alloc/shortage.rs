@@ -11,15 +11,16 @@ const MOST_TRIMS: usize = 100;
 
 impl Allocator {
     /// Repeats `attempt`, trimming in between, until it has not run out of memory or nothing is left to give back.
-    pub(crate) fn insist<R>(
+    /// It is told whether a trim has come before.
+    pub(super) fn insist<R>(
         &self,
         context: &HipContext,
-        mut attempt: impl FnMut() -> Result<R>,
+        mut attempt: impl FnMut(bool) -> Result<R>,
     ) -> Result<R> {
         let mut trims = 0;
         loop {
             let frees = lock(&self.store).counts.driver_frees;
-            let outcome = attempt();
+            let outcome = attempt(trims > 0);
             let Err(Error::OutOfMemory { .. }) = outcome else {
                 return outcome;
             };
@@ -65,7 +66,7 @@ impl Allocator {
     pub(crate) fn explain(&self, context: &HipContext, mut error: Error) -> Error {
         if let Error::OutOfMemory { usage, .. } = &mut error
             && result::device::set_current(context.hip_device()).is_ok()
-            && let Ok((free_bytes, total_bytes)) = result::memory::info()
+            && let Ok((free_bytes, total_bytes)) = relaxed(result::memory::info)
         {
             let store = lock(&self.store);
             let stats = store.stats();
@@ -90,7 +91,11 @@ impl Allocator {
         mut call: impl FnMut() -> Result<R>,
     ) -> Result<R> {
         check_unrestricted()?;
-        let attempt = || {
+        context.recycler().get_or_init(|| context.allocator());
+        if lock(&self.store).make_way_for_charge(context.shared(), bytes) {
+            context.deferred().hurry(context);
+        }
+        let attempt = |_| {
             self.obtain(bytes, &mut call, |store, obtained| {
                 store.counts.charged += bytes;
                 store.note_peak();

@@ -66,6 +66,28 @@ impl Store {
         spent < before
     }
 
+    /// Gives back as much idle memory as `bytes` outside the heap take the place of. Returns whether any went.
+    pub(super) fn make_way_for_charge(&mut self, context: Context, bytes: usize) -> bool {
+        self.merge_all_recent();
+        self.counts.peak_live = (self.counts.peak_live.saturating_sub(bytes)).max(self.counts.live);
+        let apart = self.counts.charged + self.heap.graph_bytes();
+        let spent = self.counts.reserved - self.counts.leaving - apart;
+        let mut excess = spent.saturating_sub(self.budget(0).ceiling());
+        let mut spares = if excess > 0 {
+            self.spares()
+        } else {
+            Vec::new()
+        };
+        spares.retain(|spare| !spare.is_stuck);
+        spares.sort_by_key(|spare| spare.since);
+        for spare in &spares {
+            if excess > 0 {
+                excess = excess.saturating_sub(self.release(context, spare, excess));
+            }
+        }
+        !spares.is_empty()
+    }
+
     /// Leaves all idle memory to be freed.
     pub(super) fn release_all_idle(&mut self, context: Context) {
         self.merge_all_recent();

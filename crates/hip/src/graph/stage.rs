@@ -96,7 +96,8 @@ impl Stage {
         };
         // SAFETY: `with` passes the graph alive and locked.
         let instantiate = |raw| unsafe { instantiate(raw) }.map(RawHandle);
-        let exec = with_stack_for(nodes, context, || graph.with(instantiate))?;
+        let exec =
+            context.with_room(|| with_stack_for(nodes, context, || graph.with(instantiate)))?;
         Ok(Self {
             exec: Retained::new(context, Executable(context, exec)),
             graph,

@@ -97,7 +97,8 @@ impl HipContext {
         let (context, attachment) = (self.shared(), MemAttachFlags::Global);
         let memory = self.default_stream().allocate_with(len, |bytes| {
             self.deferred().relieve(self)?;
-            let pointer = relaxed(|| result::memory::malloc_managed(bytes, attachment.raw()));
+            let malloc = || result::memory::malloc_managed(bytes, attachment.raw());
+            let pointer = self.with_room(|| relaxed(malloc));
             let address = DeviceAddress::from(pointer.map_err(|error| match error.status() {
                 Some(hipError_t::hipErrorStreamCaptureUnsupported) => {
                     CaptureError::InProgress.into()

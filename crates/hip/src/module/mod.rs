@@ -73,9 +73,9 @@ impl HipContext {
     ) -> Result<Arc<HipModule>> {
         let (context, code) = (self.shared(), self.code_from(&hsaco.into())?);
         self.deferred().relieve(self)?;
-        let (start, bytes) = (code.as_bytes().as_ptr(), code.as_bytes().len());
-        // SAFETY: `hsaco` has checked that the image is whole, and the resource keeps it.
-        let raw = RawHandle(relaxed(|| unsafe { result::module::load(start.cast()) })?);
+        let bytes = code.as_bytes().len();
+        // SAFETY: the caller vouches for any initialisers, and the resource keeps the image.
+        let raw = RawHandle(self.with_room(|| unsafe { load(self, &code) })?);
         let (device, kernels) = (self.ordinal(), code.kernels().len());
         tracing::debug!(device, bytes, kernels, "loaded a module");
         // HIP keeps pointing into the image, which therefore leaks if the module cannot be unloaded.
@@ -100,6 +100,29 @@ impl HipContext {
             (code, _) => Ok(code?.clone()),
         }
     }
+}
+
+/// Loads `code` on `context`, which is current. HIP reports a want of memory as code for the wrong target.
+///
+/// # Safety
+///
+/// Its initialisers must be sound, and its image must live until the module is unloaded.
+unsafe fn load(context: &HipContext, code: &CodeObject) -> Result<hipModule_t> {
+    /// The driver hands out memory in pieces of 2 MiB, and HIP needs a few of its own.
+    const SLACK: usize = 8 << 20;
+    let image = code.as_bytes();
+    // Asked first too, since another thread may free memory right after a failure.
+    let (free_before, _) = context.mem_get_info()?;
+    // SAFETY: `hsaco` has checked that the image is whole, and the caller keeps it.
+    let loaded = relaxed(|| unsafe { result::module::load(image.as_ptr().cast()) });
+    if let Err(Error::Call { call, .. }) = loaded {
+        let globals = code.globals().iter().map(Global::size);
+        let needed = globals.fold(image.len(), usize::saturating_add);
+        if free_before.min(context.mem_get_info()?.0) < needed.saturating_add(SLACK) {
+            return Err(Error::out_of_memory(call, needed));
+        }
+    }
+    loaded
 }
 
 fn c_name(name: &str) -> Result<CString> {

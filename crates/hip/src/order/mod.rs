@@ -13,6 +13,7 @@ mod deferred;
 mod relays;
 mod resource;
 mod retained;
+mod room;
 mod standing;
 mod timeline;
 mod timelines;

@@ -41,6 +41,12 @@ pub(crate) trait Recycler: Sync {
     fn release(&self, context: Context, memory: &DeviceMemory, history: &mut History);
     /// The same, for the free ranges of a pool of graphs.
     fn release_pool(&self, context: Context, pool: u64, history: &mut History);
+    /// Repeats `call` for as long as it runs out of memory and some can be given back.
+    fn repeat_with_room(
+        &self,
+        context: &HipContext,
+        call: &mut dyn FnMut() -> Result<()>,
+    ) -> Result<()>;
 }
 
 pub(crate) enum Backing {

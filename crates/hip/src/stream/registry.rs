@@ -68,7 +68,9 @@ impl Streams {
             .reclaim::<Spent>(Spare::Stream { priority }, is_at_rest);
         let raw = match spare {
             Some(spent) => spent.into_raw(),
-            None => result::stream::create(sys::hipStreamNonBlocking, priority)?,
+            None => {
+                context.with_room(|| result::stream::create(sys::hipStreamNonBlocking, priority))?
+            }
         };
         let stream = self.adopt(context, raw, Ownership::Created(priority));
         context.deferred().relieve(context).map(|()| stream)

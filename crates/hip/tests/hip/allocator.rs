@@ -6,7 +6,7 @@ use crate::support::*;
 
 #[test]
 fn a_stream_reuses_its_own_blocks_at_once() {
-    alone_with(&[("ROCM_RS_NO_CACHE", "0")], || {
+    cached(|| {
         let (context, stream) = (device(0), new_stream());
         let first = stream.alloc_zeros::<u8>(MIB - 9).unwrap().address();
         for _ in 0..100 {
@@ -29,7 +29,7 @@ fn a_stream_reuses_its_own_blocks_at_once() {
 
 #[test]
 fn a_reused_block_waits_for_its_last_owners_work() {
-    alone_with(&[("ROCM_RS_NO_CACHE", "0")], || {
+    cached(|| {
         let ([home, reader, third], _) = warm_streams();
         let context = device(0);
         context.trim().unwrap();
@@ -79,7 +79,7 @@ fn allocating_does_not_tie_a_stream_to_one_that_is_blocked() {
 
 #[test]
 fn a_pipeline_across_streams_needs_few_blocks() {
-    alone_with(&[("ROCM_RS_NO_CACHE", "0")], || {
+    cached(|| {
         let ([producer, consumer], mixer) = warm_streams();
         let (mut sum, mut expected) = (consumer.alloc_zeros(256).unwrap(), vec![0; 256]);
         let before = device(0).memory_stats().driver_allocations;
@@ -154,7 +154,7 @@ fn sizes_that_overflow_are_refused() {
 
 #[test]
 fn every_mode_computes_the_same_and_gives_everything_back() {
-    alone_with(&[("ROCM_RS_NO_CACHE", "0")], || {
+    cached(|| {
         let (([first, second], mixer), context) = (warm_streams(), device(0));
         let (mut sum, mut expected) = (first.alloc_zeros(300).unwrap(), vec![0; 300]);
         for mode in [

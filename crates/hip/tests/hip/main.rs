@@ -11,6 +11,7 @@ mod deferred;
 mod exit;
 mod extent;
 mod fork;
+mod graph_pools;
 mod graphs;
 mod growable;
 mod heap;
@@ -22,6 +23,7 @@ mod leaks;
 mod lifetimes;
 mod model;
 mod ordering;
+mod segments;
 #[cfg(target_os = "linux")]
 mod sharing;
 mod signatures;

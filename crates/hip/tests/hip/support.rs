@@ -96,6 +96,12 @@ pub(crate) fn alone_with(variables: &[(&str, &str)], body: impl FnOnce()) {
     testkit::isolated(&[&queues, variables].concat(), body).assert_success();
 }
 
+/// Runs `body` [`alone`], with the cache on.
+#[track_caller]
+pub(crate) fn cached(body: impl FnOnce()) {
+    alone_with(&[("ROCM_RS_NO_CACHE", "0")], body);
+}
+
 /// Holds up a stream until it is dropped. It blocks HIP's one thread for callbacks, so use it
 /// [`alone`].
 pub(crate) struct Gate {

@@ -8,3 +8,4 @@ mod fp8;
 mod metadata;
 mod node_numbers;
 mod pools;
+mod shortage;
