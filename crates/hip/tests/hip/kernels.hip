@@ -43,3 +43,6 @@ KERNEL reverse(unsigned *x) {
 }
 
 KERNEL __launch_bounds__(64) narrow() {}
+
+// Writes the start of each block's stretch of `x`.
+KERNEL scribble(unsigned stride, unsigned *x) { x[blockIdx.x * stride + threadIdx.x] = 0xdeadbeef; }

@@ -215,10 +215,11 @@ fn check_memory_stays_flat(operations: usize) {
     let program = Program::new(9, 2);
     let quarters = [(); 4].map(|()| {
         assert_eq!(program.run(operations / 4), 0);
-        let reserved: usize = (0..2)
-            .map(|ordinal| device(ordinal).memory_stats().reserved_bytes)
-            .sum();
         (0..2).for_each(|ordinal| device(ordinal).synchronize().unwrap());
+        let stats = [0, 1].map(|ordinal| device(ordinal).memory_stats());
+        let reserved: usize = stats.iter().map(|stats| stats.reserved_bytes).sum();
+        let peak: usize = stats.iter().map(|stats| stats.peak_allocated_bytes).sum();
+        assert!(reserved <= peak * 3 / 2 + 2 * 32 * MIB, "{stats:?}");
         let status = std::fs::read_to_string("/proc/self/status").unwrap();
         let resident = status.lines().find_map(|line| {
             line.strip_prefix("VmRSS:")?
@@ -235,11 +236,20 @@ fn check_memory_stays_flat(operations: usize) {
         eprintln!("KiB of heap, device and resident memory: {sizes:?}");
         sizes
     });
-    let [_, (heap, reserved, resident), _, end] = quarters;
+    program.assert_coverage();
+    let [_, (heap, _, resident), _, end] = quarters;
     assert!(
-        end.0 <= heap + 64 && end.1 <= reserved + 64 && end.2 <= resident + (32 << 10),
+        end.0 <= heap + 64 && end.2 <= resident + (32 << 10),
         "{quarters:?}"
     );
+    drop(program);
+    for context in (0..2).map(device) {
+        context.trim().unwrap();
+        let stats = context.memory_stats();
+        eprintln!("{stats:?}");
+        assert_eq!((stats.reserved_bytes, stats.allocated_bytes), (0, 0));
+        context.check_err().unwrap();
+    }
 }
 
 /// For a long run, set `HIP_TEST_OPERATIONS` and select only this test.
