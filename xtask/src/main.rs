@@ -70,11 +70,12 @@ enum Task {
 
 const CARGO_HELP: &str = "Every other argument goes to Cargo.";
 
-/// Our overhead over raw HIP, and the kernel cache.
-const DEFAULT_BENCHMARKS: [&str; 7] = [
+/// Our overhead over raw HIP, the memory that we reserve, and the kernel cache.
+const DEFAULT_BENCHMARKS: [&str; 8] = [
     "--package=rocm-bench",
     "--features=rocm-bench/rocmrc",
     "--bench=overhead",
+    "--bench=memory",
     "--bench=scaling",
     "--package=hiprtc",
     "--bench=cache",

@@ -8,6 +8,9 @@ mod pages {
     #[doc = include_str!("../../../../docs/guide.md")]
     struct Guide;
 
+    #[doc = include_str!("../../../../docs/memory.md")]
+    struct Memory;
+
     #[doc = include_str!("../../../../docs/sharing.md")]
     struct Sharing;
 

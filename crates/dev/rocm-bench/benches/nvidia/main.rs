@@ -13,7 +13,7 @@ use anyhow::Result;
 use rocm_bench::Target::{SpeedAtLeast, TimeAtMost};
 use rocm_bench::kernel::{self, Launcher, Repeats};
 use rocm_bench::matmul::{self, Problem};
-use rocm_bench::{Clock, Comparison, Report, Target, Unit, ours, raw_hip};
+use rocm_bench::{Clock, Comparison, Report, Target, Unit, memory, ours, raw_hip};
 
 const THREADS: usize = 8;
 const GRAPH_KERNELS: usize = 200;
@@ -27,8 +27,12 @@ fn repeats(rounds: usize, batch: u32) -> Repeats {
 }
 
 fn main() -> Result<ExitCode> {
+    if memory::are_traces_wanted() {
+        return memory::print_traces();
+    }
     println!("{}", ours::describe_device()?);
     let mut report = Report::from_arguments();
+    memory::compare(&mut report)?;
     let mut launchers = launchers()?;
     report.add("Launch, 3 buffers and a scalar", || {
         let (repeats, mut adapter) = (repeats(120, 2000), raw_hip::Kernel::new()?);

@@ -3,7 +3,8 @@
 mod scenes;
 mod traces;
 
-use std::io::Write;
+use std::io::{BufWriter, Write};
+use std::process::ExitCode;
 
 use anyhow::Result;
 use hip::{AllocationMode, HipContext};
@@ -20,7 +21,11 @@ const MARGIN: f64 = 1.02;
 /// What PyTorch 2.11 reserves, as a multiple of the peak: by default, and with expandable segments.
 type PyTorch = Option<[f64; 2]>;
 
-const TRACES: [(&str, fn(&mut Trace), u64, PyTorch); 11] = [
+/// A title, a program, and how many seeds to run it with.
+type Row = (&'static str, fn(&mut Trace), u64, PyTorch);
+type Scene = fn(&HipContext) -> Result<usize>;
+
+const TRACES: [Row; 11] = [
     ("Memory: growing", traces::growing, 1, Some([1.98, 1.14])),
     ("Memory: varying", traces::varying, 1, Some([1.69, 1.01])),
     (
@@ -44,7 +49,7 @@ const TRACES: [(&str, fn(&mut Trace), u64, PyTorch); 11] = [
     ("Memory: phases", traces::phases, SEEDS, None),
 ];
 
-const SCENES: [(&str, fn(&HipContext) -> Result<usize>); 6] = [
+const SCENES: [(&str, Scene); 6] = [
     ("Memory: 300 streams", scenes::passing_streams),
     ("Memory: a pipeline of streams", scenes::pipeline),
     ("Memory: a capture, sizes rising", scenes::rising_capture),
@@ -88,9 +93,15 @@ pub fn compare(report: &mut Report) -> Result<()> {
     Ok(())
 }
 
-/// Writes each trace as a line, for another allocator to replay: its title and a tab, and then `+bytes` for each
+/// Whether the program has the argument `--traces`.
+pub fn are_traces_wanted() -> bool {
+    std::env::args().any(|word| word == "--traces")
+}
+
+/// Prints each trace as a line, for another allocator to replay: its title and a tab, and then `+bytes` for each
 /// allocation and `-number` for each free.
-pub fn write_traces(mut out: impl Write) -> Result<()> {
+pub fn print_traces() -> Result<ExitCode> {
+    let mut out = BufWriter::new(std::io::stdout());
     for (title, program, seeds, _) in TRACES {
         for seed in 0..seeds {
             write!(out, "{title}\t")?;
@@ -103,7 +114,8 @@ pub fn write_traces(mut out: impl Write) -> Result<()> {
             writeln!(out)?;
         }
     }
-    Ok(())
+    out.flush()?;
+    Ok(ExitCode::SUCCESS)
 }
 
 /// Runs a trace on one stream, with work queued on every buffer. Returns the most bytes that it had alive.
