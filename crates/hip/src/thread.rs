@@ -48,10 +48,11 @@ pub(crate) fn check_outside_callback() -> Result<()> {
 }
 
 /// Runs `body` with the calls of this crate failing.
-#[inline]
+#[inline(always)]
 pub(crate) fn restricted<R>(restriction: Restriction, body: impl FnOnce() -> R) -> R {
     struct Restore(Option<Restriction>);
     impl Drop for Restore {
+        #[inline]
         fn drop(&mut self) {
             RESTRICTION.set(self.0);
         }

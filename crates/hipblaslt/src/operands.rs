@@ -116,7 +116,7 @@ impl<'a, A: Storage, B: Storage, C: Storage, D: Storage> MatmulOperands<'a, A, B
     #[inline]
     fn input<T: Storage>(mut self, role: Role, buffer: &'a impl DevicePtr<T>) -> Self {
         let bytes = buffer.as_view().transmute(buffer.num_bytes());
-        self.untyped.buffers[role] = bytes.map(|bytes| (Bytes::Input(bytes), T::STORED));
+        self.untyped.set(role, bytes.map(Bytes::Input), T::STORED);
         self
     }
 
@@ -124,7 +124,7 @@ impl<'a, A: Storage, B: Storage, C: Storage, D: Storage> MatmulOperands<'a, A, B
     fn output<T: Storage>(mut self, role: Role, buffer: &'a mut impl DevicePtrMut<T>) -> Self {
         let len = buffer.num_bytes();
         let bytes = buffer.as_view_mut().into_transmuted(len);
-        self.untyped.buffers[role] = bytes.map(|bytes| (Bytes::Output(bytes), T::STORED));
+        self.untyped.set(role, bytes.map(Bytes::Output), T::STORED);
         self
     }
 }
@@ -156,6 +156,9 @@ impl Role {
         use Role::*;
         [A, B, C, D, Bias, Aux, AScale, BScale, CScale, DScale, Amax]
     };
+
+    /// Those that every product has.
+    const PLAIN: [Self; 3] = [Self::A, Self::B, Self::D];
 
     pub(crate) fn name(self) -> &'static str {
         match self {
@@ -201,6 +204,14 @@ pub(crate) struct Need {
     pub(crate) bytes: usize,
 }
 
+impl ByRole<Option<Need>> {
+    /// Those of A, B and D, if there are no others.
+    pub(crate) fn plain(&self) -> Option<[Need; 3]> {
+        let [a, b, d] = Role::PLAIN.map(|role| self[role]);
+        (self.0.iter().flatten().count() == 3).then_some([a?, b?, d?])
+    }
+}
+
 #[derive(Debug)]
 enum Bytes<'a> {
     Input(HipView<'a, u8>),
@@ -221,6 +232,8 @@ impl Bytes<'_> {
 #[derive(Debug)]
 pub(crate) struct Untyped<'a> {
     buffers: ByRole<Option<(Bytes<'a>, Option<DataType>)>>,
+    /// Whether there is a buffer besides A, B and D.
+    has_others: bool,
     pub(crate) alpha: f64,
     pub(crate) beta: f64,
 }
@@ -230,6 +243,7 @@ impl Default for Untyped<'_> {
     fn default() -> Self {
         Self {
             buffers: ByRole::default(),
+            has_others: false,
             alpha: 1.0,
             beta: 0.0,
         }
@@ -241,9 +255,37 @@ impl<'a> Untyped<'a> {
     pub(crate) fn scratch(buffers: impl IntoIterator<Item = (Role, HipViewMut<'a, u8>)>) -> Self {
         let mut operands = Self::default();
         for (role, bytes) in buffers {
-            operands.buffers[role] = Some((Bytes::Output(bytes), None));
+            operands.set(role, Some(Bytes::Output(bytes)), None);
         }
         operands
+    }
+
+    #[inline]
+    fn set(&mut self, role: Role, bytes: Option<Bytes<'a>>, stored: Option<DataType>) {
+        self.buffers[role] = bytes.map(|bytes| (bytes, stored));
+        self.has_others |= !matches!(role, Role::A | Role::B | Role::D);
+    }
+
+    /// A, B and D, if they meet these needs and there is no other buffer.
+    #[inline(always)]
+    pub(crate) fn plain(
+        &mut self,
+        needs: &[Need; 3],
+    ) -> Option<(HipView<'a, u8>, HipView<'a, u8>, &mut HipViewMut<'a, u8>)> {
+        let [
+            Some((Bytes::Input(a), in_a)),
+            Some((Bytes::Input(b), in_b)),
+            _,
+            Some((Bytes::Output(d), in_d)),
+            ..,
+        ] = &mut self.buffers.0
+        else {
+            return None;
+        };
+        let are_met = needs[0].is_met_by(*a, *in_a)
+            && needs[1].is_met_by(*b, *in_b)
+            && needs[2].is_met_by(d.as_view(), *in_d);
+        (are_met && !self.has_others).then_some((*a, *b, d))
     }
 
     /// Checks that there is a buffer for each need and no other, and that it meets the need.
@@ -273,13 +315,18 @@ impl<'a> Untyped<'a> {
 }
 
 impl Need {
-    #[inline]
-    fn check(self, role: Role, buffer: HipView<'_, u8>, stored: Option<DataType>) -> Result<()> {
+    #[inline(always)]
+    fn is_met_by(self, buffer: HipView<'_, u8>, stored: Option<DataType>) -> bool {
         let has_type = match stored {
             Some(stored) => stored == self.data_type,
             None => buffer.address().get().is_multiple_of(self.data_type.size()),
         };
-        if has_type && buffer.len() >= self.bytes {
+        has_type && buffer.len() >= self.bytes
+    }
+
+    #[inline]
+    fn check(self, role: Role, buffer: HipView<'_, u8>, stored: Option<DataType>) -> Result<()> {
+        if self.is_met_by(buffer, stored) {
             Ok(())
         } else {
             Err(self.unmet(role, buffer.len(), stored))

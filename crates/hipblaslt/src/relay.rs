@@ -28,12 +28,17 @@ impl Streams {
         }
     }
 
+    /// Whether `stream` is known to get its products directly.
+    #[inline]
+    pub(crate) fn is_direct(&self, stream: &Arc<HipStream>) -> bool {
+        let is_it = |known: &Weak<_>| known.as_ptr() == Arc::as_ptr(stream);
+        self.most == usize::MAX || self.direct.iter().any(is_it)
+    }
+
     /// The stream on which to run the products of the handle's stream, if not on that itself.
     #[inline]
     pub(crate) fn relay_for(locked: &mut Locked<'_>) -> Result<Option<Arc<HipStream>>> {
-        let Self { direct, most, .. } = &locked.state().streams;
-        let is_current = |known: &Weak<_>| known.as_ptr() == Arc::as_ptr(locked.stream());
-        if *most == usize::MAX || direct.iter().any(is_current) {
+        if locked.state().streams.is_direct(locked.stream()) {
             return Ok(None);
         }
         let (stream, context) = (Arc::downgrade(locked.stream()), locked.context());

@@ -54,7 +54,7 @@ macro_rules! wrap {
         $(#[$attribute])*
         #[doc = "\n# Errors\n\nIf it cannot be loaded, or fails."]
         $(#[doc = concat!("\n# Safety\n\nIt is as `", stringify!($unsafe), "` as that function.")])?
-        #[inline]
+        #[inline(always)]
         pub $($unsafe)? fn $name($($input: $type),*) -> Result<wrap!(@or_unit $($output_type)?)> {
             $(let mut $output: $output_type = Default::default();)?
             // SAFETY: the output is a local; for the rest, an `unsafe` wrapper's caller answers.

@@ -11,6 +11,7 @@ mod one_call;
 mod plans;
 mod products;
 mod refusals;
+mod repeats;
 mod streams;
 
 use std::sync::Arc;

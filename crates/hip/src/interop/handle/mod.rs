@@ -1,5 +1,6 @@
 //! The handle that every library's crate is built on.
 
+mod again;
 mod binding;
 mod library;
 

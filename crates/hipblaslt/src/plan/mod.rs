@@ -1,3 +1,5 @@
+mod repeat;
+
 use std::ffi::c_void;
 use std::fmt;
 use std::marker::PhantomData;
@@ -12,7 +14,7 @@ use crate::element::Accumulator;
 use crate::epilogue::Epilogue;
 use crate::handle::{Locked, RawHandle};
 use crate::lowering::Lowered;
-use crate::operands::{ByRole, Role, Untyped};
+use crate::operands::{ByRole, Need, Role, Untyped};
 use crate::pieces::Piece;
 use crate::problem::Elements;
 use crate::relay::Streams;
@@ -92,12 +94,19 @@ pub(crate) struct Plan {
     pub(crate) problem: Lowered,
     /// `None` if there is nothing to compute.
     kernel: Option<Kernel>,
+    /// The needs of A, B and D, if there are no others and one call does it all.
+    plain_needs: Option<[Need; 3]>,
     has_run: AtomicBool,
 }
 
 impl Plan {
     pub(crate) fn new(context: Arc<HipContext>, problem: Lowered, kernel: Option<Kernel>) -> Self {
+        let is_one_call = |kernel: &Kernel| {
+            kernel.pieces.len() == 1 && kernel.epilogue.is_none() && kernel.given.product.k > 0
+        };
+        let plain_needs = problem.needs.plain();
         Self {
+            plain_needs: plain_needs.filter(|_| kernel.as_ref().is_some_and(is_one_call)),
             context,
             problem,
             kernel,
@@ -114,7 +123,9 @@ impl Plan {
         self.kernel.as_ref().map_or(0, |kernel| kernel.pieces.len())
     }
 
-    pub(crate) fn run(&self, locked: &mut Locked<'_>, operands: &mut Untyped<'_>) -> Result<()> {
+    /// Runs any plan. [`Self::run`] first tries a shorter way.
+    #[inline(never)]
+    fn run_fully(&self, locked: &mut Locked<'_>, operands: &mut Untyped<'_>) -> Result<()> {
         check_device("a plan", &self.context, locked.context())?;
         operands.check(&self.problem.needs)?;
         let accumulator = self.problem.spec.types.a.accumulator();
@@ -281,8 +292,17 @@ fn run_empty(locked: &Locked<'_>, operands: &mut Untyped<'_>) -> Result<()> {
 struct Scalar([u8; 8]);
 
 impl Scalar {
-    #[inline]
     fn new(name: &str, value: f64, accumulator: Accumulator) -> Result<Self> {
+        Self::convert(value, accumulator).ok_or_else(|| {
+            Error::invalid(format!(
+                "{name} is {value}, but a product of integers needs an i32"
+            ))
+        })
+    }
+
+    /// `None` if an integer is needed, and `value` is none.
+    #[inline]
+    fn convert(value: f64, accumulator: Accumulator) -> Option<Self> {
         let mut bytes = [0; 8];
         match accumulator {
             Accumulator::F32 => bytes[..4].copy_from_slice(&(value as f32).to_ne_bytes()),
@@ -290,15 +310,12 @@ impl Scalar {
             Accumulator::I32 if f64::from(value as i32) == value => {
                 bytes[..4].copy_from_slice(&(value as i32).to_ne_bytes());
             }
-            Accumulator::I32 => {
-                return Err(Error::invalid(format!(
-                    "{name} is {value}, but a product of integers needs an i32"
-                )));
-            }
+            Accumulator::I32 => return None,
         }
-        Ok(Self(bytes))
+        Some(Self(bytes))
     }
 
+    #[inline]
     fn as_ptr(&self) -> *const c_void {
         self.0.as_ptr().cast()
     }
