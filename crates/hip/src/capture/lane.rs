@@ -9,7 +9,7 @@ use super::permit::is_anyone_capturing;
 use super::recording::{ADD, Frontier, REPLACE, Recording, Track};
 use crate::device::{EventKind, PooledEvent};
 use crate::order::{Accesses, Detach, Mark, Timeline, Use};
-use crate::thread::check_unrestricted;
+use crate::thread::{RawHandle, check_unrestricted};
 use crate::{CaptureError, HipContext, HipStream, Result, result};
 
 /// One stream's part in a capture.
@@ -112,7 +112,9 @@ impl Lane {
         uses: impl Iterator<Item = Use<'u>>,
     ) -> Result<()> {
         self.with(|recording| {
-            if let [node] = recording.tracks[self.index].last_nodes()?[..] {
+            let track = &mut recording.tracks[self.index];
+            if let [node] = track.last_nodes()?[..] {
+                track.known_ends = Some(vec![RawHandle(node)]);
                 recording.contents.set_kernel(node, function, uses);
             }
             Ok(())

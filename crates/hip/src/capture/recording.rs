@@ -5,6 +5,8 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::contents::Contents;
 use super::ledger::Ledger;
 use super::permit::Permit;
@@ -35,6 +37,9 @@ pub(super) struct Track {
     /// Whether the stream joined only by being given work, and not by a fork, a join or an event.
     pub(super) was_drawn_in: bool,
     pub(super) issued: u64,
+    /// The stream's dependencies, if no operation has come since HIP was asked. Asking has it visit every
+    /// stream of the device.
+    pub(super) known_ends: Option<Vec<RawHandle<hipGraphNode_t>>>,
     /// In order of their numbers.
     pub(super) fences: Vec<Frontier>,
     /// For each lane, the number up to which this one comes after it.
@@ -54,12 +59,21 @@ impl Track {
             stream,
             was_drawn_in: false,
             issued: 0,
+            known_ends: None,
             fences: Vec::new(),
             waited: Vec::new(),
         }
     }
 
     pub(super) fn last_nodes(&self) -> Result<Vec<hipGraphNode_t>> {
+        // Raw calls can add nodes at any time.
+        if let Some(ends) = self
+            .known_ends
+            .as_ref()
+            .filter(|_| !self.stream.timeline.is_exposed())
+        {
+            return Ok(ends.iter().map(|node| node.0).collect());
+        }
         // SAFETY: the stream is alive, and only this thread uses it.
         unsafe { result::stream::capture_dependencies(self.stream.timeline.raw()) }
     }
@@ -89,16 +103,16 @@ impl Track {
     ) -> Result<()> {
         let mut nodes: Vec<_> = frontier.nodes.iter().map(|node| node.0).collect();
         let adds = update == ADD;
-        if adds {
-            // HIP refuses a node that has the same dependency twice.
-            let present = self.last_nodes()?;
-            nodes.retain(|node| !present.contains(node));
-        }
+        let present = if adds { self.last_nodes()? } else { Vec::new() };
+        // HIP refuses a node that has the same dependency twice.
+        nodes.retain(|node| !present.contains(node));
+        self.known_ends = None;
         if !(adds && nodes.is_empty()) {
             let raw = self.stream.timeline.raw();
             // SAFETY: the stream is being captured into the graph that the nodes are in.
             unsafe { result::stream::update_capture_dependencies(raw, &nodes, update.0 as _) }?;
         }
+        self.known_ends = Some(present.into_iter().chain(nodes).map(RawHandle).collect());
         self.waited.resize(self.waited.len().max(lane + 1), 0);
         self.waited[lane] = self.waited[lane].max(frontier.number);
         Ok(())
@@ -111,11 +125,19 @@ impl Recording {
         lane: usize,
         uses: impl Iterator<Item = Use<'u>> + Clone,
     ) -> Result<()> {
+        // The lanes whose present end the operation follows, and so all that those have waited for.
+        let mut through = SmallVec::<[usize; 4]>::new();
         for used in uses.clone() {
             for (other, number) in self.accesses.conflicts(used) {
-                if other != lane && !self.tracks[lane].has_waited(other, number) {
-                    let frontier = self.tracks[other].fence_for(number)?;
+                let covers = |&lane: &usize| self.tracks[lane].has_waited(other, number);
+                if other != lane && !covers(&lane) && !through.iter().any(covers) {
+                    let track = &self.tracks[other];
+                    let is_its_end = track.fences.last().is_none_or(|last| last.number < number);
+                    let frontier = track.fence_for(number)?;
                     self.tracks[lane].follow(other, &frontier, ADD)?;
+                    if is_its_end && through.len() < through.inline_size() {
+                        through.push(other);
+                    }
                 }
             }
         }
@@ -131,6 +153,7 @@ impl Recording {
         record: fn(&mut Accesses<usize>, &usize, u64, Access),
     ) {
         self.tracks[lane].issued += 1;
+        self.tracks[lane].known_ends = None;
         let number = self.tracks[lane].issued;
         for used in uses {
             self.contents.add(used);

@@ -39,7 +39,8 @@ use crate::{
 pub struct GraphBuilder {
     stream: Arc<HipStream>,
     template: Template,
-    /// The same nodes again, divided at each child. `None` after a failure has made the two differ.
+    /// From the first child on, the same nodes again, divided at each child.
+    /// `None` after a failure has made the two differ.
     staging: Option<Staging>,
     contents: Contents,
     accesses: Ledger<RawHandle<hipGraphNode_t>>,
@@ -63,6 +64,9 @@ impl Staging {
         edges: &[hipGraphNode_t],
         add: impl AddNode,
     ) -> Result<()> {
+        if !self.has_children {
+            return Ok(());
+        }
         if !std::mem::replace(&mut self.is_open, true) {
             self.stages.push(Template::empty(context)?);
         }
@@ -227,7 +231,11 @@ impl GraphBuilder {
             ));
         }
         let stages = child.stages.iter().map(|stage| stage.graph.duplicate());
-        let stages = stages.collect::<Result<Vec<_>>>()?;
+        let mut stages = stages.collect::<Result<Vec<_>>>()?;
+        let is_first = self.staging.as_ref().is_some_and(|it| !it.has_children);
+        if is_first && self.template.node_count()? > 0 {
+            stages.insert(0, self.template.duplicate()?);
+        }
         let add = |graph, after: &[_]| {
             // SAFETY: both graphs are alive and locked, and this one retains what the child uses.
             let add_child = |raw| unsafe { result::graph::add_child(graph, after, raw) };

@@ -61,7 +61,7 @@ fn finish(capture: &Capture) -> Result<HipGraph> {
     let (stream, graph, mut contents) = capture.end()?;
     Share::end(&mut contents);
     let template = Template::new(graph);
-    if template.nodes().is_ok_and(|nodes| nodes.is_empty()) {
+    if template.node_count().is_ok_and(|count| count == 0) {
         tracing::warn!("a capture recorded nothing; was its work given to another device?");
     }
     HipGraph::instantiate(stream, template, None, contents)

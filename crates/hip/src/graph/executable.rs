@@ -38,7 +38,8 @@ pub struct HipGraph {
     pub(super) template: Template,
     /// What is launched, in order. Without children, that is the template itself.
     pub(super) stages: Vec<Stage>,
-    /// With children, where each of the template's other nodes is among the stages.
+    /// With children, where the template's nodes after the first child are among the stages. Those before it
+    /// were cloned as the first stage.
     placements: Option<Placements>,
     /// Launches count as writing this, so they take turns, on the host too.
     pub(super) turns: Arc<Resource>,
@@ -238,8 +239,16 @@ impl HipGraph {
         launch.uses().for_each(|used| self.contents.add(used));
         let mut locations = launch.locations();
         let params = node::kernel_params(launch, config, &mut locations);
-        let placement = self.placements.as_ref().and_then(|all| all.get(&node.raw));
-        let (stage, RawHandle(placed)) = placement.copied().unwrap_or((0, node.raw));
+        let (stage, RawHandle(placed)) =
+            match self.placements.as_ref().map(|all| all.get(&node.raw)) {
+                None => (0, node.raw),
+                Some(Some(&placement)) => placement,
+                Some(None) => {
+                    // SAFETY: the node and the first stage, which is a clone of its graph, are alive.
+                    let find = |clone| unsafe { result::graph::find_in_clone(raw, clone) };
+                    (0, RawHandle(self.stages[0].graph.with(find)?))
+                }
+            };
         // SAFETY: the nodes are this graph's, the arguments fit their kernel, and HIP copies them.
         self.template.with(|_| unsafe {
             result::graph::set_exec_kernel_params(self.stages[stage].exec(), placed, &params)?;

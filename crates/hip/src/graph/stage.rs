@@ -11,12 +11,14 @@
 //!
 //! Child nodes lose their edges or crash, so a graph with children is a sequence of stages.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::panic::resume_unwind;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc;
 use std::time::Duration;
+
+use smallvec::SmallVec;
 
 use super::template::Template;
 use super::{chain, numbering};
@@ -34,6 +36,8 @@ const LARGE: usize = 12;
 /// From this many nodes, an ordinary thread's stack may be too small for HIP.
 const DEEP: usize = 1024;
 const STACK_PER_NODE: usize = 2048;
+/// HIP searches a node's successors before it adds one, so we give no node more than this many.
+const FAN: usize = 256;
 const FLUSH_PATIENCE: Duration = Duration::from_secs(1);
 
 /// A graph without child nodes, instantiated.
@@ -79,7 +83,7 @@ fn flush_callbacks(context: Context) -> Result<()> {
 impl Stage {
     /// What the nodes name must be retained for as long as the stage is launched.
     pub(super) fn new(graph: Template) -> Result<Self> {
-        let (context, nodes) = (graph.context(), graph.nodes()?.len());
+        let (context, nodes) = (graph.context(), graph.node_count()?);
         let as_chain = chain::TOO_FEW_STREAMS.is_present();
         let mut launch_depth = 0;
         if !as_chain {
@@ -151,8 +155,7 @@ fn with_stack_for<R: Send>(
 /// The graph must be alive, and not in use on another thread.
 unsafe fn reshape(graph: hipGraph_t) -> Result<Vec<hipGraphNode_t>> {
     // SAFETY: the caller has the graph alive and to itself.
-    let (nodes, mut edges) =
-        unsafe { (result::graph::nodes(graph)?, result::graph::edges(graph)?) };
+    let (nodes, edges) = unsafe { (result::graph::nodes(graph)?, result::graph::edges(graph)?) };
     let mut added = Vec::new();
     let mut insert = |after: &[_], before: &[_]| -> Result<_> {
         // SAFETY: the caller has the graph alive and to itself, and the nodes are its own.
@@ -165,21 +168,37 @@ unsafe fn reshape(graph: hipGraph_t) -> Result<Vec<hipGraphNode_t>> {
             Ok(node)
         }
     };
-    let other_than = |excluded: HashSet<_>| {
-        let mut rest = nodes.clone();
-        rest.retain(|node| !excluded.contains(node));
-        rest
+    // Each node's successors, and how many dependencies it has.
+    let mut links = HashMap::<_, (SmallVec<[_; 2]>, usize)>::with_capacity(nodes.len());
+    let link = |links: &mut HashMap<_, (SmallVec<_>, usize)>, from, to| {
+        links.entry(from).or_default().0.push(to);
+        links.entry(to).or_default().1 += 1;
     };
-    let roots = other_than(edges.iter().map(|&(_, to)| to).collect());
-    let mut leaves = other_than(edges.iter().map(|&(from, _)| from).collect());
+    edges
+        .iter()
+        .for_each(|&(from, to)| link(&mut links, from, to));
+    let (mut roots, mut leaves) = (Vec::new(), Vec::new());
+    for &node in &nodes {
+        let (successors, dependencies) = links.entry(node).or_default();
+        roots.extend((*dependencies == 0).then_some(node));
+        leaves.extend(successors.is_empty().then_some(node));
+    }
     let root = match roots[..] {
         [] => return Ok(Vec::new()),
         [_] if leaves.len() == 1 && edges.len() < nodes.len() => return Ok(Vec::new()),
         [root] => root,
         _ => {
-            let root = insert(&[], &roots)?;
-            edges.extend(roots.iter().map(|&to| (root, to)));
-            root
+            let mut level = roots;
+            while level.len() > 1 {
+                let mut above = Vec::new();
+                for group in level.chunks(FAN) {
+                    let parent = insert(&[], group)?;
+                    group.iter().for_each(|&to| link(&mut links, parent, to));
+                    above.push(parent);
+                }
+                level = above;
+            }
+            level[0]
         }
     };
     for _ in 0..if nodes.len() >= LARGE { STREAMS } else { 0 } {
@@ -189,17 +208,11 @@ unsafe fn reshape(graph: hipGraph_t) -> Result<Vec<hipGraphNode_t>> {
         insert(&leaves, &[])?;
     }
 
-    let mut successors = HashMap::<_, Vec<_>>::new();
-    let mut dependencies = HashMap::<_, usize>::new();
-    for (from, to) in edges {
-        successors.entry(from).or_default().push(to);
-        *dependencies.entry(to).or_default() += 1;
-    }
-    successors.retain(|_, branches| branches.len() > STREAMS);
-    for (fork, mut branches) in successors {
-        branches.retain(|branch| dependencies[branch] == 1);
-        if !branches.is_empty() {
-            insert(&[fork], &branches)?;
+    for (&fork, (branches, _)) in links.iter().filter(|(_, it)| it.0.len() > STREAMS) {
+        let mut branches = branches.to_vec();
+        branches.retain(|branch| links[branch].1 == 1);
+        for group in branches.chunks(FAN) {
+            insert(&[fork], group)?;
         }
     }
     Ok(added)

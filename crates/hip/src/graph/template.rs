@@ -78,6 +78,12 @@ impl Template {
         }
     }
 
+    /// How many nodes HIP has, the hidden ones too.
+    pub(super) fn node_count(&self) -> Result<usize> {
+        // SAFETY: the graph is alive and locked.
+        self.with(|graph| unsafe { result::graph::node_count(graph) })
+    }
+
     pub(super) fn nodes(&self) -> Result<Vec<GraphNode>> {
         // SAFETY: the graph is alive, and so are the nodes that it lists.
         self.with(|graph| unsafe {

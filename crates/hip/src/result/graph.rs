@@ -16,6 +16,10 @@ wrap! { safe:
 wrap! { unsafe:
     fn destroy(graph: hipGraph_t) = hipGraphDestroy(graph);
     fn clone(graph: hipGraph_t) -> (copy: hipGraph_t) = hipGraphClone(&mut copy, graph);
+    fn find_in_clone(original: hipGraphNode_t, copy: hipGraph_t) -> (node: hipGraphNode_t) =
+        hipGraphNodeFindInClone(&mut node, original, copy);
+    fn node_count(graph: hipGraph_t) -> (count: usize) =
+        hipGraphGetNodes(graph, ptr::null_mut(), &mut count);
     fn add_edge(graph: hipGraph_t, from: hipGraphNode_t, to: hipGraphNode_t) =
         hipGraphAddDependencies(graph, &from, &to, 1);
     fn remove_edge(graph: hipGraph_t, from: hipGraphNode_t, to: hipGraphNode_t) =

@@ -400,3 +400,71 @@ fn a_branching_graph_runs_where_new_streams_share_the_launching_streams_queue() 
         );
     });
 }
+
+/// With more than a few hundred roots or branches, the empty nodes that HIP needs form a tree.
+#[test]
+fn every_branch_of_a_very_wide_graph_follows_what_it_must() {
+    alone(|| {
+        let stream = new_stream();
+        let mut source = stream.alloc_zeros::<u32>(1).unwrap();
+        let mut copies = Vec::from_iter((0..600).map(|_| stream.alloc_zeros::<u32>(1).unwrap()));
+        for (value, is_forked) in [(1, false), (2, true)] {
+            let mut builder = stream.graph_builder().unwrap();
+            if is_forked {
+                builder.fill(&mut source, value, &[]).unwrap();
+            }
+            for copy in &mut copies {
+                builder.copy(&source, copy, &[]).unwrap();
+            }
+            let graph = builder.build().unwrap();
+            assert_eq!(graph.nodes().unwrap().len(), 600 + usize::from(is_forked));
+            let gate = Gate::on(&stream);
+            stream.fill(&mut source, 1).unwrap();
+            // HIP may block once a queue is full.
+            std::thread::spawn(|| gate.open_late());
+            graph.launch().unwrap();
+            for copy in &copies {
+                assert_eq!(stream.clone_dtoh(copy).unwrap(), [value]);
+            }
+        }
+    });
+}
+
+#[test]
+fn kernels_before_and_after_a_child_take_new_arguments() {
+    let (stream, mixer) = (new_stream(), kernel(&device(0), "mix"));
+    let (x, mut y) = (
+        stream.clone_htod(&[1u32]).unwrap(),
+        stream.alloc_zeros::<u32>(1).unwrap(),
+    );
+    let child = stream
+        .capture(|| mix(&stream, &mixer, 5, &x, &mut y))
+        .unwrap();
+    let (mut builder, one) = (
+        stream.graph_builder().unwrap(),
+        hip::LaunchConfig::new(1, 1),
+    );
+    let mut nodes = Vec::new();
+    for place in 0..4 {
+        if place == 2 {
+            builder.child(&child, &[]).unwrap();
+        }
+        let mut launch = stream.launch_builder(&mixer);
+        launch.arg(1u32).arg(0u32).arg(&x).arg(&mut y);
+        // SAFETY: the kernel touches one element of each buffer.
+        nodes.push(unsafe { builder.kernel(&launch, one, &[]) }.unwrap());
+    }
+    let mut graph = builder.build().unwrap();
+    for (node, salt) in nodes.into_iter().zip([10u32, 20, 30, 40]) {
+        let mut launch = stream.launch_builder(&mixer);
+        launch.arg(1u32).arg(salt).arg(&x).arg(&mut y);
+        // SAFETY: the buffers are the same.
+        unsafe { graph.set_kernel_args(node, &launch, one) }.unwrap();
+    }
+    graph.launch().unwrap();
+    let mut expected = [0];
+    for salt in [10, 20, 5, 30, 40] {
+        mix_on_host(salt, &[1], &mut expected);
+    }
+    assert_eq!(stream.clone_dtoh(&y).unwrap(), expected);
+}

@@ -46,6 +46,9 @@ on_device! {
     fn hipGraphClone(copy: *mut hipGraph_t, graph: hipGraph_t) {
         cu::cuGraphClone(copy.cast(), graph.cast()).check()
     }
+    fn hipGraphNodeFindInClone(node: *mut hipGraphNode_t, original: hipGraphNode_t, copy: hipGraph_t) {
+        cu::cuGraphNodeFindInClone(node.cast(), original.cast(), copy.cast()).check()
+    }
     fn hipGraphGetEdges(
         graph: hipGraph_t, from: *mut hipGraphNode_t, to: *mut hipGraphNode_t, len: *mut usize,
     ) {

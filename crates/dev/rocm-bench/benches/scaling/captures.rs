@@ -73,10 +73,10 @@ pub(crate) fn allocation(
 pub(crate) fn operation(kernel: &Kernel, count: usize, lanes: usize) -> Result<impl Batch> {
     let (streams, origin) = (new_streams(lanes)?, &kernel.stream);
     let (mut from, mut to) = (kernel.buffer()?, kernel.buffer()?);
-    let (event, raws) = (
-        origin.context().new_event(None)?,
-        Vec::from_iter(streams.iter().map(|it| it.hip_stream())),
-    );
+    let event = origin.context().new_event(None)?;
+    // HIP's time depends on which streams they are. After `hip_stream` we would have to ask it more about them.
+    let raws = streams.iter().map(|it| it.work().submit(Ok));
+    let raws = raws.collect::<hip::Result<Vec<_>>>()?;
     let follow = |stream, earlier| -> Result<()> {
         let add = sys::hipStreamUpdateCaptureDependenciesFlags::hipStreamAddCaptureDependencies;
         // SAFETY: both streams are alive, and part of one capture of this thread's.

@@ -17,8 +17,10 @@ use crate::growth::compare;
 use crate::kernel::Kernel;
 
 /// The smaller number of nodes in a graph, and of streams.
-const NODES: usize = 300;
+const NODES: usize = 500;
 const STREAMS: usize = 30;
+/// From this many nodes a graph is instantiated on a thread of its own, so both sizes are.
+const DEEP: usize = 1024;
 
 fn main() -> Result<ExitCode> {
     println!("{}", ours::describe_device()?);
@@ -59,9 +61,10 @@ fn main() -> Result<ExitCode> {
         ("A node's share of instantiating a chain", Shape::Chain),
         ("A node's share of instantiating a wide graph", Shape::Wide),
         ("A node's share of instantiating a fork", Shape::Fork),
+        ("A node's share of instantiating diamonds", Shape::Diamonds),
     ] {
         report.add(title, || {
-            compare(NODES, |n| graphs::instantiation(kernel, n, shape))
+            compare(DEEP, |n| graphs::instantiation(kernel, n, shape))
         })?;
     }
     report.add(
