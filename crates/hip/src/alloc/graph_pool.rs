@@ -345,6 +345,7 @@ impl Allocator {
                 capture: share.id,
                 position,
                 is_creeping: state.creep.observe(bytes),
+                has_forerunner: state.version > 0,
             }
         })?;
         let client = Client::Capture(&branch);

@@ -65,7 +65,8 @@ impl Allocator {
                 let run = store.best_run(request, Class::Paged, Readiness::Now, None);
                 run.map(|id| store.take(id, request))
             };
-            match self.obtain(gap.bytes, || reservation.map(pages), enter) {
+            let map = || self.headroom.leave(gap.bytes, || reservation.map(pages));
+            match self.obtain(gap.bytes, map, enter) {
                 Ok(Some(block)) => return Ok(block),
                 Ok(None) => {}
                 Err(error) => {

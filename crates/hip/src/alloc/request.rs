@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use super::budget::creeping_segment;
 use super::heap::{Class, Free};
 use super::past::{CaptureId, Holder, PoolId};
 use crate::AllocationMode;
@@ -40,6 +41,8 @@ pub(super) struct Branch {
     pub(super) position: Position,
     /// Whether the pool's largest buffer keeps being outdone by a little.
     pub(super) is_creeping: bool,
+    /// Whether another capture of the pool has ended.
+    pub(super) has_forerunner: bool,
 }
 
 impl Branch {
@@ -103,6 +106,15 @@ impl<'a> Request<'a> {
         }
     }
 
+    /// The least segment that is worth adding to a pool whose graphs keep growing. The cache is apt to have just
+    /// what a warm-up needed, which each graph would keep and the next would outgrow.
+    #[inline]
+    pub(super) fn lasting_segment(&self) -> Option<usize> {
+        let is_growing = |branch: &Branch| branch.is_creeping && branch.has_forerunner;
+        (self.branch().is_some_and(is_growing) && self.class == Class::Large)
+            .then(|| creeping_segment(self.bytes))
+    }
+
     /// The sizes of the single ranges that would do.
     #[inline]
     pub(super) fn sizes(&self) -> RangeInclusive<usize> {
@@ -118,7 +130,17 @@ impl<'a> Request<'a> {
         let graphs = (self.branch()).map(|branch| [branch.own(), Holder::Pool(branch.pool)]);
         let stream = self.may_wait().then_some(Holder::Stream(self.timeline.id));
         let graphs = graphs.into_iter().flatten();
-        graphs.chain(stream).chain([Holder::Nobody])
+        let cache = stream.into_iter().chain([Holder::Nobody]);
+        let takes_any = self.lasting_segment().is_none();
+        graphs.chain(cache.filter(move |_| takes_any))
+    }
+
+    /// The holders whose ranges it can use once streams have finished with them.
+    pub(super) fn other_streams(&self) -> impl Iterator<Item = RangeInclusive<Holder>> {
+        let own = self.timeline.id;
+        let below = (own.checked_sub(1)).map(|id| Holder::Stream(0)..=Holder::Stream(id));
+        let above = Holder::Stream(own + u64::from(self.may_wait()))..=Holder::Streams;
+        below.into_iter().chain([above])
     }
 
     /// Every holder whose ranges it might use, sooner or later.

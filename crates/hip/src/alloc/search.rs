@@ -25,7 +25,8 @@ impl Allocator {
         let (budget, spent) = store.spending(request);
         let mut run = store.best_run(request, request.class, Readiness::Now, Some(budget));
         let held = spent + store.counts.leaving;
-        if held.saturating_add(whole_pages(request.bytes)) > budget.ceiling() {
+        let is_spent = held.saturating_add(whole_pages(request.bytes)) > budget.ceiling();
+        if is_spent && request.lasting_segment().is_none() {
             run = run.or_else(|| store.any_run(request, request.class));
         }
         Ok(run.map(|id| store.reuse(id, request)))
@@ -35,10 +36,13 @@ impl Allocator {
 /// Asks HIP how far each timeline has come through `marks`, which are in order.
 fn poll(marks: &[Mark]) -> Result<()> {
     for marks in marks.chunk_by(|one, other| one.timeline == other.timeline) {
-        // Asking about the newest also records an event behind it, so later work will not be waited for too.
-        if let Some(Mark { timeline, number }) = marks.last() {
-            timeline.poll(*number)?;
+        let Mark { timeline, number } = &marks[marks.len() - 1];
+        // A stream stays locked while HIP holds up a call on it, and asking would spoil a foreign capture.
+        if timeline.is_locked() || timeline.is_in_foreign_capture()? {
+            continue;
         }
+        // Asking about the newest also records an event behind it, so later work will not be waited for too.
+        timeline.poll(*number)?;
         for Mark { timeline, number } in marks {
             if !timeline.poll(*number)? {
                 break;
@@ -95,15 +99,12 @@ impl Store {
 
     /// The unfinished work of other streams on free ranges, by timeline and number.
     fn awaited_by(&self, request: &Request<'_>) -> Vec<Mark> {
-        let own = Holder::Stream(request.timeline.id);
         let mut marks = Vec::from_iter(
-            (self
-                .heap
-                .held_by(request.class, Holder::Stream(0)..=Holder::Streams))
-            .filter(|(_, free)| free.holder != own)
-            .flat_map(|(_, free)| free.past.work.conflicts(Access::Write))
-            .filter(|&(other, number)| other != request.timeline && !other.has_finished(number))
-            .map(|(timeline, number)| timeline.mark(number)),
+            (request.other_streams())
+                .flat_map(|holders| self.heap.held_by(request.class, holders))
+                .flat_map(|(_, free)| free.past.work.conflicts(Access::Write))
+                .filter(|&(other, number)| other != request.timeline && !other.has_finished(number))
+                .map(|(timeline, number)| timeline.mark(number)),
         );
         marks.sort_unstable_by_key(|mark| (mark.timeline.id, mark.number));
         marks
@@ -114,7 +115,6 @@ impl Store {
         self.merge_all_recent();
         let (id, branch) = (request.timeline.id, request.branch());
         let settled = |free: &Free| match (free.holder, branch) {
-            (Holder::Stream(holder), _) if holder == id && request.may_wait() => None,
             (Holder::Stream(_) | Holder::Streams, _) if is_ready_for(&free.past.work, None) => {
                 Some(Holder::Nobody)
             }
@@ -126,7 +126,9 @@ impl Store {
             }
             _ => None,
         };
-        let ids = (self.possible_ranges(request, class))
+        let lanes = branch.map(|branch| Holder::Lanes(branch.capture));
+        let holders = (request.other_streams()).chain(lanes.map(|lanes| lanes..=lanes));
+        let ids = (holders.flat_map(|holders| self.heap.held_by(class, holders)))
             .filter_map(|(id, free)| settled(free).map(|_| id));
         self.heap.change(&Vec::from_iter(ids), |free| {
             free.holder = settled(free).unwrap_or(free.holder);
@@ -144,14 +146,6 @@ impl Store {
             self.settle(request, class);
         }
         self.tidy_above = 2 * self.heap.free_count() + SLACK;
-    }
-
-    fn possible_ranges<'a>(
-        &'a self,
-        request: &'a Request<'_>,
-        class: Class,
-    ) -> impl Iterator<Item = (RangeId, &'a Free)> {
-        (request.possible_holders()).flat_map(move |holders| self.heap.held_by(class, holders))
     }
 
     /// A run in any segment of `class`: one that is ready if there is one, and else one to queue behind.
@@ -172,15 +166,19 @@ impl Store {
     ) -> Option<RangeId> {
         let is_usable = |free: &Free| request.readiness(free) <= latest;
         let (mut best, mut run) = (None, Vec::new());
-        for ids in self
-            .heap
-            .runs(self.possible_ranges(request, class), is_usable)
-        {
+        let starts = (request.possible_holders())
+            .flat_map(|holders| self.heap.promising(class, holders, request.bytes));
+        for ids in self.heap.runs(starts, is_usable) {
             run.clear();
             run.extend(ids.map(|id| (id, self.heap.range(id))));
             let segment = self.heap.segment_of(run[0].0);
             let length: usize = run.iter().map(|(_, range)| range.bytes).sum();
-            let suits = budget.is_none_or(|budget| budget.suits(segment, request.bytes));
+            let has_graphs =
+                || (run.iter()).any(|(_, range)| range.holder().is_some_and(Holder::is_graph));
+            let suits = budget.is_none_or(|budget| match request.lasting_segment() {
+                Some(bytes) => segment.bytes >= bytes || has_graphs(),
+                None => budget.suits(segment, request.bytes),
+            });
             if !suits || !request.sizes().contains(&length) {
                 continue;
             }

@@ -8,7 +8,7 @@ use super::accesses::{Accesses, Identity};
 use super::standing::Renewing;
 use super::waited::Waited;
 use crate::device::{Context, EventKind, PooledEvent};
-use crate::sys::hipStream_t;
+use crate::sys::{hipStream_t, hipStreamCaptureStatus};
 use crate::thread::{self, RawHandle, lock, relaxed, wait_until};
 use crate::{CaptureError, Result, result};
 
@@ -370,6 +370,19 @@ impl Timeline {
             self.note_finished(number);
         }
         Ok(idle)
+    }
+
+    /// Whether code that has the raw stream is capturing it. Asking does that capture no harm.
+    pub(crate) fn is_in_foreign_capture(&self) -> Result<bool> {
+        if !self.is_exposed() || self.raw().is_null() {
+            return Ok(false);
+        }
+        let (_, Some(_lease)) = self.lease_tail()? else {
+            return Ok(false);
+        };
+        // SAFETY: the lease keeps the stream alive.
+        let status = unsafe { result::stream::capture_status(self.raw()) }?;
+        Ok(status != hipStreamCaptureStatus::hipStreamCaptureStatusNone)
     }
 
     /// Blocks until everything queued so far, by raw calls too, has finished.

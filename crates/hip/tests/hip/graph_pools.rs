@@ -131,6 +131,21 @@ fn the_graphs_of_a_pool_need_the_memory_of_one() {
 }
 
 #[test]
+fn graphs_of_rising_size_do_not_each_keep_what_their_warm_up_left() {
+    cached(|| {
+        let (stream, pool) = (new_stream(), device(0).new_graph_pool());
+        let graphs = (1..=32).map(|batch| {
+            let model = || stream.fill(&mut uninit(&stream, batch * 2 * MIB)?.slice_mut(..4), 1);
+            model().unwrap();
+            stream.capture_in(&pool, model).unwrap()
+        });
+        let _graphs = Vec::from_iter(graphs);
+        let kept = device(0).memory_stats().graph_bytes;
+        assert!(kept <= 2 * 64 * MIB, "{}", device(0).memory_snapshot());
+    });
+}
+
+#[test]
 fn an_overwritten_output_is_refused_until_its_graph_runs_again() {
     let (stream, pool) = (new_stream(), device(0).new_graph_pool());
     let earlier = scribbler(&stream, &pool, 9);

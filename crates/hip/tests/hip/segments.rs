@@ -1,6 +1,6 @@
 //! Splitting and merging inside segments, giving them back, and looking at them.
 
-use hip::{AllocationMode, HipSlice, HipStream, RangeState, result};
+use hip::{AllocationMode, HipSlice, HipStream, RangeState, result, sys};
 
 use crate::support::*;
 
@@ -150,6 +150,45 @@ fn giving_memory_back_waits_neither_for_another_stream_nor_for_a_stalled_one() {
             for mib in [40, 80, 160] {
                 uninit(&home, mib * MIB).unwrap();
             }
+        }
+    });
+}
+
+#[test]
+fn allocating_does_not_wait_for_a_call_that_is_held_up_on_another_stream() {
+    cached(|| {
+        let [home, other] = new_streams();
+        other.alloc_zeros::<u8>(2 * MIB).unwrap();
+        std::thread::scope(|scope| {
+            let (begin, begun) = std::sync::mpsc::channel();
+            let allocating = scope.spawn(move || {
+                begun.recv().unwrap();
+                uninit(&home, 20 * MIB).unwrap();
+            });
+            let hold_up = |_| {
+                begin.send(()).unwrap();
+                eventually("the allocation returns", || allocating.is_finished());
+                Ok::<_, hip::Error>(())
+            };
+            other.work().submit(hold_up).unwrap();
+        });
+    });
+}
+
+#[test]
+fn allocating_spares_a_foreign_capture_of_another_stream() {
+    cached(|| {
+        let [home, other] = new_streams();
+        other.alloc_zeros::<u8>(2 * MIB).unwrap();
+        let (raw, mut graph) = (other.hip_stream(), std::ptr::null_mut());
+        let mode = sys::hipStreamCaptureMode::hipStreamCaptureModeRelaxed;
+        let success = Some(sys::hipError_t::hipSuccess);
+        // SAFETY: the stream is alive, and the graph is ours.
+        unsafe {
+            assert_eq!(sys::hipStreamBeginCapture(raw, mode).ok(), success);
+            uninit(&home, 20 * MIB).unwrap();
+            assert_eq!(sys::hipStreamEndCapture(raw, &mut graph).ok(), success);
+            assert_eq!(sys::hipGraphDestroy(graph).ok(), success);
         }
     });
 }

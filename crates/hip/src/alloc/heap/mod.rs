@@ -100,11 +100,19 @@ impl Range {
 /// A class, a holder, a size, the serial number of a segment, and an address.
 type Key = (Class, Holder, usize, u64, usize);
 
+/// The keys of all ranges with one of `holders`.
+fn keys(class: Class, holders: RangeInclusive<Holder>) -> RangeInclusive<Key> {
+    let (first, last) = holders.into_inner();
+    (class, first, 0, 0, 0)..=(class, last, usize::MAX, u64::MAX, usize::MAX)
+}
+
 #[derive(Default)]
 pub(super) struct Heap {
     segments: Slab<Segment>,
     ranges: Slab<Range>,
     index: BTreeMap<Key, RangeId>,
+    /// The free ranges that another follows. Only these can begin a run that is longer than they are.
+    joints: BTreeMap<Key, RangeId>,
     clock: u64,
     /// The size of the free ranges that graphs use.
     graph_bytes: usize,
@@ -180,13 +188,29 @@ impl Heap {
         class: Class,
         holders: RangeInclusive<Holder>,
     ) -> impl Iterator<Item = (RangeId, &Free)> {
-        let (first, last) = holders.into_inner();
-        let keys = (class, first, 0, 0, 0)..=(class, last, usize::MAX, u64::MAX, usize::MAX);
-        let ids = self.index.range(keys).map(|(_, &id)| id);
+        let ids = self.index.range(keys(class, holders)).map(|(_, &id)| id);
         ids.filter_map(|id| Some((id, self.range(id).free.as_ref()?)))
     }
 
-    /// Every longest run of neighbours among `members`, which are all the free ranges that are `accept`ed.
+    /// Those of [`Self::held_by`] that may begin a run of `bytes`. It never visits the lone holes that are smaller.
+    pub(super) fn promising(
+        &self,
+        class: Class,
+        holders: RangeInclusive<Holder>,
+        bytes: usize,
+    ) -> impl Iterator<Item = (RangeId, &Free)> {
+        let (mut from, last) = keys(class, holders).into_inner();
+        let mut found = Vec::from_iter(self.joints.range(from..=last));
+        while let Some((&(_, holder, ..), _)) = self.index.range(from..=last).next() {
+            from = *keys(class, holder..=holder).end();
+            found.extend(self.index.range((class, holder, bytes, 0, 0)..=from));
+        }
+        found.sort_unstable_by_key(|&(key, _)| key);
+        found.dedup();
+        (found.into_iter()).filter_map(|(_, &id)| Some((id, self.range(id).free.as_ref()?)))
+    }
+
+    /// Every longest run of `accept`ed neighbours that begins with one of `members`.
     pub(super) fn runs<'a>(
         &'a self,
         members: impl Iterator<Item = (RangeId, &'a Free)> + 'a,
@@ -246,6 +270,9 @@ impl Heap {
                 past.absorb(&free.past);
             }
             next = self.ranges.remove(range.0).after;
+            if let Some(next) = next {
+                self.ranges[next.0].before = None;
+            }
         }
         (self.segments.remove(id.0), past)
     }
@@ -384,10 +411,26 @@ impl Heap {
             self.graph_bytes += self.range(id).bytes;
         }
         self.ranges[id.0].free = Some(free);
+        for (key, joint) in self.joints_at(id).into_iter().flatten() {
+            self.joints.insert(key, joint);
+        }
+    }
+
+    /// The joints on either side of a free range.
+    #[inline]
+    fn joints_at(&self, id: RangeId) -> [Option<(Key, RangeId)>; 2] {
+        [self.range(id).before, Some(id)].map(|first| {
+            let (first, range) = (first?, self.range(first?));
+            let holder = range.holder()?;
+            (self.range(range.after?).free.is_some()).then(|| (self.key(first, holder), first))
+        })
     }
 
     #[inline]
     fn unlist(&mut self, id: RangeId) -> Option<Free> {
+        for (key, _) in self.joints_at(id).into_iter().flatten() {
+            self.joints.remove(&key);
+        }
         let free = self.ranges[id.0].free.take()?;
         self.index.remove(&self.key(id, free.holder));
         if free.holder.is_graph() {

@@ -123,6 +123,16 @@ impl Model {
             assert_eq!(self.heap.is_idle(id), bytes.iter().all(is_idle));
         }
         assert_eq!(self.free_ranges().count(), free);
+        for bytes in [1, 10, 30] {
+            let all = Holder::Nobody..=Holder::Unmapped;
+            let promising = self.heap.promising(Class::Large, all, bytes);
+            let is_promising = |&(id, _): &(RangeId, &Free)| {
+                let mut after = self.heap.free_beside(id, Side::After, |_| true);
+                self.heap.range(id).bytes >= bytes || after.next().is_some()
+            };
+            let expected = self.free_ranges().filter(is_promising);
+            assert!(promising.map(|(id, _)| id).eq(expected.map(|(id, _)| id)));
+        }
         let is_graphs = |byte: &&Byte| byte.holder.is_some_and(Holder::is_graph);
         assert_eq!(
             self.heap.graph_bytes(),

@@ -166,3 +166,18 @@ fn whatever_needs_memory_takes_it_from_the_cache_or_says_that_there_is_none() {
         }
     });
 }
+
+#[testkit::needs(set_memory)]
+#[test]
+fn mapping_pages_leaves_the_room_that_was_made_for_a_library() {
+    on_a_small_device(|| {
+        let (context, stream) = (device(0), new_stream());
+        context
+            .set_allocation_mode(AllocationMode::Virtual)
+            .unwrap();
+        hip::interop::make_room(&context, "a library", 16 * MIB).unwrap();
+        let _ballast = Vec::from_iter(std::iter::from_fn(|| uninit(&stream, 8 * MIB).ok()));
+        let free = context.mem_get_info().unwrap().0;
+        assert!((16 * MIB..24 * MIB).contains(&free), "{free}");
+    });
+}
