@@ -82,7 +82,7 @@ impl Timeline {
         if capture::is_anyone_capturing() || !is_unrestricted() {
             return out_of_line(move || self.begin(uses)?.call(call));
         }
-        if !self.context.is_the_only_device() {
+        if !self.has_the_only_device {
             self.context.make_current()?;
         }
         let state = self.lock();

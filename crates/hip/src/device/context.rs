@@ -160,12 +160,6 @@ impl HipContext {
         result::device::set_current(self.device)
     }
 
-    /// Whether the process sees no other device.
-    #[inline]
-    pub(crate) fn is_the_only_device(&self) -> bool {
-        self.peers.len() == 1
-    }
-
     /// Takes the first error that had no caller to return to: one from destroying a dropped
     /// object, a panic in a host callback, or one given to [`record_err`](Self::record_err).
     ///

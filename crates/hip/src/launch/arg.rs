@@ -8,7 +8,7 @@ use hsaco::Argument;
 
 use crate::memory::Region;
 use crate::module::{Class, Element, Parameter, Passing, fits};
-use crate::order::{Access, Resource, Use};
+use crate::order::{Access, Resource};
 use crate::{
     DeviceAddress, DevicePtr, DevicePtrMut, HipContext, HipView, HipViewMut, LaunchProblem,
 };
@@ -179,25 +179,26 @@ impl<'a> Arg<'a> {
     /// Where HIP is to read the argument, valid while it does not move.
     #[inline(always)]
     pub(super) fn location(&self) -> *mut c_void {
-        if self.is_borrowed {
-            // SAFETY: the flag says that this is the field that was written.
-            unsafe { self.word.borrowed }.cast_mut()
-        } else {
-            ptr::from_ref(&self.word).cast_mut().cast()
-        }
+        // SAFETY: all eight bytes are always written, and any make a valid pointer.
+        let borrowed = unsafe { self.word.borrowed };
+        let own = ptr::from_ref(&self.word).cast();
+        std::hint::select_unpredictable(self.is_borrowed, borrowed, own).cast_mut()
     }
 
+    /// If this is a buffer, how a kernel that has it for `parameter` counts as touching it.
     #[inline(always)]
-    pub(super) fn used(&self, parameter: &Parameter) -> Option<Use<'a>> {
-        let access = self.access.unwrap_or(parameter.shared_access);
-        Some(self.resource?.use_as(access.into()))
+    pub(super) fn access_as(
+        &self,
+        parameter: Option<&Parameter>,
+    ) -> Option<(&'a Arc<Resource>, Access)> {
+        let shared = parameter.map_or(Access::Write, |parameter| parameter.shared_access);
+        Some((self.resource?, self.access.unwrap_or(shared)))
     }
 
     /// `false` leaves the answer to [`Self::check`].
     #[inline(always)]
-    pub(super) fn plainly_fits(&self, parameter: &Parameter, device: &Arc<HipContext>) -> bool {
-        let is_local = |resource: &Arc<Resource>| ptr::eq(resource.context, device);
-        parameter.is_known_to_take(self.class) && self.resource.is_none_or(is_local)
+    pub(super) fn is_known_to_fit(&self, parameter: &Parameter) -> bool {
+        parameter.is_known_to_take(self.class)
     }
 
     pub(super) fn check(

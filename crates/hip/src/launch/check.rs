@@ -7,35 +7,20 @@ use crate::launch_config::volume;
 use crate::{Error, LaunchConfig, LaunchProblem, Result};
 
 impl LaunchArgs<'_> {
+    /// True of most launches: they have blocks to run, and values and buffers of known types, all on
+    /// one device. `false` leaves the answer to [`Self::check`].
+    #[inline(always)]
+    pub(super) fn plainly_fits(&self, config: &LaunchConfig) -> bool {
+        self.is_plain
+            && self.args.len() == self.parameters.len()
+            && self.function.limits().is_work(config)
+    }
+
     /// Checks the arguments and `config` against the kernel and the stream's device.
-    #[inline(always)]
-    pub(crate) fn check(&self, config: &LaunchConfig) -> Result<()> {
-        if self.plainly_fits(config) {
-            return Ok(());
-        }
-        self.check_closely(config)
-    }
-
-    /// True of most launches: numbers and buffers of known types, all on one device.
-    #[inline(always)]
-    fn plainly_fits(&self, config: &LaunchConfig) -> bool {
-        let (args, parameters) = (self.args.as_slice(), self.function.parameters());
-        let device = self.stream.context();
-        std::ptr::eq(device, self.function.context())
-            && self.extra.as_slice().is_empty()
-            && args.len() == parameters.len()
-            && (args.iter().zip(parameters)).all(|(arg, it)| arg.plainly_fits(it, device))
-            && self.function.limits().check(config).is_ok()
-    }
-
     #[cold]
-    #[inline(never)]
-    fn check_closely(&self, config: &LaunchConfig) -> Result<()> {
+    pub(crate) fn check(&self, config: &LaunchConfig) -> Result<()> {
         let device = self.stream.context();
         device.check_owns("a kernel", self.function.context().ordinal())?;
-        for used in self.extra.as_slice() {
-            used.resource.check_reachable_from(device)?;
-        }
         let (args, declared) = (self.args.as_slice(), self.function.metadata().arguments());
         let (expected, given) = (declared.len(), args.len());
         if expected != given {
@@ -43,14 +28,14 @@ impl LaunchArgs<'_> {
             let detail = list.map(|list| format!("its parameters are `({})`", list.join(", ")));
             return Err(self.refusal(LaunchProblem::ArgumentCount { expected, given }, detail));
         }
-        let parameters = self.function.parameters().iter().zip(declared);
-        for (index, (arg, (parameter, declared))) in args.iter().zip(parameters).enumerate() {
-            if !arg.plainly_fits(parameter, device)
-                && let Err(problem) = arg.check(index, declared, device)
-            {
+        for (index, (arg, declared)) in args.iter().zip(declared).enumerate() {
+            if let Err(problem) = arg.check(index, declared, device) {
                 let contrast = |it| format!("the parameter is `{it}`, and the argument is {arg}");
                 return Err(self.refusal(problem, declaration(declared).map(contrast)));
             }
+        }
+        for (resource, _) in self.buffers.as_slice() {
+            resource.check_reachable_from(device)?;
         }
         let checked = self.function.limits().check(config);
         checked.map_err(|problem| self.refusal(problem, None))

@@ -25,6 +25,11 @@ impl<T: Copy, const N: usize> List<T, N> {
     }
 
     #[inline(always)]
+    pub(super) fn len(&self) -> usize {
+        self.len
+    }
+
+    #[inline(always)]
     pub(super) fn push(&mut self, item: T) {
         let len = self.len;
         match self.in_place.get_mut(len) {
@@ -63,8 +68,14 @@ impl<T: Copy, const N: usize> List<T, N> {
         match self.in_place.get(..self.len) {
             // SAFETY: each was written before `len` took it in, and `MaybeUninit<T>` has the layout of `T`.
             Some(items) => unsafe { &*(std::ptr::from_ref(items) as *const [T]) },
-            None => &self.spilled,
+            None => self.as_spilled(),
         }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn as_spilled(&self) -> &[T] {
+        &self.spilled
     }
 
     /// Where the items start.

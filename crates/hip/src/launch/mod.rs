@@ -7,16 +7,18 @@ mod pointer;
 mod uses;
 
 use std::ffi::c_void;
+use std::sync::Arc;
 
 use self::arg::Arg;
 pub use self::arg::{DeviceRepr, KernelArg, ReadOnly};
 use self::list::List;
 pub use self::pointer::{ConstPtr, MutPtr};
 use self::uses::Uses;
-use crate::order::{Role, Use};
+use crate::module::Parameter;
+use crate::order::{Access, Resource, Use};
 use crate::{
-    DevicePtr, DevicePtrMut, EventKind, HipEvent, HipFunction, HipStream, LaunchConfig, Result,
-    result,
+    DevicePtr, DevicePtrMut, EventKind, HipContext, HipEvent, HipFunction, HipStream, LaunchConfig,
+    Result, result,
 };
 
 /// Up to this many arguments, a launch makes no heap allocation.
@@ -68,19 +70,29 @@ pub(crate) type Locations = List<*mut c_void, INLINE_ARGS>;
 pub struct LaunchArgs<'a> {
     stream: &'a HipStream,
     function: &'a HipFunction,
+    /// The function's. With copies here, the compiler reads them once for all arguments.
+    parameters: &'a [Parameter],
+    device: &'a Arc<HipContext>,
     args: List<Arg<'a>, INLINE_ARGS>,
-    extra: List<Use<'a>, 4>,
+    /// Those among the arguments, and those that were declared.
+    buffers: List<(&'a Arc<Resource>, Access), INLINE_ARGS>,
+    /// The kernel and the buffers are on the stream's device, and each argument is known to fit. It is
+    /// worked out as they are added, where their types are constants.
+    is_plain: bool,
 }
 
 impl HipStream {
     /// Begins a list of arguments with which to launch `function` on this stream.
-    #[inline]
+    #[inline(always)]
     pub fn launch_builder<'a>(&'a self, function: &'a HipFunction) -> LaunchArgs<'a> {
         LaunchArgs {
             stream: self,
             function,
+            parameters: function.parameters(),
+            device: function.context(),
             args: List::new(),
-            extra: List::new(),
+            buffers: List::new(),
+            is_plain: std::ptr::eq(self.context(), function.context()),
         }
     }
 }
@@ -89,22 +101,31 @@ impl<'a> LaunchArgs<'a> {
     /// Adds the next argument. [`KernelArg`] lists what can be one.
     #[inline(always)]
     pub fn arg<Kind>(&mut self, arg: impl KernelArg<'a, Kind>) -> &mut Self {
-        self.args.push(arg.into_arg());
+        let arg = arg.into_arg();
+        let parameter = self.parameters.get(self.args.len());
+        self.is_plain &= parameter.is_some_and(|parameter| arg.is_known_to_fit(parameter));
+        self.args.push(arg);
+        if let Some(buffer) = arg.access_as(parameter) {
+            self.add_buffer(buffer);
+        }
+        self
+    }
+
+    #[inline(always)]
+    fn add_buffer(&mut self, (resource, access): (&'a Arc<Resource>, Access)) -> &mut Self {
+        self.is_plain &= std::ptr::eq(resource.context, self.device);
+        self.buffers.push((resource, access));
         self
     }
 
     /// Declares that the kernel reads `buffer` through a bare address, such as one in a struct.
     pub fn reads<T: 'a>(&mut self, buffer: &'a impl DevicePtr<T>) -> &mut Self {
-        self.extra
-            .push(buffer.as_view().region().use_as(Role::Read));
-        self
+        self.add_buffer((buffer.as_view().region().resource(), Access::Read))
     }
 
     /// Declares that the kernel writes `buffer` through a bare address, such as one in a struct.
     pub fn writes<T: 'a>(&mut self, buffer: &'a mut impl DevicePtrMut<T>) -> &mut Self {
-        self.extra
-            .push(buffer.as_view_mut().region().use_as(Role::Write));
-        self
+        self.add_buffer((buffer.as_view_mut().region().resource(), Access::Write))
     }
 
     /// Queues the kernel. The buffers and the module may be dropped as soon as this returns.
@@ -123,11 +144,13 @@ impl<'a> LaunchArgs<'a> {
     /// are [ordered as written](ReadOnly). The caller orders, and keeps alive, any other memory that it
     /// touches. If the stream is being captured, all this must hold at every launch of the graph.
     pub unsafe fn launch(&self, config: LaunchConfig) -> Result<()> {
-        self.check(&config)?;
-        if config.is_empty() {
-            return Ok(());
-        }
         let config = &config;
+        if !self.plainly_fits(config) {
+            self.check(config)?;
+            if config.is_empty() {
+                return Ok(());
+            }
+        }
         self.stream.timeline.one_call(
             self.uses(),
             #[inline(always)]
@@ -213,7 +236,6 @@ impl<'a> LaunchArgs<'a> {
         self.function
     }
 
-    /// What the launch uses, once it has been [checked](Self::check).
     #[inline(always)]
     pub(crate) fn uses(&self) -> impl Iterator<Item = Use<'a>> + Clone {
         Uses::of(self)

@@ -3,14 +3,14 @@
 use super::LaunchArgs;
 use crate::order::Use;
 
-/// A launch's buffers, then what it declared, then its module.
+/// A launch's buffers, and then its module.
 ///
-/// A chain of the standard adapters would do the same, but it has over a hundred bytes, and copying
-/// those took a quarter of our share of a launch.
+/// A chain of the standard adapters would do the same, but is large, and is copied several times on
+/// its way to the stream.
 #[derive(Clone)]
 pub(super) struct Uses<'l, 'a> {
     launch: &'l LaunchArgs<'a>,
-    /// Counts through the arguments, and on through the rest.
+    /// How many have been given out.
     place: usize,
 }
 
@@ -26,37 +26,22 @@ impl<'a> Iterator for Uses<'_, 'a> {
 
     #[inline]
     fn next(&mut self) -> Option<Use<'a>> {
-        let (args, function) = (self.launch.args.as_slice(), self.launch.function);
-        while let Some(arg) = args.get(self.place) {
-            let parameter = function.parameters().get(self.place);
-            self.place += 1;
-            if let Some(used) = parameter.and_then(|parameter| arg.used(parameter)) {
-                return Some(used);
-            }
-        }
-        let (extra, place) = (self.launch.extra.as_slice(), self.place - args.len());
+        let (buffers, place) = (self.launch.buffers.as_slice(), self.place);
         self.place += 1;
-        let module = (place == extra.len()).then(|| function.execution());
-        extra.get(place).copied().or(module)
+        match buffers.get(place) {
+            Some(&(resource, access)) => Some(resource.use_as(access.into())),
+            None => (place == buffers.len()).then(|| self.launch.function.execution()),
+        }
     }
 
     #[inline(always)]
-    fn fold<B, F: FnMut(B, Use<'a>) -> B>(mut self, mut sum: B, mut add: F) -> B {
-        let (args, function) = (self.launch.args.as_slice(), self.launch.function);
-        if self.place > 0 {
-            for used in self.by_ref() {
-                sum = add(sum, used);
-            }
+    fn fold<B, F: FnMut(B, Use<'a>) -> B>(self, mut sum: B, mut add: F) -> B {
+        let Some(buffers) = self.launch.buffers.as_slice().get(self.place..) else {
             return sum;
+        };
+        for &(resource, access) in buffers {
+            sum = add(sum, resource.use_as(access.into()));
         }
-        for (arg, parameter) in args.iter().zip(function.parameters()) {
-            if let Some(used) = arg.used(parameter) {
-                sum = add(sum, used);
-            }
-        }
-        for &used in self.launch.extra.as_slice() {
-            sum = add(sum, used);
-        }
-        add(sum, function.execution())
+        add(sum, self.launch.function.execution())
     }
 }

@@ -1,8 +1,8 @@
 //! Which arguments a kernel's parameter takes.
 //!
 //! [`fits`] is the whole rule. Loading a function asks it about every type that this crate knows, and
-//! keeps the answers as bits, so a launch tests one bit for each argument. Only a type of the user's
-//! own, or a mismatch, is put to the rule again.
+//! keeps the answers as bits, so a launch tests one bit for each argument. Only a buffer of the user's
+//! own type, or a mismatch, is put to the rule again.
 
 use hsaco::{Argument, ArgumentKind, Scalar, Type};
 
@@ -29,9 +29,15 @@ pub(crate) enum Passing {
     ReadOnly,
 }
 
-/// Stands for a [`Passing`] and an [`Element`] as the position of a bit.
+/// A [`Passing`] and an [`Element`], in the form that is quickest to check.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Class(u8);
+pub(crate) enum Class {
+    /// The position of its bit.
+    Known(u8),
+    /// A struct or an array by value, and its size.
+    OtherValue(u16),
+    Other,
+}
 
 macro_rules! known_elements {
     ($($element:expr => [$($(#[$feature:meta])? $type:ty),*],)*) => {
@@ -76,21 +82,20 @@ known_elements! {
 
 const PASSINGS: [Passing; 3] = [Passing::Value, Passing::Buffer, Passing::ReadOnly];
 
+#[inline]
+fn bit_of(passing: Passing, place: usize) -> u8 {
+    const { assert!(PASSINGS.len() * KNOWN.len() <= 64) };
+    (passing as usize * KNOWN.len() + place) as u8
+}
+
 impl Class {
-    /// That of every [`Element::Other`]. No parameter has its bit.
-    const OTHER: Self = {
-        assert!(PASSINGS.len() * KNOWN.len() <= 63);
-        Self(63)
-    };
-
-    #[inline]
-    fn new(passing: Passing, place: usize) -> Self {
-        Self((passing as usize * KNOWN.len() + place) as u8)
-    }
-
     #[inline]
     pub(crate) fn of<T>(passing: Passing) -> Self {
-        place_of::<T>().map_or(Self::OTHER, |place| Self::new(passing, place))
+        match (place_of::<T>(), u16::try_from(size_of::<T>())) {
+            (Some(place), _) => Self::Known(bit_of(passing, place)),
+            (None, Ok(size)) if passing == Passing::Value => Self::OtherValue(size),
+            (None, _) => Self::Other,
+        }
     }
 }
 
@@ -124,6 +129,8 @@ impl Element {
 pub(crate) struct Parameter {
     /// A bit for each [`Class`] that fits.
     classes: u64,
+    /// Any struct or array of this size fits, by value.
+    size: u32,
     /// How a buffer that is given by a shared borrow is ordered.
     pub(crate) shared_access: Access,
 }
@@ -134,7 +141,7 @@ impl Parameter {
         for passing in PASSINGS {
             for (place, &element) in KNOWN.iter().enumerate() {
                 let fits = fits(passing, element, declared, 0).is_ok();
-                classes |= u64::from(fits) << Class::new(passing, place).0;
+                classes |= u64::from(fits) << bit_of(passing, place);
             }
         }
         let shared_access = match declared.is_read_only() {
@@ -143,14 +150,19 @@ impl Parameter {
         };
         Self {
             classes,
+            size: declared.size() as u32,
             shared_access,
         }
     }
 
     /// `false` leaves the answer to [`fits`].
     #[inline]
-    pub(crate) fn is_known_to_take(self, class: Class) -> bool {
-        self.classes.wrapping_shr(class.0.into()) & 1 != 0
+    pub(crate) fn is_known_to_take(&self, class: Class) -> bool {
+        match class {
+            Class::Known(bit) => self.classes.wrapping_shr(bit.into()) & 1 != 0,
+            Class::OtherValue(size) => self.size == size.into(),
+            Class::Other => false,
+        }
     }
 }
 

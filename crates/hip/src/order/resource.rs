@@ -16,15 +16,16 @@ use crate::{CaptureError, Error, HipContext, Result};
 ///
 /// When the last owner lets go, the backing goes to the allocator or to deferred destruction,
 /// together with its history. So work keeps things alive without counting references.
+#[repr(C)] // What a launch touches is at the start, and shares a cache line.
 pub(crate) struct Resource {
     pub(crate) context: Context,
     reach: Reach,
-    backing: Backing,
     /// How a module's kernels count as touching its globals: 0 not at all, 1 reading, 2 writing.
     kernel_access: AtomicU8,
     /// The memory was given away, so it is not ours to free.
     disowned: AtomicBool,
     pub(super) usage: Claimable<Usage>,
+    backing: Backing,
 }
 
 /// The devices whose kernels can use a resource.

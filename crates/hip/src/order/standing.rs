@@ -29,6 +29,7 @@ const NOBODY: u64 = u64::MAX;
 const SPINS: usize = 200;
 
 /// A lock around a `T` that has a history, which a standing claim can go past.
+#[repr(C)]
 pub(super) struct Claimable<T> {
     /// The id of the timeline whose claim stands. It changes under the lock, and has an entry in the history.
     holder: AtomicU64,

@@ -18,13 +18,19 @@ const FENCES_BEFORE_POLLING: usize = 16;
 /// The numbering of one raw stream's work.
 ///
 /// It outlives the raw stream, since resources go on naming its numbers.
+#[repr(C)] // What every operation touches is at the start, and shares cache lines.
 pub(crate) struct Timeline {
     pub(crate) id: u64,
     pub(crate) context: Context,
     raw: RawHandle<hipStream_t>,
     /// The last number handed out. Its work is queued by the time that `state` is unlocked.
     issued: AtomicU64,
+    /// The [thread](thread::id) that is capturing the stream, or 0. It changes under the lock.
+    captured_by: AtomicU64,
     pub(super) renewing: Renewing,
+    /// Whether the process sees no other device than this stream's.
+    pub(crate) has_the_only_device: bool,
+    state: Mutex<State>,
     /// All work up to this number is known to have finished.
     finished: AtomicU64,
     /// The last work that waits on another party, such as a host callback or a peer.
@@ -33,13 +39,10 @@ pub(crate) struct Timeline {
     leases: AtomicUsize,
     /// How many are out for queueing work.
     queueing: AtomicUsize,
-    /// The [thread](thread::id) that is capturing the stream, or 0. It changes under the lock.
-    captured_by: AtomicU64,
     /// Which lane of that capture it is.
     pub(crate) lane_index: AtomicUsize,
     /// Code that we do not know has the raw stream, and may be capturing it.
     exposed: AtomicBool,
-    state: Mutex<State>,
 }
 
 #[derive(Default)]
@@ -130,6 +133,7 @@ impl Timeline {
             raw: RawHandle(raw),
             issued: AtomicU64::new(0),
             renewing: Renewing::default(),
+            has_the_only_device: context.peers.len() == 1,
             finished: AtomicU64::new(0),
             last_stall: AtomicU64::new(0),
             leases: AtomicUsize::new(0),

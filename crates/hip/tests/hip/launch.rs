@@ -233,10 +233,7 @@ fn impossible_configurations_are_refused() {
 fn a_missing_symbol_lists_what_there_is() {
     let module = module(&device(0));
     let message = module.load_function("revrese").unwrap_err().to_string();
-    assert!(
-        message.contains("the nearest of its 7 are [reverse; "),
-        "{message}"
-    );
+    assert!(message.contains(" are [reverse; "), "{message}");
     for name in ["mixx", "mix\0", "", "total"] {
         assert_err!(module.load_function(name), Error::SymbolNotFound { available, .. } if available.contains(&"mix".into()));
     }

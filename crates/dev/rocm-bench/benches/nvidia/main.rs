@@ -35,7 +35,7 @@ fn main() -> Result<ExitCode> {
     memory::compare(&mut report)?;
     let mut launchers = launchers()?;
     report.add("Launch, 3 buffers and a scalar", || {
-        let (repeats, mut adapter) = (repeats(120, 2000), raw_hip::Kernel::new()?);
+        let (repeats, mut adapter) = (repeats(300, 2000), raw_hip::Kernel::new()?);
         repeats
             .compare(&mut launchers, Launcher::launch)
             .with("adapter alone", move || {

@@ -15,7 +15,7 @@ const TARGET: Target = TimeAtMost(1.15);
 /// A hundred times the buffers may cost this much, in cache misses.
 const FLAT: Target = TimeAtMost(1.25);
 
-const LAUNCHES: Repeats = repeats(120, 1000);
+const LAUNCHES: Repeats = repeats(300, 1000);
 
 const fn repeats(rounds: usize, batch: u32) -> Repeats {
     Repeats {

@@ -38,7 +38,7 @@ impl<L: Library> Locked<'_, L> {
         }
         // `one_call` sets only a device that has others beside it. Here that call must also report an
         // earlier fault, after which hipBLASLt would end the process.
-        if timeline.context.is_the_only_device()
+        if timeline.has_the_only_device
             && let Err(error) = timeline.context.bind_to_thread()
         {
             return Some(Err(error.into()));
