@@ -13,7 +13,7 @@ impl HipStream {
     /// Runs `callback` on one of HIP's threads once the work queued so far has finished. Later work
     /// on the stream waits for it.
     ///
-    /// Inside it the calls of this crate fail with [`Error::InCallback`], though anything may be
+    /// Inside it the calls of this crate fail with [`InCallback`](crate::Error::InCallback), though anything may be
     /// dropped. A panic is caught, and [`check_err`](crate::HipContext::check_err) returns it. HIP
     /// runs all callbacks on one thread and shares a few hardware queues among all streams, so a
     /// callback that blocks can hold up other streams too.
