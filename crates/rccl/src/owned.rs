@@ -84,7 +84,7 @@ unsafe impl Library for RawComm {
     const NAME: &str = "RCCL";
     const ROOM_FOR_KERNELS: usize = 256 << 20;
     /// RCCL frees memory on threads whose calls invalidate a global capture.
-    const DESTROYS_BESIDE_CAPTURES: bool = false;
+    const DESTROYS_IN_BACKGROUND: bool = false;
 
     /// `None` once it is aborted.
     fn raw(&self) -> Option<ncclComm_t> {

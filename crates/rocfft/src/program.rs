@@ -42,6 +42,8 @@ unsafe impl Library for Program {
     const NAME: &str = "rocFFT";
     /// A plan loads its kernels as it is made.
     const ROOM_FOR_KERNELS: usize = 8 << 20;
+    /// Destroying waits for the device, and meanwhile no plan can be made.
+    const DESTROYS_IN_BACKGROUND: bool = false;
     const COMPILES: bool = true;
 
     /// Null, unless one plan does the whole problem by itself.

@@ -85,7 +85,7 @@ impl<L: Library> Binding<L> {
         workspace: HipSlice<u8>,
     ) -> Result<Self, L::Error> {
         let context = stream.context().clone();
-        let retain = match L::DESTROYS_BESIDE_CAPTURES {
+        let retain = match L::DESTROYS_IN_BACKGROUND {
             true => Retained::holding,
             false => Retained::disruptive,
         };

@@ -28,9 +28,9 @@ pub unsafe trait Library: Sized + 'static {
     const COMPILES: bool = false;
     /// Whether [`bind`](Self::bind) may be given a stream that is being captured.
     const BINDS_IN_CAPTURE: bool = true;
-    /// Whether [`destroy`](Self::destroy) leaves other threads' captures intact. If not, it is put off until the
-    /// program synchronises or trims.
-    const DESTROYS_BESIDE_CAPTURES: bool = true;
+    /// Whether [`destroy`](Self::destroy) spoils no other thread's capture, and holds up none of its calls.
+    /// If it does, it is put off until the program synchronises or trims, or many have piled up.
+    const DESTROYS_IN_BACKGROUND: bool = true;
 
     /// The C handle.
     fn raw(&self) -> Self::Raw;
