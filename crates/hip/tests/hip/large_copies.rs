@@ -72,7 +72,7 @@ fn the_runtimes_route_copies_every_byte_and_no_other() {
 #[test]
 fn a_copy_in_several_parts_copies_every_byte_and_no_other() {
     alone_with(&[MEASURED], || {
-        arrives_whole_and_nothing_beyond_it(&[161 * MIB + 1])
+        arrives_whole_and_nothing_beyond_it(&[513 * MIB + 1])
     });
 }
 

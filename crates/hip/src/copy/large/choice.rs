@@ -1,7 +1,7 @@
 //! Chooses the route of each large copy, from the times of the program's own earlier ones.
 //!
-//! Nothing is copied only to be measured. A *trial* is one part of a real copy, of [`TRIAL_BYTES`] or
-//! up to twice that. The runtime's route is tried first, and stays in use unless the staged one has been
+//! Nothing is copied only to be measured. A *trial* is one part of a real copy, of [a set size](Route::trial_bytes)
+//! or up to twice that. The runtime's route is tried first, and stays in use unless the staged one has been
 //! seen to be clearly faster: its usual time must beat the runtime's best, since threads suffer most from
 //! a busy machine. The route that lost gets another trial now and then, in case it was measured at a bad
 //! moment. The closer the race, the more often, so that trials add a hundredth to the time at most.
@@ -11,9 +11,7 @@ use std::time::Duration;
 /// Smaller copies have no two chunks to overlap, and always take the runtime's route.
 pub(super) const SMALLEST: usize = 4 << 20;
 /// The size classes: one for each doubling from [`SMALLEST`], the last of them open-ended.
-const CLASSES: usize = 6;
-/// Enough to keep every thread busy.
-const TRIAL_BYTES: usize = 32 << 20;
+const CLASSES: usize = 7;
 /// A route's first trial may pay for something that happens only once.
 const FIRST_TRIALS: usize = 2;
 const REMEMBERED: usize = 3;
@@ -33,6 +31,17 @@ pub(super) enum Route {
     Runtime,
     /// Several threads, through pinned chunks.
     Staged,
+}
+
+impl Route {
+    fn trial_bytes(self) -> usize {
+        match self {
+            // A runtime may pin memory in place only for the largest copies, so a small part would mislead.
+            Self::Runtime => 256 << 20,
+            // Enough to keep every thread busy.
+            Self::Staged => 32 << 20,
+        }
+    }
 }
 
 /// What a copy does. Each kind has paces of its own.
@@ -63,10 +72,11 @@ impl Step {
     }
 
     fn trial(route: Route, remaining: usize) -> Self {
-        let is_last = remaining < 2 * TRIAL_BYTES;
+        let bytes = route.trial_bytes();
+        let is_last = remaining < 2 * bytes;
         Self {
             route,
-            bytes: if is_last { remaining } else { TRIAL_BYTES },
+            bytes: if is_last { remaining } else { bytes },
             is_trial: true,
         }
     }
@@ -194,11 +204,11 @@ mod tests {
 
     #[test]
     fn the_first_huge_copy_tries_each_route_on_a_part_and_gives_the_rest_to_the_faster() {
-        let trials = [(Runtime, 32), (Runtime, 32), (Staged, 32), (Staged, 32)];
+        let trials = [(Runtime, 256), (Runtime, 256), (Staged, 32), (Staged, 32)];
         for (speeds, faster) in [([8.0, 35.0], Staged), ([25.0, 10.0], Runtime)] {
             let mut record = Record::default();
-            let (steps, _) = copy(&mut record, 1024 * MIB, speeds);
-            assert_eq!(steps, [&trials[..], &[(faster, 896)]].concat());
+            let (steps, _) = copy(&mut record, 2048 * MIB, speeds);
+            assert_eq!(steps, [&trials[..], &[(faster, 1472)]].concat());
             assert_eq!(copy(&mut record, 1024 * MIB, speeds).0, [(faster, 1024)]);
         }
     }
@@ -206,8 +216,8 @@ mod tests {
     #[test]
     fn a_near_tie_goes_to_the_runtime() {
         let mut record = Record::default();
-        let (steps, _) = copy(&mut record, 1024 * MIB, [20.0, 22.0]);
-        assert_eq!(steps[3..], [(Staged, 32), (Runtime, 896)]);
+        let (steps, _) = copy(&mut record, 2048 * MIB, [20.0, 22.0]);
+        assert_eq!(steps[3..], [(Staged, 32), (Runtime, 1472)]);
     }
 
     #[test]
@@ -234,9 +244,9 @@ mod tests {
             ([8.0, 4.0], [8.0, 35.0], Staged),
         ] {
             let mut record = Record::default();
-            copy(&mut record, 1024 * MIB, at_first);
+            copy(&mut record, 2048 * MIB, at_first);
             assert_ne!(record.next_step(256 * MIB).route, faster);
-            (0..40).for_each(|_| drop(copy(&mut record, 256 * MIB, later)));
+            (0..100).for_each(|_| drop(copy(&mut record, 256 * MIB, later)));
             assert_eq!(record.next_step(256 * MIB).route, faster);
         }
     }
@@ -252,7 +262,8 @@ mod tests {
 
             let is_staged = staged > runtime * CLEARLY;
             let ideal = seconds(1000 * bytes, if is_staged { staged } else { runtime });
-            let trial = seconds(bytes.min(2 * TRIAL_BYTES), runtime.min(staged));
+            let loser = if is_staged { Runtime } else { Staged };
+            let trial = seconds(bytes.min(2 * loser.trial_bytes()), runtime.min(staged));
             let before_pinning = f64::from(is_staged) * WORTH_PINNING.as_secs_f64();
             let most = ideal * 1.01 + 2.0 * trial + before_pinning;
             assert!(total <= most, "{bytes} at {speeds:?}: {total} > {most}");
@@ -268,8 +279,8 @@ mod tests {
             [8.0, 35.0],
         );
         let mut is_known = |kind, bytes| !records.of(kind, bytes).next_step(bytes).is_trial;
-        assert!(is_known(Kind::Upload, 128 * MIB) && is_known(Kind::Upload, usize::MAX));
-        assert!(!is_known(Kind::Upload, 127 * MIB) && !is_known(Kind::Upload, SMALLEST));
+        assert!(is_known(Kind::Upload, 256 * MIB) && is_known(Kind::Upload, usize::MAX));
+        assert!(!is_known(Kind::Upload, 255 * MIB) && !is_known(Kind::Upload, SMALLEST));
         assert!(!is_known(Kind::Download, 1024 * MIB));
         assert!(!is_known(Kind::DownloadToNew, 1024 * MIB));
     }

@@ -50,7 +50,7 @@ fn the_runtime_gets_the_first_copies_and_a_huge_one_in_parts() {
     let counts = counts_in(&[MEASURED], || {
         let stream = new_stream();
         measured_upload(&stream, &pattern(1, LARGE));
-        measured_upload(&stream, &pattern(1, 70 * MIB));
+        measured_upload(&stream, &vec![0; 513 * MIB]);
     });
     assert_eq!(counts, [[1, 0, 0], [2, 0, 0]]);
 }
@@ -59,7 +59,7 @@ fn the_runtime_gets_the_first_copies_and_a_huge_one_in_parts() {
 #[test]
 fn the_user_can_leave_every_copy_to_the_runtime() {
     let counts = counts_in(&[RUNTIME], || {
-        measured_upload(&new_stream(), &pattern(1, 70 * MIB));
+        measured_upload(&new_stream(), &vec![0; 513 * MIB]);
     });
     assert_eq!(counts, [[1, 0, 0]]);
 }
