@@ -3,11 +3,12 @@
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::headroom::Headroom;
+use super::past::{Past, is_ready_for};
 use super::request::{Client, Request};
 use super::store::{Block, Store};
 use crate::device::{Context, DeviceMemory, per_device};
 use crate::order::{Backing, History, Reach, Recycler, Resource, Timeline};
-use crate::thread::{lock, mid_call};
+use crate::thread::{is_forked, lock, mid_call};
 use crate::{AllocationMode, DeviceAddress, HipContext, Result};
 
 pub(crate) type Allocation = (Arc<Resource>, DeviceAddress);
@@ -42,9 +43,8 @@ impl Default for Allocator {
 }
 
 impl Recycler for Allocator {
-    #[inline]
     fn release(&self, context: Context, &memory: &DeviceMemory, history: &mut History) {
-        lock(&self.store).put(context, memory, std::mem::take(history));
+        lock(&self.store).put(context, memory, Past::of(std::mem::take(history)));
     }
 
     fn release_pool(&self, context: Context, pool: u64, history: &mut History) {
@@ -69,12 +69,28 @@ impl Allocator {
         bytes: usize,
     ) -> Result<Allocation> {
         let mut store = lock(&self.store);
-        let Some((memory, work)) = store.take_recent(bytes, timeline.id) else {
-            let Block { memory, past } = self.find(store, timeline, Client::Stream, bytes)?;
-            return Ok(self.own(timeline.context, memory, past.work));
+        let Some(resource) = store.take_recent(bytes, timeline.id) else {
+            return self.allocate_from_heap(store, timeline, Client::Stream, bytes);
         };
         drop(store);
-        Ok(self.own(timeline.context, memory, work))
+        let address = resource.device_memory().map(|memory| memory.address);
+        Ok((resource, address.unwrap_or_default()))
+    }
+
+    /// Drops a reference to `resource`. If that is the last, and to memory that its stream could use again at once,
+    /// the resource is kept whole.
+    #[inline]
+    pub(crate) fn recycle(mut resource: Arc<Resource>) {
+        let context = resource.context;
+        if let Some((&memory, work)) = Arc::get_mut(&mut resource).and_then(Resource::as_reusable)
+            && is_ready_for(work, Some(memory.home))
+            && !is_forked()
+        {
+            let mut store = lock(&context.allocator().store);
+            let refused = store.keep_recent(&memory, resource);
+            // Dropping it takes the lock.
+            drop((store, refused));
+        }
     }
 
     /// Allocates memory that no work is using. It takes no stream's lock and never waits.
@@ -83,13 +99,22 @@ impl Allocator {
         timeline: &Arc<Timeline>,
         bytes: usize,
     ) -> Result<Allocation> {
-        let Block { memory, past } =
-            self.find(lock(&self.store), timeline, Client::Anyone, bytes)?;
+        self.allocate_from_heap(lock(&self.store), timeline, Client::Anyone, bytes)
+    }
+
+    #[inline(never)]
+    fn allocate_from_heap(
+        &'static self,
+        store: MutexGuard<'_, Store>,
+        timeline: &Arc<Timeline>,
+        client: Client<'_>,
+        bytes: usize,
+    ) -> Result<Allocation> {
+        let Block { memory, past } = self.find(store, timeline, client, bytes)?;
         Ok(self.own(timeline.context, memory, past.work))
     }
 
     /// A block from the heap, or else from the driver. Only the first step holds the lock throughout.
-    #[inline(never)]
     pub(super) fn find(
         &self,
         mut store: MutexGuard<'_, Store>,
@@ -110,7 +135,6 @@ impl Allocator {
     }
 
     /// The resource that returns `memory` when it is dropped.
-    #[inline(always)]
     pub(super) fn own(
         &'static self,
         context: Context,

@@ -1,14 +1,15 @@
 //! All that a device's allocator knows, under one lock.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use super::budget::{Budget, DEFAULT_ALLOWANCE};
 use super::heap::{Heap, RangeId, SegmentId, Source};
-use super::past::{Holder, Past, is_ready_for};
+use super::past::{Holder, Past};
 use super::request::{Request, rounded};
 use super::stats::MemoryStats;
 use crate::device::{Context, DeviceMemory};
-use crate::order::History;
+use crate::order::Resource;
 use crate::{AllocationMode, DeviceAddress};
 
 /// How many dropped blocks are kept whole, in case their size is asked for next.
@@ -20,14 +21,21 @@ pub(super) struct Block {
     pub(super) past: Past,
 }
 
+/// A dropped buffer that only its own stream has work on. It keeps its resource, which saves making another.
+struct Recent {
+    /// Its size and its timeline.
+    key: (usize, u64),
+    resource: Arc<Resource>,
+}
+
 #[derive(Default)]
 pub(super) struct Store {
     pub(super) mode: AllocationMode,
     pub(super) limit: Option<usize>,
     pub(super) allowance: Option<usize>,
     pub(super) heap: Heap,
-    /// Dropped blocks that only their own stream has work on, oldest first. To the heap they are still taken.
-    recent: Vec<(DeviceMemory, History)>,
+    /// Oldest first. To the heap they are still taken.
+    recent: Vec<Recent>,
     /// Blocks of the driver's pool. `Drop` cannot queue their release, so the next allocation does.
     pub(super) for_pool: Vec<Block>,
     pub(super) pool_was_used: bool,
@@ -62,22 +70,20 @@ pub(super) struct Counts {
 }
 
 impl Store {
-    /// The newest block for `bytes` that timeline `home` has just dropped.
+    /// The newest buffer for `bytes` that timeline `home` has just dropped.
     #[inline]
-    pub(super) fn take_recent(
-        &mut self,
-        bytes: usize,
-        home: u64,
-    ) -> Option<(DeviceMemory, History)> {
+    pub(super) fn take_recent(&mut self, bytes: usize, home: u64) -> Option<Arc<Resource>> {
         let key = (rounded(bytes), home);
-        let matches = |(memory, _): &(DeviceMemory, History)| (memory.bytes, memory.home) == key;
-        let block = match self.recent.pop_if(|newest| matches(newest)) {
+        let recent = match self.recent.pop_if(|newest| newest.key == key) {
             Some(newest) => newest,
-            None => self.recent.remove(self.recent.iter().rposition(matches)?),
+            None => {
+                let index = self.recent.iter().rposition(|recent| recent.key == key)?;
+                self.recent.remove(index)
+            }
         };
         self.counts.cache_hits += 1;
-        self.count_buffer(block.0.bytes);
-        Some(block)
+        self.count_buffer(key.0);
+        Some(recent.resource)
     }
 
     /// Takes the request's bytes from the free run that starts with `id`.
@@ -133,22 +139,28 @@ impl Store {
         self.counts.live -= bytes;
     }
 
-    /// Takes back the memory of a dropped buffer. It does not call HIP.
+    /// Keeps the only reference to a dropped buffer, which is `memory`. If its mode is not cached, it is returned.
     #[inline]
-    pub(super) fn put(&mut self, context: Context, memory: DeviceMemory, work: History) {
-        self.uncount_buffer(memory.bytes);
-        if self.caches(memory.mode) && is_ready_for(&work, Some(memory.home)) {
-            if self.recent.len() == RECENT {
-                self.merge_recent(RECENT / 2);
-            }
-            self.recent.push((memory, work));
-        } else {
-            self.put_in_heap(context, memory, Past::of(work));
+    pub(super) fn keep_recent(
+        &mut self,
+        memory: &DeviceMemory,
+        resource: Arc<Resource>,
+    ) -> Option<Arc<Resource>> {
+        if !self.caches(memory.mode) {
+            return Some(resource);
         }
+        self.uncount_buffer(memory.bytes);
+        if self.recent.len() == RECENT {
+            self.merge_recent(RECENT / 2);
+        }
+        let key = (memory.bytes, memory.home);
+        self.recent.push(Recent { key, resource });
+        None
     }
 
-    #[inline(never)]
-    fn put_in_heap(&mut self, context: Context, memory: DeviceMemory, past: Past) {
+    /// Takes back the memory of a dropped buffer. It does not call HIP.
+    pub(super) fn put(&mut self, context: Context, memory: DeviceMemory, past: Past) {
+        self.uncount_buffer(memory.bytes);
         if (memory.mode, self.mode) == (AllocationMode::DriverPool, AllocationMode::DriverPool) {
             return self.for_pool.push(Block { memory, past });
         }
@@ -185,7 +197,8 @@ impl Store {
 
     #[inline(never)]
     fn merge_recent(&mut self, count: usize) {
-        for (memory, work) in self.recent.drain(..count) {
+        let dropped = self.recent.drain(..count);
+        for (memory, work) in dropped.filter_map(|recent| Resource::into_memory(recent.resource)) {
             let holder = Holder::Stream(memory.home);
             (self.heap).give_back(RangeId(memory.range), holder, Past::of(work));
         }

@@ -1,10 +1,12 @@
 use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
+use std::ops::Deref;
 use std::sync::Arc;
 
 use bytemuck::Pod;
 
 use super::{DeviceAddress, DevicePtrMut, Owner, Region, size_in_bytes};
-use crate::alloc::ALIGNMENT;
+use crate::alloc::{ALIGNMENT, Allocator};
 use crate::capture::is_anyone_capturing;
 use crate::order::{Access, Reach, Resource};
 use crate::thread::check_unrestricted;
@@ -32,13 +34,34 @@ use crate::{Error, HipStream, Rejected, Result};
 /// ```
 #[doc(alias = "CudaSlice")]
 pub struct HipSlice<T> {
-    owner: Owner,
+    owner: Recycled,
     address: DeviceAddress,
     len: usize,
     /// Tells the module of a global, or the capture that allocated the buffer, that the program still has it.
     /// It is dropped after `owner`.
     claim: Option<Arc<dyn Send + Sync>>,
     element: PhantomData<fn() -> T>,
+}
+
+/// An owner that offers its resource to the allocator when it is dropped.
+struct Recycled(ManuallyDrop<Owner>);
+
+impl Deref for Recycled {
+    type Target = Owner;
+
+    #[inline]
+    fn deref(&self) -> &Owner {
+        &self.0
+    }
+}
+
+impl Drop for Recycled {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: the field is not used again.
+        let owner = unsafe { ManuallyDrop::take(&mut self.0) };
+        Allocator::recycle(owner.resource);
+    }
 }
 
 impl HipStream {
@@ -140,7 +163,7 @@ impl<T> HipSlice<T> {
     ) -> Self {
         let stream = stream.shared();
         Self {
-            owner: Owner { resource, stream },
+            owner: Recycled(ManuallyDrop::new(Owner { resource, stream })),
             address,
             len,
             claim: None,

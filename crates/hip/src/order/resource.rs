@@ -208,6 +208,27 @@ impl Resource {
         Use { resource, role }
     }
 
+    /// Its memory and its history, if it is device memory that could serve another buffer as it is.
+    #[inline]
+    pub(crate) fn as_reusable(&mut self) -> Option<(&DeviceMemory, &History)> {
+        let usage = self.usage.get_mut();
+        let is_plain =
+            !*self.disowned.get_mut() && usage.unfilled.is_none() && usage.revoked.is_none();
+        match &self.backing {
+            Backing::Device(memory, _) if is_plain => Some((memory, &usage.history)),
+            _ => None,
+        }
+    }
+
+    /// Takes the memory and the history out of the only reference to device memory, and releases nothing.
+    pub(crate) fn into_memory(mut this: Arc<Self>) -> Option<(DeviceMemory, History)> {
+        let resource = Arc::get_mut(&mut this)?;
+        *resource.disowned.get_mut() = true;
+        let history = std::mem::take(&mut resource.usage.get_mut().history);
+        Some((*resource.device_memory()?, history))
+    }
+
+    #[inline]
     pub(crate) fn device_memory(&self) -> Option<&DeviceMemory> {
         match &self.backing {
             Backing::Device(memory, _) => Some(memory),
