@@ -11,7 +11,9 @@ namespace cooperative_groups {
 
 struct thread_block {
   static __CUDA_DEVICE void sync() { __syncthreads(); }
-  static __CUDA_DEVICE unsigned thread_rank() { return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z); }
+  static __CUDA_DEVICE unsigned thread_rank() {
+    return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
+  }
   static __CUDA_DEVICE unsigned num_threads() { return blockDim.x * blockDim.y * blockDim.z; }
   static __CUDA_DEVICE unsigned size() { return num_threads(); }
   static __CUDA_DEVICE dim3 group_index() { return dim3(blockIdx.x, blockIdx.y, blockIdx.z); }
@@ -27,7 +29,9 @@ struct grid_group {
   static __CUDA_DEVICE unsigned long long block_rank() {
     return blockIdx.x + gridDim.x * (blockIdx.y + (unsigned long long)gridDim.y * blockIdx.z);
   }
-  static __CUDA_DEVICE unsigned long long thread_rank() { return block_rank() * thread_block::size() + thread_block::thread_rank(); }
+  static __CUDA_DEVICE unsigned long long thread_rank() {
+    return block_rank() * thread_block::size() + thread_block::thread_rank();
+  }
   static __CUDA_DEVICE unsigned long long num_blocks() { return (unsigned long long)gridDim.x * gridDim.y * gridDim.z; }
   static __CUDA_DEVICE unsigned long long num_threads() { return num_blocks() * thread_block::size(); }
   static __CUDA_DEVICE unsigned long long size() { return num_threads(); }
@@ -84,7 +88,8 @@ struct coalesced_group : __warp_part<coalesced_group> {
   __CUDA_DEVICE unsigned __lane_of(unsigned rank) const { return __fns(lanes, 0, rank + 1); }
   __CUDA_DEVICE unsigned __ranks_of(unsigned mask) const {
     unsigned ranks = 0;
-    for (unsigned left = lanes, rank = 0; left != 0; left &= left - 1, rank++) ranks |= (mask >> __builtin_ctz(left) & 1) << rank;
+    for (unsigned left = lanes, rank = 0; left != 0; left &= left - 1, rank++)
+      ranks |= (mask >> __builtin_ctz(left) & 1) << rank;
     return ranks;
   }
 
@@ -135,7 +140,8 @@ __CUDA_DEVICE thread_block this_thread_block() { return {}; }
 __CUDA_DEVICE thread_block_tile<1> this_thread() { return {}; }
 __CUDA_DEVICE coalesced_group coalesced_threads() { return coalesced_group(__activemask()); }
 
-template <unsigned threads, class Parent> __CUDA_DEVICE thread_block_tile<threads, Parent> tiled_partition(const Parent& parent) {
+template <unsigned threads, class Parent>
+__CUDA_DEVICE thread_block_tile<threads, Parent> tiled_partition(const Parent& parent) {
   thread_block_tile<threads, Parent> tile;
   tile.__part = parent.thread_rank() / threads;
   tile.__parts = (parent.size() + threads - 1) / threads;
@@ -170,12 +176,14 @@ template <class Group> __CUDA_DEVICE auto thread_rank(const Group& group) { retu
 template <class Group> __CUDA_DEVICE auto group_size(const Group& group) { return group.size(); }
 
 // What <cooperative_groups/reduce.h> and <cooperative_groups/scan.h> add.
-#define __CUDA_COMBINER(name, result) \
-  template <class Value> struct name { __CUDA_DEVICE Value operator()(Value a, Value b) const { return result; } };
+#define __CUDA_COMBINER(name, result)                                         \
+  template <class Value> struct name {                                        \
+    __CUDA_DEVICE Value operator()(Value a, Value b) const { return result; } \
+  };
 __CUDA_COMBINER(plus, a + b)
 __CUDA_COMBINER(less, b < a ? b : a)
 __CUDA_COMBINER(greater, a < b ? b : a)
-__CUDA_COMBINER(bit_and, a & b)
+__CUDA_COMBINER(bit_and, a& b)
 __CUDA_COMBINER(bit_or, a | b)
 __CUDA_COMBINER(bit_xor, a ^ b)
 #undef __CUDA_COMBINER
@@ -201,7 +209,8 @@ __CUDA_DEVICE Value reduce(const thread_block_tile<threads>& tile, Value value, 
   return value;
 }
 
-template <class Value, class Combine> __CUDA_DEVICE Value reduce(const coalesced_group& group, Value value, Combine combine) {
+template <class Value, class Combine>
+__CUDA_DEVICE Value reduce(const coalesced_group& group, Value value, Combine combine) {
   return group.shfl(cooperative_groups::inclusive_scan(group, value, combine), group.size() - 1);
 }
 

@@ -29,7 +29,8 @@ struct Bfloat16 {
     if (__builtin_expect((__builtin_bit_cast(unsigned, nearest) & 0xffff) != 0x8000, true)) return nearest;
     // The larger term is close to the sum, so their difference is exact.
     double product = double(a) * b;
-    double lost = __builtin_fabs(product) > __builtin_fabsf(c) ? (product - nearest) + c : (double(c) - nearest) + product;
+    double lost =
+        __builtin_fabs(product) > __builtin_fabsf(c) ? (product - nearest) + c : (double(c) - nearest) + product;
     return redirect(nearest, compare(lost, 0.0), lost > 0 ? Round::ru : Round::rd);
   }
   static constexpr unsigned short infinity = 0x7f80;

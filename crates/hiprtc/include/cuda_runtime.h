@@ -74,9 +74,10 @@ constexpr int architecture = __CUDA_ARCH__;
 // CUDA's second argument counts blocks on a multiprocessor, which HIP would take for waves on a SIMD.
 namespace __cuda_dialect {
 constexpr int most_threads(int threads, int = 0, int = 0) { return threads; }
-}
+}  // namespace __cuda_dialect
 #undef __launch_bounds__
-#define __launch_bounds__(...) __attribute__((amdgpu_flat_work_group_size(1, __cuda_dialect::most_threads(__VA_ARGS__))))
+#define __launch_bounds__(...) \
+  __attribute__((amdgpu_flat_work_group_size(1, __cuda_dialect::most_threads(__VA_ARGS__))))
 #define __grid_constant__
 #define __maxnreg__(registers)
 #define __builtin_align__(bytes) __attribute__((aligned(bytes)))

@@ -52,7 +52,8 @@ __CUDA_DEVICE void LoadDirectWarpStriped(int thread, Input input, Value (&values
   }
 }
 template <class Value, class Default, int items, class Input>
-__CUDA_DEVICE void LoadDirectWarpStriped(int thread, Input input, Value (&values)[items], int valid, Default otherwise) {
+__CUDA_DEVICE void LoadDirectWarpStriped(int thread, Input input, Value (&values)[items], int valid,
+                                         Default otherwise) {
   for (Value& value : values) value = otherwise;
   cub::LoadDirectWarpStriped(thread, input, values, valid);
 }

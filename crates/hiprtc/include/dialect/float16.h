@@ -20,7 +20,9 @@ struct __CUDA_ONE {
   __CUDA_BOTH volatile __CUDA_ONE& operator=(const volatile __CUDA_ONE_RAW& raw) volatile { return __x = raw.x, *this; }
 
   __CUDA_BOTH __CUDA_FORMAT::Working __working() const { return __CUDA_FORMAT::load(__x); }
-  static __CUDA_BOTH __CUDA_ONE __nearest(__CUDA_FORMAT::Working value) { return __CUDA_ONE_RAW{__CUDA_FORMAT::store(value)}; }
+  static __CUDA_BOTH __CUDA_ONE __nearest(__CUDA_FORMAT::Working value) {
+    return __CUDA_ONE_RAW{__CUDA_FORMAT::store(value)};
+  }
   template <class Number>
   static __CUDA_BOTH __CUDA_ONE __rounded(Number exact, __cuda_dialect::Round round = __cuda_dialect::Round::rn) {
     float sticky = __cuda_dialect::to_sticky_float(exact);
@@ -36,12 +38,16 @@ struct __CUDA_ONE {
   template <class Other, std::enable_if_t<std::is_same<Other, __nv_bfloat16>::value, int> = 0>
   explicit __CUDA_BOTH __CUDA_ONE(Other value) : __CUDA_ONE(__nearest(value.__working())) {}
 #endif
-#define __CUDA_FROM(Number)                                                \
-  __CUDA_BOTH __CUDA_ONE(Number value) : __CUDA_ONE(__rounded(value)) {}   \
+#define __CUDA_FROM(Number)                                              \
+  __CUDA_BOTH __CUDA_ONE(Number value) : __CUDA_ONE(__rounded(value)) {} \
   __CUDA_BOTH __CUDA_ONE& operator=(Number value) { return *this = __rounded(value); }
-#define __CUDA_TO(Integer) \
-  __CUDA_BOTH operator Integer() const { return __cuda_dialect::to_integer<Integer, float>(__working(), __cuda_dialect::Round::rz); }
-#define __CUDA_FROM_AND_TO(Integer) __CUDA_FROM(Integer) __CUDA_TO(Integer)
+#define __CUDA_TO(Integer)                                                                     \
+  __CUDA_BOTH operator Integer() const {                                                       \
+    return __cuda_dialect::to_integer<Integer, float>(__working(), __cuda_dialect::Round::rz); \
+  }
+#define __CUDA_FROM_AND_TO(Integer) \
+  __CUDA_FROM(Integer)              \
+  __CUDA_TO(Integer)
   __CUDA_FROM(float)
   __CUDA_FROM(double)
   __CUDA_FROM_AND_TO(short)
@@ -62,7 +68,9 @@ struct __CUDA_ONE {
   __CUDA_BOTH constexpr operator bool() const { return (__x & 0x7fff) != 0; }
   // nvcc reaches `double` through `float`, where clang would find every conversion above as good.
   template <class Double, std::enable_if_t<std::is_same<Double, double>::value, int> = 0>
-  __CUDA_BOTH operator Double() const { return __working(); }
+  __CUDA_BOTH operator Double() const {
+    return __working();
+  }
 #endif
 };
 
@@ -86,22 +94,24 @@ __CUDA_BOTH float __CUDA_NAME(__, 2float)(__CUDA_ONE a) { return a.__working(); 
 __CUDA_BOTH __CUDA_ONE __CUDA_NAME(__float2, )(float a) { return __CUDA_ONE::__rounded(a); }
 __CUDA_BOTH __CUDA_ONE __CUDA_NAME(__double2, )(double a) { return __CUDA_ONE::__rounded(a); }
 
-#define __CUDA_FROM(name, Number, mode)                          \
-  __CUDA_BOTH __CUDA_ONE __CUDA_NAME(name, _##mode)(Number a) {  \
+#define __CUDA_FROM(name, Number, mode)                           \
+  __CUDA_BOTH __CUDA_ONE __CUDA_NAME(name, _##mode)(Number a) {    \
     return __CUDA_ONE::__rounded(a, __cuda_dialect::Round::mode); \
   }
-#define __CUDA_TO(name, Integer, mode)                                                            \
-  __CUDA_BOTH Integer __CUDA_NAME(__, 2##name##_##mode)(__CUDA_ONE a) {                           \
+#define __CUDA_TO(name, Integer, mode)                                                             \
+  __CUDA_BOTH Integer __CUDA_NAME(__, 2##name##_##mode)(__CUDA_ONE a) {                             \
     return __cuda_dialect::to_integer<Integer, float>(a.__working(), __cuda_dialect::Round::mode); \
   }
-#define __CUDA_FROM_AND_TO(name, Integer, mode) __CUDA_FROM(__##name##2, Integer, mode) __CUDA_TO(name, Integer, mode)
-#define __CUDA_ROUNDED(mode)                        \
-  __CUDA_FROM(__float2, float, mode)                \
-  __CUDA_FROM_AND_TO(short, short, mode)            \
-  __CUDA_FROM_AND_TO(ushort, unsigned short, mode)  \
-  __CUDA_FROM_AND_TO(int, int, mode)                \
-  __CUDA_FROM_AND_TO(uint, unsigned, mode)          \
-  __CUDA_FROM_AND_TO(ll, long long, mode)           \
+#define __CUDA_FROM_AND_TO(name, Integer, mode) \
+  __CUDA_FROM(__##name##2, Integer, mode)       \
+  __CUDA_TO(name, Integer, mode)
+#define __CUDA_ROUNDED(mode)                       \
+  __CUDA_FROM(__float2, float, mode)               \
+  __CUDA_FROM_AND_TO(short, short, mode)           \
+  __CUDA_FROM_AND_TO(ushort, unsigned short, mode) \
+  __CUDA_FROM_AND_TO(int, int, mode)               \
+  __CUDA_FROM_AND_TO(uint, unsigned, mode)         \
+  __CUDA_FROM_AND_TO(ll, long long, mode)          \
   __CUDA_FROM_AND_TO(ull, unsigned long long, mode)
 __CUDA_ROUNDED(rn)
 __CUDA_ROUNDED(rz)

@@ -22,21 +22,31 @@
 #define __frsqrt_rn __cuda_frsqrt_rn
 #define __saturatef __cuda_saturatef
 
-#define __CUDA_ARITHMETIC(Float, letter, fma, mode)                                                    \
-  __CUDA_DEVICE Float __##letter##add_##mode(Float a, Float b) { return __cuda_dialect::sum(a, b, __cuda_dialect::Round::mode); } \
+#define __CUDA_ARITHMETIC(Float, letter, fma, mode)                                                      \
+  __CUDA_DEVICE Float __##letter##add_##mode(Float a, Float b) {                                         \
+    return __cuda_dialect::sum(a, b, __cuda_dialect::Round::mode);                                       \
+  }                                                                                                      \
   __CUDA_DEVICE Float __##letter##sub_##mode(Float a, Float b) { return __##letter##add_##mode(a, -b); } \
-  __CUDA_DEVICE Float __##letter##mul_##mode(Float a, Float b) { return __cuda_dialect::product(a, b, __cuda_dialect::Round::mode); } \
-  __CUDA_DEVICE Float __##letter##div_##mode(Float a, Float b) { return __cuda_dialect::quotient(a, b, __cuda_dialect::Round::mode); } \
-  __CUDA_DEVICE Float __##letter##rcp_##mode(Float a) { return __##letter##div_##mode(1, a); }         \
-  __CUDA_DEVICE Float __##letter##sqrt_##mode(Float a) { return __cuda_dialect::root(a, __cuda_dialect::Round::mode); } \
-  __CUDA_DEVICE Float fma##_##mode(Float a, Float b, Float c) { return __cuda_dialect::fused(a, b, c, __cuda_dialect::Round::mode); }
+  __CUDA_DEVICE Float __##letter##mul_##mode(Float a, Float b) {                                         \
+    return __cuda_dialect::product(a, b, __cuda_dialect::Round::mode);                                   \
+  }                                                                                                      \
+  __CUDA_DEVICE Float __##letter##div_##mode(Float a, Float b) {                                         \
+    return __cuda_dialect::quotient(a, b, __cuda_dialect::Round::mode);                                  \
+  }                                                                                                      \
+  __CUDA_DEVICE Float __##letter##rcp_##mode(Float a) { return __##letter##div_##mode(1, a); }           \
+  __CUDA_DEVICE Float __##letter##sqrt_##mode(Float a) {                                                 \
+    return __cuda_dialect::root(a, __cuda_dialect::Round::mode);                                         \
+  }                                                                                                      \
+  __CUDA_DEVICE Float fma##_##mode(Float a, Float b, Float c) {                                          \
+    return __cuda_dialect::fused(a, b, c, __cuda_dialect::Round::mode);                                  \
+  }
 
 #define __CUDA_CONVERSION(name, From, To, how, mode) \
   __CUDA_DEVICE To name##_##mode(From value) { return __cuda_dialect::how<To>(value, __cuda_dialect::Round::mode); }
-#define __CUDA_TO_INTEGERS(Float, mode)                                       \
-  __CUDA_CONVERSION(__##Float##2int, Float, int, to_integer, mode)            \
-  __CUDA_CONVERSION(__##Float##2uint, Float, unsigned, to_integer, mode)      \
-  __CUDA_CONVERSION(__##Float##2ll, Float, long long, to_integer, mode)       \
+#define __CUDA_TO_INTEGERS(Float, mode)                                  \
+  __CUDA_CONVERSION(__##Float##2int, Float, int, to_integer, mode)       \
+  __CUDA_CONVERSION(__##Float##2uint, Float, unsigned, to_integer, mode) \
+  __CUDA_CONVERSION(__##Float##2ll, Float, long long, to_integer, mode)  \
   __CUDA_CONVERSION(__##Float##2ull, Float, unsigned long long, to_integer, mode)
 
 #define __CUDA_ROUNDED(mode)                                                  \

@@ -45,9 +45,13 @@ __CUDA_BOTH unsigned long long ullmax(unsigned long long a, unsigned long long b
 
 // CUDA has `min` and `max` on both sides, and for signed with unsigned. Without these, HIP would compare
 // such a pair as `int`, or find the call ambiguous. As templates, they yield to any that HIP does have.
-#define __CUDA_MIN_MAX(First, Second, Result)                                                                 \
-  template <int = 0> __CUDA_BOTH Result min(First a, Second b) { return __builtin_elementwise_min((Result)a, (Result)b); } \
-  template <int = 0> __CUDA_BOTH Result max(First a, Second b) { return __builtin_elementwise_max((Result)a, (Result)b); }
+#define __CUDA_MIN_MAX(First, Second, Result)                    \
+  template <int = 0> __CUDA_BOTH Result min(First a, Second b) { \
+    return __builtin_elementwise_min((Result)a, (Result)b);      \
+  }                                                              \
+  template <int = 0> __CUDA_BOTH Result max(First a, Second b) { \
+    return __builtin_elementwise_max((Result)a, (Result)b);      \
+  }
 #define __CUDA_MIN_MAX_PAIRS(Narrow, Wide) \
   __CUDA_MIN_MAX(Narrow, Narrow, Narrow)   \
   __CUDA_MIN_MAX(Wide, Wide, Wide)         \
@@ -69,7 +73,8 @@ template <class Element> __CUDA_BOTH int element(unsigned word, int index) {
 
 // `sum` plus the products of the elements of `a` with the bytes of `b`, from byte `first` on.
 template <class Element, class Byte> __CUDA_DEVICE unsigned dot(unsigned a, unsigned b, int first, unsigned sum) {
-  for (int index = 0; index < int(4 / sizeof(Element)); index++) sum += element<Element>(a, index) * element<Byte>(b, first + index);
+  for (int index = 0; index < int(4 / sizeof(Element)); index++)
+    sum += element<Element>(a, index) * element<Byte>(b, first + index);
   return sum;
 }
 
@@ -98,9 +103,13 @@ __CUDA_DEVICE unsigned __dp4a(uchar4 a, uchar4 b, unsigned sum) {
   return __dp4a(__builtin_bit_cast(unsigned, a), __builtin_bit_cast(unsigned, b), sum);
 }
 
-#define __CUDA_DP2A(name, first, Sum, Pair, Bytes, sign)                                                       \
-  __CUDA_DEVICE Sum name(Sum a, Sum b, Sum sum) { return __cuda_dialect::dot<sign short, sign char>(a, b, first, sum); } \
-  __CUDA_DEVICE Sum name(Pair a, Bytes b, Sum sum) { return name(__builtin_bit_cast(Sum, a), __builtin_bit_cast(Sum, b), sum); }
+#define __CUDA_DP2A(name, first, Sum, Pair, Bytes, sign)                      \
+  __CUDA_DEVICE Sum name(Sum a, Sum b, Sum sum) {                             \
+    return __cuda_dialect::dot<sign short, sign char>(a, b, first, sum);      \
+  }                                                                           \
+  __CUDA_DEVICE Sum name(Pair a, Bytes b, Sum sum) {                          \
+    return name(__builtin_bit_cast(Sum, a), __builtin_bit_cast(Sum, b), sum); \
+  }
 __CUDA_DP2A(__dp2a_lo, 0, int, short2, char4, signed)
 __CUDA_DP2A(__dp2a_hi, 2, int, short2, char4, signed)
 __CUDA_DP2A(__dp2a_lo, 0, unsigned, ushort2, uchar4, unsigned)

@@ -3,25 +3,32 @@
 
 namespace __cuda_dialect {
 
-template <class Value> struct Exactly { using type = Value; };
+template <class Value> struct Exactly {
+  using type = Value;
+};
 
 // The widest word, of at most 8 bytes, that a `Value` is made of.
 template <class Value>
-using WordOf = std::conditional_t<
-    alignof(Value) >= 8, unsigned long long,
-    std::conditional_t<alignof(Value) == 4, unsigned, std::conditional_t<alignof(Value) == 2, unsigned short, unsigned char>>>;
+using WordOf =
+    std::conditional_t<alignof(Value) >= 8, unsigned long long,
+                       std::conditional_t<alignof(Value) == 4, unsigned,
+                                          std::conditional_t<alignof(Value) == 2, unsigned short, unsigned char>>>;
 
 // A load that passes the caches which are not coherent within `scope`. Programs count on that to see
 // what another block has written.
 template <int scope, class Value> __CUDA_DEVICE Value load_coherent(const Value* address) {
-  struct { WordOf<Value> at[sizeof(Value) / sizeof(WordOf<Value>)]; } words;
+  struct {
+    WordOf<Value> at[sizeof(Value) / sizeof(WordOf<Value>)];
+  } words;
   auto* from = reinterpret_cast<const WordOf<Value>*>(address);
   for (auto& word : words.at) word = __hip_atomic_load(from++, __ATOMIC_RELAXED, scope);
   return __builtin_bit_cast(Value, words);
 }
 
 template <int scope, class Value> __CUDA_DEVICE void store_coherent(Value* address, Value value) {
-  struct Words { WordOf<Value> at[sizeof(Value) / sizeof(WordOf<Value>)]; };
+  struct Words {
+    WordOf<Value> at[sizeof(Value) / sizeof(WordOf<Value>)];
+  };
   auto* to = reinterpret_cast<WordOf<Value>*>(address);
   for (auto word : __builtin_bit_cast(Words, value).at) __hip_atomic_store(to++, word, __ATOMIC_RELAXED, scope);
 }
@@ -62,15 +69,16 @@ __CUDA_DEVICE unsigned __isLocal(const void* address) {
 }
 // Constant memory is global memory here.
 __CUDA_DEVICE unsigned __isGlobal(const void* address) { return !__isShared(address) && !__isLocal(address); }
-#define __CUDA_NO_CONSTANT_SPACE __attribute__((unavailable("AMD's GPUs keep constants in global memory: use __isGlobal")))
+#define __CUDA_NO_CONSTANT_SPACE \
+  __attribute__((unavailable("AMD's GPUs keep constants in global memory: use __isGlobal")))
 __device__ unsigned __isConstant(const void*) __CUDA_NO_CONSTANT_SPACE;
 __device__ unsigned __isGridConstant(const void*) __CUDA_NO_CONSTANT_SPACE;
 #undef __CUDA_NO_CONSTANT_SPACE
 
-#define __CUDA_ADDRESS_CASTS(space, number)                                   \
-  __CUDA_DEVICE size_t __cvta_generic_to_##space(const void* address) {       \
-    return (size_t)(const __CUDA_SPACE(number) void*)address;                 \
-  }                                                                           \
+#define __CUDA_ADDRESS_CASTS(space, number)                             \
+  __CUDA_DEVICE size_t __cvta_generic_to_##space(const void* address) { \
+    return (size_t)(const __CUDA_SPACE(number) void*)address;           \
+  }                                                                     \
   __CUDA_DEVICE void* __cvta_##space##_to_generic(size_t address) { return (void*)(__CUDA_SPACE(number) void*)address; }
 __CUDA_ADDRESS_CASTS(global, 1)
 __CUDA_ADDRESS_CASTS(constant, 1)

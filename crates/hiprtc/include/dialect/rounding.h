@@ -14,7 +14,8 @@ namespace __cuda_dialect {
 enum class Round { rn, rz, rd, ru };
 
 template <class Value>
-using BitsOf = std::conditional_t<sizeof(Value) == 2, unsigned short, std::conditional_t<sizeof(Value) == 4, unsigned, unsigned long long>>;
+using BitsOf = std::conditional_t<sizeof(Value) == 2, unsigned short,
+                                  std::conditional_t<sizeof(Value) == 4, unsigned, unsigned long long>>;
 
 // 1, -1, or 0 for equal numbers and for NaN.
 template <class Value> __CUDA_BOTH int compare(Value a, Value b) { return (a > b) - (a < b); }
@@ -28,7 +29,9 @@ template <class Float> __CUDA_BOTH Float redirect(Float nearest, int excess, Rou
 }
 
 // The excess of a number over `nearest`, which is that number as a `float` or `double`.
-template <class Float> __CUDA_BOTH int excess_of(double exact, Float nearest) { return compare<double>(exact, nearest); }
+template <class Float> __CUDA_BOTH int excess_of(double exact, Float nearest) {
+  return compare<double>(exact, nearest);
+}
 template <class Integer, class Float, std::enable_if_t<std::is_integral<Integer>::value, int> = 0>
 __CUDA_BOTH int excess_of(Integer exact, Float nearest) {
   constexpr Float beyond = Float(std::numeric_limits<Integer>::max() / 2 + 1) * 2;
@@ -50,7 +53,8 @@ __CUDA_BOTH float to_sticky_float(float exact) { return exact; }
 template <class Integer, class Float> __CUDA_BOTH Integer to_integer(Float value, Round round) {
   using Limits = std::numeric_limits<Integer>;
   constexpr Float beyond = Float(Limits::max() / 2 + 1) * 2;
-  if (value != value) return sizeof(Integer) == 8 || sizeof(Float) == 8 ? Integer(1ull << (8 * sizeof(Integer) - 1)) : 0;
+  if (value != value)
+    return sizeof(Integer) == 8 || sizeof(Float) == 8 ? Integer(1ull << (8 * sizeof(Integer) - 1)) : 0;
   Float whole = round == Round::rn   ? __builtin_elementwise_roundeven(value)
                 : round == Round::rd ? __builtin_elementwise_floor(value)
                 : round == Round::ru ? __builtin_elementwise_ceil(value)

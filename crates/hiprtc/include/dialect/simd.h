@@ -10,7 +10,8 @@ template <class Element, class Operation>
 __CUDA_BOTH unsigned each(unsigned a, unsigned b, unsigned c, Operation operation) {
   unsigned word = 0;
   for (int index = 0; index < int(4 / sizeof(Element)); index++) {
-    std::make_unsigned_t<Element> result = operation(element<Element>(a, index), element<Element>(b, index), element<Element>(c, index));
+    std::make_unsigned_t<Element> result =
+        operation(element<Element>(a, index), element<Element>(b, index), element<Element>(c, index));
     word |= unsigned(result) << (8 * sizeof(Element) * index);
   }
   return word;
@@ -39,7 +40,9 @@ template <class Element> __CUDA_BOTH int saturate(int value) {
 #define __CUDA_BINARY(name, sign, result)                                                         \
   __CUDA_DEVICE unsigned name##2(unsigned x, unsigned y) __CUDA_EACH(sign short, x, y, 0, result) \
   __CUDA_DEVICE unsigned name##4(unsigned x, unsigned y) __CUDA_EACH(sign char, x, y, 0, result)
-#define __CUDA_EITHER_SIGN(name, result) __CUDA_BINARY(name##s, signed, result) __CUDA_BINARY(name##u, unsigned, result)
+#define __CUDA_EITHER_SIGN(name, result) \
+  __CUDA_BINARY(name##s, signed, result) \
+  __CUDA_BINARY(name##u, unsigned, result)
 
 __CUDA_UNARY(__vabs, distance(a, 0))
 __CUDA_UNARY(__vabsss, saturate<Element>(distance(a, 0)))

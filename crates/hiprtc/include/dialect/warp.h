@@ -27,9 +27,7 @@ template <class Value> __CUDA_DEVICE Value read_lane(Value value, unsigned sourc
 
 // Where each shuffle reads, in groups of `width` threads. CUDA uses five bits of the argument, and a
 // thread whose source is out of reach keeps its own value.
-__CUDA_DEVICE unsigned source_at(unsigned index, unsigned width) {
-  return (lane() & -width) | (index & (width - 1));
-}
+__CUDA_DEVICE unsigned source_at(unsigned index, unsigned width) { return (lane() & -width) | (index & (width - 1)); }
 __CUDA_DEVICE unsigned source_below(unsigned delta, unsigned width) {
   return (lane() & (width - 1)) >= (delta & 31) ? lane() - (delta & 31) : lane();
 }
@@ -83,28 +81,28 @@ __CUDA_DEVICE int __any(int holds) { return __any_sync(~0u, holds); }
 __CUDA_DEVICE int __all(int holds) { return __all_sync(~0u, holds); }
 
 // Overloads and not templates, so that a narrow argument is promoted as it is in CUDA.
-#define __CUDA_SHUFFLE(Value, name, Argument, source)                                            \
-  __CUDA_DEVICE Value name(Value value, Argument argument, int width = 32) {                     \
-    return __cuda_dialect::read_lane(value, __cuda_dialect::source(argument, width));            \
-  }                                                                                              \
-  __CUDA_DEVICE Value name##_sync(unsigned, Value value, Argument argument, int width = 32) {    \
-    return name(value, argument, width);                                                         \
+#define __CUDA_SHUFFLE(Value, name, Argument, source)                                         \
+  __CUDA_DEVICE Value name(Value value, Argument argument, int width = 32) {                  \
+    return __cuda_dialect::read_lane(value, __cuda_dialect::source(argument, width));         \
+  }                                                                                           \
+  __CUDA_DEVICE Value name##_sync(unsigned, Value value, Argument argument, int width = 32) { \
+    return name(value, argument, width);                                                      \
   }
-#define __CUDA_SHUFFLES(Value)                                \
-  __CUDA_SHUFFLE(Value, __shfl, int, source_at)               \
-  __CUDA_SHUFFLE(Value, __shfl_up, unsigned, source_below)    \
-  __CUDA_SHUFFLE(Value, __shfl_down, unsigned, source_above)  \
+#define __CUDA_SHUFFLES(Value)                               \
+  __CUDA_SHUFFLE(Value, __shfl, int, source_at)              \
+  __CUDA_SHUFFLE(Value, __shfl_up, unsigned, source_below)   \
+  __CUDA_SHUFFLE(Value, __shfl_down, unsigned, source_above) \
   __CUDA_SHUFFLE(Value, __shfl_xor, int, source_across)
 
-#define __CUDA_EXCHANGES(Value, Bits)                                                  \
-  __CUDA_SHUFFLES(Value)                                                               \
-  __CUDA_DEVICE unsigned __match_any_sync(unsigned mask, Value value) {                \
-    return __cuda_dialect::match(mask, __builtin_bit_cast(Bits, value));               \
-  }                                                                                    \
-  __CUDA_DEVICE unsigned __match_all_sync(unsigned mask, Value value, int* is_same) {  \
-    mask &= __activemask();                                                            \
-    *is_same = __match_any_sync(mask, value) == mask;                                  \
-    return *is_same ? mask : 0;                                                        \
+#define __CUDA_EXCHANGES(Value, Bits)                                                 \
+  __CUDA_SHUFFLES(Value)                                                              \
+  __CUDA_DEVICE unsigned __match_any_sync(unsigned mask, Value value) {               \
+    return __cuda_dialect::match(mask, __builtin_bit_cast(Bits, value));              \
+  }                                                                                   \
+  __CUDA_DEVICE unsigned __match_all_sync(unsigned mask, Value value, int* is_same) { \
+    mask &= __activemask();                                                           \
+    *is_same = __match_any_sync(mask, value) == mask;                                 \
+    return *is_same ? mask : 0;                                                       \
   }
 __CUDA_EXCHANGES(int, int)
 __CUDA_EXCHANGES(unsigned, int)
@@ -116,8 +114,8 @@ __CUDA_EXCHANGES(float, int)
 __CUDA_EXCHANGES(double, long long)
 #undef __CUDA_EXCHANGES
 
-#define __CUDA_REDUCTION(Value, name, combined)                                             \
-  __CUDA_DEVICE Value __reduce_##name##_sync(unsigned mask, Value value) {                  \
+#define __CUDA_REDUCTION(Value, name, combined)                                                     \
+  __CUDA_DEVICE Value __reduce_##name##_sync(unsigned mask, Value value) {                          \
     return __cuda_dialect::reduce(mask, value, [](Value a, Value b) -> Value { return combined; }); \
   }
 __CUDA_REDUCTION(int, add, unsigned(a) + unsigned(b))
@@ -126,7 +124,7 @@ __CUDA_REDUCTION(int, max, a > b ? a : b)
 __CUDA_REDUCTION(unsigned, add, a + b)
 __CUDA_REDUCTION(unsigned, min, a < b ? a : b)
 __CUDA_REDUCTION(unsigned, max, a > b ? a : b)
-__CUDA_REDUCTION(unsigned, and, a & b)
+__CUDA_REDUCTION(unsigned, and, a& b)
 __CUDA_REDUCTION(unsigned, or, a | b)
 __CUDA_REDUCTION(unsigned, xor, a ^ b)
 #undef __CUDA_REDUCTION

@@ -3,7 +3,8 @@
 #pragma clang system_header
 
 #if defined(ROCPRIM_CONFIG_HPP_) && !defined(__CUDA_HAS_READ_ROCM)
-#error "in CUDA source, include <rocprim/rocprim.hpp>, <hipcub/hipcub.hpp> or <cub/cub.cuh> ahead of any part of rocPRIM or hipCUB"
+#error \
+    "in CUDA source, include <rocprim/rocprim.hpp>, <hipcub/hipcub.hpp> or <cub/cub.cuh> ahead of any part of rocPRIM or hipCUB"
 #endif
 
 // ROCm 6 refuses `-mwavefrontsize64` on RDNA in this one header, though not in hipRTC's extract of it.

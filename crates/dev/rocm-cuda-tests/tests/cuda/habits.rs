@@ -1,5 +1,6 @@
 //! The habits of CUDA's programmers keep their meaning.
 
+use hip::LaunchConfig;
 use hiprtc::{CompileOptions, CppStandard, OptLevel};
 
 use crate::{Loaded, on_both_waves};
@@ -34,5 +35,66 @@ fn other_options_change_nothing() {
             .cpp_standard(CppStandard::Cpp20)
             .define("T", "float"),
         32,
+    );
+}
+
+#[testkit::needs(faults)]
+#[test]
+fn printf_prints_and_a_failed_assert_stops_the_kernel() {
+    let source = r#"
+        extern "C" __global__ void say(int* x) { printf("x is %d\n", *x); }
+        extern "C" __global__ void insist(int x) { assert(x == 1); }
+    "#;
+    let outcome = testkit::isolated(&[], || {
+        let loaded = Loaded::new(CompileOptions::cuda(), source, 32);
+        loaded.run_block("say", 1, &[7]);
+        let (stream, insist) = (&loaded.stream, loaded.function("insist"));
+        for (x, holds) in [(1, true), (2, false)] {
+            // SAFETY: the kernel touches no memory.
+            unsafe {
+                stream
+                    .launch_builder(&insist)
+                    .arg(x)
+                    .launch(LaunchConfig::new(1, 1))
+            }
+            .unwrap();
+            assert_eq!(stream.synchronize().is_ok(), holds);
+        }
+    });
+    outcome
+        .assert_success()
+        .assert_stdout("x is 7")
+        .assert_stderr("`x == 1' failed");
+}
+
+#[test]
+fn the_blocks_of_a_grid_wait_for_each_other() {
+    let source = r#"
+        #include <cooperative_groups/memcpy_async.h>
+        namespace cg = cooperative_groups;
+
+        extern "C" __global__ void reverse(int* x) {
+            __shared__ int tile[96];
+            cg::memcpy_async(cg::this_thread_block(), tile, x + 96 * blockIdx.x, sizeof tile);
+            cg::wait(cg::this_thread_block());
+            auto grid = cg::this_grid();
+            grid.sync();
+            x[grid.size() - 1 - grid.thread_rank()] = tile[threadIdx.x];
+        }
+    "#;
+    let loaded = Loaded::new(CompileOptions::cuda(), source, 64);
+    let (stream, reverse) = (&loaded.stream, loaded.function("reverse"));
+    let mut x = stream.clone_htod(&Vec::from_iter(0..3 * 96)).unwrap();
+    // SAFETY: there is an element for each thread.
+    unsafe {
+        stream
+            .launch_builder(&reverse)
+            .arg(&mut x)
+            .launch_cooperative(LaunchConfig::new(3, 96))
+    }
+    .unwrap();
+    assert_eq!(
+        stream.clone_dtoh(&x).unwrap(),
+        Vec::from_iter((0..3 * 96).rev())
     );
 }

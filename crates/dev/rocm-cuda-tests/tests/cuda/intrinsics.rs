@@ -5,7 +5,7 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use hip::LaunchConfig;
+use hip::{HipContext, LaunchConfig};
 use hiprtc::{CompileOptions, Source};
 
 use crate::{Loaded, on_both_waves, short_digest};
@@ -63,32 +63,48 @@ fn match_nvidias(wave: u32) {
     if let Some(path) = env::var_os("NVIDIA_RESULTS") {
         record(&ours, &read_results(&fs::read(path).unwrap()));
     }
-    let recorded = fs::read_to_string(file("nvidia/intrinsics.txt")).unwrap();
-    let manual = fs::read_to_string(file("../../../docs/cuda.md")).unwrap();
-    assert_eq!(recorded.lines().count(), ours.len());
+    let mut expected = digests(&file("nvidia/intrinsics.txt"));
+    assert!(expected.keys().eq(ours.keys()), "the cases have changed");
 
-    let mut failures = Vec::new();
-    for line in recorded.lines() {
-        let (case, expected) = match line.split(' ').collect::<Vec<_>>()[..] {
-            [case, nvidias] => (case, nvidias),
-            [case, _, _, known, ..] => {
-                let name = case.split_once('_').unwrap().1;
-                let name = name
-                    .trim_end_matches("_half")
-                    .trim_end_matches("_bfloat16")
-                    .trim_end_matches("_float");
-                if !manual.contains(&format!("`{name}`")) {
-                    failures.push(format!("docs/cuda.md does not say how {name} differs"));
-                }
-                (case, known)
-            }
-            _ => panic!("cannot read {line:?}"),
-        };
-        if digest(&ours[case]) != expected {
-            failures.push(format!("{case} has other results"));
-        }
+    let manual = fs::read_to_string(file("../../../docs/cuda.md")).unwrap();
+    for (case, digest) in digests(&differences_file()) {
+        let (_, name) = case.split_once('_').unwrap();
+        let (function, _) = (name.rsplit_once('_'))
+            .filter(|(_, kind)| ["half", "bfloat16", "float"].contains(kind))
+            .unwrap_or((name, ""));
+        let is_documented = manual.contains(&format!("`{function}`"));
+        assert!(
+            is_documented,
+            "docs/cuda.md must say how {function} differs"
+        );
+        expected.insert(case, digest);
     }
-    assert!(failures.is_empty(), "{failures:#?}");
+    expected.retain(|case, expected| digest(&ours[case]) != *expected);
+    assert!(
+        expected.is_empty(),
+        "{:?} have other results",
+        expected.keys()
+    );
+}
+
+/// Where the last bit of a function of ROCm's decides, the differences depend on the release.
+fn differences_file() -> PathBuf {
+    let release = hip::version().unwrap().major();
+    let context = HipContext::new(0).unwrap();
+    file(&format!(
+        "nvidia/differences-hip{release}-{}.txt",
+        context.target().processor()
+    ))
+}
+
+/// Reads a file whose lines begin with a case and a digest.
+fn digests(path: &Path) -> BTreeMap<String, String> {
+    let text = fs::read_to_string(path).unwrap_or_else(|error| panic!("{path:?}: {error}"));
+    let pair = |line: &str| {
+        let mut words = line.split(' ').map(String::from);
+        words.next().zip(words.next()).unwrap()
+    };
+    text.lines().map(pair).collect()
 }
 
 /// Parses what the program of `cases.cu` prints.
@@ -104,25 +120,21 @@ fn read_results(mut bytes: &[u8]) -> Results {
     cases
 }
 
-/// Writes NVIDIA's digest for each case. Where ours differs, it follows, with the size of the difference.
+/// Writes NVIDIA's digest for each case, and ours for each that differs.
 fn record(ours: &Results, nvidias: &Results) {
-    let mut text = String::new();
+    let (mut all, mut differences) = (String::new(), String::new());
     for (case, theirs) in nvidias {
-        write!(text, "{case} {}", digest(theirs)).unwrap();
+        writeln!(all, "{case} {}", digest(theirs)).unwrap();
         let pairs = ours[case].iter().zip(theirs).enumerate();
         let unlike: Vec<_> = pairs.filter(|(_, (a, b))| a != b).collect();
         if let Some(distance) = unlike.iter().map(|(_, (a, b))| a.abs_diff(**b)).max() {
-            let (count, all) = (unlike.len(), theirs.len());
-            let digest = digest(&ours[case]);
-            write!(
-                text,
-                " ours {digest} ({count} of {all} differ, by at most {distance} in their bits)"
-            )
-            .unwrap();
+            let (count, len, digest) = (unlike.len(), theirs.len(), digest(&ours[case]));
+            let size = format!("{count} of {len} differ, by at most {distance} in their bits");
+            writeln!(differences, "{case} {digest} {size}").unwrap();
             let some: Vec<_> = unlike.iter().step_by(count.div_ceil(5)).collect();
-            println!("{case}: {count} differ, as (thread, (ours, NVIDIA's)): {some:x?}");
+            println!("{case}: {size}. Some, as (thread, (ours, NVIDIA's)): {some:x?}");
         }
-        text.push('\n');
     }
-    fs::write(file("nvidia/intrinsics.txt"), text).unwrap();
+    fs::write(file("nvidia/intrinsics.txt"), all).unwrap();
+    fs::write(differences_file(), differences).unwrap();
 }

@@ -40,6 +40,11 @@ fn check(package: &Crate, count: usize, target: &str) {
         match (options.compile(source, target), refusal) {
             (Ok(compiled), None) => {
                 let kernels = compiled.output().code_objects()[0].kernels().iter();
+                // A file that includes CUB gets kernels of rocPRIM's own, and under nvcc of CUB's.
+                let is_own = |name: &&str| {
+                    !name.starts_with("_ZN7rocprim") && !name.starts_with("_ZN6hipcub")
+                };
+                let names = kernels.map(|kernel| kernel.name()).filter(is_own);
                 // A mangled name spells out types, and HIP's stream is not CUDA's.
                 let plain = |name| {
                     if str::starts_with(name, "_Z") {
@@ -48,7 +53,7 @@ fn check(package: &Crate, count: usize, target: &str) {
                         name
                     }
                 };
-                let mut names: Vec<_> = kernels.map(|kernel| plain(kernel.name())).collect();
+                let mut names: Vec<_> = names.map(plain).collect();
                 names.sort_unstable();
                 let found = format!(
                     "{} {}",
