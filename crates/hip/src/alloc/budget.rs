@@ -31,6 +31,11 @@ pub(super) struct Budget {
 }
 
 impl Budget {
+    /// The most that is promised. Past it, a buffer goes even in a segment that does not [suit](Self::suits) it.
+    pub(super) fn bound(self) -> usize {
+        self.above_peak(self.peak / 2, self.allowance)
+    }
+
     /// The most to hold by choice. Here a stream queues behind another rather than take more. It is a little
     /// under the promised half again, which leaves room for a buffer that fits nowhere.
     pub(super) fn ceiling(self) -> usize {
@@ -55,7 +60,7 @@ impl Budget {
     pub(super) fn suits(self, segment: &Segment, bytes: usize) -> bool {
         segment.class != Class::Large
             || segment.bytes <= self.peak / 6 + DEFAULT_ALLOWANCE / 2
-            || segment.largest_tenant / 4 <= bytes
+            || segment.largest_tenant / 9 * 5 <= bytes
     }
 
     /// The size of a segment for a buffer of `bytes` and others like it.

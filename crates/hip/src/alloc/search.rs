@@ -27,7 +27,11 @@ impl Allocator {
         let held = spent + store.counts.leaving;
         let is_spent = held.saturating_add(whole_pages(request.bytes)) > budget.ceiling();
         if is_spent && request.lasting_segment().is_none() {
-            run = run.or_else(|| store.any_run(request, request.class));
+            let queued = || store.best_run(request, request.class, Readiness::Queued, Some(budget));
+            run = run.or_else(queued);
+            if held.saturating_add(request.bytes) > budget.bound() {
+                run = run.or_else(|| store.any_run(request, request.class));
+            }
         }
         Ok(run.map(|id| store.reuse(id, request)))
     }
@@ -53,7 +57,7 @@ fn poll(marks: &[Mark]) -> Result<()> {
 }
 
 impl Store {
-    /// The smallest range that the request can use at once, of the holder that it likes best.
+    /// The smallest range that the request can use at once. A capture takes that of the holder it likes best.
     #[inline]
     pub(super) fn take_best_fit(&mut self, request: &Request<'_>) -> Option<Block> {
         self.merge_all_recent();
@@ -61,13 +65,17 @@ impl Store {
             self.tidy(request);
         }
         let (heap, budget) = (&self.heap, self.budget(request.bytes));
-        let id = request.holders().find_map(|holder| {
+        let mut fits = request.holders().filter_map(|holder| {
             // A graph keeps its segment whatever else is put there.
             let suits =
                 |&id: &_| holder.is_graph() || budget.suits(heap.segment_of(id), request.bytes);
             heap.fitting(request.class, holder, request.sizes())
                 .find(suits)
-        })?;
+        });
+        let id = match request.branch() {
+            Some(_) => fits.next(),
+            None => fits.min_by_key(|&id| heap.range(id).bytes),
+        }?;
         Some(self.reuse(id, request))
     }
 

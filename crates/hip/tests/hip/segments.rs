@@ -1,6 +1,8 @@
 //! Splitting and merging inside segments, giving them back, and looking at them.
 
 use hip::{AllocationMode, HipSlice, HipStream, RangeState, result, sys};
+use rand::rngs::StdRng;
+use rand::{RngExt, SeedableRng};
 
 use crate::support::*;
 
@@ -230,6 +232,23 @@ fn a_small_buffer_keeps_out_of_a_huge_segment() {
         let _survivors = [1, 8 * MIB].map(|bytes| uninit(&stream, bytes).unwrap());
         device(0).trim().unwrap();
         assert!(reserved() <= 40 * MIB, "{}", device(0).memory_snapshot());
+    });
+}
+
+#[test]
+fn the_fields_of_an_adaptive_mesh_do_not_strand_its_workspaces() {
+    cached(|| {
+        let (stream, mut rng) = (new_stream(), StdRng::seed_from_u64(0));
+        let mut bytes = 20 * MIB;
+        let mut fields = [(); 6].map(|()| uninit(&stream, bytes).unwrap());
+        for _ in 0..200 {
+            bytes = (bytes * rng.random_range(88..=114usize) / 100).clamp(4 * MIB, 120 * MIB);
+            fields.fill_with(|| uninit(&stream, bytes).unwrap());
+            uninit(&stream, 3 * bytes).unwrap();
+        }
+        let stats = device(0).memory_stats();
+        let bound = stats.peak_allocated_bytes * 3 / 2 + 32 * MIB;
+        assert!(stats.peak_reserved_bytes <= bound, "{stats:?}");
     });
 }
 
