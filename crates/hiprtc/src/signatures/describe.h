@@ -5,6 +5,13 @@ namespace __hsaco {
 template <class... Parts> struct Join;
 template <class Last> struct Join<Last> { Last last{}; };
 template <class First, class... Rest> struct Join<First, Rest...> { First first; Join<Rest...> rest; constexpr Join() : first{}, rest{} {} };
+// Eight at a time, or a long list of parameters would pass the compiler's depth of 512.
+template <class A, class B, class C, class D, class E, class F, class G, class H, class Next, class... Rest>
+struct Join<A, B, C, D, E, F, G, H, Next, Rest...> {
+    Join<A, B, C, D, E, F, G, H> first;
+    Join<Next, Rest...> rest;
+    constexpr Join() : first{}, rest{} {}
+};
 
 template <char... C> struct Chars { char text[sizeof...(C)] = {C...}; };
 template <unsigned long long N, char... C> struct Digits { using Text = typename Digits<N / 10, '0' + N % 10, C...>::Text; };

@@ -208,8 +208,8 @@ fn no_way_of_declaring_a_kernel_and_no_option_hides_it() {
 }
 
 #[test]
-fn a_kernel_may_have_hundreds_of_parameters() {
-    let parameters = Vec::from_iter((0..256).map(|index| format!("const float* p{index}")));
+fn a_kernel_may_have_a_thousand_parameters() {
+    let parameters = Vec::from_iter((0..1024).map(|index| format!("float p{index}")));
     let signature = format!("k({})", parameters.join(", "));
     let compiled = uncached().compile(
         format!("extern \"C\" __global__ void {signature} {{}}"),
