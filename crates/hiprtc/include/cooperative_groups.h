@@ -162,6 +162,10 @@ template <class Group, class Label> __CUDA_DEVICE coalesced_group labeled_partit
   return part;
 }
 
+__CUDA_DEVICE coalesced_group tiled_partition(const coalesced_group& parent, unsigned threads) {
+  return labeled_partition(parent, parent.thread_rank() / threads);
+}
+
 template <class Group> __CUDA_DEVICE coalesced_group binary_partition(const Group& group, bool side) {
   unsigned chosen = __ballot_sync(group.__mask(), side), others = __ballot_sync(group.__mask(), !side);
   coalesced_group part(side ? chosen : others);
@@ -174,6 +178,11 @@ template <class Group> __CUDA_DEVICE void sync(const Group& group) { group.sync(
 template <class Group> __CUDA_DEVICE void synchronize(const Group& group) { group.sync(); }
 template <class Group> __CUDA_DEVICE auto thread_rank(const Group& group) { return group.thread_rank(); }
 template <class Group> __CUDA_DEVICE auto group_size(const Group& group) { return group.size(); }
+
+template <class Group, class Function, class... Arguments>
+__CUDA_DEVICE void invoke_one(const Group& group, Function&& function, Arguments&&... arguments) {
+  if (group.thread_rank() == 0) function(static_cast<Arguments&&>(arguments)...);
+}
 
 // What <cooperative_groups/reduce.h> and <cooperative_groups/scan.h> add.
 #define __CUDA_COMBINER(name, result)                                         \

@@ -77,3 +77,27 @@ __CUDA_DEVICE float __frsqrt_rn(float a) { return __drcp_rn(__dsqrt_rn(a)); }
 __CUDA_DEVICE float __saturatef(float a) { return a > 0 ? (a < 1 ? a : 1) : 0; }
 __CUDA_DEVICE float __tanhf(float a) { return tanhf(a); }
 __CUDA_DEVICE double fdivide(double a, double b) { return a / b; }
+
+// CUDA overloads these for `float` too, where HIP would compute in `double`. As templates, they yield to any
+// that HIP does have.
+#define __CUDA_FOR_FLOAT(name) \
+  template <int = 0> __CUDA_DEVICE float name(float a) { return name##f(a); }
+__CUDA_FOR_FLOAT(cospi)
+__CUDA_FOR_FLOAT(erfcinv)
+__CUDA_FOR_FLOAT(erfcx)
+__CUDA_FOR_FLOAT(erfinv)
+__CUDA_FOR_FLOAT(exp10)
+__CUDA_FOR_FLOAT(j0)
+__CUDA_FOR_FLOAT(j1)
+__CUDA_FOR_FLOAT(normcdf)
+__CUDA_FOR_FLOAT(normcdfinv)
+__CUDA_FOR_FLOAT(rcbrt)
+__CUDA_FOR_FLOAT(rsqrt)
+__CUDA_FOR_FLOAT(sinpi)
+__CUDA_FOR_FLOAT(y0)
+__CUDA_FOR_FLOAT(y1)
+#undef __CUDA_FOR_FLOAT
+template <int = 0> __CUDA_DEVICE float jn(int order, float a) { return jnf(order, a); }
+template <int = 0> __CUDA_DEVICE float yn(int order, float a) { return ynf(order, a); }
+template <int = 0> __CUDA_DEVICE void sincos(float a, float* sine, float* cosine) { sincosf(a, sine, cosine); }
+template <int = 0> __CUDA_DEVICE void sincospi(float a, float* sine, float* cosine) { sincospif(a, sine, cosine); }

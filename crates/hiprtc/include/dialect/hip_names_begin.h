@@ -9,6 +9,10 @@
 #define __any_sync __hip_native_any_sync
 #define __ballot __hip_native_ballot
 #define __ballot_sync __hip_native_ballot_sync
+#define __lane_id __hip_native_lane_id
+#define __lanemask_eq __hip_native_lanemask_eq
+#define __lanemask_gt __hip_native_lanemask_gt
+#define __lanemask_lt __hip_native_lanemask_lt
 #define __match_all_sync __hip_native_match_all_sync
 #define __match_any_sync __hip_native_match_any_sync
 #define __reduce_add_sync __hip_native_reduce_add_sync

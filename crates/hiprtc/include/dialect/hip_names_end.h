@@ -7,6 +7,10 @@
 #undef __any_sync
 #undef __ballot
 #undef __ballot_sync
+#undef __lane_id
+#undef __lanemask_eq
+#undef __lanemask_gt
+#undef __lanemask_lt
 #undef __match_all_sync
 #undef __match_any_sync
 #undef __reduce_add_sync

@@ -10,7 +10,7 @@ constexpr int warpSize = 32;
 namespace __cuda_dialect {
 
 // The thread's place in its wave, and in its warp.
-__CUDA_DEVICE unsigned wave_lane() { return __lane_id(); }
+__CUDA_DEVICE unsigned wave_lane() { return __hip_native_lane_id(); }
 __CUDA_DEVICE unsigned lane() { return wave_lane() & 31; }
 
 // The running threads of this warp for which `holds` is true.
@@ -70,6 +70,15 @@ __CUDA_DEVICE void __syncwarp(unsigned = ~0u) {
   __builtin_amdgcn_wave_barrier();
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
 }
+
+// CUDA reads these with inline PTX, and a port puts HIP's names in its place. As templates, they yield to a
+// program's own functions of the same names.
+template <int = 0> __CUDA_DEVICE unsigned __lane_id() { return __cuda_dialect::lane(); }
+template <int = 0> __CUDA_DEVICE unsigned __lanemask_eq() { return 1u << __cuda_dialect::lane(); }
+template <int = 0> __CUDA_DEVICE unsigned __lanemask_lt() { return (1u << __cuda_dialect::lane()) - 1; }
+template <int = 0> __CUDA_DEVICE unsigned __lanemask_le() { return (2u << __cuda_dialect::lane()) - 1; }
+template <int = 0> __CUDA_DEVICE unsigned __lanemask_gt() { return ~1u << __cuda_dialect::lane(); }
+template <int = 0> __CUDA_DEVICE unsigned __lanemask_ge() { return ~0u << __cuda_dialect::lane(); }
 
 __CUDA_DEVICE unsigned __activemask() { return __cuda_dialect::ballot(true); }
 __CUDA_DEVICE unsigned __ballot_sync(unsigned mask, int holds) { return __cuda_dialect::ballot(holds) & mask; }

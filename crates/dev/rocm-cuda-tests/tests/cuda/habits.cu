@@ -67,6 +67,27 @@ extern "C" __global__ void __launch_bounds__(Tile<2, 32>::threads, 16) habits(fl
 
 extern "C" __global__ void scaled(float* x, const __grid_constant__ Scale scale) { *x *= scale.by; }
 
+// What a port writes for PTX's `%laneid` and `%lanemask_lt`. Each thread has four results.
+extern "C" __global__ void lanes(unsigned* x) {
+  x += 4 * threadIdx.x;
+  x[0] = __lane_id();
+  x[1] = __popc(__ballot_sync(~0u, threadIdx.x % 2 == 0) & __lanemask_lt());
+  x[2] = __lanemask_gt();
+  if (threadIdx.x % 2 == 0) return;
+  auto four = cooperative_groups::tiled_partition(cooperative_groups::coalesced_threads(), 4);
+  unsigned last = four.shfl(threadIdx.x, 3);
+  cooperative_groups::invoke_one(four, [&](unsigned value) { x[3] = value; }, last);
+}
+// A program may also define those names itself.
+__device__ inline unsigned __lanemask_eq() { return 1u << threadIdx.x % 32; }
+
+extern "C" __global__ void in_float(float* x) {
+  static_assert(sizeof(rsqrt(*x) + exp10(*x) + erfinv(*x) + normcdf(*x) + sinpi(*x) + jn(2, *x)) == 4, "");
+  static_assert(sizeof(rsqrt(4)) == 8 && sizeof(rsqrt(4.0)) == 8, "");
+  sincos(x[0], &x[0], &x[1]);
+  x[2] = rsqrt(x[2]);
+}
+
 // A launcher beside the kernels does no harm.
 cudaError_t launch(float* x, cudaStream_t stream) {
   std::vector<int> unused(1);

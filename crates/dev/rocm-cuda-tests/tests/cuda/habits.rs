@@ -12,6 +12,19 @@ fn check(options: CompileOptions, wave: u32) {
         loaded.run_block("habits", 64, &[0f32; 6]),
         [second_warp, 223.0, 1.0, 6.0, 1.0, 136.0]
     );
+    let lanes = (0..64u32).flat_map(|thread| {
+        let lane = thread % 32;
+        let last_of_four = if thread % 8 == 1 { thread + 6 } else { 0 };
+        [lane, lane.div_ceil(2), !1 << lane, last_of_four]
+    });
+    assert_eq!(
+        loaded.run_block("lanes", 64, &[0u32; 256]),
+        Vec::from_iter(lanes)
+    );
+    assert_eq!(
+        loaded.run_block("in_float", 1, &[0f32, 0.0, 4.0]),
+        [0.0, 1.0, 0.5]
+    );
 }
 
 on_both_waves!(keep_their_meaning);
