@@ -74,7 +74,13 @@ fn with_appendix(job: &Job) -> Result<Option<Job>> {
         }
         text => text?,
     };
-    let text = String::from_utf8_lossy(&text);
+    let mut text = String::from_utf8_lossy(&text);
+    // Code from a web page can have no-break spaces, which the compiler takes for plain ones.
+    if !text.is_ascii() {
+        text = text
+            .replace(|c: char| !c.is_ascii() && c.is_whitespace(), " ")
+            .into();
+    }
     let expressions = job.name_expressions.iter();
     let expressions: Vec<_> = expressions
         .filter_map(|(spelling, expression)| Some((spelling.as_str(), expression.to_str().ok()?)))

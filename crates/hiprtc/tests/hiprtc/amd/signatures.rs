@@ -219,6 +219,16 @@ fn a_kernel_may_have_a_thousand_parameters() {
 }
 
 #[test]
+fn unicode_spaces_do_not_hide_a_kernel() {
+    let source = "extern \"C\" __global__ void k(const float* x,\u{3000}int n) {}";
+    let compiled = uncached().compile(source.replace(' ', "\u{a0}"), TARGET);
+    assert_eq!(
+        signatures(object(&compiled.unwrap())),
+        ["k(const float* x, int n)"]
+    );
+}
+
+#[test]
 fn only_what_is_const_or_proved_is_read_only() {
     let source = r#"extern "C" __global__ void k(
         const int* promised, int* __restrict__ proved, int* open, const int* __restrict__ broken, int n
