@@ -2,11 +2,12 @@
 
 use std::fs;
 use std::path::Path;
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
 use super::{artifacts, strip};
-use crate::{cargo, test};
+use crate::{cargo, process, test};
 
 const TESTED: [&str; 4] = ["hip", "hiprtc", "hipblaslt", "hip-cuda"];
 /// They need no GPU, and two of them read the workspace's sources.
@@ -35,6 +36,17 @@ pub(super) fn add_to(prefix: &Path) -> Result<()> {
             }
         }
     }
+
+    // Packed, the programs take a third of the room. `run` unpacks them.
+    let mut pack = Command::new("tar");
+    pack.current_dir(prefix);
+    process::run(pack.args([
+        "--create",
+        "--gzip",
+        "--remove-files",
+        "--file=tests.tar.gz",
+        "tests",
+    ]))?;
 
     let mut bench = cargo::in_workspace("bench");
     bench.args([
