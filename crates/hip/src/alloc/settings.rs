@@ -117,8 +117,7 @@ impl HipContext {
     #[doc(alias = "empty_cache")]
     pub fn trim(&self) -> Result<()> {
         self.allocator().trim(self.shared())?;
-        let counts = &mut lock(&self.allocator().store).counts;
-        counts.peak_live = counts.live;
+        lock(&self.allocator().store).forget_demand();
         Ok(())
     }
 
