@@ -139,7 +139,8 @@ impl Allocator {
 
     /// Allocates a segment of `bytes`, and takes the request from its start.
     fn add_segment(&self, request: &Request<'_>, bytes: usize) -> Result<Block> {
-        let malloc = || relaxed(|| self.headroom.malloc(bytes)).map(DeviceAddress::from);
+        let context = request.timeline.context;
+        let malloc = || relaxed(|| self.headroom.leave(bytes, || context.malloc(bytes)));
         self.obtain(bytes, malloc, |store, address| {
             let (class, holder) = (request.class, Holder::Nobody);
             let id = (store.heap).add_segment((address, bytes), class, Source::Malloc, holder);

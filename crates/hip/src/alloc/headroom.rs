@@ -3,7 +3,6 @@
 //! A library's crate checks for room before a call that would crash without it. Another thread could
 //! take that room between the check and the call, so from the first check on no allocation of ours does.
 
-use std::ffi::c_void;
 use std::sync::Mutex;
 
 use crate::thread::{lock, relaxed};
@@ -21,11 +20,6 @@ impl Headroom {
     pub(crate) fn keep(&self, bytes: usize) {
         let mut kept = lock(&self.0);
         *kept = bytes.clamp(*kept, MOST);
-    }
-
-    /// `hipMalloc` on the current device, unless that would eat into the headroom.
-    pub(super) fn malloc(&self, bytes: usize) -> Result<*mut c_void> {
-        self.leave(bytes, || result::memory::malloc(bytes))
     }
 
     /// Makes a `call` that takes `bytes` of the current device, unless that would eat into the headroom.

@@ -2,7 +2,7 @@
 //! work finishes before its turn to be freed comes.
 
 use super::allocator::Allocation;
-use crate::device::Context;
+use crate::device::{Context, free_for_all_devices};
 use crate::order::{Backing, History, Mark, Reach, Resource, Spare};
 use crate::thread::{check_unrestricted, relaxed};
 use crate::{AllocationMode, DeviceAddress, Result, result, sys};
@@ -18,8 +18,8 @@ struct Pinned(Context, DeviceAddress);
 impl Drop for Pinned {
     fn drop(&mut self) {
         // SAFETY: the memory is ours, and a resource is released only once it is unused.
-        let freed = unsafe { result::memory::free_host(self.1.raw()) };
-        self.0.record_err(freed);
+        let free = || unsafe { result::memory::free_host(self.1.raw()) };
+        self.0.record_err(free_for_all_devices(self.1, free));
     }
 }
 

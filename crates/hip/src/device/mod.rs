@@ -10,6 +10,7 @@ mod properties;
 mod release;
 mod reservation;
 mod settings;
+mod stray_free;
 
 pub(crate) use self::context::Context;
 pub use self::context::{HipContext, check_room_to_compile};
@@ -22,3 +23,4 @@ pub use self::properties::DeviceProperties;
 pub(crate) use self::release::Release;
 pub(crate) use self::reservation::{Reservation, rest_of_page};
 pub use self::settings::{CacheConfig, Limit};
+pub(crate) use self::stray_free::free_for_all_devices;

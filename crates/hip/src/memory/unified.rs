@@ -4,6 +4,7 @@ use std::iter::once;
 use bytemuck::Pod;
 
 use super::{DeviceAddress, HipSlice, HostMut, HostRef, Region};
+use crate::device::free_for_all_devices;
 use crate::order::{Reach, Resource, Role};
 use crate::sys::{self, hipError_t, hipMemoryAdvise};
 use crate::thread::relaxed;
@@ -109,6 +110,7 @@ impl HipContext {
             unsafe { address.as_ptr::<u8>().write_bytes(0, bytes) };
             // SAFETY: the memory is ours, and a resource is released only once it is unused.
             let free = move || unsafe { result::memory::free(address.raw()) };
+            let free = move || free_for_all_devices(address, free);
             let resource = Resource::releasing(context, Reach::All, bytes, free);
             Ok((resource, address))
         })?;

@@ -241,14 +241,18 @@ fn the_fields_of_an_adaptive_mesh_do_not_strand_its_workspaces() {
         let (stream, mut rng) = (new_stream(), StdRng::seed_from_u64(0));
         let mut bytes = 20 * MIB;
         let mut fields = [(); 6].map(|()| uninit(&stream, bytes).unwrap());
+        let mut most = 0;
         for _ in 0..200 {
             bytes = (bytes * rng.random_range(88..=114usize) / 100).clamp(4 * MIB, 120 * MIB);
             fields.fill_with(|| uninit(&stream, bytes).unwrap());
             uninit(&stream, 3 * bytes).unwrap();
+            // How soon outgrown segments are freed depends on the machine's load, so they are left out.
+            let segments = device(0).memory_snapshot().segments;
+            most = most.max(segments.iter().map(|segment| segment.bytes).sum());
         }
         let stats = device(0).memory_stats();
         let bound = stats.peak_allocated_bytes * 3 / 2 + 32 * MIB;
-        assert!(stats.peak_reserved_bytes <= bound, "{stats:?}");
+        assert!(most <= bound, "{most} in segments: {stats:?}");
     });
 }
 

@@ -5,7 +5,7 @@
 //! would invalidate. For those it frees a scrap of memory. HIP documents that this waits for all of the
 //! device's streams, and it harms no capture.
 
-use crate::device::Context;
+use crate::device::{Context, free_for_all_devices};
 use crate::order::Mark;
 use crate::thread::{relaxed, wait_until};
 use crate::{Result, result, sys};
@@ -61,10 +61,14 @@ pub(super) fn wait(
 fn wait_for_every_stream(context: Context) -> Result<()> {
     context.bind_to_thread()?;
     relaxed(|| {
-        // The host's memory, as the device's may be full.
+        // Freeing the host's memory can harm a library's allocation, so that is only for a device that is full.
+        if let Ok(scrap) = context.malloc(1) {
+            // SAFETY: it was just allocated, and nothing else knows of it.
+            return unsafe { result::memory::free(scrap.raw()) };
+        }
         let scrap = result::memory::malloc_host(1, sys::hipHostMallocDefault)?;
         // SAFETY: it was just allocated, and nothing else knows of it.
-        unsafe { result::memory::free_host(scrap) }
+        free_for_all_devices(scrap.into(), || unsafe { result::memory::free_host(scrap) })
     })?;
     // The wait also ends at a fault, which only the next call reports.
     context.bind_to_thread()

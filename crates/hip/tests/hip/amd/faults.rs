@@ -135,3 +135,38 @@ fn other_threads_cannot_take_the_room_that_was_made_for_a_library() {
         assert!((16 << 20..18 << 20).contains(&free), "{free}");
     });
 }
+
+/// HIP frees pinned and unified memory once for each device, and a later turn can meet a new buffer at that address.
+#[testkit::needs(amd, two_gpus)]
+#[test]
+fn freeing_host_memory_frees_no_other_threads_buffer() {
+    alone_with(&[("ROCM_RS_NO_CACHE", "1")], || {
+        let (streams, context) = (new_streams::<5>(), device(1));
+        std::thread::scope(|scope| {
+            let freeing = scope.spawn(|| {
+                for _ in 0..300 {
+                    drop([(); 8].map(|()| context.alloc_pinned::<u8>(1).unwrap()));
+                    drop(context.alloc_unified::<u8>(1).unwrap());
+                    context.trim().unwrap();
+                }
+            });
+            let freeing = std::sync::Arc::new(freeing);
+            for stream in &streams {
+                let freeing = freeing.clone();
+                scope.spawn(move || {
+                    while !freeing.is_finished() {
+                        for buffer in [(); 32].map(|()| uninit(stream, 1).unwrap()) {
+                            // SAFETY: HIP only looks the address up.
+                            unsafe {
+                                hip::result::sharing::address_range(buffer.address().as_ptr())
+                            }
+                            .unwrap();
+                        }
+                    }
+                });
+            }
+        });
+        device(0).trim().unwrap();
+        device(0).check_err().unwrap();
+    });
+}
