@@ -4,8 +4,6 @@
 //! bound against every program. These numbers hold it on the traces of the memory benchmark, with few calls
 //! to the driver.
 
-use std::collections::VecDeque;
-
 use super::heap::{Class, Segment};
 
 const MIB: usize = 1 << 20;
@@ -114,45 +112,5 @@ impl Creep {
             self.largest = bytes;
         }
         self.small_steps >= 3 && bytes > self.largest / 2
-    }
-}
-
-/// Notices when a loop needs a new segment for the same buffer at every turn, in exchange for another.
-#[derive(Default)]
-pub(super) struct Exchanges(VecDeque<(usize, u64)>);
-
-impl Exchanges {
-    const REMEMBERED: usize = 64;
-    const OFTEN: usize = 2;
-
-    /// Counts a segment for a buffer of `bytes`, taken when `frees` had gone back.
-    pub(super) fn note(&mut self, bytes: usize, frees: u64) {
-        if !self.0.contains(&(bytes, frees)) {
-            self.0.truncate(Self::REMEMBERED - 1);
-            self.0.push_front((bytes, frees));
-        }
-    }
-
-    /// Whether a buffer of `bytes` has needed one again and again. It should then take any place that there is.
-    pub(super) fn recur_for(&self, bytes: usize) -> bool {
-        self.0.iter().filter(|(size, _)| *size == bytes).count() >= Self::OFTEN
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_size_that_returns_after_a_free_recurs() {
-        let mut exchanges = Exchanges::default();
-        // Loading many weights of one size gives nothing back.
-        (0..100).for_each(|_| exchanges.note(8 * MIB, 0));
-        exchanges.note(9 * MIB, 1);
-        assert!(!exchanges.recur_for(8 * MIB) && !exchanges.recur_for(9 * MIB));
-        exchanges.note(8 * MIB, 2);
-        assert!(exchanges.recur_for(8 * MIB));
-        (0..100).for_each(|size| exchanges.note(size, 3));
-        assert!(!exchanges.recur_for(8 * MIB));
     }
 }

@@ -79,10 +79,6 @@ impl Allocator {
         let mut store = lock(&self.store);
         let shared = store.budget(request.bytes).shared_segment(request.bytes);
         let roomy = with_room_to_grow(request.bytes);
-        let frees = store.counts.driver_frees;
-        if request.class == Class::Large {
-            store.exchanges.note(request.bytes, frees);
-        }
         let nowhere = DeviceAddress::NULL..DeviceAddress::NULL;
         let has_outgrown = store.make_way(request, (least, shared.max(roomy).min(most)), nowhere);
         let (budget, spent) = store.spending(request);

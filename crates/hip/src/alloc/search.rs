@@ -26,9 +26,6 @@ impl Allocator {
         let mut run = store.best_run(request, request.class, Readiness::Now, Some(budget));
         let held = spent + store.counts.leaving;
         let is_spent = held.saturating_add(whole_pages(request.bytes)) > budget.ceiling();
-        if store.exchanges.recur_for(request.bytes) && request.lasting_segment().is_none() {
-            run = run.or_else(|| store.best_run(request, request.class, Readiness::Now, None));
-        }
         if is_spent && request.lasting_segment().is_none() {
             let queued = || store.best_run(request, request.class, Readiness::Queued, Some(budget));
             run = run.or_else(queued);

@@ -117,7 +117,8 @@ impl HipContext {
     #[doc(alias = "empty_cache")]
     pub fn trim(&self) -> Result<()> {
         self.allocator().trim(self.shared())?;
-        lock(&self.allocator().store).forget_demand();
+        let counts = &mut lock(&self.allocator().store).counts;
+        counts.peak_live = counts.live;
         Ok(())
     }
 

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::budget::{Budget, DEFAULT_ALLOWANCE, Exchanges};
+use super::budget::{Budget, DEFAULT_ALLOWANCE};
 use super::heap::{Heap, RangeId, SegmentId, Source};
 use super::past::{Holder, Past};
 use super::request::{Request, rounded};
@@ -47,7 +47,6 @@ pub(super) struct Store {
     pub(super) gave_up_at: Option<u64>,
     /// The number of free ranges at which it is next worth trying to merge them.
     pub(super) tidy_above: usize,
-    pub(super) exchanges: Exchanges,
     pub(super) counts: Counts,
 }
 
@@ -254,12 +253,6 @@ impl Store {
             driver_allocations: self.counts.driver_allocations,
             driver_frees: self.counts.driver_frees,
         }
-    }
-
-    /// Forgets what the program has needed so far.
-    pub(super) fn forget_demand(&mut self) {
-        self.counts.peak_live = self.counts.live;
-        self.exchanges = Exchanges::default();
     }
 
     pub(super) fn reset_peaks(&mut self) {
