@@ -3,11 +3,13 @@
 //! HIP frees such memory once for each device, by looking its address up. The first turn releases the address.
 //! If another thread's `hipMalloc` gets that before the next turn, the new allocation is freed too.
 //!
-//! A lock cannot keep the two apart, as the free first waits for the devices. So an allocation checks afterwards
+//! So our allocations and such frees take turns. But a free first waits for the devices, perhaps for the very
+//! thread that allocates, so an allocation gives it only a moment. After that it goes ahead, and checks afterwards
 //! whether it covers an address that was being freed. That free is then past its wait, so the allocation lets it
 //! end, and asks HIP whether it has survived.
 
 use std::sync::Mutex;
+use std::time::{Duration, Instant};
 
 use super::context::HipContext;
 use crate::fault::Fault;
@@ -18,7 +20,11 @@ use crate::{DeviceAddress, Result, result};
 /// AMD's later source removes the address from its table before the first turn, but we know of no release with that.
 const FREES_ONCE_A_DEVICE: Fault = Fault::EVERY_RELEASE;
 
-/// Held by one allocation at a time, so that none of ours can take the place of one that was freed.
+/// A free that has lasted this long is taken to be waiting for a device.
+const MOMENT: Duration = Duration::from_millis(50);
+
+/// Held by one allocation at a time, so that none of ours can take the place of one that was freed. No free
+/// begins meanwhile.
 static ALLOCATING: Mutex<()> = Mutex::new(());
 static FREES: Mutex<Frees> = Mutex::new(Frees {
     under_way: Vec::new(),
@@ -26,7 +32,8 @@ static FREES: Mutex<Frees> = Mutex::new(Frees {
 });
 
 struct Frees {
-    under_way: Vec<DeviceAddress>,
+    /// With when each began.
+    under_way: Vec<(DeviceAddress, Instant)>,
     /// While there is an allocation, those that have ended since it began.
     ended: Option<Vec<DeviceAddress>>,
 }
@@ -36,10 +43,13 @@ pub(crate) fn free_for_all_devices(
     address: DeviceAddress,
     call: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
-    lock(&FREES).under_way.push(address);
+    let allocating = lock(&ALLOCATING);
+    let free = (address, Instant::now());
+    lock(&FREES).under_way.push(free);
+    drop(allocating);
     let freed = call();
     let mut frees = lock(&FREES);
-    if let Some(index) = frees.under_way.iter().position(|&other| other == address) {
+    if let Some(index) = frees.under_way.iter().position(|&other| other == free) {
         frees.under_way.swap_remove(index);
     }
     if let Some(ended) = &mut frees.ended {
@@ -56,11 +66,18 @@ impl HipContext {
             return malloc();
         }
         let _allocating = lock(&ALLOCATING);
+        let is_fresh = |(_, began): &(_, Instant)| began.elapsed() < MOMENT;
+        wait_until(|| !lock(&FREES).under_way.iter().any(is_fresh));
         loop {
             lock(&FREES).ended = Some(Vec::new());
             let start = malloc().inspect_err(|_| lock(&FREES).ended = None)?;
             let covers = |freed: &DeviceAddress| (start..start.byte_add(bytes)).contains(freed);
-            wait_until(|| !lock(&FREES).under_way.iter().any(covers));
+            wait_until(|| {
+                !lock(&FREES)
+                    .under_way
+                    .iter()
+                    .any(|(freed, _)| covers(freed))
+            });
             let ended = lock(&FREES).ended.take().unwrap_or_default();
             if !ended.iter().any(covers) || is_allocated(start, bytes) {
                 return Ok(start);
