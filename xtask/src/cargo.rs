@@ -89,12 +89,65 @@ pub(crate) fn chooses_features(arguments: &[OsString]) -> bool {
         || option_value(arguments, "-F").is_some()
 }
 
+/// `implied`, and then the user's `arguments`.
+pub(crate) fn preceded(
+    implied: impl IntoIterator<Item: Into<OsString>>,
+    arguments: &[OsString],
+) -> Vec<OsString> {
+    let implied = implied.into_iter().map(Into::into);
+    implied.chain(arguments.iter().cloned()).collect()
+}
+
+/// The names of the packages that Cargo builds for the tests or examples that `arguments` choose.
+pub(crate) fn packages_built_for(arguments: &[OsString]) -> Result<Vec<String>> {
+    let mut tree = command("tree");
+    tree.args(["--edges=normal,dev", "--prefix=none"]);
+    let listed = process::output(tree.args(selection(arguments)))?;
+    let names = listed.lines().filter_map(|line| line.split(' ').next());
+    Ok(names.map(str::to_owned).collect())
+}
+
+/// Those of Cargo's `arguments` that bear on which packages it builds.
+fn selection(arguments: &[OsString]) -> Vec<&str> {
+    const WITH_VALUE: &str = "-p -F --package --exclude --features --manifest-path";
+    const SWITCHES: &str =
+        "--workspace --all-features --no-default-features --locked --offline --frozen";
+    let words = arguments.iter().filter_map(|word| word.to_str());
+    let mut words = words.take_while(|&word| word != "--");
+    let mut chosen = Vec::new();
+    while let Some(word) = words.next() {
+        if WITH_VALUE.split(' ').any(|option| word == option) {
+            chosen.push(word);
+            chosen.extend(words.next());
+        } else if SWITCHES.split(' ').any(|switch| word == switch)
+            || WITH_VALUE.split(' ').any(|option| word.starts_with(option))
+        {
+            chosen.push(word);
+        }
+    }
+    chosen
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn words(line: &str) -> Vec<OsString> {
         line.split(' ').map(OsString::from).collect()
+    }
+
+    #[test]
+    fn a_crate_brings_the_sys_crates_that_it_depends_on_and_no_others() {
+        let builds = |line, name: &str| {
+            let built = packages_built_for(&words(line)).unwrap();
+            built.iter().any(|package| package == name)
+        };
+        assert!(builds("--lib -p hip -procsolver-sys filter", "rocblas-sys"));
+        assert!(!builds(
+            "-p hip --tests -- -p rocsolver-sys",
+            "rocsolver-sys"
+        ));
+        assert!(builds("--package=rocm --features rocfft", "rocfft-sys"));
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! Choosing between an AMD GPU and the simulator.
 
+use std::ffi::OsString;
 use std::process::Command;
 use std::{env, fs};
 
@@ -7,6 +8,7 @@ use anyhow::Result;
 use clap::Args;
 
 use crate::cargo;
+use crate::sdk::Library;
 use crate::simulator::SimulatorOptions;
 
 #[derive(Debug, Args)]
@@ -24,10 +26,18 @@ impl MachineOptions {
         self.sim || self.simulator.is_chosen() || already || !has_amd_gpu()
     }
 
-    /// `cargo SUBCOMMAND`, set up to run its programs on the machine that the options choose.
-    pub(crate) fn cargo(&self, subcommand: &str) -> Result<Command> {
+    /// `cargo SUBCOMMAND ARGUMENTS`, set up to run its programs on the machine that the options choose.
+    pub(crate) fn cargo(&mut self, subcommand: &str, arguments: &[OsString]) -> Result<Command> {
         let mut command = cargo::command(subcommand);
+        command.args(arguments);
         if self.is_simulated() {
+            let sdk = &mut self.simulator.sdk;
+            // To build a library's crate is to ask for the library.
+            if sdk.only.is_empty() {
+                let built = cargo::packages_built_for(arguments)?;
+                let built = built.iter().filter_map(|name| Library::named(name));
+                sdk.with.extend(built.filter(|library| library.on_request));
+            }
             let simulator = self.simulator.prepare()?;
             eprintln!("Running on {simulator}");
             simulator.configure(&mut command)?;

@@ -105,15 +105,13 @@ fn run(task: Task, for_cargo: &[OsString]) -> Result<()> {
                     *only = example.libraries();
                 }
             }
-            process::replace(options.cargo("run")?.args(implied).args(for_cargo))
+            process::replace(&mut options.cargo("run", &cargo::preceded(implied, for_cargo))?)
         }
         Task::Test(options) => options.run(for_cargo),
-        Task::Bench(options) => {
-            let mut bench = options.cargo("bench")?;
-            if cargo::chosen_package(for_cargo).is_none() {
-                bench.args(DEFAULT_BENCHMARKS);
-            }
-            process::replace(bench.args(for_cargo))
+        Task::Bench(mut options) => {
+            let by_default = cargo::chosen_package(for_cargo).is_none();
+            let implied = DEFAULT_BENCHMARKS.into_iter().filter(|_| by_default);
+            process::replace(&mut options.cargo("bench", &cargo::preceded(implied, for_cargo))?)
         }
         Task::Sim { options, program } => {
             process::replace(options.prepare()?.command()?.args(program))

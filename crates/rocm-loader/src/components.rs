@@ -36,9 +36,17 @@ pub static ROCFFT: Component =
 pub static ROCRAND: Component =
     Component::new("rocRAND", "rocrand", Soversions::Own(&[(6, 1), (7, 1)]), &[&HIP]);
 
+/// rocSOLVER, AMD's LAPACK for GPUs.
+pub static ROCSOLVER: Component =
+    Component::new("rocSOLVER", "rocsolver", Soversions::Own(&[(6, 0), (7, 0)]), &[&HIP, &ROCBLAS]);
+
+/// rocSPARSE, AMD's sparse linear algebra for GPUs.
+pub static ROCSPARSE: Component =
+    Component::new("rocSPARSE", "rocsparse", Soversions::Own(&[(6, 1), (7, 1)]), &[&HIP, &ROCTX, &ROCBLAS]);
+
 /// ROCTX, the markers and ranges that AMD's profilers show.
 pub static ROCTX: Component =
     Component::new("ROCTX", "roctx64", Soversions::Own(&[(6, 4), (7, 4)]), &[]);
 
 /// All of them.
-pub static ALL: &[&Component] = &[&HIP, &HIPBLASLT, &HIPRTC, &MIOPEN, &RCCL, &ROCBLAS, &ROCFFT, &ROCRAND, &ROCTX];
+pub static ALL: &[&Component] = &[&HIP, &HIPBLASLT, &HIPRTC, &MIOPEN, &RCCL, &ROCBLAS, &ROCFFT, &ROCRAND, &ROCSOLVER, &ROCSPARSE, &ROCTX];

@@ -87,6 +87,10 @@ pub(crate) struct Library {
     #[serde(default)]
     pub(crate) needs: Vec<String>,
     #[serde(default)]
+    pub(crate) types_from: Vec<String>,
+    #[serde(default)]
+    pub(crate) on_request: bool,
+    #[serde(default)]
     pub(crate) skip: Vec<String>,
     #[serde(default)]
     pub(crate) compiles: Vec<String>,
@@ -104,8 +108,10 @@ pub(crate) struct Library {
 }
 
 impl Library {
-    pub(crate) fn uses_hip(&self) -> bool {
-        self.needs.iter().any(|key| key == HIP)
+    /// The keys of the libraries whose sys crates define types that this one uses, HIP first.
+    pub(crate) fn bases(&self) -> impl Iterator<Item = &str> {
+        let hip = self.needs.iter().filter(|key| *key == HIP);
+        hip.chain(&self.types_from).map(String::as_str)
     }
 }
 
@@ -138,7 +144,8 @@ impl Config {
             libraries: load_toml(&root.join(LIBRARIES_FILE))?,
         };
         ensure!(!config.releases.is_empty(), "{RELEASES_FILE} is empty");
-        let needs = config.libraries.values().flat_map(|library| &library.needs);
+        let libraries = config.libraries.values();
+        let needs = libraries.flat_map(|library| library.needs.iter().chain(&library.types_from));
         for key in needs.map(String::as_str).chain([HIP]) {
             let is_listed = config.libraries.contains_key(key);
             ensure!(is_listed, "{LIBRARIES_FILE} needs `{key}` and lacks it");

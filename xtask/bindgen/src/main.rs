@@ -47,11 +47,11 @@ fn main() -> Result<()> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     let mut prefixes = arguments.rocm_path;
     if prefixes.is_empty() {
-        let releases = Config::load(&root)?.releases;
-        let packaged = releases.iter().filter(|(_, r)| !r.suites.is_empty());
+        let config = Config::load(&root)?;
+        let packaged = config.releases.iter().filter(|(_, r)| !r.suites.is_empty());
         let all = packaged.map(|(name, _)| *name).collect();
         for release in arguments.rocm.map_or(all, |release| vec![release]) {
-            prefixes.push(unpack_sdk(&root, release)?);
+            prefixes.push(unpack_sdk(&root, &config, release)?);
         }
     }
     regenerate(&root, &prefixes, arguments.check)
@@ -147,9 +147,11 @@ fn read_install(workspace: &mut Workspace, prefix: &Prefix) -> Result<Vec<(Strin
     Ok(news)
 }
 
-fn unpack_sdk(root: &Path, release: Version) -> Result<PathBuf> {
+fn unpack_sdk(root: &Path, config: &Config, release: Version) -> Result<PathBuf> {
+    let large = config.libraries.iter().filter(|(_, l)| l.on_request);
     let output = Command::new(env!("CARGO"))
         .args(["xtask", "sdk", "--rocm", &release.to_string()])
+        .args(large.map(|(key, _)| format!("--with={key}")))
         .current_dir(root)
         .stderr(Stdio::inherit())
         .output()

@@ -11,6 +11,9 @@ use crate::ledger::Ledger;
 /// The union of all releases, by Rust name.
 pub(crate) type Api = BTreeMap<String, Merged>;
 
+/// The names that other sys crates define, each with the key of its library.
+pub(crate) type Shared = BTreeMap<String, String>;
+
 #[derive(Clone, Debug)]
 pub(crate) struct Merged {
     pub(crate) item: Item,
@@ -23,7 +26,7 @@ pub(crate) struct Merged {
 type Views = BTreeMap<Version, Items>;
 
 /// Merges `ledger`, leaving out what `shared` defines already.
-pub(crate) fn merge(library: &Library, ledger: &Ledger, shared: &Api) -> Result<Api> {
+pub(crate) fn merge(library: &Library, ledger: &Ledger, shared: &Shared) -> Result<Api> {
     let readings = ledger.readings.iter();
     let mut views: Views = readings.map(|(&r, read)| (r, read.items.clone())).collect();
     let mut c_names = BTreeMap::new();

@@ -10,7 +10,7 @@ use regex::Regex;
 use crate::config::{Config, HIP, Library, Version, read_text};
 use crate::emit::{Emitter, NOTICE};
 use crate::ledger::Ledger;
-use crate::merge::{Api, merge};
+use crate::merge::{Api, Shared, merge};
 
 /// The files that a new sys crate starts with. Once they exist they are edited by hand.
 const TEMPLATES: [(&str, &str); 4] = [
@@ -46,12 +46,8 @@ impl Workspace {
     /// The files that differ from the checkout's, as they should be.
     pub(crate) fn changes(&self) -> Result<Files> {
         let mut files = self.pinned_manifests()?;
-        let nothing = Api::new();
-        let hip =
-            merge(&self.config.libraries[HIP], &self.ledgers[HIP], &nothing).context("HIP")?;
         for (key, library) in &self.config.libraries {
-            let shared = if library.uses_hip() { &hip } else { &nothing };
-            let own = self.sys_crate(key, library, shared);
+            let own = self.sys_crate(key, library);
             files.extend(own.with_context(|| library.name.clone())?);
         }
         let loader = Path::new("crates/rocm-loader/src");
@@ -81,16 +77,28 @@ impl Workspace {
         read_text(&self.root.join(path)).ok()
     }
 
-    fn sys_crate(&self, key: &str, library: &Library, shared: &Api) -> Result<Files> {
+    /// What the sys crate of `key` defines itself, and what it may take from other sys crates.
+    fn api(&self, key: &str) -> Result<(Api, Shared)> {
+        let library = &self.config.libraries[key];
+        let mut shared = Shared::new();
+        for base in library.bases() {
+            let (api, _) = self.api(base).with_context(|| base.to_owned())?;
+            shared.extend(api.into_keys().map(|name| (name, base.to_owned())));
+        }
+        Ok((merge(library, &self.ledgers[key], &shared)?, shared))
+    }
+
+    fn sys_crate(&self, key: &str, library: &Library) -> Result<Files> {
         let ledger = &self.ledgers[key];
         ensure!(!ledger.readings.is_empty(), "no install with it was read");
+        let (api, shared) = &self.api(key)?;
         let emitter = Emitter {
             config: &self.config,
             key,
             library,
             ledger,
             hip_ledger: &self.ledgers[HIP],
-            api: &merge(library, ledger, shared)?,
+            api,
             shared,
         };
         let dir = PathBuf::from(format!("crates/{key}-sys"));
@@ -109,11 +117,15 @@ impl Workspace {
     }
 
     fn fill(&self, template: &str, key: &str, library: &Library) -> String {
-        let if_hip = |text: &'static str| if library.uses_hip() { text } else { "" };
+        let for_bases = |text: &str| -> String {
+            let lines = library.bases().map(|base| text.replace("BASE", base));
+            lines.collect()
+        };
         let pin = format!(
             "PIN = [{}\"rocm-build/PIN\", \"rocm-loader/PIN\"]\n",
-            if_hip("\"hip-sys/PIN\", ")
+            for_bases("\"BASE-sys/PIN\", ")
         );
+        let link = for_bases("\"BASE-sys/link\", ");
         let releases = self.config.releases.keys();
         let pins: String = releases.map(|r| pin.replace("PIN", &r.feature())).collect();
         template
@@ -121,8 +133,8 @@ impl Workspace {
             .replace("{component}", &key.to_uppercase())
             .replace("{name}", &library.name)
             .replace("{about}", &library.about)
-            .replace("{link}", if_hip("\"hip-sys/link\""))
-            .replace("{dependencies}", if_hip("hip-sys.workspace = true\n"))
+            .replace("{link}", link.trim_end_matches(", "))
+            .replace("{dependencies}", &for_bases("BASE-sys.workspace = true\n"))
             .replace("{pins}", &pins)
     }
 

@@ -125,7 +125,11 @@ impl Suite {
 
     fn install(self) -> Result<Sdk> {
         let only = vec![self.library()];
-        let sdk = SdkOptions { rocm: None, only }.install()?;
+        let sdk = SdkOptions {
+            only,
+            ..SdkOptions::default()
+        }
+        .install()?;
         sdk.install(vec![Part {
             name: format!("{self}-test"),
             packages: vec![self.package().into()],

@@ -13,13 +13,16 @@ use super::clang;
 const LIBRARIES: &str = include_str!("../../bindgen/libraries.toml");
 
 /// A part of ROCm that can be unpacked by itself.
-#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
 pub(crate) struct Library {
     #[serde(skip)]
     key: String,
     /// The development packages, whose names are the same in every release. They depend on the rest.
     #[serde(default)]
     pub(super) packages: Vec<String>,
+    /// Whether it is so large that only those who ask for it get it.
+    #[serde(default)]
+    pub(crate) on_request: bool,
     /// The variables that it needs on the simulator.
     #[serde(default)]
     pub(crate) simulator: BTreeMap<String, String>,
@@ -35,13 +38,13 @@ static ALL: LazyLock<Vec<Library>> = LazyLock::new(|| {
     let clang = Library {
         key: clang::NAME.into(),
         packages: vec![clang::NAME.into()],
-        simulator: BTreeMap::new(),
+        ..Library::default()
     };
     // Headers for kernels, with rocPRIM's, and no library to bind.
     let hipcub = Library {
         key: "hipcub".into(),
         packages: vec!["libhipcub-dev".into()],
-        simulator: BTreeMap::new(),
+        ..Library::default()
     };
     let all = all.filter(|library| !library.packages.is_empty());
     all.chain([clang, hipcub]).collect()

@@ -28,9 +28,12 @@ pub(crate) struct SdkOptions {
     /// The ROCm release to unpack [default: the newest]
     #[arg(long, value_name = "RELEASE")]
     pub(crate) rocm: Option<String>,
-    /// Unpack only these libraries [default: all]
+    /// Unpack only these libraries [default: all but the largest, rocsolver and rocsparse]
     #[arg(long, value_name = "LIBRARIES", value_delimiter = ',')]
     pub(crate) only: Vec<Library>,
+    /// Unpack these libraries too
+    #[arg(long, value_name = "LIBRARIES", value_delimiter = ',')]
+    pub(crate) with: Vec<Library>,
 }
 
 impl SdkOptions {
@@ -39,12 +42,15 @@ impl SdkOptions {
         let sdk = Sdk::new(Release::find(self.rocm.as_deref())?)?;
         let by_default = self.only.is_empty();
         let hip = Library::hip();
+        let is_named = |library: &Library| {
+            *library == hip || self.only.contains(library) || self.with.contains(library)
+        };
         let wanted = (Library::all().iter())
-            .filter(|library| by_default || **library == hip || self.only.contains(library));
+            .filter(|library| is_named(library) || (by_default && !library.on_request));
         let parts = wanted.map(|library| Part {
             name: library.to_string(),
             packages: library.packages.clone(),
-            optional: by_default && *library != hip,
+            optional: !is_named(library),
         });
         sdk.install(parts.collect())?;
         Ok(sdk)

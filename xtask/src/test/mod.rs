@@ -37,20 +37,20 @@ impl TestOptions {
     pub(crate) fn run(mut self, for_cargo: &[OsString]) -> Result<()> {
         self.machine.simulator.default_devices = Some(DEFAULT_DEVICES);
         let is_simulated = self.machine.is_simulated();
-        let mut test = self.machine.cargo("test")?;
+        let has = |option: &str| for_cargo.iter().any(|argument| argument == option);
+        let leaves_out_packages = !is_simulated && cargo::chosen_package(for_cargo).is_none();
+        let mut implied = Vec::new();
+        if leaves_out_packages {
+            implied.extend((!has("--workspace")).then(|| "--workspace".to_owned()));
+            implied.extend(NOTHING_TO_TEST_ON_A_GPU.map(|name| format!("--exclude={name}")));
+        }
+        let arguments = cargo::preceded(implied, for_cargo);
+        let mut test = self.machine.cargo("test", &arguments)?;
         let machine = Machine::seen_by(&test)?;
         match machine.lacks(is_simulated).join(",") {
             lacks if lacks.is_empty() => test.env_remove(LACKS),
             lacks => test.env(LACKS, lacks),
         };
-
-        let has = |option: &str| for_cargo.iter().any(|argument| argument == option);
-        let leaves_out_packages = !is_simulated && cargo::chosen_package(for_cargo).is_none();
-        if leaves_out_packages {
-            test.args((!has("--workspace")).then_some("--workspace"));
-            test.args(NOTHING_TO_TEST_ON_A_GPU.map(|name| format!("--exclude={name}")));
-        }
-        test.args(for_cargo);
         if ["--no-run", "--list", "--help", "-h"].into_iter().any(has) {
             return process::replace(&mut test);
         }

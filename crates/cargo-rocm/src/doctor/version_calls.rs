@@ -12,4 +12,5 @@ pub(super) static VERSION_CALLS: &[(&Component, &str, Reply)] = &[
     (&components::ROCBLAS, "rocblas_get_version_string", Reply::Text),
     (&components::ROCFFT, "rocfft_get_version_string", Reply::Text),
     (&components::ROCRAND, "rocrand_get_version", Reply::Packed(100_000, 100)),
+    (&components::ROCSOLVER, "rocsolver_get_version_string", Reply::Text),
 ];

@@ -1,0 +1,7 @@
+//! Links rocSPARSE under the feature `link`.
+
+use rocm_build::__private::{components, configure};
+
+fn main() {
+    configure(&components::ROCSPARSE);
+}
