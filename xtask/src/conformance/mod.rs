@@ -26,7 +26,7 @@ const ROCBLAS_CASES: [usize; 2] = [24, 200];
 pub(crate) struct ConformanceOptions {
     /// The suites to run [default: all]
     suites: Vec<Suite>,
-    /// The architecture to simulate [default: each]
+    /// The architecture to simulate [default: gfx1201 and gfx1100]
     #[arg(long, value_parser = ARCHITECTURES)]
     arch: Option<String>,
     /// Run all of hipBLASLt's smoke cases, and eight times as many of rocBLAS's
@@ -47,7 +47,11 @@ impl ConformanceOptions {
     pub(crate) fn run(&self) -> Result<()> {
         let suites = Suite::value_variants().iter();
         let suites = suites.filter(|suite| self.suites.is_empty() || self.suites.contains(suite));
-        let chosen = |arch: &&str| self.arch.as_ref().is_none_or(|chosen| chosen == arch);
+        let chosen = |arch: &&str| {
+            self.arch
+                .as_ref()
+                .map_or(arch.starts_with("gfx1"), |chosen| chosen == arch)
+        };
         let mut passed = true;
         for &suite in suites {
             for arch in ARCHITECTURES.into_iter().filter(chosen) {

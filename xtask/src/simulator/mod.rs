@@ -19,7 +19,7 @@ use crate::sdk::SdkOptions;
 
 /// The script that starts a program on the simulator, given the environment.
 const LAUNCHER: &str = "rocm-sim-run";
-pub(crate) const ARCHITECTURES: [&str; 2] = ["gfx1201", "gfx1100"];
+pub(crate) const ARCHITECTURES: [&str; 4] = ["gfx1201", "gfx1100", "gfx942", "gfx90a"];
 
 #[derive(Debug, Default, Args)]
 pub(crate) struct SimulatorOptions {

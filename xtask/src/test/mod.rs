@@ -11,7 +11,6 @@ use clap::Args;
 
 use self::tally::Tally;
 use crate::machine::MachineOptions;
-use crate::simulator::ARCHITECTURES;
 use crate::{cargo, process};
 
 /// Lists what the machine lacks, for `testkit::needs` to read when the tests are built.
@@ -115,7 +114,7 @@ impl Machine {
     /// so that one build of the tests serves them all.
     fn lacks(&self, is_simulated: bool) -> Vec<&'static str> {
         let processor = (self.devices.first()).and_then(|device| device.split([' ', ':']).next());
-        let is_known = processor.is_some_and(|name| ARCHITECTURES.contains(&name));
+        let is_known = matches!(processor, Some("gfx1201" | "gfx1100"));
         let facts = [
             ("simulator", is_simulated),
             ("two_gpus", self.devices.len() >= 2),

@@ -28,7 +28,7 @@ fn main() {
     println!(
         "Interpreter: million wave-instructions a second a core, best of {ROUNDS} (target {TARGET_MILLIONS})"
     );
-    for config in Config::all() {
+    for config in Config::all().filter(|config| !config.arch.is_cdna()) {
         let module = Module::compile(
             include_str!("kernels.hip"),
             config,

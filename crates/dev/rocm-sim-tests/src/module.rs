@@ -22,11 +22,18 @@ pub struct Config {
 }
 
 impl Config {
-    /// Every architecture with every wave size.
+    /// Every architecture with every wave size that it has.
     pub fn all() -> impl Iterator<Item = Self> {
         Arch::ALL
             .iter()
             .flat_map(|&arch| [32, 64].map(|lanes| Self { arch, lanes }))
+            .filter(|config| config.lanes == 64 || !config.arch.is_cdna())
+    }
+
+    /// `arch` with the wave size that the compiler chooses for it.
+    pub fn usual(arch: Arch) -> Self {
+        let lanes = if arch.is_cdna() { 64 } else { 32 };
+        Self { arch, lanes }
     }
 }
 

@@ -1,7 +1,19 @@
 //! Compares our text of an instruction with LLVM's.
 
 /// LLVM's modifiers that say nothing of an instruction's result.
-const CACHE_POLICIES: [&str; 5] = ["glc", "slc", "dlc", "th:", "scope:"];
+const CACHE_POLICIES: [&str; 9] = [
+    "glc", "slc", "dlc", "th:", "scope:", "sc0", "sc1", "scc", "nt",
+];
+
+/// LLVM's names for scalar registers of CDNA that are like any other here.
+const NAMED_REGISTERS: [(&str, &str); 6] = [
+    ("flat_scratch_lo", "s102"),
+    ("flat_scratch_hi", "s103"),
+    ("flat_scratch", "s[102:103]"),
+    ("xnack_mask_lo", "s104"),
+    ("xnack_mask_hi", "s105"),
+    ("xnack_mask", "s[104:105]"),
+];
 
 /// The mnemonics of a line of LLVM's output, as `Instruction` displays them.
 pub fn mnemonics(text: &str) -> String {
@@ -12,6 +24,7 @@ pub fn mnemonics(text: &str) -> String {
 
 fn mnemonic(name: &str) -> &str {
     name.trim_end_matches("_dpp")
+        .trim_end_matches("_sdwa")
         .trim_end_matches("_e32")
         .trim_end_matches("_e64")
 }
@@ -20,7 +33,7 @@ fn mnemonic(name: &str) -> &str {
 ///
 /// The interpreter reads no operand of an instruction that only steers timing or caches.
 pub fn agree(ours: &str, llvm: &str) -> bool {
-    let ours = in_dialect_of(llvm, ours);
+    let (ours, llvm) = (in_dialect_of(llvm, ours), &*with_numbered_registers(llvm));
     // Where LLVM names halves, it may leave out the `op_sel` that says the same.
     let is_redundant = |word: &str| names_halves(llvm) && word.starts_with("op_sel:");
     let [mut ours, mut llvm] = [words(&ours), words(llvm)];
@@ -41,9 +54,20 @@ pub fn same_registers(ours: &str, llvm: &str) -> bool {
             let word = word.trim_start_matches("sext(").trim_start_matches("neg(");
             word.trim_matches(['-', '|', ')'])
         });
-        bare.filter(|word| word.starts_with(['v', 's', 't']) && !word.contains('_'))
+        bare.filter(|word| {
+            word.starts_with(['v', 's', 't', 'a'])
+                && !word.contains('_')
+                && !word.starts_with("abid")
+        })
     }
-    is_hint(ours) || registers(&in_dialect_of(llvm, ours)).eq(registers(llvm))
+    is_hint(ours)
+        || registers(&in_dialect_of(llvm, ours)).eq(registers(&with_numbered_registers(llvm)))
+}
+
+fn with_numbered_registers(llvm: &str) -> String {
+    (NAMED_REGISTERS.iter()).fold(llvm.to_owned(), |text, (name, number)| {
+        text.replace(name, number)
+    })
 }
 
 fn names_halves(text: &str) -> bool {
@@ -72,6 +96,8 @@ fn is_hint(name: &str) -> bool {
         "perflevel",
         "ttrace",
         "cdbg",
+        "dcache",
+        "gws_init",
     ];
     parts.iter().any(|part| name.contains(part))
 }
@@ -82,14 +108,14 @@ fn words(text: &str) -> Vec<&str> {
     let mut is_symbolic = false;
     let words = text.split_whitespace().filter_map(|word| {
         let word = word.trim_end_matches(',');
-        is_symbolic |= ["hwreg(", "sendmsg(", "offset:swizzle("]
+        is_symbolic |= ["hwreg(", "sendmsg(", "gpr_idx(", "offset:swizzle("]
             .iter()
             .any(|start| word.starts_with(start));
         if is_symbolic {
             is_symbolic = !word.ends_with(')');
             return None;
         }
-        if is_buffer_atomic && (word == "glc" || word.ends_with("RETURN")) {
+        if is_buffer_atomic && (word == "glc" || word == "sc0" || word.ends_with("RETURN")) {
             return Some("returns");
         }
         let is_policy = CACHE_POLICIES.iter().any(|start| word.starts_with(start));

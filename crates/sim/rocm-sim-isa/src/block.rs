@@ -1,7 +1,7 @@
 //! Runs of instructions that execute one after the other.
 
 use crate::decode::{Instruction, MAX_SIZE};
-use crate::semantics::{self, Context, Flow, Meaning, Step};
+use crate::semantics::{self, Context, Flow, Meaning, Step, modes};
 use crate::wave::Wave;
 use crate::{Code, FaultKind};
 
@@ -21,11 +21,26 @@ pub(crate) struct Block {
 impl Block {
     /// The block that begins at `start`. It ends in a fault where an instruction cannot be run.
     pub(crate) fn compile(code: &Code, start: u64) -> Self {
+        Self::compile_with(code, start, MAX_INSTRUCTIONS, semantics::compile)
+    }
+
+    /// The next instruction of a wave that is in one of the [`modes`], for this one time.
+    #[cold]
+    pub(crate) fn compile_for(code: &Code, wave: &Wave) -> Self {
+        Self::compile_with(code, wave.pc, 1, |next| modes::compile_for(wave, next))
+    }
+
+    fn compile_with(
+        code: &Code,
+        start: u64,
+        limit: u64,
+        compile: impl Fn(&Instruction) -> Meaning,
+    ) -> Self {
         let (mut steps, mut pc, mut instructions) = (Vec::new(), start, 0);
-        while instructions < MAX_INSTRUCTIONS {
+        while instructions < limit {
             let (bytes, count) = code.read::<MAX_SIZE>(pc);
             let instruction = Instruction::decode(code.arch(), &bytes[..count]);
-            let meaning = instruction.as_ref().map(semantics::compile);
+            let meaning = instruction.as_ref().map(&compile);
             let address = pc;
             pc += instruction.map_or(0, |instruction| instruction.size() as u64);
             instructions += 1;

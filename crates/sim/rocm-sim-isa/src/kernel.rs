@@ -12,6 +12,10 @@ const MAX_SCRATCH_BYTES: u32 = 256 << 10;
 /// LDS is allocated in blocks of this size.
 const LDS_GRANULE: u32 = 512;
 
+/// The buffer through which gfx90a reaches scratch memory: swizzled, indexed by lane, and as long
+/// as can be. Its base is zero, as each wave has a scratch memory of its own here.
+const SCRATCH_BUFFER: [u32; 4] = [0, 1 << 31, u32::MAX, 1 << 23];
+
 /// A dispatch, checked and combined with its kernel's descriptor.
 #[derive(Debug)]
 pub(crate) struct Launch<'a> {
@@ -24,6 +28,7 @@ pub(crate) struct Launch<'a> {
     scratch_size: u32,
     is_wave64: bool,
     vgpr_count: usize,
+    agpr_count: usize,
     mode: u32,
     user_sgprs: Vec<u32>,
     /// `COMPUTE_PGM_RSRC2`, which says what follows the user SGPRs.
@@ -76,7 +81,7 @@ impl<'a> Launch<'a> {
 
         let split = |value: u64| [value as u32, (value >> 32) as u32];
         let offered: [&[u32]; 7] = [
-            &[0; 4],
+            &SCRATCH_BUFFER,
             &split(dispatch.packet_address),
             &split(dispatch.queue_address),
             &split(dispatch.kernarg_address),
@@ -89,9 +94,18 @@ impl<'a> Launch<'a> {
             .zip(0..)
             .filter(|&(_, bit)| properties.flag(bit));
         let mut user_sgprs: Vec<u32> = requested.flat_map(|(values, _)| values).copied().collect();
+        // Arguments are not preloaded, so a kernel that asks for that fetches them in its prologue.
         user_sgprs.resize(resources.bits(1, 5) as usize, 0);
 
-        let is_wave64 = !properties.flag(10);
+        let is_wave64 = code.arch().is_cdna() || !properties.flag(10);
+        let blocks = settings.bits(0, 6) as usize + 1;
+        let (vgpr_count, agpr_count) = if code.arch().is_cdna() {
+            // The two files share one allocation, and the descriptor says where the second starts.
+            let boundary = (Word(word(44)).bits(0, 6) as usize + 1) * 4;
+            (boundary, (blocks * 8).saturating_sub(boundary))
+        } else {
+            (blocks * if is_wave64 { 4 } else { 8 }, 0)
+        };
         Ok(Self {
             dispatch,
             workgroup_count,
@@ -103,8 +117,8 @@ impl<'a> Launch<'a> {
             workgroups,
             scratch_size: scratch_size.next_multiple_of(16),
             is_wave64,
-            vgpr_count: ((settings.bits(0, 6) as usize + 1) * if is_wave64 { 4 } else { 8 })
-                .min(256),
+            vgpr_count: vgpr_count.min(256),
+            agpr_count: agpr_count.min(256),
             mode,
             user_sgprs,
             resources,
@@ -149,6 +163,7 @@ impl<'a> Launch<'a> {
         wave.pc = self.entry;
         wave.is_wave64 = self.is_wave64;
         wave.mode = self.mode;
+        wave.awaited_arrivals = None;
         wave.scratch_size = self.scratch_size;
         wave.scratch
             .reset(self.scratch_size as usize * wave.lane_count());
@@ -158,6 +173,7 @@ impl<'a> Launch<'a> {
             .write(EXEC, u64::MAX >> (64 - threads.len()), true);
         for half in wave.halves() {
             wave.vgprs[half].0[..self.vgpr_count].fill(Row::default());
+            wave.agprs[half].0[..self.agpr_count].fill(Row::default());
         }
         for (vgprs, threads) in wave.vgprs.iter_mut().zip(threads.chunks(LANES)) {
             vgprs[0][..threads.len()].copy_from_slice(threads);

@@ -1,4 +1,4 @@
-//! An interpreter of AMDGPU machine code, for gfx1100 and gfx1201.
+//! An interpreter of AMDGPU machine code, for gfx1100, gfx1201, gfx90a and gfx942.
 //!
 //! [`Code::run`] runs one [`Dispatch`] of a kernel from a loaded code object. Device addresses are
 //! host addresses, and every access is checked against the [`Region`]s that the [`Device`] hands

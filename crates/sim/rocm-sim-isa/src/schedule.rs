@@ -35,6 +35,7 @@ struct Schedule<'a> {
     launch: &'a Launch<'a>,
     device: &'a dyn Device,
     next_workgroup: AtomicU64,
+    grid_arrivals: AtomicU64,
     instructions: AtomicU64,
     fault: OnceLock<Fault>,
 }
@@ -45,6 +46,7 @@ pub(crate) fn run(code: &Code, launch: &Launch<'_>, device: &dyn Device) -> Resu
         launch,
         device,
         next_workgroup: AtomicU64::new(0),
+        grid_arrivals: AtomicU64::new(0),
         instructions: AtomicU64::new(0),
         fault: OnceLock::new(),
     };
@@ -71,7 +73,7 @@ pub(crate) fn run(code: &Code, launch: &Launch<'_>, device: &dyn Device) -> Resu
 impl Schedule<'_> {
     /// Runs workgroups until none is left, and calls `recruit` if that takes long.
     fn work(&self, recruit: Option<&dyn Fn()>) {
-        let mut context = Context::new(self.device);
+        let mut context = Context::new(self.device, &self.grid_arrivals);
         if let Err(fault) = self.run_workgroups(&mut context, recruit) {
             self.fault.get_or_init(|| fault);
         }

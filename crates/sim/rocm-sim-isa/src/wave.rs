@@ -2,7 +2,7 @@
 
 use std::ops::{Deref, DerefMut, Index, IndexMut};
 
-use crate::decode::fields::{EXEC, VCC};
+use crate::decode::fields::{EXEC, File, VCC};
 
 /// Lanes in a [`Row`]. A wave of 64 runs as two halves, as it does in hardware.
 pub(crate) const LANES: usize = 32;
@@ -146,10 +146,14 @@ pub(crate) struct Wave {
     pub(crate) sgprs: Registers<u32>,
     /// The registers of lanes 0 to 31, and of lanes 32 to 63.
     pub(crate) vgprs: [Registers<Row>; 2],
+    /// The accumulation registers of CDNA, in the same two halves.
+    pub(crate) agprs: [Registers<Row>; 2],
     /// Each lane's private memory, one after the other.
     pub(crate) scratch: LocalMemory,
     /// Bytes of `scratch` for each lane.
     pub(crate) scratch_size: u32,
+    /// While it waits at the barrier of the whole grid, the count of arrivals that lets it go on.
+    pub(crate) awaited_arrivals: Option<u64>,
 }
 
 impl Wave {
@@ -164,8 +168,19 @@ impl Wave {
             mode: 0,
             sgprs: Registers([0; 256]),
             vgprs: [const { Registers([Row([0; LANES]); 256]) }; 2],
+            agprs: [const { Registers([Row([0; LANES]); 256]) }; 2],
             scratch: LocalMemory::default(),
             scratch_size: 0,
+            awaited_arrivals: None,
+        }
+    }
+
+    /// Both halves of a register file.
+    #[inline(always)]
+    pub(crate) fn file_mut(&mut self, file: File) -> &mut [Registers<Row>; 2] {
+        match file {
+            File::Vector => &mut self.vgprs,
+            File::Accumulation => &mut self.agprs,
         }
     }
 

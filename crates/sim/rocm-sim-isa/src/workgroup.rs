@@ -2,8 +2,9 @@
 
 use std::sync::{Mutex, PoisonError};
 
+use crate::block::Block;
 use crate::kernel::Launch;
-use crate::semantics::{Context, Flow};
+use crate::semantics::{Context, Flow, modes};
 use crate::wave::{LocalMemory, Wave};
 use crate::{Code, Fault, FaultKind};
 
@@ -153,7 +154,13 @@ fn run_wave(
 ) -> Result<Flow, (FaultKind, u64)> {
     let end = context.instructions + WAVE_TURN;
     loop {
-        let block = code.fetch(wave.pc).map_err(|kind| (kind, wave.pc))?;
+        let single;
+        let block = if modes::apply_to(wave) && code.arch().is_cdna() {
+            single = Block::compile_for(code, wave);
+            &single
+        } else {
+            code.fetch(wave.pc).map_err(|kind| (kind, wave.pc))?
+        };
         context.instructions += block.instructions;
         let flow = block.run(wave, context)?;
         if flow != Flow::Next || context.instructions >= end {

@@ -1,14 +1,21 @@
 //! The simulator's settings, from environment variables.
 
+use std::ops::RangeInclusive;
+
 use rocm_sim_isa::Arch;
+
+use crate::processor::Processor;
 
 /// One bit of a `u64` stands for each GPU.
 const MAX_DEVICES: u8 = 64;
+/// HIP counts RDNA's compute units in pairs, so one alone would be none.
+const COMPUTE_UNITS: RangeInclusive<u32> = 2..=1024;
 
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Config {
     pub(crate) arch: Arch,
     pub(crate) devices: u8,
+    pub(crate) compute_units: u32,
     /// Bytes of memory on each device.
     pub(crate) memory: u64,
     /// Set to delay queues at random.
@@ -33,8 +40,17 @@ impl Config {
         let count = format!("a number up to {MAX_DEVICES}");
         let parse_count = |text: &str| text.parse().ok().filter(|&n| n <= MAX_DEVICES);
         let size = "a size such as 512M or 16G";
+        let arch = read(env, "ROCM_SIM_ARCH", &names, Arch::from_name)?.unwrap_or(Arch::Gfx1201);
+        let units = format!(
+            "a number from {} to {}",
+            COMPUTE_UNITS.start(),
+            COMPUTE_UNITS.end()
+        );
+        let parse_units = |text: &str| text.parse().ok().filter(|n| COMPUTE_UNITS.contains(n));
         Ok(Self {
-            arch: read(env, "ROCM_SIM_ARCH", &names, Arch::from_name)?.unwrap_or(Arch::Gfx1201),
+            arch,
+            compute_units: read(env, "ROCM_SIM_COMPUTE_UNITS", &units, parse_units)?
+                .unwrap_or(Processor::of(arch).compute_units),
             devices: read(env, "ROCM_SIM_DEVICES", &count, parse_count)?.unwrap_or(1),
             memory: read(env, "ROCM_SIM_MEMORY", size, parse_size)?.unwrap_or(16 << 30),
             delay_seed: read(env, "ROCM_SIM_DELAY_SEED", "a number", |s| s.parse().ok())?,
@@ -87,7 +103,8 @@ mod tests {
     #[test]
     fn a_bad_value_is_named_with_its_variable() {
         for (name, value) in [
-            ("ROCM_SIM_ARCH", "gfx942"),
+            ("ROCM_SIM_ARCH", "gfx803"),
+            ("ROCM_SIM_COMPUTE_UNITS", "0"),
             ("ROCM_SIM_DEVICES", "65"),
             ("ROCM_SIM_MEMORY", "99999999999T"),
             ("ROCM_SIM_MEMORY", "0"),

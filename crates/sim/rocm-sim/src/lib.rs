@@ -12,6 +12,7 @@ mod clock;
 mod config;
 mod loader;
 mod memory;
+mod processor;
 mod queue;
 mod signal;
 mod status;

@@ -21,6 +21,8 @@ struct Group {
     operand: &'static str,
     result: &'static str,
     ulps: u64,
+    /// The only family or processor that has the group's instructions.
+    only: Option<&'static str>,
     lines: Vec<&'static str>,
     inputs: Vec<[u64; 3]>,
     /// The host's results, by sample and then by line.
@@ -34,7 +36,7 @@ static GROUPS: LazyLock<Vec<Group>> = LazyLock::new(|| {
         .filter(|line| !line.is_empty() && !line.starts_with('#'))
     {
         if let Some(heading) = line.strip_prefix('[') {
-            let [operand, result, ulps] =
+            let [operand, result, ulps, ref only @ ..] =
                 heading.trim_end_matches(']').split(' ').collect::<Vec<_>>()[..]
             else {
                 panic!("bad heading {line}");
@@ -44,6 +46,7 @@ static GROUPS: LazyLock<Vec<Group>> = LazyLock::new(|| {
                 operand,
                 result,
                 ulps: ulps.parse().unwrap(),
+                only: only.first().copied(),
                 lines: Vec::new(),
                 inputs,
                 expected: Vec::new(),
@@ -209,7 +212,22 @@ enum Unit {
 }
 
 fn check(config: Config, unit: Unit, level: OptLevel, wanted: impl Fn(&Group) -> bool) {
-    let groups = || GROUPS.iter().enumerate().filter(|(_, group)| wanted(group));
+    let family = if config.arch.is_cdna() {
+        "cdna"
+    } else {
+        "rdna"
+    };
+    let exists = |group: &Group| {
+        group
+            .only
+            .is_none_or(|only| [family, config.arch.name()].contains(&only))
+    };
+    let groups = || {
+        GROUPS
+            .iter()
+            .enumerate()
+            .filter(|(_, group)| exists(group) && wanted(group))
+    };
     let (sample, launch) = match unit {
         Unit::Vector => (
             "blockIdx.x * 128 + threadIdx.x",
@@ -278,8 +296,28 @@ fn gfx1100_vector_unit() {
 }
 
 #[test]
+fn gfx90a_vector_unit() {
+    check(
+        Config::usual(Arch::Gfx90a),
+        Unit::Vector,
+        OptLevel::O3,
+        |_| true,
+    );
+}
+
+#[test]
+fn gfx942_vector_unit() {
+    check(
+        Config::usual(Arch::Gfx942),
+        Unit::Vector,
+        OptLevel::O3,
+        |_| true,
+    );
+}
+
+#[test]
 fn waves_of_64() {
-    for &arch in Arch::ALL {
+    for arch in [Arch::Gfx1100, Arch::Gfx1201] {
         check(
             Config { arch, lanes: 64 },
             Unit::Vector,
@@ -292,23 +330,15 @@ fn waves_of_64() {
 #[test]
 fn scalar_unit() {
     for &arch in Arch::ALL {
-        check(
-            Config { arch, lanes: 32 },
-            Unit::Scalar,
-            OptLevel::O3,
-            is_exact,
-        );
+        check(Config::usual(arch), Unit::Scalar, OptLevel::O3, is_exact);
     }
 }
 
 #[test]
 fn unoptimised_code() {
     for &arch in Arch::ALL {
-        check(
-            Config { arch, lanes: 32 },
-            Unit::Vector,
-            OptLevel::O0,
-            |group| is_exact(group) && group.operand.ends_with("64"),
-        );
+        check(Config::usual(arch), Unit::Vector, OptLevel::O0, |group| {
+            is_exact(group) && group.operand.ends_with("64")
+        });
     }
 }

@@ -22,7 +22,7 @@ fn a_store_one_byte_too_long_names_address_instruction_and_workgroup() {
     let buffer = Buffer::new(&[0_u8; 4 * 1024 - 1]);
     let last = buffer.address() + 4 * 1023;
     for fault in faults("store", Launch::linear(1024, 64), &[&buffer]) {
-        let start = format!("invalid write of 4 bytes at {last:#x}: `global_store_b32 v");
+        let start = format!("invalid write of 4 bytes at {last:#x}: `global_store_");
         assert!(fault.to_string().starts_with(&start), "{fault}");
         assert_eq!(fault.workgroup, [15, 0, 0]);
     }
@@ -96,13 +96,12 @@ fn random_code_ends_or_faults() {
             None
         }
     }
-    const END: u32 = 0xbfb0_0000;
     let mut ended = 0;
     for (&arch, seed) in Arch::ALL.iter().cycle().zip(0..400) {
         // A descriptor with LDS, scratch memory and either wave size, and the code right after.
         let mut image = vec![0_u32; 16];
         (image[0], image[1], image[4], image[12], image[14]) =
-            (512, 64, 64, 0xf_003f, (seed as u32 & 2) << 9);
+            (512, 64, 64, 0xf_003f, (seed as u32 & 4) << 8);
         for words in random_words(seed, 3 * 400).as_chunks::<3>().0 {
             let Some(instruction) =
                 rocm_sim_isa::Instruction::decode(arch, bytemuck::cast_slice(words))
@@ -110,16 +109,23 @@ fn random_code_ends_or_faults() {
                 continue;
             };
             let name = instruction.to_string();
-            let leaves = ["branch", "pc_b64", "call", "load", "store", "atomic"]
+            let leaves = ["branch", "pc_b64", "call", "load", "store", "atomic", "gws"]
                 .iter()
                 .any(|part| name.contains(part));
             if instruction.is_implemented()
-                && (!leaves || name.starts_with("ds_") || seed % 8 < 2 && !name.starts_with("s_"))
+                && (!leaves
+                    || name.starts_with("ds_") && !name.contains("gws")
+                    || seed % 32 < 8 && !name.starts_with("s_"))
             {
                 image.extend(&words[..instruction.size() / 4]);
             }
         }
-        image.push(END);
+        let end = if arch.is_cdna() {
+            0xbf81_0000
+        } else {
+            0xbfb0_0000
+        };
+        image.push(end);
         let image = Buffer::new(&image);
         let mut dispatch = Dispatch::default();
         dispatch.kernel_object = image.address();

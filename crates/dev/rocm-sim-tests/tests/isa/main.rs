@@ -1,8 +1,10 @@
 //! Tests of the interpreter on code from AMD's compiler and libraries.
 
+mod cdna;
 mod decoder;
 mod expressions;
 mod faults;
+mod fp8;
 mod lanes;
 mod matrix;
 mod memory;

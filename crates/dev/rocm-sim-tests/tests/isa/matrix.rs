@@ -1,11 +1,11 @@
-//! Matrix instructions and 8-bit floats.
+//! Matrix instructions.
 
 use half::f16;
 use hiprtc::CompileOptions;
 use rocm_sim_isa::Arch;
-use rocm_sim_tests::{Buffer, Launch, Module};
+use rocm_sim_tests::{Buffer, Config, Launch, Module};
 
-use crate::{GFX1201, modules, random_words};
+use crate::{GFX1201, random_words};
 
 /// Three row-major matrices of small integers, and the product of the first two.
 fn matrices() -> (Vec<i32>, Vec<i32>) {
@@ -45,7 +45,12 @@ fn every_kind_of_wmma_multiplies() {
         .zip(&input[512..])
         .map(|(ab, c)| ab + c)
         .collect();
-    for (config, module) in modules(include_str!("kernels/matrix.hip")) {
+    for config in Config::all().filter(|config| !config.arch.is_cdna()) {
+        let module = Module::compile(
+            include_str!("kernels/matrix.hip"),
+            config,
+            CompileOptions::new(),
+        );
         let kinds = if config.arch == Arch::Gfx1201 { 8 } else { 4 };
         let output = Buffer::new(&vec![0_i32; kinds * 256]);
         module
@@ -58,47 +63,5 @@ fn every_kind_of_wmma_multiplies() {
         for (kind, actual) in output.read::<i32>().chunks(256).enumerate() {
             assert_eq!(actual, expected, "{config:?}, product {kind}");
         }
-    }
-}
-
-#[test]
-fn fp8_conversions_match_amds_software_ones() {
-    // Every exponent near the formats' ranges, with ties and their neighbours. The header leaves
-    // what lies beyond the greatest finite value to its callers.
-    let values: Vec<f32> = (105_u32 << 6..136 << 6)
-        .flat_map(|high| {
-            [
-                (high << 17) - 1,
-                high << 17,
-                (high << 17) + 1,
-                high << 17 | 1 << 31,
-            ]
-        })
-        .map(|bits| f32::from_bits(bits).clamp(-448.0, 448.0))
-        .collect();
-    let module = Module::compile(
-        include_str!("kernels/fp8.hip"),
-        GFX1201,
-        CompileOptions::new(),
-    );
-    let output = Buffer::new(&vec![[[0_u32; 2]; 6]; values.len()]);
-    module
-        .run(
-            "convert",
-            Launch::linear(values.len(), 256),
-            &[&Buffer::new(&values), &output],
-        )
-        .unwrap();
-    for (index, (value, pairs)) in values
-        .iter()
-        .zip(output.read::<[[u32; 2]; 6]>())
-        .enumerate()
-    {
-        assert_eq!(
-            pairs.map(|pair| pair[0]),
-            pairs.map(|pair| pair[1]),
-            "{value} and byte {:#x}",
-            index % 256
-        );
     }
 }

@@ -1,6 +1,6 @@
-//! The memory formats, which is where the architectures' encodings differ.
+//! The memory formats of RDNA, which is where gfx11 and gfx12 differ.
 
-use super::fields::{Buffer, Fields, Flat, Lds, NULL, ScalarMemory, Segment};
+use super::fields::{Buffer, Fields, File, Flat, Lds, NULL, ScalarMemory, Segment};
 use super::{Decoded, Encoding, Reader, Word};
 use crate::Arch;
 
@@ -8,13 +8,14 @@ pub(super) fn scalar(reader: &mut Reader<'_>, first: Word) -> Decoded {
     let second = reader.word()?;
     let (opcode, offset) = match reader.arch {
         Arch::Gfx1100 => (first.bits(18, 8), second.signed(0, 21)),
-        Arch::Gfx1201 => (first.bits(13, 6), second.signed(0, 24)),
+        _ => (first.bits(13, 6), second.signed(0, 24)),
     };
     let fields = ScalarMemory {
         dst: first.byte(6, 7),
         base: first.byte(0, 6) * 2,
         scalar_offset: second.byte(25, 7),
         offset,
+        returns: false,
     };
     Some((
         reader.name(Encoding::Smem, opcode)?,
@@ -28,6 +29,7 @@ pub(super) fn lds(reader: &mut Reader<'_>, first: Word) -> Decoded {
         dst,
         address,
         data: [data0, data1],
+        file: File::Vector,
         offset: first.source(0, 16),
         global_data_share: first.flag(17),
     };
@@ -41,14 +43,9 @@ pub(super) fn flat(reader: &mut Reader<'_>, first: Word) -> Decoded {
     let second = reader.word()?;
     let (opcode, segment) = match reader.arch {
         Arch::Gfx1100 => (first.bits(18, 7), first.bits(16, 2)),
-        Arch::Gfx1201 => (first.bits(14, 8), first.bits(24, 2)),
+        _ => (first.bits(14, 8), first.bits(24, 2)),
     };
-    let (segment, encoding) = match segment {
-        0 => (Segment::Flat, Encoding::Flat),
-        1 => (Segment::Scratch, Encoding::Scratch),
-        2 => (Segment::Global, Encoding::Global),
-        _ => return None,
-    };
+    let (segment, encoding) = self::segment(segment)?;
     // Only a scratch access can do without a vector address.
     let address = |register, enabled| (enabled || segment != Segment::Scratch).then_some(register);
     let base = |register| (register != NULL && segment != Segment::Flat).then_some(register);
@@ -61,8 +58,10 @@ pub(super) fn flat(reader: &mut Reader<'_>, first: Word) -> Decoded {
             base: base(second.byte(16, 7)),
             offset: first.signed(0, 13),
             returns: first.flag(14),
+            file: File::Vector,
+            to_lds: false,
         },
-        Arch::Gfx1201 => {
+        _ => {
             let third = reader.word()?;
             Flat {
                 segment,
@@ -72,6 +71,8 @@ pub(super) fn flat(reader: &mut Reader<'_>, first: Word) -> Decoded {
                 base: base(first.byte(0, 7)),
                 offset: third.signed(8, 24),
                 returns: second.flag(20),
+                file: File::Vector,
+                to_lds: false,
             }
         }
     };
@@ -80,17 +81,10 @@ pub(super) fn flat(reader: &mut Reader<'_>, first: Word) -> Decoded {
 
 pub(super) fn buffer(reader: &mut Reader<'_>, first: Word) -> Decoded {
     let second = reader.word()?;
-    // With both an index and an offset, the offset is in the next register.
-    let registers = |address: u8, has_index: bool, has_offset: bool| {
-        (
-            has_index.then_some(address),
-            has_offset.then(|| address.wrapping_add(has_index.into())),
-        )
-    };
     let (opcode, fields) = match reader.arch {
         Arch::Gfx1100 => {
             let (index, vector_offset) =
-                registers(second.byte(0, 8), second.flag(23), second.flag(22));
+                buffer_registers(second.byte(0, 8), second.flag(23), second.flag(22));
             let fields = Buffer {
                 data: second.byte(8, 8),
                 resource: second.byte(16, 5) * 4,
@@ -100,13 +94,15 @@ pub(super) fn buffer(reader: &mut Reader<'_>, first: Word) -> Decoded {
                 offset: first.bits(0, 12),
                 returns: first.flag(14),
                 reports_residency: second.flag(21),
+                file: File::Vector,
+                to_lds: false,
             };
             (first.bits(18, 8), fields)
         }
-        Arch::Gfx1201 => {
+        _ => {
             let third = reader.word()?;
             let (index, vector_offset) =
-                registers(third.byte(0, 8), second.flag(31), second.flag(30));
+                buffer_registers(third.byte(0, 8), second.flag(31), second.flag(30));
             let fields = Buffer {
                 data: second.byte(0, 8),
                 resource: second.byte(9, 7),
@@ -116,6 +112,8 @@ pub(super) fn buffer(reader: &mut Reader<'_>, first: Word) -> Decoded {
                 offset: third.bits(8, 24),
                 returns: second.flag(20),
                 reports_residency: first.flag(22),
+                file: File::Vector,
+                to_lds: false,
             };
             (first.bits(14, 8), fields)
         }
@@ -124,4 +122,26 @@ pub(super) fn buffer(reader: &mut Reader<'_>, first: Word) -> Decoded {
         reader.name(Encoding::Buffer, opcode)?,
         Fields::Buffer(fields),
     ))
+}
+
+/// The address space that a flat instruction's field names, and its opcode space.
+pub(super) fn segment(field: u32) -> Option<(Segment, Encoding)> {
+    Some(match field {
+        0 => (Segment::Flat, Encoding::Flat),
+        1 => (Segment::Scratch, Encoding::Scratch),
+        2 => (Segment::Global, Encoding::Global),
+        _ => return None,
+    })
+}
+
+/// The registers of a buffer access's index and offset. With both, the offset is in the second.
+pub(super) fn buffer_registers(
+    address: u8,
+    has_index: bool,
+    has_offset: bool,
+) -> (Option<u8>, Option<u8>) {
+    (
+        has_index.then_some(address),
+        has_offset.then(|| address.wrapping_add(has_index.into())),
+    )
 }

@@ -1,5 +1,6 @@
 //! From machine code to mnemonics and operand fields.
 
+mod cdna;
 pub(crate) mod fields;
 mod memory;
 mod opcodes;
@@ -8,7 +9,7 @@ mod vector;
 use std::fmt;
 
 use self::fields::{Fields, Immediate, LITERAL, Scalar};
-use self::opcodes::Encoding;
+use self::opcodes::{Encoding, Name};
 use crate::Arch;
 use crate::semantics::{self, Meaning};
 
@@ -29,6 +30,8 @@ pub(crate) const MAX_SIZE: usize = 12;
 #[derive(Debug, Clone, Copy)]
 pub struct Instruction {
     pub(crate) arch: Arch,
+    pub(crate) mnemonic: &'static str,
+    /// The operation's name, which differs from the mnemonic where CDNA has another word for it.
     pub(crate) name: &'static str,
     pub(crate) fields: Fields,
     pub(crate) literal: u32,
@@ -45,22 +48,15 @@ impl Instruction {
             words: 0,
         };
         let first = reader.word()?;
-        let (name, fields) = match (first.bits(26, 6), arch) {
-            (0..=0b01_1111, _) => vector::short(&mut reader, first)?,
-            (0b10_0000..=0b10_1111, _) => scalar(&reader, first)?,
-            (0b11_0010, _) => vector::dual(&mut reader, first)?,
-            (0b11_0011, _) if first.bits(24, 2) == 0 => vector::packed(&mut reader, first)?,
-            (0b11_0101, _) => vector::long(&mut reader, first)?,
-            (0b11_0110, _) => memory::lds(&mut reader, first)?,
-            (0b11_1101, _) => memory::scalar(&mut reader, first)?,
-            (0b11_0111, Arch::Gfx1100) | (0b11_1011, Arch::Gfx1201) => {
-                memory::flat(&mut reader, first)?
-            }
-            (0b11_1000, Arch::Gfx1100) | (0b11_0001, Arch::Gfx1201) => {
-                memory::buffer(&mut reader, first)?
-            }
-            _ => return None,
+        let (name, fields) = if arch.is_cdna() {
+            cdna::decode(&mut reader, first)?
+        } else {
+            rdna(&mut reader, first)?
         };
+        let Name {
+            mnemonic,
+            operation: name,
+        } = name;
         let has_literal = match &fields {
             Fields::Scalar(scalar) => scalar.src.contains(&LITERAL),
             Fields::Immediate(_) => name == "s_setreg_imm32_b32",
@@ -71,6 +67,7 @@ impl Instruction {
         let literal = if has_literal { reader.word()?.0 } else { 0 };
         Some(Self {
             arch,
+            mnemonic,
             name,
             fields,
             literal,
@@ -91,18 +88,33 @@ impl Instruction {
 
 /// The mnemonic as LLVM spells it, less any suffix for the encoding; `x :: y` for a dual issue.
 ///
-/// `{:#}` adds the operands, as they are for waves of 32 lanes, but no cache policy.
+/// `{:#}` adds the operands, as they are for the processor's usual waves, but no cache policy.
 impl fmt::Display for Instruction {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.fields {
             _ if f.alternate() => semantics::assembly::write(self, f),
-            Fields::Dual(_, second) => write!(f, "{} :: {second}", self.name),
-            _ => f.write_str(self.name),
+            Fields::Dual(_, second) => write!(f, "{} :: {second}", self.mnemonic),
+            _ => f.write_str(self.mnemonic),
         }
     }
 }
 
-type Decoded = Option<(&'static str, Fields)>;
+type Decoded = Option<(Name, Fields)>;
+
+fn rdna(reader: &mut Reader<'_>, first: Word) -> Decoded {
+    match (first.bits(26, 6), reader.arch) {
+        (0..=0b01_1111, _) => vector::short(reader, first),
+        (0b10_0000..=0b10_1111, _) => scalar(reader, first),
+        (0b11_0010, _) => vector::dual(reader, first),
+        (0b11_0011, _) if first.bits(24, 2) == 0 => vector::packed(reader, first),
+        (0b11_0101, _) => vector::long(reader, first),
+        (0b11_0110, _) => memory::lds(reader, first),
+        (0b11_1101, _) => memory::scalar(reader, first),
+        (0b11_0111, Arch::Gfx1100) | (0b11_1011, Arch::Gfx1201) => memory::flat(reader, first),
+        (0b11_1000, Arch::Gfx1100) | (0b11_0001, Arch::Gfx1201) => memory::buffer(reader, first),
+        _ => None,
+    }
+}
 
 struct Reader<'a> {
     arch: Arch,
@@ -118,8 +130,8 @@ impl Reader<'_> {
         Some(Word(u32::from_le_bytes(*word)))
     }
 
-    fn name(&self, encoding: Encoding, opcode: u32) -> Option<&'static str> {
-        opcodes::mnemonic(self.arch, encoding, opcode)
+    fn name(&self, encoding: Encoding, opcode: u32) -> Option<Name> {
+        opcodes::name(self.arch, encoding, opcode)
     }
 }
 
@@ -151,9 +163,9 @@ impl Word {
 
 /// The three sources of a format that encodes two: the third is the destination, or a literal.
 fn implicit_sources(name: &str, [a, b]: [u16; 2], dst: u16) -> [u16; 3] {
-    if name.contains("_fmaak_") {
+    if name.contains("_fmaak_") || name.contains("_madak_") {
         [a, b, LITERAL]
-    } else if name.contains("_fmamk_") {
+    } else if name.contains("_fmamk_") || name.contains("_madmk_") {
         [a, LITERAL, b]
     } else {
         [a, b, dst]
@@ -181,10 +193,13 @@ fn scalar(reader: &Reader<'_>, word: Word) -> Decoded {
         0x60.. => (reader.name(Encoding::Sopk, word.bits(23, 5))?, immediate),
         opcode => {
             let name = reader.name(Encoding::Sop2, opcode)?;
-            let encoded = 2 + usize::from(name.contains("k_f"));
+            let encoded = 2 + usize::from(name.operation.contains("k_f"));
             (
                 name,
-                alu(implicit_sources(name, [a, b], dst.into()), encoded),
+                alu(
+                    implicit_sources(name.operation, [a, b], dst.into()),
+                    encoded,
+                ),
             )
         }
     })

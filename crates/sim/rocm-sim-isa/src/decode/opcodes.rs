@@ -26,7 +26,7 @@ pub(crate) enum Encoding {
     Buffer,
 }
 
-/// The headings in `opcodes.txt`, in the order of [`Encoding`].
+/// The headings in `rdna.txt` and `cdna.txt`, in the order of [`Encoding`].
 const HEADINGS: [&str; 17] = [
     "[sop1]",
     "[sop2]",
@@ -47,32 +47,53 @@ const HEADINGS: [&str; 17] = [
     "[buffer]",
 ];
 
-/// Mnemonics by encoding, opcode and architecture.
-type Table = [Vec<[Option<&'static str>; 2]>; HEADINGS.len()];
+/// What an opcode is called.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Name {
+    /// As LLVM spells it for the processor.
+    pub(super) mnemonic: &'static str,
+    /// The name to which a meaning is attached, on whichever processor.
+    pub(super) operation: &'static str,
+}
 
-static TABLE: LazyLock<Table> = LazyLock::new(|| {
+/// Names by encoding and opcode, for the older and the newer processor of a family.
+type Table = [Vec<[Option<Name>; 2]>; HEADINGS.len()];
+
+static RDNA: LazyLock<Table> = LazyLock::new(|| parse(include_str!("rdna.txt")));
+static CDNA: LazyLock<Table> = LazyLock::new(|| parse(include_str!("cdna.txt")));
+
+fn parse(text: &'static str) -> Table {
+    let name = |entry: Option<&'static str>| {
+        let entry = entry.filter(|&entry| entry != "-")?;
+        let (mnemonic, operation) = entry.split_once('=').unwrap_or((entry, entry));
+        Some(Name {
+            mnemonic,
+            operation,
+        })
+    };
     let mut table = Table::default();
     let mut encoding = 0;
-    for line in include_str!("opcodes.txt").lines() {
+    for line in text.lines() {
         let mut columns = line.split(' ');
         let first = columns.next().unwrap_or_default();
         if let Ok(opcode) = first.parse::<usize>() {
-            let gfx1100 = columns.next();
-            let names = [gfx1100, columns.next().or(gfx1100)];
+            let older = columns.next();
             // Opcodes ascend.
             table[encoding].resize(opcode, [None; 2]);
-            table[encoding].push(names.map(|name| name.filter(|&name| name != "-")));
+            table[encoding].push([older, columns.next().or(older)].map(name));
         } else if let Some(index) = HEADINGS.iter().position(|&heading| heading == first) {
             encoding = index;
         }
     }
     table
-});
+}
 
-pub(super) fn mnemonic(arch: Arch, encoding: Encoding, opcode: u32) -> Option<&'static str> {
-    let names = TABLE[encoding as usize].get(opcode as usize)?;
-    match arch {
-        Arch::Gfx1100 => names[0],
-        Arch::Gfx1201 => names[1],
-    }
+pub(super) fn name(arch: Arch, encoding: Encoding, opcode: u32) -> Option<Name> {
+    let (table, column) = match arch {
+        Arch::Gfx1100 => (&RDNA, 0),
+        Arch::Gfx1201 => (&RDNA, 1),
+        Arch::Gfx90a => (&CDNA, 0),
+        Arch::Gfx942 => (&CDNA, 1),
+    };
+    table[encoding as usize].get(opcode as usize)?[column]
 }

@@ -33,6 +33,11 @@ macro_rules! unsigned {
             } else {
                 old
             }),
+            "cmpst" => atomic!($type, |old, expected, data| if old == expected {
+                data
+            } else {
+                old
+            }),
             "add" => atomic!($type, |old, data| old.wrapping_add(data)),
             "sub" => atomic!($type, |old, data| old.wrapping_sub(data)),
             "rsub" => atomic!($type, |old, data| data.wrapping_sub(old)),
@@ -59,6 +64,11 @@ macro_rules! float {
     ($verb:expr, $type:ty) => {
         match $verb {
             "add" => atomic!($type, |old, data| old + data),
+            "cmpst" => atomic!($type, |old, expected, data| if old == expected {
+                data
+            } else {
+                old
+            }),
             "min" | "min_num" => atomic!($type, |old, data| old.min_num(data)),
             "max" | "max_num" => atomic!($type, |old, data| old.max_num(data)),
             "cmpswap" | "cmpstore" => atomic!($type, |old, data, expected| if old == expected {

@@ -7,10 +7,10 @@ use std::time::Instant;
 use super::operand::{Scalar, scalar_destination};
 use super::{Flow, Step, effect, fault, flow};
 use crate::decode::Word;
-use crate::decode::fields::{self, Immediate, M0};
+use crate::decode::fields::{self, File, Immediate, M0};
 use crate::number::Type;
 use crate::wave::Wave;
-use crate::{Arch, CLOCK_HZ, FaultKind};
+use crate::{Arch, CLOCK_HZ, FaultKind, GROUP_APERTURE_HI, PRIVATE_APERTURE_HI};
 
 /// The barrier of the whole workgroup, as an operand and as an immediate.
 const WORKGROUP_BARRIER: (u16, u16) = (193, 0xffff);
@@ -24,11 +24,12 @@ const MESSAGE_GET_DOORBELL: u16 = 128;
 const MESSAGE_GET_REALTIME: u16 = 131;
 
 const REGISTER_MODE: u32 = 1;
+const REGISTER_APERTURES: u32 = 15;
 const REGISTER_CYCLES_LOW: u32 = 29;
 const REGISTER_CYCLES_HIGH: u32 = 30;
 
 /// Instructions that only steer timing, caches, tracing or debugging.
-const HINTS: [&str; 21] = [
+const HINTS: [&str; 23] = [
     "s_nop",
     "s_clause",
     "s_delay_alu",
@@ -45,11 +46,14 @@ const HINTS: [&str; 21] = [
     "s_prefetch",
     "s_buffer_prefetch",
     "s_atc_probe",
-    "s_dcache_inv",
+    "s_dcache_",
     "s_gl1_inv",
     "v_nop",
     "v_pipeflush",
+    "v_clrexcp",
     "ds_nop",
+    // The barrier that it prepares starts afresh with each dispatch.
+    "ds_gws_init",
 ];
 
 pub(super) fn is_hint(name: &str) -> bool {
@@ -61,7 +65,29 @@ pub(super) fn fence() -> Step {
     effect(|_| atomic::fence(Ordering::SeqCst))
 }
 
-fn clock() -> u64 {
+/// `ds_gws_barrier`, at which gfx90a has one wave of each workgroup wait for the others. Its operand
+/// is one less than their number.
+pub(super) fn grid_barrier(fields: fields::Lds) -> Option<Step> {
+    const SIZE: u64 = 8;
+    if fields.file != File::Vector {
+        return None;
+    }
+    Some(Box::new(move |wave, context| {
+        let first_lane = wave.exec().trailing_zeros() as usize;
+        let waves = u64::from(wave.lane(fields.address, first_lane)) + 1;
+        let arrivals = context.grid_arrivals;
+        let arrive = || (arrivals.fetch_add(1, Ordering::SeqCst) / waves + 1) * waves;
+        let awaited = wave.awaited_arrivals.take().unwrap_or_else(arrive);
+        if arrivals.load(Ordering::SeqCst) >= awaited {
+            return Ok(Flow::Next);
+        }
+        wave.awaited_arrivals = Some(awaited);
+        wave.pc -= SIZE;
+        Ok(Flow::Sleep)
+    }))
+}
+
+pub(super) fn clock() -> u64 {
     static START: LazyLock<Instant> = LazyLock::new(Instant::now);
     (START.elapsed().as_nanos() * u128::from(CLOCK_HZ) / 1_000_000_000) as u64
 }
@@ -178,6 +204,7 @@ fn register_field(immediate: u16) -> (u32, u32, u32) {
 fn read_register(arch: Arch, wave: &Wave, id: u32) -> u32 {
     match (id, arch) {
         (REGISTER_MODE, _) => wave.mode,
+        (REGISTER_APERTURES, _) if arch.is_cdna() => GROUP_APERTURE_HI | PRIVATE_APERTURE_HI >> 16,
         (REGISTER_CYCLES_LOW, Arch::Gfx1100) => clock() as u32 & 0xf_ffff,
         (REGISTER_CYCLES_LOW, Arch::Gfx1201) => clock() as u32,
         (REGISTER_CYCLES_HIGH, Arch::Gfx1201) => (clock() >> 32) as u32,

@@ -22,7 +22,7 @@ pub(super) fn write_lanes(wave: &mut Wave, dst: u8, value: impl Fn(&Wave, usize)
 }
 
 pub(super) fn compile(name: &str, fields: &Vector, literal: u32) -> Option<Step> {
-    if fields.dpp.is_some() {
+    if fields.dpp.is_some() || fields.sdwa.is_some() {
         return None;
     }
     let dst = fields.dst;

@@ -2,12 +2,12 @@
 
 use super::atomic::Atomic;
 use super::cross_lane::write_lanes;
-use super::space;
+use super::space::{self, Space};
 use super::transfer::{Transfer, addresses};
 use super::{Step, effect, simd};
 use crate::Arch;
-use crate::decode::fields::{Lds, M0};
-use crate::wave::{LANES, Wave};
+use crate::decode::fields::{File, Lds, M0};
+use crate::wave::{LANES, Wave, lanes_of};
 
 pub(super) fn compile(arch: Arch, name: &str, fields: Lds) -> Option<Step> {
     let name = name
@@ -20,6 +20,9 @@ pub(super) fn compile(arch: Arch, name: &str, fields: Lds) -> Option<Step> {
         offset,
         ..
     } = fields;
+    if fields.file == File::Accumulation && (name.contains("permute") || name == "swizzle_b32") {
+        return None;
+    }
     // On gfx11 each half of a wave permutes by itself.
     let reach = move |wave: &Wave| {
         if arch == Arch::Gfx1100 {
@@ -59,7 +62,7 @@ pub(super) fn compile(arch: Arch, name: &str, fields: Lds) -> Option<Step> {
             }
             write_lanes(wave, dst, |_, lane| received[lane]);
         }),
-        _ => access(name, fields)?,
+        _ => access(arch, name, fields)?,
     })
 }
 
@@ -104,7 +107,7 @@ pub(super) fn transfer(name: &str, dst: u8, data: [u8; 2]) -> Option<Transfer> {
     })
 }
 
-fn access(name: &str, fields: Lds) -> Option<Step> {
+fn access(arch: Arch, name: &str, fields: Lds) -> Option<Step> {
     let Lds {
         dst,
         address,
@@ -113,7 +116,7 @@ fn access(name: &str, fields: Lds) -> Option<Step> {
         ..
     } = fields;
     let has = |qualifier| name.split('_').any(|part| part == qualifier);
-    let first = transfer(name, dst, data)?;
+    let first = transfer(name, dst, data)?.on(arch);
     let (near, second) = if has("2addr") {
         let second = transfer(name, dst.wrapping_add(first.size() as u8 / 4), [data[1]; 2])?;
         let unit = first.size() * if has("stride64") { 64 } else { 1 };
@@ -127,14 +130,14 @@ fn access(name: &str, fields: Lds) -> Option<Step> {
         #[inline(always)]
         move |wave, context, half| {
             context.has_stored |= first.writes_memory();
-            let (lanes, vgprs) = (wave.active(half), &mut wave.vgprs[half]);
             // LDS ignores the high half of an address, so these sums wrap.
             let mut addresses = if by_lane {
                 let base = (wave.sgprs[M0] & 0xffff) + near;
                 addresses(|lane| u64::from(base) + 4 * (half * LANES + lane) as u64)
             } else {
-                addresses(|lane| u64::from(vgprs[address][lane]) + u64::from(near))
+                addresses(|lane| u64::from(wave.vgprs[half][address][lane]) + u64::from(near))
             };
+            let (lanes, vgprs) = (wave.active(half), &mut wave.file_mut(fields.file)[half]);
             first.run(vgprs, space::Lds(&mut context.lds.0), &addresses, lanes)?;
             if let Some((second, distance)) = &second {
                 for address in &mut addresses {
@@ -145,4 +148,22 @@ fn access(name: &str, fields: Lds) -> Option<Step> {
             Ok(())
         },
     ))
+}
+
+/// Makes `load`, which fills `a0`, fill a word of LDS for each lane instead, from `m0 + offset` on.
+pub(super) fn receive(load: Step, offset: u32) -> Step {
+    Box::new(move |wave, context| {
+        let saved = wave.agprs.each_ref().map(|agprs| agprs[0]);
+        let flow = load(wave, context)?;
+        context.has_stored = true;
+        let base = (wave.sgprs[M0] & 0xffff).wrapping_add(offset);
+        for half in wave.halves() {
+            let loaded = std::mem::replace(&mut wave.agprs[half][0], saved[half]);
+            for lane in lanes_of(wave.active(half)) {
+                let address = u64::from(base) + 4 * (half * LANES + lane) as u64;
+                space::Lds(&mut context.lds.0).store::<4>(lane, address, [loaded[lane]; 4])?;
+            }
+        }
+        Ok(flow)
+    })
 }

@@ -136,7 +136,7 @@ impl Layout {
         let groups = lanes / SIDE;
         let share = match arch {
             Arch::Gfx1100 => depth,
-            Arch::Gfx1201 => (depth / groups).max(32 / factor.bits() as usize),
+            _ => (depth / groups).max(32 / factor.bits() as usize),
         };
         Self {
             factors: (0..depth)
@@ -147,7 +147,7 @@ impl Layout {
                     shift: if high_half && sum.bits() == 16 { 16 } else { 0 },
                     ..Place::packed(row % groups, row / groups, 32)
                 },
-                Arch::Gfx1201 => {
+                _ => {
                     let share = SIDE / groups;
                     Place::packed(row / 8 + row % 8 / share * 2, row % share, sum.bits())
                 }

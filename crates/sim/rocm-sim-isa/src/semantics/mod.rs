@@ -1,18 +1,21 @@
 //! What instructions do.
 //!
 //! [`compile`] turns an instruction into a closure that holds its resolved operands, so that
-//! nothing is decided twice. Meaning is attached to mnemonics, which lets both architectures and
+//! nothing is decided twice. Meaning is attached to mnemonics, which lets all architectures and
 //! all encodings of an operation share it.
 
+mod accumulation;
 mod addressing;
 mod alu;
 pub(crate) mod assembly;
 mod atomic;
+mod buffer;
 mod control;
 mod cross_lane;
 mod dpp;
 mod lds;
 mod matrix;
+pub(crate) mod modes;
 mod operand;
 mod operation;
 mod scalar;
@@ -22,6 +25,8 @@ mod space;
 mod transfer;
 mod transpose;
 mod vector;
+
+use std::sync::atomic::AtomicU64;
 
 use crate::decode::Instruction;
 use crate::decode::fields::Fields;
@@ -68,16 +73,19 @@ pub(crate) struct Context<'a> {
     /// Set by each store to LDS or device memory.
     pub(crate) has_stored: bool,
     memory: Memory<'a>,
+    /// How often a wave of the dispatch has reached the barrier of the whole grid.
+    grid_arrivals: &'a AtomicU64,
     staging: [vector::Staging; 2],
 }
 
 impl<'a> Context<'a> {
-    pub(crate) fn new(device: &'a dyn Device) -> Self {
+    pub(crate) fn new(device: &'a dyn Device, grid_arrivals: &'a AtomicU64) -> Self {
         Self {
             lds: LocalMemory::default(),
             instructions: 0,
             has_stored: false,
             memory: Memory::new(device),
+            grid_arrivals,
             staging: Default::default(),
         }
     }
@@ -100,9 +108,11 @@ pub(crate) fn compile(instruction: &Instruction) -> Meaning {
             return Meaning::Unsupported(FaultKind::FloatMode);
         }
         Fields::Immediate(fields) => control::with_immediate(arch, name, fields, literal),
+        Fields::Lds(fields) if name == "ds_gws_barrier" => control::grid_barrier(fields),
         _ => None,
     };
     control
+        .or_else(|| modes::switch(name, fields, literal))
         .map(Meaning::Control)
         .or_else(|| data(arch, name, fields, literal).map(Meaning::Data))
         .unwrap_or(Meaning::Unsupported(FaultKind::UnknownInstruction))
@@ -119,12 +129,16 @@ fn data(arch: Arch, name: &str, fields: Fields, literal: u32) -> Option<Step> {
         Fields::Vector(fields) if name.starts_with("v_s_") => {
             scalar::transcendental(name, &fields, literal)
         }
+        Fields::Vector(fields) if name.starts_with("v_accvgpr_") => {
+            accumulation::compile(name, &fields)
+        }
+        Fields::Matrix(_) => None,
         Fields::Vector(fields) => cross_lane::compile(name, &fields, literal)
-            .or_else(|| vector::compile(name, fields, literal)),
-        Fields::Dual(pair, second) => vector::dual([name, second], pair, literal),
+            .or_else(|| vector::compile(arch, name, fields, literal)),
+        Fields::Dual(pair, second) => vector::dual(arch, [name, second], pair, literal),
         Fields::Lds(fields) => lds::compile(arch, name, fields),
-        Fields::Flat(fields) => addressing::flat(name, fields),
-        Fields::Buffer(fields) => addressing::buffer(name, fields),
+        Fields::Flat(fields) => addressing::flat(arch, name, fields),
+        Fields::Buffer(fields) => buffer::compile(arch, name, fields),
     }
 }
 

@@ -1,7 +1,7 @@
 //! Sources and destinations, resolved from their codes.
 
 use super::simd;
-use crate::decode::fields::{FIRST_VGPR, LITERAL, NULL};
+use crate::decode::fields::{BitField, FIRST_VGPR, LITERAL, NULL};
 use crate::number::{F16, Type};
 use crate::wave::{LANES, Row, SCC, SINK, Wave, ZERO, join};
 use crate::{GROUP_APERTURE_HI, PRIVATE_APERTURE_HI};
@@ -94,6 +94,8 @@ pub(super) struct Modifier {
     pub(super) halves: [u8; 2],
     /// Whether the low half is then converted from `f16` to `f32`.
     pub(super) widen: bool,
+    /// In place of `halves`: the field that is read, and whether it has a sign to extend.
+    pub(super) field: Option<(BitField, bool)>,
     pub(super) clear: u32,
     pub(super) flip: u32,
 }
@@ -102,6 +104,7 @@ impl Modifier {
     pub(super) const NONE: Self = Self {
         halves: [0, 16],
         widen: false,
+        field: None,
         clear: 0,
         flip: 0,
     };
@@ -110,7 +113,12 @@ impl Modifier {
     fn apply(self, from: &Row, to: &mut Row) {
         let select = |word: u32| word >> self.halves[0] & 0xffff | word >> self.halves[1] << 16;
         let sign = |word: u32| word & !self.clear ^ self.flip;
-        if self.widen {
+        if let Some((BitField { low, width }, signed)) = self.field {
+            let (mask, top) = (u32::MAX >> (32 - width), u32::from(signed) << (width - 1));
+            for lane in 0..LANES {
+                to[lane] = sign((from[lane] >> low & mask ^ top).wrapping_sub(top));
+            }
+        } else if self.widen {
             for lane in 0..LANES {
                 to[lane] = sign(F16(select(from[lane]) as u16).to_f32().to_bits());
             }

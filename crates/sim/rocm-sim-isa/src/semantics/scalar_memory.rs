@@ -1,9 +1,10 @@
-//! Loads into scalar registers.
+//! Moves data between scalar registers and memory. Only CDNA can store them.
 
-use super::addressing::Resource;
+use super::buffer::Resource;
 use super::operand::{Scalar, scalar_destination};
+use super::space::{Global, Space};
 use super::transfer::Transfer;
-use super::{Context, Flow, Step};
+use super::{Context, Flow, Step, control, effect};
 use crate::decode::fields::ScalarMemory;
 use crate::wave::Wave;
 use crate::{Access, FaultKind, memory};
@@ -11,11 +12,15 @@ use crate::{Access, FaultKind, memory};
 pub(super) fn compile(name: &str, fields: ScalarMemory) -> Option<Step> {
     let is_buffer = name.starts_with("s_buffer_");
     let name = name.trim_start_matches("s_").trim_start_matches("buffer_");
-    let Transfer::Load {
-        dst, size, signed, ..
-    } = Transfer::new(name, scalar_destination(fields.dst), 0)?
-    else {
-        return None;
+    let dst = scalar_destination(fields.dst);
+    if matches!(name, "memtime" | "memrealtime") {
+        return Some(effect(move |wave| {
+            wave.sgprs.write(dst, control::clock(), true)
+        }));
+    }
+    let transfer = Transfer::with_atomics(name, dst, fields.dst, fields.returns)?;
+    let Transfer::Load { size, signed, .. } = transfer else {
+        return Some(write(transfer, fields, is_buffer));
     };
     let load = Load {
         dst,
@@ -28,13 +33,7 @@ pub(super) fn compile(name: &str, fields: ScalarMemory) -> Option<Step> {
     Some(Box::new(move |wave, context| {
         let offset = u64::from(scalar_offset.word(wave)).wrapping_add_signed(fields.offset.into());
         if is_buffer {
-            let Resource {
-                base,
-                stride,
-                records,
-                ..
-            } = Resource::read(wave, fields.base);
-            let len = u64::from(records) * u64::from(stride.max(1));
+            let (base, len) = buffer_range(wave, fields.base);
             let in_range = len.saturating_sub(offset & alignment).min(size.into()) & alignment;
             load.run(
                 wave,
@@ -61,6 +60,53 @@ pub(super) fn compile(name: &str, fields: ScalarMemory) -> Option<Step> {
         }
         Ok(Flow::Next)
     }))
+}
+
+/// The start and the length of the buffer whose descriptor is in the registers from `first`.
+fn buffer_range(wave: &Wave, first: u8) -> (u64, u64) {
+    let resource = Resource::read(wave, first);
+    (
+        resource.base,
+        u64::from(resource.records) * u64::from(resource.stride.max(1)),
+    )
+}
+
+/// A store or an atomic.
+fn write(transfer: Transfer, fields: ScalarMemory, is_buffer: bool) -> Step {
+    let scalar_offset = Scalar::register(fields.scalar_offset);
+    Box::new(move |wave, context| {
+        let offset = u64::from(scalar_offset.word(wave)).wrapping_add_signed(fields.offset.into());
+        let (base, room) = if is_buffer {
+            let (base, len) = buffer_range(wave, fields.base);
+            (base, len.saturating_sub(offset))
+        } else {
+            (wave.sgprs.pair(fields.base), u64::MAX)
+        };
+        let address = base.wrapping_add(offset) & !3;
+        context.has_stored = true;
+        let mut global = Global::new(&mut context.memory);
+        if let Transfer::Atomic {
+            operation,
+            data,
+            dst,
+        } = transfer
+        {
+            let operands = data.map(|register| wave.sgprs.pair(register));
+            let is_in_range = room >= transfer.size().into();
+            let old = is_in_range
+                .then(|| global.update(0, address, operation, operands))
+                .transpose()?;
+            if let Some(dst) = dst {
+                wave.sgprs.write(dst, old.unwrap_or(0), operation.wide);
+            }
+        } else {
+            for index in 0..room.min(transfer.size().into()) / 4 {
+                let word = wave.sgprs[fields.dst + index as u8];
+                global.store::<4>(0, address.wrapping_add(4 * index), [word; 4])?;
+            }
+        }
+        Ok(Flow::Next)
+    })
 }
 
 #[derive(Debug, Clone, Copy)]

@@ -3,8 +3,8 @@
 use super::atomic::Atomic;
 use super::simd;
 use super::space::Space;
-use crate::FaultKind;
 use crate::wave::{LANES, Registers, Row, lanes_of};
+use crate::{Arch, FaultKind};
 
 /// With fewer active lanes, loading for each is quicker than loading for all.
 const GATHER_LANES: u32 = 12;
@@ -18,6 +18,10 @@ pub(super) enum Part {
     Whole,
     LowHalf,
     HighHalf,
+    /// The low half, with zeros in the other.
+    OnlyLowHalf,
+    /// The high half, with zeros in the other.
+    OnlyHighHalf,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -91,6 +95,21 @@ impl Transfer {
         })
     }
 
+    /// The transfer as `arch` does it. Registers with error correction, as those of CDNA are, can
+    /// only be loaded whole.
+    pub(super) fn on(mut self, arch: Arch) -> Self {
+        if let Self::Load { part, .. } = &mut self
+            && arch.is_cdna()
+        {
+            *part = match *part {
+                Part::LowHalf => Part::OnlyLowHalf,
+                Part::HighHalf => Part::OnlyHighHalf,
+                other => other,
+            };
+        }
+        self
+    }
+
     /// Bytes for each lane.
     #[inline(always)]
     pub(super) fn size(&self) -> u32 {
@@ -129,7 +148,7 @@ impl Transfer {
     #[inline(never)]
     pub(super) fn read_zeros(&self, vgprs: &mut Registers<Row>, lanes: u32) {
         let (dst, bits) = match *self {
-            Self::Load { dst, part, .. } => (dst, part.mask()),
+            Self::Load { dst, part, .. } => (dst, part.changed()),
             Self::Atomic { dst: Some(dst), .. } => (dst, u32::MAX),
             _ => return,
         };
@@ -186,7 +205,19 @@ impl Transfer {
 
 impl Part {
     fn shift(self) -> u32 {
-        if self == Self::HighHalf { 16 } else { 0 }
+        if matches!(self, Self::HighHalf | Self::OnlyHighHalf) {
+            16
+        } else {
+            0
+        }
+    }
+
+    /// The bits that a load replaces.
+    fn changed(self) -> u32 {
+        match self {
+            Self::LowHalf | Self::HighHalf => self.mask(),
+            _ => u32::MAX,
+        }
     }
 
     fn mask(self) -> u32 {
@@ -273,9 +304,10 @@ impl<S: Space> Access<'_, S> {
     ) -> Result<(), Box<FaultKind>> {
         let sign = u32::from(signed) << (8 * SIZE - 1);
         let (row, shift, mask) = (&mut self.vgprs[dst], part.shift(), part.mask());
+        let kept = !part.changed();
         for lane in lanes_of(self.lanes) {
             let [raw, ..] = self.space.load::<SIZE>(lane, self.addresses[lane])?;
-            row[lane] = row[lane] & !mask | (raw ^ sign).wrapping_sub(sign) << shift & mask;
+            row[lane] = row[lane] & kept | (raw ^ sign).wrapping_sub(sign) << shift & mask;
         }
         Ok(())
     }

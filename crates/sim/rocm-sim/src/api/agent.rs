@@ -2,9 +2,10 @@
 
 use std::sync::atomic::AtomicU32;
 
-use rocm_sim_isa::{Arch, CLOCK_HZ};
+use rocm_sim_isa::CLOCK_HZ;
 
 use super::{Attribute, UserData, Visitor, call, unknown_attribute, visit};
+use crate::processor::Processor;
 use crate::status::{Result, Status};
 use crate::topology::{Agent, AgentHandle, Gpu, machine};
 use crate::{clock, queue};
@@ -70,8 +71,6 @@ const CLOCK_COUNTERS: u32 = 0xa118;
 const ISA_NAME_LENGTH: u32 = 0;
 const ISA_NAME: u32 = 1;
 
-/// Few, as libraries size their grids by it.
-const COMPUTE_UNITS: u32 = 4;
 pub(super) const COPY_ENGINES: u32 = 2;
 /// Its bit in the first byte of `EXTENSIONS`.
 const IMAGE_EXTENSION: u8 = 1 << 1;
@@ -102,29 +101,30 @@ extern "C" fn hsa_agent_get_info(agent: AgentHandle, attribute: u32, value: Attr
 fn gpu_attribute(gpu: Gpu, attribute: u32, value: Attribute) -> Result {
     let machine = machine()?;
     let arch = machine.config.arch;
+    let processor = Processor::of(arch);
     match attribute {
         NAME => value.set_text(arch.name()),
         PRODUCT_NAME => value.set_text(&format!("rocm-sim {arch} (simulated)")),
         VENDOR_NAME => value.set_text("AMD"),
         UUID => value.set_text(&format!("GPU-{:016x}", gpu.index() + 1)),
-        CHIP_ID => value.set::<u32>(if arch == Arch::Gfx1100 {
-            0x744c
-        } else {
-            0x7550
-        }),
+        CHIP_ID => value.set(processor.chip_id),
         ISA => value.set(THE_ISA),
         BDFID => value.set(gpu.pci_id()),
         PROFILE | DOMAIN | ASIC_REVISION | NUM_SDMA_XGMI_ENG => value.set(0u32),
         MEMORY_PROPERTIES | AQL_EXTENSIONS => value.set([0u8; 8]),
 
-        WAVEFRONT_SIZE | MAX_WAVES_PER_CU => value.set(32u32),
+        WAVEFRONT_SIZE => value.set(processor.wave_lanes),
+        MAX_WAVES_PER_CU => value.set(32u32),
         WORKGROUP_MAX_DIM => value.set([1024u16; 3]),
         WORKGROUP_MAX_SIZE => value.set(1024u32),
         GRID_MAX_DIM => value.set([u32::MAX; 3]),
         GRID_MAX_SIZE => value.set(u32::MAX),
-        COMPUTE_UNIT_COUNT | COOPERATIVE_COMPUTE_UNIT_COUNT => value.set(COMPUTE_UNITS),
-        NUM_SIMDS_PER_CU => value.set(2u32),
-        NUM_SHADER_ENGINES | NUM_SHADER_ARRAYS_PER_SE | NUM_XCC => value.set(1u32),
+        COMPUTE_UNIT_COUNT | COOPERATIVE_COMPUTE_UNIT_COUNT => {
+            value.set(machine.config.compute_units)
+        }
+        NUM_SIMDS_PER_CU => value.set(processor.simds_per_compute_unit),
+        NUM_SHADER_ENGINES | NUM_SHADER_ARRAYS_PER_SE => value.set(1u32),
+        NUM_XCC => value.set(processor.dies),
         QUEUE_MIN_SIZE => value.set(queue::MIN_SIZE),
         QUEUE_MAX_SIZE => value.set(queue::MAX_SIZE),
         COOPERATIVE_QUEUES => value.set(true),
@@ -168,7 +168,8 @@ extern "C" fn hsa_agent_iterate_isas(
 #[unsafe(no_mangle)]
 extern "C" fn hsa_isa_get_info_alt(_isa: u64, attribute: u32, value: Attribute) -> Status {
     call(|| {
-        let name = format!("amdgcn-amd-amdhsa--{}", machine()?.config.arch);
+        let arch = machine()?.config.arch;
+        let name = format!("amdgcn-amd-amdhsa--{arch}{}", Processor::of(arch).features);
         match attribute {
             ISA_NAME_LENGTH => value.set(name.len() as u32 + 1),
             ISA_NAME => value.set_text(&name),

@@ -11,6 +11,7 @@ use rocm_sim_isa::Arch;
 
 use super::{Symbol, SymbolKind};
 use crate::memory::Mapping;
+use crate::processor::Processor;
 use crate::status::Status;
 
 const R_AMDGPU_NONE: u32 = 0;
@@ -63,7 +64,8 @@ pub(super) fn load(
 ) -> Result<Image, LoadError> {
     let header = Header::parse(file)?;
     header.endian()?;
-    if header.e_machine(Le) != elf::EM_AMDGPU || !runs_on(header.e_flags(Le).0 as u8, arch) {
+    let machine = header.e_flags(Le).0 as u8;
+    if header.e_machine(Le) != elf::EM_AMDGPU || !Processor::of(arch).machines.contains(&machine) {
         return Err(LoadError::WrongTarget(arch));
     }
 
@@ -122,14 +124,6 @@ pub(super) fn load(
     }
     symbols.sort_by(|a, b| a.name.cmp(&b.name));
     Ok(Image { pages, symbols })
-}
-
-/// Whether code for this `EF_AMDGPU_MACH`, the processor's own or its family's, runs on `arch`.
-fn runs_on(machine: u8, arch: Arch) -> bool {
-    matches!(
-        (arch, machine),
-        (Arch::Gfx1100, 0x41 | 0x54) | (Arch::Gfx1201, 0x4e | 0x59)
-    )
 }
 
 fn relocate(

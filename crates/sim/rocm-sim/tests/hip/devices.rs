@@ -21,6 +21,33 @@ fn the_devices_are_the_configured_ones_and_say_that_they_are_simulated() {
 }
 
 #[test]
+fn instinct_devices_have_their_features_waves_and_compute_units() {
+    let describe = |arch, compute_units| {
+        let settings = [
+            ("ROCM_SIM_ARCH", arch),
+            ("ROCM_SIM_COMPUTE_UNITS", compute_units),
+        ];
+        isolated(&settings, || {
+            let mut device = hip_sys::hipDeviceProp_t::default();
+            hip!(hipGetDeviceProperties(&mut device, 0));
+            let target = device.gcnArchName.map(|byte| byte as u8);
+            let target = std::ffi::CStr::from_bytes_until_nul(&target).unwrap();
+            let (lanes, units) = (device.warpSize, device.multiProcessorCount);
+            println!("{target:?} {lanes} {units} {}.", device.sharedMemPerBlock);
+        })
+    };
+    for (arch, compute_units, expected) in [
+        ("gfx942", "", r#""gfx942:sramecc+:xnack-" 64 304 65536."#),
+        ("gfx90a", "", r#""gfx90a:sramecc+:xnack-" 64 104 65536."#),
+        ("gfx90a", "110", r#""gfx90a:sramecc+:xnack-" 64 110 65536."#),
+    ] {
+        describe(arch, compute_units)
+            .assert_success()
+            .assert_stdout(expected);
+    }
+}
+
+#[test]
 fn with_no_devices_hip_says_so() {
     isolated(&[("ROCM_SIM_DEVICES", "0")], || {
         assert_eq!(

@@ -55,7 +55,12 @@ __shared__ Cell shared_cells[128];
 #define FLAT_CELL ({ Cell* cell = threadIdx.x % 2 ? GLOBAL_CELL : SHARED_CELL; asm("" : "+v"(cell)); cell; })
 
 // One buffer instruction or two on a thread's memory, which starts with a. %0 starts as c.
-#define AT(offset) ", %1, s[40:43], null offen offset:" #offset "\n"
+#ifdef __GFX9__
+#define NO_OFFSET "0"
+#else
+#define NO_OFFSET "null"
+#endif
+#define AT(offset) ", %1, s[40:43], " NO_OFFSET " offen offset:" #offset "\n"
 #define BUFFER(text) ({                                                                 \
     auto result = c;                                                                    \
     *(decltype(a)*)GLOBAL_CELL = a;                                                     \
@@ -69,9 +74,27 @@ __shared__ Cell shared_cells[128];
 })
 #ifdef __GFX12__
 #define RETURNING ", %1, s[40:43], null offen th:TH_ATOMIC_RETURN"
+#elif defined(__gfx942__)
+#define RETURNING ", %1, s[40:43], 0 offen sc0"
 #else
-#define RETURNING ", %1, s[40:43], null offen glc"
+#define RETURNING ", %1, s[40:43], " NO_OFFSET " offen glc"
 #endif
+
+// Assembly that may use a3 and a7. %1 is a, and %2 and %3 are the thread's LDS and global memory.
+#define ACCUMULATED(text) ({                                                                        \
+    auto result = c;                                                                                \
+    auto shared = (__attribute__((address_space(3))) Cell*)SHARED_CELL;                             \
+    asm volatile(text : "+&v"(result) : "v"(a), "v"(shared), "v"(GLOBAL_CELL) : "a3", "a7", "memory"); \
+    result;                                                                                         \
+})
+
+// One element of a packed result. %0 starts as (c, a), %1 is (a, b) and %2 is (b, c).
+typedef f32 f32x2 __attribute__((ext_vector_type(2)));
+#define PAIRS(text, element) ({                                          \
+    f32x2 result = {c, a};                                               \
+    asm(text : "+&v"(result) : "v"(f32x2{a, b}), "v"(f32x2{b, c}));      \
+    result[element];                                                     \
+})
 
 // Two elements of LDS that one instruction can reach.
 template <class T, int distance> HELPER T apart(T a, T b) {
@@ -117,6 +140,8 @@ HELPER u32 toward_zero(f32 value) {
     f16 nearest = value;
     return bits<u16>(nearest) - (__builtin_fabsf(nearest) > __builtin_fabsf(value));
 }
+
+HELPER f32 flushed(f32 value) { return __builtin_fabsf(value) < 0x1p-126f ? value * 0 : value; }
 
 HELPER u32 reverse(u32 word) {
     u32 result = 0;

@@ -4,7 +4,7 @@ extern "C" __global__ void scalar_load(const int* __restrict__ in, int* __restri
 extern "C" __global__ void misaligned(char* bytes) { atomicAdd((int*)(bytes + 2), 1); }
 extern "C" __global__ void trap() { __builtin_trap(); }
 extern "C" __global__ void illegal() { asm volatile(".long 0xffffffff"); }
-extern "C" __global__ void round_up() { asm volatile("s_round_mode 1"); }
+extern "C" __global__ void round_up() { asm volatile("s_setreg_imm32_b32 hwreg(1, 0, 2), 1"); }
 extern "C" __global__ void jump(void (**function)()) { (*function)(); }
 
 __device__ __noinline__ int descend(int depth) {

@@ -1,14 +1,20 @@
 // The conversion instructions, each beside the software conversion from AMD's own header.
 #include <hip/hip_fp8.h>
 
+#ifdef __gfx942__
+constexpr bool fnuz = true;
+#else
+constexpr bool fnuz = false;
+#endif
+
 __device__ unsigned encode(float x, int mantissa) {
-    return internal::cast_to_f8<float, false>(x, mantissa, 7 - mantissa, false, false, 0);
+    return internal::cast_to_f8<float, fnuz>(x, mantissa, 7 - mantissa, false, false, 0);
 }
 
 __device__ unsigned canonical(float x) { return x != x ? ~0u : __float_as_uint(x); }
 
 __device__ unsigned decode(unsigned byte, int mantissa) {
-    return canonical(internal::cast_from_f8<float, false>(byte, mantissa, 7 - mantissa));
+    return canonical(internal::cast_from_f8<float, fnuz>(byte, mantissa, 7 - mantissa));
 }
 
 extern "C" __global__ void convert(const float* in, uint2* out) {

@@ -14,7 +14,11 @@ extern "C" __global__ void exchange(const unsigned* in, unsigned* out, unsigned*
     results[6] = __ockl_wfred_add_u32(x);
     results[7] = __ockl_wfscan_add_u32(x, true);
     results[8] = __builtin_amdgcn_ds_permute((threadIdx.x ^ 9) * 4, x);
+#ifdef __GFX9__
+    results[9] = __builtin_amdgcn_update_dpp(7, x, 0x141, 0xf, 0xf, false);
+#else
     results[9] = __builtin_amdgcn_mov_dpp8(x, 001234567);
+#endif
     results[10] = __builtin_amdgcn_update_dpp(7, x, 0x112, 0xf, 0xe, false);
     results[11] = __builtin_amdgcn_update_dpp(7, x, 0x123, 0xf, 0xf, false);
     results[12] = __builtin_amdgcn_ds_swizzle(x, 0x801b);

@@ -56,7 +56,7 @@ pub(super) fn operation(name: &str, fields: &mut Vector) -> Option<Operation> {
 
 fn eight_bit_float(name: &str, fields: &mut Vector) -> Option<Operation> {
     let format = name.split('_').find_map(Fp8::from_name)?;
-    Some(match name {
+    Some(match name.replace("fnuz", "").as_str() {
         "f32_fp8" | "f32_bf8" => {
             // The two bits of the byte's number are encoded in reverse.
             let low = u32::from(take(&mut fields.op_sel).reverse_bits() >> 6) * 8;

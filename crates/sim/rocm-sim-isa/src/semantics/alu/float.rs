@@ -50,6 +50,25 @@ pub(super) fn operation(name: &str) -> Option<Operation> {
                 a.mul_add(b, c)
             }
         }),
+        // These round the product, and know no subnormals.
+        ("mad" | "mac" | "madak" | "madmk", "f32") => fast(unfused),
+        ("mad_dx9_zero", "f32") => plain(|a: f32, b: f32, c: f32| {
+            if flush(a) == 0.0 || flush(b) == 0.0 {
+                flush(c) + 0.0
+            } else {
+                unfused(a, b, c)
+            }
+        }),
+        ("mad" | "mac" | "madak" | "madmk", "f16") => plain(|a: F16, b: F16, c: F16| {
+            let flush = |x: F16| {
+                if x.exponent() == 0 {
+                    F16(x.0 & 0x8000)
+                } else {
+                    x
+                }
+            };
+            flush(flush(flush(a) * flush(b)) + flush(c))
+        }),
         ("ldexp", "f16") => plain(|a: F16, exponent: i16| a.ldexp(exponent.into())),
         ("ldexp", "f32") => {
             fast(|a: f32, exponent: i32| a.map(|a| a * power_of_two(exponent.clamp(-300, 300))))
@@ -107,6 +126,11 @@ fn common<F: Float>(verb: &str) -> Option<Operation> {
         "div_fixup" => fast(division::fix_up::<F>),
         _ => return None,
     })
+}
+
+#[inline(always)]
+fn unfused(a: f32, b: f32, c: f32) -> f32 {
+    flush(flush(flush(a) * flush(b)) + flush(c))
 }
 
 #[inline(always)]

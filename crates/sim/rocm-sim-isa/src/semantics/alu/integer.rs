@@ -52,6 +52,7 @@ fn arithmetic(name: &str) -> Option<Operation> {
             )
         }),
         "lshl_add_u32" => fast(|a: u32, by: u32, c: u32| a.wrapping_shl(by).wrapping_add(c)),
+        "lshl_add_u64" => fast(|a: u64, by: u32, c: u64| (a << (by % 8)).wrapping_add(c)),
         "add_lshl_u32" => fast(|a: u32, b: u32, by: u32| a.wrapping_add(b).wrapping_shl(by)),
         "xad_u32" => fast(|a: u32, b: u32, c: u32| (a ^ b).wrapping_add(c)),
         "sad_u32" => plain(|a: u32, b: u32, c: u32| a.abs_diff(b).wrapping_add(c)),
@@ -71,6 +72,7 @@ fn arithmetic(name: &str) -> Option<Operation> {
 fn bitwise(name: &str) -> Option<Operation> {
     Some(match name {
         "mov_b32" => fast(|a: u32| a),
+        "mov_b64" => fast(|a: u64| a),
         "cndmask_b32" => fast(|a: u32, b: u32, second: bool| if second { b } else { a }),
         "not_b32" => fast(|a: u32| !a),
         "and_b32" => fast(|a: u32, b: u32| a & b),
@@ -128,6 +130,7 @@ fn narrow(name: &str) -> Option<Operation> {
         "xor_b16" => plain(|a: u16, b: u16| a ^ b),
         "add_nc_u16" | "add_nc_i16" => fast(u16::wrapping_add),
         "sub_nc_u16" | "sub_nc_i16" => fast(u16::wrapping_sub),
+        "subrev_nc_u16" => fast(|a: u16, b: u16| b.wrapping_sub(a)),
         "mul_lo_u16" => fast(u16::wrapping_mul),
         "mad_u16" | "mad_i16" => plain(mad),
         "lshlrev_b16" => fast(shift_left),
@@ -190,8 +193,10 @@ pub(super) fn saturating(name: &str) -> Option<Operation> {
         "sub_nc_i32" => plain(i32::saturating_sub),
         "add_co_u32" => plain(|a: u32, b: u32| (a.saturating_add(b), a > !b)),
         "sub_co_u32" => plain(|a: u32, b: u32| (a.saturating_sub(b), a < b)),
+        "subrev_co_u32" => plain(|a: u32, b: u32| (b.saturating_sub(a), b < a)),
         "add_nc_u16" => plain(u16::saturating_add),
         "sub_nc_u16" => plain(u16::saturating_sub),
+        "subrev_nc_u16" => plain(|a: u16, b: u16| b.saturating_sub(a)),
         "add_nc_i16" => plain(i16::saturating_add),
         "sub_nc_i16" => plain(i16::saturating_sub),
         "mad_u16" => plain(mad_unsigned),

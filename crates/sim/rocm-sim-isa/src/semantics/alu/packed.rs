@@ -49,8 +49,13 @@ pub(super) fn operation(name: &str, fields: &mut Vector) -> Option<Operation> {
         "dot2_f32_bf16" | "dot2acc_f32_bf16" => fast(dot_bf16),
         "dot2_f16_f16" => plain(|a, b, c: F16| F16::from_f32(dot_f16(a, b, c.to_f32()))),
         "dot2_bf16_bf16" => plain(|a, b, c: Bf16| Bf16::from_f32(dot_bf16(a, b, c.to_f32()))),
-        "dot4_i32_iu8" | "dot4_u32_u8" => integer_dot::<8>(name, fields),
-        "dot8_i32_iu4" | "dot8_u32_u4" => integer_dot::<4>(name, fields),
+        "dot2_i32_i16" | "dot2acc_i32_i16" | "dot2_u32_u16" => halves_dot(name, fields),
+        "dot4_i32_iu8" | "dot4_i32_i8" | "dot4acc_i32_i8" | "dot4_u32_u8" => {
+            integer_dot::<8>(name, fields)
+        }
+        "dot8_i32_iu4" | "dot8_i32_i4" | "dot8acc_i32_i4" | "dot8_u32_u4" => {
+            integer_dot::<4>(name, fields)
+        }
         _ => {
             let (first, second) = name.strip_prefix("dot4_f32_")?.split_once('_')?;
             let (first, second) = (Fp8::from_name(first)?, Fp8::from_name(second)?);
@@ -74,9 +79,28 @@ fn dot_bf16(a: Pair<Bf16>, b: Pair<Bf16>, c: f32) -> f32 {
         .mul_add(b.1.to_f32(), a.0.to_f32().mul_add(b.0.to_f32(), c))
 }
 
-/// A dot product of fields of `BITS` bits. `neg` says which sources are signed.
+fn halves_dot(name: &str, fields: &mut Vector) -> Operation {
+    let saturates = take(&mut fields.clamp);
+    let narrow = move |sum: i64, min: i64, max: i64| {
+        (if saturates { sum.clamp(min, max) } else { sum }) as u32
+    };
+    if name.ends_with("_i16") {
+        plain(move |a: Pair<i16>, b: Pair<i16>, c: i32| {
+            let sum = i64::from(a.0) * i64::from(b.0) + i64::from(a.1) * i64::from(b.1);
+            narrow(sum + i64::from(c), i32::MIN.into(), i32::MAX.into())
+        })
+    } else {
+        plain(move |a: Pair<u16>, b: Pair<u16>, c: u32| {
+            let sum = i64::from(a.0) * i64::from(b.0) + i64::from(a.1) * i64::from(b.1);
+            narrow(sum + i64::from(c), 0, u32::MAX.into())
+        })
+    }
+}
+
+/// A dot product of fields of `BITS` bits. Unless the name says which sources are signed, `neg` does.
 fn integer_dot<const BITS: u32>(name: &str, fields: &mut Vector) -> Operation {
-    let signed = take(&mut fields.neg);
+    let always_signed = name.ends_with("_i8") || name.ends_with("_i4");
+    let signed = take(&mut fields.neg) | if always_signed { 0b11 } else { 0 };
     let [a_sign, b_sign] = [0, 1].map(|source| i32::from(signed >> source & 1) << (BITS - 1));
     let products = move |a: i32, b: i32| {
         let field = |word: i32, index: u32, sign: i32| {

@@ -35,6 +35,7 @@ macro_rules! bitwise {
             "bcnt0_i32" => plain(|a: $type| tested(a.count_zeros())),
             "bcnt1_i32" => plain(|a: $type| tested(a.count_ones())),
             "ctz_i32" => plain(|a: $type| or_all_ones(a != 0, a.trailing_zeros())),
+            "ff0_i32" => plain(|a: $type| or_all_ones(!a != 0, a.trailing_ones())),
             "bitset0" => plain(|bit: u32, old: $type| old & !<$type>::wrapping_shl(1, bit)),
             "bitset1" => plain(|bit: u32, old: $type| old | <$type>::wrapping_shl(1, bit)),
             "bitcmp0" => plain(|a: $type, bit: u32| a.wrapping_shr(bit) & 1 == 0),

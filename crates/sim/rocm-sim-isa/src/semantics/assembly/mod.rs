@@ -1,9 +1,10 @@
-//! Instructions as text, in LLVM's syntax for waves of 32 lanes.
+//! Instructions as text, in LLVM's syntax for waves of 32 lanes or, on CDNA, of 64.
 //!
 //! The number and the width of the operands come from the same tables as their meaning, so
 //! comparing the text with LLVM's checks those too. Cache policies and symbolic operands, such as
 //! `hwreg(..)`, are left out.
 
+mod cdna;
 mod memory;
 mod scalar;
 mod vector;
@@ -12,7 +13,9 @@ use std::fmt;
 
 use super::control;
 use crate::decode::Instruction;
-use crate::decode::fields::{EXEC, FIRST_VGPR, Fields, LITERAL, M0, NULL, TTMP0, VCC};
+use crate::decode::fields::{
+    EXEC, FIRST_AGPR, FIRST_VGPR, Fields, File, LITERAL, M0, NULL, TTMP0, VCC,
+};
 use crate::number::Type;
 use crate::wave::SCC;
 
@@ -33,6 +36,7 @@ const FLOATS: [&str; 9] = [
 pub(crate) fn write(instruction: &Instruction, f: &mut fmt::Formatter<'_>) -> fmt::Result {
     let &Instruction {
         arch,
+        mnemonic,
         name,
         fields,
         literal,
@@ -47,6 +51,7 @@ pub(crate) fn write(instruction: &Instruction, f: &mut fmt::Formatter<'_>) -> fm
         Fields::Flat(fields) => memory::flat(name, fields),
         Fields::Buffer(fields) => memory::buffer(arch, name, fields),
         Fields::Vector(fields) => vector::operands(arch, name, &fields, literal),
+        Fields::Matrix(fields) => cdna::matrix(arch, name, fields),
         Fields::Dual([x, y], second) => {
             let [x, y] = [(name, x), (second, y)]
                 .map(|(name, fields)| vector::operands(arch, name, &fields, literal))
@@ -54,7 +59,7 @@ pub(crate) fn write(instruction: &Instruction, f: &mut fmt::Formatter<'_>) -> fm
             return write!(f, "{name}{x} :: {second}{y}");
         }
     };
-    write!(f, "{name}{}", operands.unwrap_or_default())
+    write!(f, "{mnemonic}{}", operands.unwrap_or_default())
 }
 
 /// What follows a mnemonic.
@@ -113,6 +118,10 @@ fn vgprs(first: u8, count: u32) -> String {
     range("v", first, count)
 }
 
+fn in_file(file: File, first: u8, count: u32) -> String {
+    range(if file == File::Vector { "v" } else { "a" }, first, count)
+}
+
 fn sgprs(first: u8, count: u32) -> String {
     let pair = |name: &str| match (count, first % 2) {
         (1, 0) => format!("{name}_lo"),
@@ -140,6 +149,7 @@ fn source(code: u16, count: u32, literal: u32) -> String {
         238 => "src_private_limit".to_owned(),
         240..=248 => FLOATS[usize::from(code - 240)].to_owned(),
         LITERAL => format!("{literal:#x}"),
+        FIRST_AGPR.. => range("a", (code - FIRST_AGPR) as u8, count),
         FIRST_VGPR.. => vgprs((code - FIRST_VGPR) as u8, count),
         _ if code == SCC.into() => "src_scc".to_owned(),
         _ => format!("src_{code}"),

@@ -1,13 +1,15 @@
 //! The operands and modifiers of vector ALU instructions.
 
-use super::{Operands, sgprs, source, vgprs, width};
+use super::{Operands, cdna, sgprs, source, vgprs, width};
 use crate::Arch;
 use crate::decode::fields::{Dpp, DppPattern, FIRST_VGPR, VCC, Vector, VectorForm};
 use crate::number::Type;
 use crate::semantics::{alu, matrix};
 
 /// The operations whose third source is their destination.
-const ACCUMULATING: [&str; 4] = ["fmac_", "pk_fmac_", "dot2acc_", "cvt_sr_"];
+const ACCUMULATING: [&str; 7] = [
+    "mac_", "fmac_", "pk_fmac_", "dot2acc_", "dot4acc_", "dot8acc_", "cvt_sr_",
+];
 
 /// The operand's index that follows the sources', as in `op_sel`.
 const DESTINATION: usize = 3;
@@ -21,10 +23,11 @@ pub(super) fn operands(arch: Arch, name: &str, fields: &Vector, literal: u32) ->
         return Some(packed_modifiers(operands, fields, 3).with(fields.clamp, "clamp"));
     }
     let name = name.strip_prefix("v_")?;
-    let operands =
-        cross_lane(name, fields, literal).or_else(|| arithmetic(name, fields, literal))?;
+    let operands = cdna::operands(name, fields)
+        .or_else(|| cross_lane(name, fields, literal))
+        .or_else(|| arithmetic(arch, name, fields, literal))?;
     Some(match fields.dpp {
-        Some(dpp) => dpp_modifiers(operands, dpp),
+        Some(dpp) => dpp_modifiers(arch, operands, dpp),
         None => operands,
     })
 }
@@ -54,7 +57,7 @@ fn cross_lane(name: &str, fields: &Vector, literal: u32) -> Option<Operands> {
     Some(with_bits(operands, "op_sel", fields.op_sel, 2))
 }
 
-fn arithmetic(name: &str, fields: &Vector, literal: u32) -> Option<Operands> {
+fn arithmetic(arch: Arch, name: &str, fields: &Vector, literal: u32) -> Option<Operands> {
     let (is_dual, is_scalar) = (name.starts_with("dual_"), name.starts_with("s_"));
     let name = name.trim_start_matches("dual_").trim_start_matches("s_");
     let operation = alu::vector(name, &mut { *fields })?;
@@ -65,6 +68,21 @@ fn arithmetic(name: &str, fields: &Vector, literal: u32) -> Option<Operands> {
             literal & 0xffff
         } else {
             literal
+        }
+    };
+    let mask = |register| sgprs(register, 1 + u32::from(arch.is_cdna()));
+    // CDNA has no names for halves.
+    let operand = |fields: &Vector, index, kind: Type, literal| {
+        let is_whole = arch.is_cdna() && kind.is_narrow();
+        let text = operand(
+            fields,
+            index,
+            if is_whole { Type::B32 } else { kind },
+            literal,
+        );
+        match fields.sdwa {
+            Some(sdwa) if sdwa.sign_extends >> index & 1 != 0 => format!("sext({text})"),
+            _ => text,
         }
     };
     let is_mixed = name.starts_with("fma_mix");
@@ -79,13 +97,13 @@ fn arithmetic(name: &str, fields: &Vector, literal: u32) -> Option<Operands> {
             _ if is_scalar => Some(sgprs(fields.dst % 128, 1)),
             kind => Some(operand(&fields, DESTINATION, kind, literal)),
         },
-        (operation.writes_flag && !name.starts_with("cmpx_")).then(|| {
+        (operation.writes_flag && (arch.is_cdna() || !name.starts_with("cmpx_"))).then(|| {
             let register = if has_carry {
                 fields.carry_dst
             } else {
                 fields.dst % 128
             };
-            sgprs(register, 1)
+            mask(register)
         }),
     ]);
     let accumulates = ACCUMULATING.iter().any(|prefix| name.starts_with(prefix));
@@ -95,6 +113,7 @@ fn arithmetic(name: &str, fields: &Vector, literal: u32) -> Option<Operands> {
             (Type::None, _) => continue,
             (Type::Flag, _) if is_dual => continue,
             (Type::Flag, VectorForm::Short) => sgprs(VCC, 1),
+            (Type::Flag, _) if fields.src[index] < 128 => mask(fields.src[index] as u8),
             (_, VectorForm::Packed) if !is_mixed => operand(&fields, index, kind, shown(kind)),
             _ => with_sign(operand(&fields, index, kind, shown(kind)), &fields, index),
         });
@@ -107,6 +126,9 @@ fn arithmetic(name: &str, fields: &Vector, literal: u32) -> Option<Operands> {
             with_bits(operands, "op_sel_hi", fields.op_sel_hi, count)
         }
         VectorForm::Packed => packed_modifiers(operands, &fields, count),
+        _ if name.starts_with("cvt_sr_") && arch.is_cdna() => {
+            with_bits(operands, "op_sel", fields.op_sel, 4)
+        }
         _ if name.starts_with("cvt_sr_") => operands.with_number("byte_sel", fields.op_sel >> 2),
         _ if matches!(name, "cvt_f32_fp8" | "cvt_f32_bf8") => {
             operands.with_number("byte_sel", fields.op_sel.reverse_bits() >> 6)
@@ -118,11 +140,13 @@ fn arithmetic(name: &str, fields: &Vector, literal: u32) -> Option<Operands> {
         }
     };
     let scale = ["", "mul:2", "mul:4", "div:2"][usize::from(fields.output_scale % 4)];
-    Some(
-        operands
-            .with(fields.clamp, "clamp")
-            .with(!scale.is_empty(), scale),
-    )
+    let operands = operands
+        .with(fields.clamp, "clamp")
+        .with(!scale.is_empty(), scale);
+    Some(match fields.sdwa {
+        Some(sdwa) => cdna::sdwa_modifiers(operands, name, sdwa, &operation),
+        None => operands,
+    })
 }
 
 /// A source or, for [`DESTINATION`], the destination.
@@ -156,14 +180,14 @@ fn list(fields: u32, width: usize, count: usize) -> String {
 }
 
 /// Adds the first `count` of `bits`, unless all are clear.
-fn with_bits(operands: Operands, name: &str, bits: u8, count: usize) -> Operands {
+pub(super) fn with_bits(operands: Operands, name: &str, bits: u8, count: usize) -> Operands {
     if bits & ((1 << count) - 1) == 0 {
         return operands;
     }
     operands.with(true, format_args!("{name}:{}", list(bits.into(), 1, count)))
 }
 
-fn packed_modifiers(operands: Operands, fields: &Vector, count: usize) -> Operands {
+pub(super) fn packed_modifiers(operands: Operands, fields: &Vector, count: usize) -> Operands {
     let is_usual = !fields.op_sel_hi & ((1 << count) - 1) == 0;
     let high = list(fields.op_sel_hi.into(), 1, count);
     let operands = with_bits(operands, "op_sel", fields.op_sel, count)
@@ -172,11 +196,11 @@ fn packed_modifiers(operands: Operands, fields: &Vector, count: usize) -> Operan
     with_bits(operands, "neg_hi", fields.abs, count)
 }
 
-fn dpp_modifiers(operands: Operands, dpp: Dpp) -> Operands {
+fn dpp_modifiers(arch: Arch, operands: Operands, dpp: Dpp) -> Operands {
     let operands = match dpp.pattern {
         DppPattern::Octet(lanes) => operands.with(true, format_args!("dpp8:{}", list(lanes, 3, 8))),
         DppPattern::Row(control) => operands
-            .with(true, row_pattern(control))
+            .with(true, row_pattern(arch, control))
             .with(true, format_args!("row_mask:{:#x}", dpp.row_mask))
             .with(true, format_args!("bank_mask:{:#x}", dpp.bank_mask))
             .with_number("bound_ctrl", dpp.zero_fill),
@@ -184,16 +208,23 @@ fn dpp_modifiers(operands: Operands, dpp: Dpp) -> Operands {
     operands.with_number("fi", dpp.fetch_inactive)
 }
 
-fn row_pattern(control: u32) -> String {
+fn row_pattern(arch: Arch, control: u32) -> String {
     let name = match control >> 4 {
         ..0x10 => return format!("quad_perm:{}", list(control, 2, 4)),
         0x10 => "row_shl",
         0x11 => "row_shr",
         0x12 => "row_ror",
+        0x13 if control.is_multiple_of(4) => {
+            let direction = ["shl", "rol", "shr", "ror"][control as usize / 4 % 4];
+            return format!("wave_{direction}:1");
+        }
+        0x15 if arch.is_cdna() => "row_newbcast",
         0x15 => "row_share",
         0x16 => "row_xmask",
         _ if control == 0x140 => return "row_mirror".to_owned(),
         _ if control == 0x141 => return "row_half_mirror".to_owned(),
+        _ if control == 0x142 => return "row_bcast:15".to_owned(),
+        _ if control == 0x143 => return "row_bcast:31".to_owned(),
         _ => return format!("dpp_ctrl:{control:#x}"),
     };
     format!("{name}:{}", control % 16)
