@@ -30,7 +30,6 @@ const NOT_IMPLEMENTED: &[&str] = &[
     // Sparse matrices.
     "v_swmmac",
     "v_smfmac",
-    "v_mfma",
     // Trap handlers, and modes that HIP does not use.
     "s_rfe",
     "s_endpgm_saved",

@@ -8,6 +8,7 @@ mod fp8;
 mod lanes;
 mod matrix;
 mod memory;
+mod mfma;
 mod scheduling;
 
 use hiprtc::CompileOptions;

@@ -38,15 +38,26 @@ impl Resource {
         }
     }
 
-    /// The descriptor as CDNA reads it, where the instruction chooses the range check.
+    /// The descriptor of a buffer instruction. On CDNA the instruction chooses the range check.
     #[inline(always)]
-    fn read_on_cdna(wave: &Wave, first: u8, has_index: bool) -> Self {
-        let word = |index| Word(wave.sgprs[first.wrapping_add(index)]);
-        Self {
-            check: if has_index { 1 } else { 3 },
-            is_interleaved: word(1).flag(31) || word(3).flag(23),
-            ..Self::read(wave, first)
+    pub(super) fn of(arch: Arch, wave: &Wave, fields: &Buffer) -> Self {
+        let resource = Self::read(wave, fields.resource);
+        if !arch.is_cdna() {
+            return resource;
         }
+        let word = |index| Word(wave.sgprs[fields.resource.wrapping_add(index)]);
+        Self {
+            check: if fields.index.is_some() { 1 } else { 3 },
+            is_interleaved: word(1).flag(31) || word(3).flag(23),
+            ..resource
+        }
+    }
+
+    /// The length of its range, if it is a plain array of bytes.
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    pub(super) fn bytes(self) -> Option<u64> {
+        (self.check == 3 && !self.is_interleaved).then_some(self.records.into())
     }
 }
 
@@ -179,11 +190,7 @@ pub(super) fn compile(arch: Arch, name: &str, fields: Buffer) -> Option<Step> {
     Some(simd::step_by_half(
         #[inline(always)]
         move |wave, context, half| {
-            let resource = if arch.is_cdna() {
-                Resource::read_on_cdna(wave, fields.resource, fields.index.is_some())
-            } else {
-                Resource::read(wave, fields.resource)
-            };
+            let resource = Resource::of(arch, wave, &fields);
             let row = |register: Option<u8>| {
                 register.map_or(ZEROS, |register| &wave.vgprs[half][register])
             };

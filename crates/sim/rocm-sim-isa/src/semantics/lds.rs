@@ -107,25 +107,27 @@ pub(super) fn transfer(name: &str, dst: u8, data: [u8; 2]) -> Option<Transfer> {
     })
 }
 
-fn access(arch: Arch, name: &str, fields: Lds) -> Option<Step> {
+/// The transfer of a load, a store or an atomic with its offset, and the same for a second address.
+pub(super) type Parts = ((Transfer, u32), Option<(Transfer, u32)>);
+
+pub(super) fn parts(arch: Arch, name: &str, fields: Lds) -> Option<Parts> {
     let Lds {
-        dst,
-        address,
-        data,
-        offset,
-        ..
+        dst, data, offset, ..
     } = fields;
-    let has = |qualifier| name.split('_').any(|part| part == qualifier);
     let first = transfer(name, dst, data)?.on(arch);
-    let (near, second) = if has("2addr") {
-        let second = transfer(name, dst.wrapping_add(first.size() as u8 / 4), [data[1]; 2])?;
-        let unit = first.size() * if has("stride64") { 64 } else { 1 };
-        let [near, far] = offset.to_le_bytes().map(|offset| u32::from(offset) * unit);
-        (near, Some((second, far.wrapping_sub(near))))
-    } else {
-        (offset.into(), None)
-    };
-    let by_lane = has("addtid");
+    if !name.contains("2addr") {
+        return Some(((first, offset.into()), None));
+    }
+    let second = transfer(name, dst.wrapping_add(first.size() as u8 / 4), [data[1]; 2])?;
+    let unit = first.size() * if name.contains("stride64") { 64 } else { 1 };
+    let [near, far] = offset.to_le_bytes().map(|offset| u32::from(offset) * unit);
+    Some(((first, near), Some((second, far))))
+}
+
+fn access(arch: Arch, name: &str, fields: Lds) -> Option<Step> {
+    let ((first, near), second) = parts(arch, name, fields)?;
+    let second = second.map(|(second, far)| (second, far.wrapping_sub(near)));
+    let (address, by_lane) = (fields.address, name.contains("addtid"));
     Some(simd::step_by_half(
         #[inline(always)]
         move |wave, context, half| {

@@ -20,6 +20,8 @@ mod operand;
 mod operation;
 mod scalar;
 mod scalar_memory;
+#[cfg(target_arch = "x86_64")]
+mod shortcut;
 mod simd;
 mod space;
 mod transfer;
@@ -76,6 +78,9 @@ pub(crate) struct Context<'a> {
     /// How often a wave of the dispatch has reached the barrier of the whole grid.
     grid_arrivals: &'a AtomicU64,
     staging: [vector::Staging; 2],
+    matrix: matrix::Staging,
+    #[cfg(target_arch = "x86_64")]
+    strides: shortcut::Strides,
 }
 
 impl<'a> Context<'a> {
@@ -87,6 +92,9 @@ impl<'a> Context<'a> {
             memory: Memory::new(device),
             grid_arrivals,
             staging: Default::default(),
+            matrix: Default::default(),
+            #[cfg(target_arch = "x86_64")]
+            strides: Default::default(),
         }
     }
 }
@@ -114,7 +122,12 @@ pub(crate) fn compile(instruction: &Instruction) -> Meaning {
     control
         .or_else(|| modes::switch(name, fields, literal))
         .map(Meaning::Control)
-        .or_else(|| data(arch, name, fields, literal).map(Meaning::Data))
+        .or_else(|| {
+            let step = data(arch, name, fields, literal)?;
+            #[cfg(target_arch = "x86_64")]
+            let step = shortcut::around(step, arch, name, fields, literal);
+            Some(Meaning::Data(step))
+        })
         .unwrap_or(Meaning::Unsupported(FaultKind::UnknownInstruction))
 }
 
@@ -123,16 +136,14 @@ fn data(arch: Arch, name: &str, fields: Fields, literal: u32) -> Option<Step> {
         Fields::Scalar(fields) => scalar::compile(name, fields, literal),
         Fields::Immediate(fields) => scalar::with_immediate(name, fields),
         Fields::ScalarMemory(fields) => scalar_memory::compile(name, fields),
-        Fields::Vector(fields) if name.starts_with("v_wmma_") => {
-            matrix::compile(arch, name, &fields)
-        }
+        Fields::Vector(fields) if name.starts_with("v_wmma_") => matrix::wmma(arch, name, &fields),
         Fields::Vector(fields) if name.starts_with("v_s_") => {
             scalar::transcendental(name, &fields, literal)
         }
         Fields::Vector(fields) if name.starts_with("v_accvgpr_") => {
             accumulation::compile(name, &fields)
         }
-        Fields::Matrix(_) => None,
+        Fields::Matrix(fields) => matrix::mfma(arch, name, &fields),
         Fields::Vector(fields) => cross_lane::compile(name, &fields, literal)
             .or_else(|| vector::compile(arch, name, fields, literal)),
         Fields::Dual(pair, second) => vector::dual(arch, [name, second], pair, literal),

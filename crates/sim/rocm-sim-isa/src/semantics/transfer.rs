@@ -204,7 +204,14 @@ impl Transfer {
 }
 
 impl Part {
-    fn shift(self) -> u32 {
+    /// A register's `word` once `SIZE` bytes of `raw` have been loaded into this part of it.
+    #[inline(always)]
+    pub(super) fn insert<const SIZE: usize>(self, word: u32, raw: u32, signed: bool) -> u32 {
+        let sign = u32::from(signed) << (8 * SIZE - 1);
+        word & !self.changed() | (raw ^ sign).wrapping_sub(sign) << self.shift() & self.mask()
+    }
+
+    pub(super) fn shift(self) -> u32 {
         if matches!(self, Self::HighHalf | Self::OnlyHighHalf) {
             16
         } else {
@@ -302,12 +309,10 @@ impl<S: Space> Access<'_, S> {
         signed: bool,
         part: Part,
     ) -> Result<(), Box<FaultKind>> {
-        let sign = u32::from(signed) << (8 * SIZE - 1);
-        let (row, shift, mask) = (&mut self.vgprs[dst], part.shift(), part.mask());
-        let kept = !part.changed();
+        let row = &mut self.vgprs[dst];
         for lane in lanes_of(self.lanes) {
             let [raw, ..] = self.space.load::<SIZE>(lane, self.addresses[lane])?;
-            row[lane] = row[lane] & kept | (raw ^ sign).wrapping_sub(sign) << shift & mask;
+            row[lane] = part.insert::<SIZE>(row[lane], raw, signed);
         }
         Ok(())
     }
