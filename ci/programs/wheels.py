@@ -14,14 +14,17 @@ from types import ModuleType
 
 # Each sys crate, and the modules that declare its names. AMD has none for the other libraries.
 MODULES = {
+    "amdsmi": ["amdsmi"],
     "hip": ["hip"],
     "hiprtc": ["hiprtc", "hip"],
     "hipblaslt": ["hipblaslt", "hipblas"],
     "rccl": ["rccl"],
     "roctx": ["roctx"],
 }
+# Its headers are newer than the wheels, so the names that those lack are no difference.
+NEWER = ["amdsmi"]
 # Far fewer would mean that a pattern below has stopped matching.
-LEAST = {"enum values": 800, "constants": 60, "structs": 70, "functions": 550}
+LEAST = {"enum values": 1300, "constants": 120, "structs": 180, "functions": 800}
 
 compared: Counter[str] = Counter()
 
@@ -106,7 +109,8 @@ def differences(generated: Path, module_names: list[str]) -> Iterator[str]:
 def main(crates: Path) -> None:
     for crate, module_names in MODULES.items():
         for difference in differences(crates / f"{crate}-sys/src/generated", module_names):
-            print(f"{crate}: {difference}")
+            if not (crate in NEWER and difference.endswith("is missing")):
+                print(f"{crate}: {difference}")
     print(", ".join(f"{count} {kind}" for kind, count in compared.items()), file=sys.stderr)
     for kind, least in LEAST.items():
         if compared[kind] < least:

@@ -18,7 +18,20 @@ pub struct Component {
     pub(crate) soversions: Soversions,
     /// The components to which this one is linked.
     needs: &'static [&'static Component],
+    pub(crate) clash: Option<Clash>,
     library: OnceCell<Result<Library, LoadError>>,
+}
+
+/// Marks a library that exports some of another's names.
+///
+/// The system's loader binds each name to the first definition that the whole process shares, so either
+/// library could run the other's code on its own data. Two copies of the same one share objects too.
+#[derive(Clone, Copy)]
+pub(crate) struct Clash {
+    /// A function that only this library has.
+    own: &'static str,
+    /// A function that both have.
+    pub(crate) shared: &'static str,
 }
 
 /// The numbers after `.so` whose ABI the bindings describe.
@@ -41,8 +54,14 @@ impl Component {
             stem,
             soversions,
             needs,
+            clash: None,
             library: OnceCell::new(),
         }
+    }
+
+    pub(crate) const fn kept_apart(mut self, own: &'static str, shared: &'static str) -> Self {
+        self.clash = Some(Clash { own, shared });
+        self
     }
 
     /// The name as AMD writes it, such as `"rocBLAS"`.
@@ -83,7 +102,7 @@ impl Component {
         linked: impl FnOnce() -> Option<PathBuf>,
     ) -> Result<Library, LoadError> {
         let (install, policy) = process_install(self)?;
-        let library = match linked() {
+        let library = match linked().or_else(|| self.only_copy()) {
             Some(path) => Library::open(self, path, install)?,
             None => self.open(install, policy.allow_unknown_major)?,
         };
@@ -91,6 +110,11 @@ impl Component {
             self.check_hip_of(&library)?;
         }
         Ok(library)
+    }
+
+    /// The file that the process has loaded already, of a library that cannot be loaded twice.
+    fn only_copy(&self) -> Option<PathBuf> {
+        os::file_sharing(self.clash?.own).or_else(|| os::loaded_file(self))
     }
 
     fn open(

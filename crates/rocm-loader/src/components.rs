@@ -4,6 +4,11 @@
 
 use crate::component::{Component, Soversions};
 
+/// AMD SMI, AMD's library for monitoring and managing GPUs.
+pub static AMDSMI: Component =
+    Component::new("AMD SMI", "amd_smi", Soversions::Own(&[(6, 0), (6, 23), (6, 24), (6, 25), (7, 26), (7, 27)]), &[])
+        .kept_apart("amdsmi_init", "rsmi_init");
+
 /// HIP, AMD's GPU runtime.
 pub static HIP: Component =
     Component::new("HIP", "amdhip64", Soversions::OfHip, &[]);
@@ -38,7 +43,7 @@ pub static ROCRAND: Component =
 
 /// rocSOLVER, AMD's LAPACK for GPUs.
 pub static ROCSOLVER: Component =
-    Component::new("rocSOLVER", "rocsolver", Soversions::Own(&[(6, 0), (7, 0)]), &[&HIP, &ROCBLAS]);
+    Component::new("rocSOLVER", "rocsolver", Soversions::Own(&[(6, 0), (7, 0), (7, 1)]), &[&HIP, &ROCBLAS]);
 
 /// rocSPARSE, AMD's sparse linear algebra for GPUs.
 pub static ROCSPARSE: Component =
@@ -49,4 +54,4 @@ pub static ROCTX: Component =
     Component::new("ROCTX", "roctx64", Soversions::Own(&[(6, 4), (7, 4)]), &[]);
 
 /// All of them.
-pub static ALL: &[&Component] = &[&HIP, &HIPBLASLT, &HIPRTC, &MIOPEN, &RCCL, &ROCBLAS, &ROCFFT, &ROCRAND, &ROCSOLVER, &ROCSPARSE, &ROCTX];
+pub static ALL: &[&Component] = &[&AMDSMI, &HIP, &HIPBLASLT, &HIPRTC, &MIOPEN, &RCCL, &ROCBLAS, &ROCFFT, &ROCRAND, &ROCSOLVER, &ROCSPARSE, &ROCTX];

@@ -3,19 +3,16 @@
 //! `feature = "link"` is evaluated in the crate that invokes a macro. Any crate can, so what a
 //! macro cannot check, its caller must vouch for with the word `unsafe`.
 
-/// Defines `library()` and `COMPONENT`, given the component and a function that every release of it exports.
+/// Defines `library()` and `COMPONENT`, given the component and, if it can be linked, a function that
+/// every release of it exports.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! library {
+    ($component:ident) => {
+        $crate::library!($component { COMPONENT.load() });
+    };
     ($component:ident, $anchor:ident) => {
-        const COMPONENT: &$crate::Component = &$crate::components::$component;
-
-        /// The loaded library: its file, its install and its symbols. The first call loads it.
-        ///
-        /// # Errors
-        ///
-        /// If no acceptable ROCm install holds the library. The message says where it looked.
-        pub fn library() -> Result<&'static $crate::Library, $crate::LoadError> {
+        $crate::library!($component {
             #[cfg(feature = "link")]
             {
                 #[allow(clashing_extern_declarations, reason = "only its address is used")]
@@ -26,6 +23,18 @@ macro_rules! library {
             }
             #[cfg(not(feature = "link"))]
             COMPONENT.load()
+        });
+    };
+    ($component:ident { $($load:tt)* }) => {
+        const COMPONENT: &$crate::Component = &$crate::components::$component;
+
+        /// The loaded library: its file, its install and its symbols. The first call loads it.
+        ///
+        /// # Errors
+        ///
+        /// If no acceptable ROCm install holds the library. The message says where it looked.
+        pub fn library() -> Result<&'static $crate::Library, $crate::LoadError> {
+            $($load)*
         }
     };
 }
@@ -170,7 +179,8 @@ macro_rules! plain_data {
     };
 }
 
-/// Defines getters and setters for C bit-fields, each given as `storage[first bit; width]`.
+/// Defines getters and setters for C bit-fields, each given as `storage[first bit; width]`. Of a
+/// wider field, they get the low 32 bits and clear the rest.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! bit_fields {
@@ -183,9 +193,10 @@ macro_rules! bit_fields {
             }
 
             pub fn $set(&mut self, value: u32) {
-                for (index, bit) in ($first..$first + $width).enumerate() {
+                for (index, bit) in (0..).zip($first..$first + $width) {
+                    let (bit, rest): (usize, u32) = (bit, value.checked_shr(index).unwrap_or(0));
                     let byte: &mut u8 = &mut self.$storage[bit / 8];
-                    *byte = *byte & !(1 << (bit % 8)) | ((value >> index & 1) as u8) << (bit % 8);
+                    *byte = *byte & !(1 << (bit % 8)) | ((rest & 1) as u8) << (bit % 8);
                 }
             }
         )*}

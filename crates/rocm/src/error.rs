@@ -15,6 +15,11 @@ pub enum Error {
     #[error(transparent)]
     Hsaco(#[from] hip::hsaco::Error),
 
+    /// From AMD SMI.
+    #[cfg(feature = "amdsmi")]
+    #[error(transparent)]
+    Amdsmi(#[from] amdsmi::Error),
+
     /// From hipBLASLt.
     #[cfg(feature = "hipblaslt")]
     #[error(transparent)]
@@ -71,6 +76,8 @@ impl Error {
         match self {
             Self::Hip(error) => error.kind(),
             Self::Hsaco(error) => error.kind(),
+            #[cfg(feature = "amdsmi")]
+            Self::Amdsmi(error) => error.kind(),
             #[cfg(feature = "hipblaslt")]
             Self::Hipblaslt(error) => error.kind(),
             #[cfg(feature = "hiprtc")]

@@ -3,6 +3,8 @@
 mod error;
 pub mod prelude;
 
+#[cfg(feature = "amdsmi")]
+pub use amdsmi;
 pub use hip::hsaco;
 pub use hip::{self, ErrorKind};
 #[cfg(feature = "hipblaslt")]

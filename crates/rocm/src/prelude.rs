@@ -4,6 +4,8 @@
 //! traits, and MIOpen's shapes and layers. The `Activation` here is hipBLASLt's. MIOpen's takes its
 //! place when imported by name, as in `use rocm::miopen::{Activation, Convolution, Shape}`.
 
+#[cfg(feature = "amdsmi")]
+pub use amdsmi::{ClockDomain, Gpu, TemperatureSensor};
 pub use hip::matrix::{
     Matrix, MatrixLayout, MatrixView, MatrixViewMut, Operation, VectorView, VectorViewMut,
 };

@@ -80,6 +80,7 @@ pub(crate) struct Library {
     pub(crate) version: VersionSource,
     pub(crate) version_call: Option<(String, String)>,
     pub(crate) anchor: String,
+    pub(crate) clashes_on: Option<String>,
     #[serde(default)]
     pub(crate) own: Vec<String>,
     #[serde(default)]

@@ -68,7 +68,10 @@ impl Emitter<'_> {
             ));
         }
         let (component, anchor) = (self.key.to_uppercase(), &self.library.anchor);
-        writeln!(root, "\nrocm_loader::library!({component}, {anchor});")?;
+        match self.library.clashes_on {
+            Some(_) => writeln!(root, "\nrocm_loader::library!({component});")?,
+            None => writeln!(root, "\nrocm_loader::library!({component}, {anchor});")?,
+        }
         files.push(("mod.rs".into(), root));
         files.push(("coverage.md".into(), self.coverage()?));
         Ok(files)
@@ -168,6 +171,10 @@ impl Emitter<'_> {
             let prefix = format!("{name}::");
             for (path, variant) in self.api.range(prefix.clone()..format!("{name}:;")) {
                 if let Item::Variant { value, repeats } = variant.item {
+                    let value = match repr.as_str() {
+                        "u64" => i128::from(value.cast_unsigned()),
+                        _ => i128::from(value),
+                    };
                     // `Debug` prints the first name of a value, which should be the current one.
                     let age = std::cmp::Reverse(variant.releases.last());
                     variants.push(((value, age, repeats), path, variant));
@@ -280,7 +287,7 @@ impl Emitter<'_> {
         };
         let ledgers = [self.hip_ledger, self.ledger].into_iter();
         let mut releases = ledgers.flat_map(|ledger| ledger.readings.keys());
-        merged.form_of.is_none() && releases.all(exports)
+        self.library.clashes_on.is_none() && merged.form_of.is_none() && releases.all(exports)
     }
 
     /// The versions of HIP for which one form of a function holds, as a Rust range.

@@ -23,6 +23,7 @@ pub(crate) enum Item {
     /// An enum, with its integer type.
     Enum(String),
     Variant {
+        /// The bits, which stand for a larger number if they are negative and the enum is unsigned.
         value: i64,
         /// Whether an earlier variant has the same value.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]

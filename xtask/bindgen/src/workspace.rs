@@ -109,7 +109,9 @@ impl Workspace {
 
         files.insert(ledger_path(key), ledger.to_text()?);
         for (name, template) in TEMPLATES {
-            if self.current(&dir.join(name)).is_none() {
+            // A build script does nothing but link.
+            let is_wanted = name != "build.rs" || library.clashes_on.is_none();
+            if is_wanted && self.current(&dir.join(name)).is_none() {
                 files.insert(dir.join(name), self.fill(template, key, library));
             }
         }
@@ -194,14 +196,21 @@ impl Workspace {
                 format!("Own(&{:?})", Vec::from_iter(pairs))
             };
             let Library {
-                name, about, stem, ..
+                name,
+                about,
+                stem,
+                anchor,
+                ..
             } = library;
+            let clash = library.clashes_on.as_ref();
+            let apart = clash.map(|clash| format!("\n        .kept_apart({anchor:?}, {clash:?})"));
             writeln!(
                 out,
                 "\n/// {name}, {about}.\npub static {}: Component =\n    \
-                 Component::new({name:?}, {stem:?}, Soversions::{soversions}, {});",
+                 Component::new({name:?}, {stem:?}, Soversions::{soversions}, {}){};",
                 key.to_uppercase(),
                 component_list(&library.needs),
+                apart.unwrap_or_default(),
             )?;
         }
         let all = component_list(self.config.libraries.keys());

@@ -4,21 +4,22 @@ use std::ffi::{CStr, c_int, c_void};
 use std::mem::transmute;
 use std::path::Path;
 
-use rocm_loader::components::{self, HIP};
+use rocm_loader::components::{self, AMDSMI, HIP};
 use rocm_loader::{Component, LoadError, LoadErrorKind};
 
 use super::probe::Answer;
 use super::report::{Finding, Library};
 use super::version_calls::VERSION_CALLS;
 
-/// The library of this name, in any case.
+/// The library of this name, in any case and with or without spaces.
 pub(super) fn named(name: &str) -> Result<&'static Component, String> {
+    let plain = |name: &str| name.to_lowercase().replace(' ', "");
     let mut all = components::ALL.iter().copied();
-    all.find(|component| component.name().eq_ignore_ascii_case(name))
+    all.find(|component| plain(component.name()) == plain(name))
         .ok_or_else(|| {
             let names = components::ALL
                 .iter()
-                .map(|component| component.name().to_lowercase());
+                .map(|component| plain(component.name()));
             format!("the libraries are {}", Vec::from_iter(names).join(", "))
         })
 }
@@ -76,6 +77,10 @@ pub(super) enum Reply {
 /// What the library says of itself. hipBLASLt says nothing without a GPU, and hipRTC gives the
 /// version of its interface, not its own.
 fn stated_version(component: &'static Component) -> Option<String> {
+    // Its reply has changed its form, which its crate knows.
+    if *component == AMDSMI {
+        return Some(amdsmi::version().ok()?.to_string());
+    }
     let (_, function, reply) = VERSION_CALLS.iter().find(|call| call.0 == component)?;
     let address = component.load().ok()?.address(function)?.as_ptr();
     match *reply {

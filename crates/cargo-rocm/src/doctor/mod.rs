@@ -5,6 +5,7 @@
 mod child;
 mod driver;
 mod libraries;
+mod monitor;
 mod pins;
 mod probe;
 mod report;
@@ -20,7 +21,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
-use rocm_loader::components::{self, HIP, HIPBLASLT, HIPRTC, ROCBLAS};
+use rocm_loader::components::{self, AMDSMI, HIP, HIPBLASLT, HIPRTC, ROCBLAS};
 use rocm_loader::{Component, Origin};
 use serde::de::DeserializeOwned;
 
@@ -268,8 +269,8 @@ impl Doctor<'_> {
                 .iter()
                 .any(|l| l.name == component.name())
         };
-        let [has_compiler, has_rocblas, has_hipblaslt] =
-            [&HIPRTC, &ROCBLAS, &HIPBLASLT].map(is_loaded);
+        let [has_compiler, has_rocblas, has_hipblaslt, has_monitor] =
+            [&HIPRTC, &ROCBLAS, &HIPBLASLT, &AMDSMI].map(is_loaded);
         let devices = self.report.devices.clone();
 
         let mut targets = BTreeSet::from_iter(devices.iter().map(|device| device.target.as_str()));
@@ -305,6 +306,10 @@ impl Doctor<'_> {
         } in &devices
         {
             let device = Some(ordinal);
+            // First, as the readings may explain why a launch fails.
+            if has_monitor {
+                self.try_out("readings", device, Probe::Monitor { ordinal });
+            }
             if compilable.contains(&**target)
                 && !self.try_out("launch", device, Probe::Launch { ordinal })
             {

@@ -1,7 +1,6 @@
 //! The questions that need ROCm, and the child process's side of answering them.
 
-use std::ffi::CStr;
-
+use amdsmi::PciAddress;
 use anyhow::Context;
 use hip::HipContext;
 use rocm_loader::components::HIP;
@@ -9,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::child::ANSWER_MARK;
 use super::report::{Device, Finding, Install};
-use super::{libraries, trials};
+use super::{libraries, monitor, trials};
 use crate::exit::Exit;
 use crate::output;
 
@@ -43,6 +42,9 @@ pub(super) enum Probe {
     HipBlasLt {
         ordinal: usize,
     },
+    Monitor {
+        ordinal: usize,
+    },
 }
 
 impl Probe {
@@ -55,6 +57,7 @@ impl Probe {
             Self::Devices | Self::Launch { .. } => trials::MEND_DEVICE.into(),
             Self::RocBlas { .. } => trials::MEND_ROCBLAS.into(),
             Self::HipBlasLt { .. } => trials::MEND_HIPBLASLT.into(),
+            Self::Monitor { .. } => monitor::MEND.into(),
         }
     }
 }
@@ -78,6 +81,7 @@ pub(crate) fn serve(request: &str) -> anyhow::Result<Exit> {
             Probe::Launch { ordinal } => json(&trials::launch(ordinal)),
             Probe::RocBlas { ordinal } => json(&trials::rocblas(ordinal)),
             Probe::HipBlasLt { ordinal } => json(&trials::hipblaslt(ordinal)),
+            Probe::Monitor { ordinal } => json(&monitor::read(ordinal)),
         }?;
     output::line(format_args!("{ANSWER_MARK}{answer}"))?;
     Ok(Exit::Success)
@@ -101,22 +105,11 @@ fn devices() -> hip::Result<Vec<Device>> {
             ordinal,
             name: device.name().to_owned(),
             target: device.target().to_string(),
-            pci_address: pci_address(ordinal),
+            pci_address: PciAddress::of(&context).ok().map(|at| at.to_string()),
             total_memory: device.total_memory(),
             multiprocessor_count: device.multiprocessor_count(),
             wave_size: device.warp_size(),
         })
     };
     (0..HipContext::device_count()?).map(describe).collect()
-}
-
-/// As `lspci -D` writes it. The properties lack the function, which tells a GPU's partitions apart.
-fn pci_address(ordinal: usize) -> Option<String> {
-    const LENGTH: u8 = 32;
-    let (mut text, device) = ([0u8; LENGTH as usize], ordinal.try_into().ok()?);
-    // SAFETY: it writes no more than the length that it is given.
-    let status =
-        unsafe { hip::sys::hipDeviceGetPCIBusId(text.as_mut_ptr().cast(), LENGTH.into(), device) };
-    let text = CStr::from_bytes_until_nul(&text).ok()?;
-    (status.ok()?.0 == 0).then(|| text.to_string_lossy().into())
 }

@@ -64,11 +64,14 @@ fn a_working_install_is_described_and_tried() {
     assert_eq!(report["installs"][0]["in_use"], true);
 
     for component in components::ALL {
+        // The SDK has the largest libraries only on request.
+        let Ok(loaded) = component.load() else {
+            assert_eq!(install().library_path(component), None);
+            assert_check(&report, component.name(), "absent", &[]);
+            continue;
+        };
         let library = named(&report["libraries"], component.name());
-        assert_eq!(
-            library["path"],
-            install().library_path(component).unwrap().to_str().unwrap()
-        );
+        assert_eq!(library["path"], loaded.path().to_str().unwrap());
         assert!(
             library["version"]
                 .as_str()
@@ -108,6 +111,19 @@ fn a_working_install_is_described_and_tried() {
     ] {
         assert_check(&report, trial, "ok", &[]);
     }
+}
+
+#[testkit::needs(set_memory)]
+#[test]
+fn a_device_is_shown_with_its_readings() {
+    let report = report("--only amdsmi", &[ONE_DEVICE, ("ROCM_SIM_MEMORY", "3G")], 0);
+    assert_check(&report, "AMD SMI", "ok", &["27.1.0"]);
+    let words = [
+        "of 3.0 GiB in use, 0 other",
+        "driver rocm-sim",
+        "no sensors",
+    ];
+    assert_check(&report, "readings", "ok", &words);
 }
 
 #[test]

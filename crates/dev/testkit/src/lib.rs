@@ -33,6 +33,13 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
     }
 }
 
+/// A variable for [`isolated`] that puts ROCm's own libraries in the simulator's place.
+pub fn without_simulator() -> (&'static str, &'static str) {
+    const NAME: &str = "ROCM_SIM_LIBRARY_PATH";
+    let folders = env::var(NAME).unwrap_or_default().leak();
+    (NAME, folders.rsplit(':').next().unwrap_or_default())
+}
+
 /// The running program. On the simulator [`env::current_exe`] gives the dynamic loader instead.
 pub fn current_exe() -> PathBuf {
     let program = env::args_os().next().expect("a program has a name");

@@ -14,10 +14,17 @@ use crate::{Component, LoadError, LoadErrorKind};
 #[cfg_attr(windows, path = "windows.rs")]
 mod native;
 
-pub(crate) use native::loaded_file;
+pub(crate) use native::{file_sharing, loaded_file};
 
 /// A function that every HIP exports, and no other library.
 pub(crate) const HIP_MARKER: &str = "hipRuntimeGetVersion";
+
+/// Where a library looks first for the names that it uses.
+#[derive(Clone, Copy)]
+enum Binding {
+    ProcessFirst,
+    OwnFirst,
+}
 
 /// An open library. It is never closed: ROCm's threads and exit handlers outlive any owner.
 #[derive(Debug)]
@@ -26,7 +33,11 @@ pub(crate) struct Handle(ManuallyDrop<libloading::Library>);
 impl Handle {
     /// Opens a path, or a bare name that the system looks up. The error is the system's message.
     pub(crate) fn open(path: &Path) -> Result<Self, String> {
-        match native::open(path) {
+        Self::open_bound(path, Binding::ProcessFirst)
+    }
+
+    fn open_bound(path: &Path, binding: Binding) -> Result<Self, String> {
+        match native::open(path, binding) {
             Ok(library) => Ok(Self(ManuallyDrop::new(library))),
             Err(error) => Err(error.source().unwrap_or(&error).to_string()),
         }
@@ -35,9 +46,14 @@ impl Handle {
     pub(crate) fn open_component(component: &Component, path: &Path) -> Result<Self, LoadError> {
         #[cfg(windows)]
         native::open_compiler_beside(component, path);
+        // Only where it must be: it also hides a preloaded allocator or sanitiser from the library.
+        let binding = match component.clash.and_then(|clash| file_sharing(clash.shared)) {
+            Some(_) => Binding::OwnFirst,
+            None => Binding::ProcessFirst,
+        };
         let opened = match is_cut_short(path) {
             Some(true) => Err("the file is cut short. Install it again".to_owned()),
-            _ => Self::open(path).map_err(|cause| {
+            _ => Self::open_bound(path, binding).map_err(|cause| {
                 format!("{cause}. Check that it is whole, and that the system's loader finds what it needs")
             }),
         };

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use libloading::os::windows::{LOAD_WITH_ALTERED_SEARCH_PATH, Library};
 
+use super::Binding;
 use crate::Component;
 use crate::components::{HIP, HIPRTC};
 use crate::platform::{Platform, children};
@@ -22,7 +23,12 @@ unsafe extern "system" {
     fn GetModuleFileNameW(module: Module, out: *mut u16, length: u32) -> u32;
 }
 
-pub(super) fn open(path: &Path) -> Result<libloading::Library, libloading::Error> {
+/// A DLL names the file of each of its imports, so no name is shared by the whole process.
+pub(crate) fn file_sharing(_: &str) -> Option<PathBuf> {
+    None
+}
+
+pub(super) fn open(path: &Path, _: Binding) -> Result<libloading::Library, libloading::Error> {
     // A library's dependencies lie beside it, where Windows looks only when told to.
     let flags = if path.is_absolute() {
         LOAD_WITH_ALTERED_SEARCH_PATH

@@ -52,7 +52,15 @@ impl Converter<'_> {
             }
             syn::Item::Struct(s) if s.ident == BIT_STORAGE => Ok(()),
             syn::Item::Struct(s) => self.add(&s.ident, |this| match &s.fields {
-                syn::Fields::Unnamed(integer) => Ok(Item::Enum(ty(&integer.unnamed[0].ty)?)),
+                syn::Fields::Unnamed(integer) => {
+                    // Its values need the 64 bits that a `long` lacks on Windows.
+                    let repr = ty(&integer.unnamed[0].ty)?;
+                    Ok(Item::Enum(if repr == "c_ulong" {
+                        "u64".into()
+                    } else {
+                        repr
+                    }))
+                }
                 syn::Fields::Named(fields) => this.record(&s.ident, &s.attrs, fields, false),
                 syn::Fields::Unit => Ok(Item::Opaque),
             }),
@@ -122,7 +130,7 @@ impl Converter<'_> {
                     let syn::Expr::Call(call) = &variant.expr else {
                         bail!("a variant without a number");
                     };
-                    let value = text(&call.args).parse()?;
+                    let value = text(&call.args).parse::<i128>()? as i64;
                     let repeats = values.contains(&value);
                     values.push(value);
                     let name = format!("{owner}::{}", variant.ident);

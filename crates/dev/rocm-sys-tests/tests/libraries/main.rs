@@ -17,6 +17,7 @@ macro_rules! check {
 mod hip;
 mod math;
 mod rccl;
+mod solvers;
 mod symbols;
 
 use std::ffi::{CStr, c_char};

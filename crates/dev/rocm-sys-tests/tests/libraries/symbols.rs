@@ -7,11 +7,12 @@ use std::process::Command;
 use rocm_loader::{Component, HipVersion, Release, components};
 
 /// How the names of ROCm's C functions begin.
-const PREFIXES: [&str; 6] = ["hip", "roc", "miopen", "nccl", "rccl", "msccl"];
+const PREFIXES: [&str; 7] = ["amdsmi", "hip", "roc", "miopen", "nccl", "rccl", "msccl"];
 
 /// Exports that are left unbound on purpose.
 const UNBOUND: &[&str] = &[
     // No public header declares these.
+    "amdsmi_free_name_value_pairs",
     "hipGetCmdName",
     "hipRegisterTracerCallback",
     "hipblaslt_abort",
@@ -24,6 +25,7 @@ const UNBOUND: &[&str] = &[
     "rcclGetAlgoName",
     "rcclGetProtocolName",
     "rocblas_shutdown",
+    "rocsparse_create_csr_descr_SWDEV_453599",
     "roctxRegisterTracerCallback",
     // The ABI from before HIP 6. As in C, the Rust names stand for the `R0600` functions.
     "hipChooseDevice",
@@ -32,6 +34,25 @@ const UNBOUND: &[&str] = &[
     "rocblas_device_malloc_alloc",
     "rocblas_set_optimal_device_memory_size_impl",
 ];
+
+/// The endings of rocSOLVER's functions that no public header declares, in each precision.
+const ROCSOLVERS_OWN: [&str; 8] = [
+    "_info32",
+    "_inplace",
+    "_notransv",
+    "_notransv_strided_batched",
+    "_outofplace",
+    "_ptr_batched",
+    "stedcj",
+    "stedcx",
+];
+
+fn is_unbound_on_purpose(name: &str) -> bool {
+    let is_rocsolvers_own = || ROCSOLVERS_OWN.iter().any(|end| name.ends_with(end));
+    UNBOUND.contains(&name)
+        || (name.starts_with("rocsolver_") && is_rocsolvers_own())
+        || name.starts_with("rocsparse_argdescr_")
+}
 
 /// Whether a function with this doc comment is said to be in `hip`.
 fn is_promised(doc: &str, hip: HipVersion) -> bool {
@@ -59,7 +80,7 @@ fn exports(file: &Path) -> BTreeSet<String> {
 
 pub(crate) fn assert_bindings_match(component: &'static Component) {
     let library = component.load().unwrap_or_else(|error| panic!("{error}"));
-    let name = component.name().to_lowercase();
+    let name = component.name().to_lowercase().replace(' ', "");
     let source = format!("../../{name}-sys/src/generated/functions.rs");
     let source =
         std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(source)).unwrap();
@@ -86,7 +107,7 @@ pub(crate) fn assert_bindings_match(component: &'static Component) {
 
     // HIP 6 also holds a copy of hipRTC.
     let is_copy = |name: &str| *component == components::HIP && name.starts_with("hiprtc");
-    unbound.retain(|name| !UNBOUND.contains(&name.as_str()) && !is_copy(name));
+    unbound.retain(|name| !is_unbound_on_purpose(name) && !is_copy(name));
     assert!(resolved > unbound.len(), "only {resolved} in {component}");
     assert!(
         unbound.is_empty() || library.release().is_none(),
@@ -97,6 +118,23 @@ pub(crate) fn assert_bindings_match(component: &'static Component) {
 #[test]
 fn what_is_bound_is_exported_and_what_is_exported_is_bound() {
     // RCCL has a test of its own, as not every SDK has it.
-    let others = components::ALL.iter().filter(|c| ***c != components::RCCL);
+    let apart = [&components::AMDSMI, &components::RCCL];
+    let others = components::ALL.iter().filter(|c| !apart.contains(c));
     others.for_each(|component| assert_bindings_match(component));
+}
+
+/// Only Debian's AMD SMI is known to be the one that was read, and the simulator would stand in for it.
+#[testkit::needs(simulator)]
+#[test]
+fn the_same_holds_for_amd_smi() {
+    let check = || assert_bindings_match(&components::AMDSMI);
+    testkit::isolated(&[testkit::without_simulator()], check).assert_success();
+}
+
+#[test]
+fn a_bit_field_of_more_than_32_bits_is_set_whole() {
+    let mut address = amdsmi_sys::amdsmi_bdf_t { as_uint: u64::MAX };
+    unsafe { address.bdf.set_domain_number(0x8000_0001) };
+    assert_eq!(unsafe { address.as_uint }, 0x8000_0001_ffff);
+    assert_eq!(unsafe { address.bdf.domain_number() }, 0x8000_0001);
 }

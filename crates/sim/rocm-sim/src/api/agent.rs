@@ -2,7 +2,7 @@
 
 use std::sync::atomic::AtomicU32;
 
-use rocm_sim_isa::CLOCK_HZ;
+use rocm_sim_isa::{Arch, CLOCK_HZ};
 
 use super::{Attribute, UserData, Visitor, call, unknown_attribute, visit};
 use crate::processor::Processor;
@@ -98,13 +98,17 @@ extern "C" fn hsa_agent_get_info(agent: AgentHandle, attribute: u32, value: Attr
     })
 }
 
+pub(super) fn product_name(arch: Arch) -> String {
+    format!("rocm-sim {arch} (simulated)")
+}
+
 fn gpu_attribute(gpu: Gpu, attribute: u32, value: Attribute) -> Result {
     let machine = machine()?;
     let arch = machine.config.arch;
     let processor = Processor::of(arch);
     match attribute {
         NAME => value.set_text(arch.name()),
-        PRODUCT_NAME => value.set_text(&format!("rocm-sim {arch} (simulated)")),
+        PRODUCT_NAME => value.set_text(&product_name(arch)),
         VENDOR_NAME => value.set_text("AMD"),
         UUID => value.set_text(&format!("GPU-{:016x}", gpu.index() + 1)),
         CHIP_ID => value.set(processor.chip_id),

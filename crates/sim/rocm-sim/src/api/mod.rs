@@ -4,6 +4,7 @@
 //! contracts: a reference or an [`Out`] is a pointer that the caller has vouched for.
 
 mod agent;
+mod amdsmi;
 mod executable;
 mod managed;
 mod memory;
