@@ -86,6 +86,7 @@ template <typename C, typename D, typename Bias> __global__ void finish(Argument
         it.d.at(row, column, member) = D(value * scale(it.d_scale, 0));
     }
 
+    if (!it.amax) return;
     atomicMax(&block_amax, __builtin_bit_cast(u32, amax));
     __syncthreads();
     if (threadIdx.x == 0) atomicMax(it.amax, block_amax);

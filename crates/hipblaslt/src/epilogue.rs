@@ -1,4 +1,5 @@
-//! Does all that follows the product, where the library's [amax is wrong](crate::faults::WRONG_AMAX).
+//! Does all that follows the product, where the library's [amax is wrong](crate::faults::WRONG_AMAX) or
+//! it is given [wider factors](crate::widening).
 //!
 //! amax is taken before D is scaled and rounded, so it cannot be had from D. The library therefore
 //! leaves the bare product in the workspace, and a kernel of ours makes every output from that.
@@ -16,7 +17,7 @@ use crate::fusion::Fusion;
 use crate::lowering::Lowered;
 use crate::operands::{ByRole, Role};
 use crate::problem::Spec;
-use crate::{DataType, DataTypes, Result, Scaling};
+use crate::{DataType, DataTypes, Precision, Result, Scaling, widening};
 
 static KERNELS: KernelFile = KernelFile::new("epilogue.hip", include_str!("epilogue.hip"));
 
@@ -36,21 +37,29 @@ pub(crate) fn bare_product(problem: &Lowered, platform: Platform) -> Option<Resu
     } else {
         Order::ColumnMajor
     };
-    (fusion.amax && is_single && platform.is_amd && faults::WRONG_AMAX.is_present()).then(|| {
+    let mut factors = problem.spec;
+    let is_widened = widening::is_needed(&factors, platform);
+    if is_widened {
+        factors.types = DataTypes::new(DataType::F32, DataType::F32);
+        factors.fusion.precision = Precision::Full;
+        [factors.a, factors.b] = [factors.a, factors.b].map(widening::layout_of_copy);
+    }
+    let mends_amax = fusion.amax && platform.is_amd && faults::WRONG_AMAX.is_present();
+    (is_single && (mends_amax || is_widened)).then(|| {
         Lowered::new(Spec {
             types: DataTypes {
                 c: DataType::F32,
                 d: DataType::F32,
-                ..types
+                ..factors.types
             },
             c: None,
             d: MatrixLayout::new(d.rows(), d.cols(), order).batched(d.batch_count()),
             aux: None,
             fusion: Fusion {
-                precision: fusion.precision,
+                precision: factors.fusion.precision,
                 ..Fusion::default()
             },
-            ..problem.spec
+            ..factors
         })
     })
 }
@@ -127,7 +136,9 @@ impl Epilogue {
         // SAFETY: `Arguments` has the layout of the kernel's one parameter, and the kernel touches only
         // the elements of the problem's layouts, which the caller vouches for.
         unsafe {
-            hip::result::memory::set_32_async(arguments.amax, 0, 1, stream)?;
+            if fusion.amax {
+                hip::result::memory::set_32_async(arguments.amax, 0, 1, stream)?;
+            }
             hip::result::module::launch(kernel, config, stream, parameters.as_mut_ptr())?;
         }
         Ok(())

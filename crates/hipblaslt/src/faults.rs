@@ -51,6 +51,12 @@ pub(crate) const WRONG_QUOTIENT: Fault = Fault::EVERY_RELEASE.mended_in(ROCM_10_
 /// The library computes only the product, in `f32`, and [a kernel of ours](crate::epilogue) the rest.
 pub(crate) const WRONG_AMAX: Fault = Fault::EVERY_RELEASE.mended_in(ROCM_10_2);
 
+/// The matrix instructions of gfx90a take subnormal `f16` for zero, which is every number below
+/// 6.1·10⁻⁵. Read, in AMD's manuals; the simulator does the same.
+///
+/// The library multiplies [copies in `f32`](crate::widening), and [a kernel of ours](crate::epilogue) does the rest.
+pub(crate) const FLUSHED_SUBNORMALS: Fault = Fault::EVERY_RELEASE;
+
 /// A handle serves Stream-K kernels on 64 streams in its life, and fails on any other. Read, in the
 /// changelog of 10.1.
 ///
@@ -71,6 +77,8 @@ pub(crate) struct Platform {
     /// Whether the kernels are AMD's. Another implementation of the interface has none of this.
     pub(crate) is_amd: bool,
     pub(crate) is_gfx12: bool,
+    /// Whether it has [`FLUSHED_SUBNORMALS`], and the user has not accepted that.
+    pub(crate) flushes_subnormals: bool,
     /// The most workgroups along the second or third dimension of a grid.
     pub(crate) most_across: usize,
     pub(crate) most_tiles: usize,
@@ -91,6 +99,7 @@ impl Platform {
         Self {
             is_amd,
             is_gfx12,
+            flushes_subnormals: processor == "gfx90a",
             most_across: limit(is_gfx12, SHORT_GRID, u16::MAX.into()),
             most_tiles: limit(is_amd, TOO_MANY_TILES, (1 << 24) - 1),
             most_streams: limit(is_amd, FEW_STREAMS, 64),

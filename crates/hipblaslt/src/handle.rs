@@ -113,6 +113,17 @@ impl HipBlasLT {
         })
     }
 
+    /// Lets products of `f16` take subnormal factors, those below 6.1·10⁻⁵, for zero where that is faster.
+    ///
+    /// That is so on gfx90a (MI200) alone, whose matrix instructions for `f16` flush them. By default such
+    /// products are computed from copies in `f32`, for which AMD gives a quarter of the peak rate.
+    /// A plan, cached or not, stays as it was made.
+    #[must_use]
+    pub fn allow_flushing_subnormals(mut self) -> Self {
+        self.platform.flushes_subnormals = false;
+        self
+    }
+
     hip::handle_methods!();
 
     /// The raw handle, which lives as long as `self`.

@@ -24,6 +24,7 @@ mod relay;
 pub mod result;
 mod search;
 mod timing;
+mod widening;
 
 pub use half::{bf16, f16};
 pub use hip::ErrorKind;

@@ -4,12 +4,12 @@ use hip::interop::beside_captures;
 use hip::matrix::Order;
 
 use crate::descriptors::{Descriptors, preference};
-use crate::epilogue::{Epilogue, bare_product};
+use crate::epilogue::bare_product;
 use crate::flaws::is_flawed;
 use crate::fusion::Fusion;
 use crate::kernel_name::kernel_name;
 use crate::lowering::Lowered;
-use crate::plan::{Kernel, Plan};
+use crate::plan::{Kernel, OwnKernels, Plan};
 use crate::problem::Spec;
 use crate::sys::{hipblasLtMatmulHeuristicResult_t, hipblasStatus_t};
 use crate::{
@@ -103,12 +103,12 @@ impl HipBlasLT {
     pub(crate) fn plan_for(&self, problem: &Lowered, algorithm: Option<Algorithm>) -> Result<Plan> {
         let kernel = algorithm.map(|algorithm| {
             let bare = bare_product(problem, self.platform).transpose()?;
-            let epilogue = bare
-                .map(|_| Epilogue::new(self.context(), problem))
+            let own = bare
+                .map(|bare| OwnKernels::new(self.context(), problem, &bare))
                 .transpose()?;
             let given = bare.unwrap_or(*problem);
             let pieces = pieces::cut(&given, &algorithm, self.platform);
-            Kernel::new(algorithm, given, pieces, epilogue, |size| {
+            Kernel::new(algorithm, given, pieces, own, |size| {
                 self.describe(&given, size)
             })
         });

@@ -92,6 +92,12 @@ pub(crate) const BF16_UNFOLDED_WEIGHT_SUMS: Fault = before(7, 13);
 /// Another solver is taken, or else the pass runs on f32 copies.
 pub(crate) const HALF_DATA_SUMS: Fault = Fault::EVERY_RELEASE;
 
+/// The matrix instructions and dot products of gfx90a take subnormal f16 for zero, which is every number
+/// below 6.1·10⁻⁵. For gradients MIOpen avoids that by cutting the factors to bf16. Read, in its manual.
+///
+/// The pass runs on f32 copies.
+pub(crate) const FLUSHED_SUBNORMALS: Fault = Fault::EVERY_RELEASE;
+
 /// On gfx11, the Winograd solver Fury accumulates in f16. Read.
 ///
 /// Another solver is taken, or else the pass runs on f32 copies.

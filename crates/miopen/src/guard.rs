@@ -8,7 +8,7 @@ use hip::interop::{Locked, beside_captures};
 
 use crate::element::is_f32;
 use crate::handle::RawHandle;
-use crate::sys::miopenHandle_t;
+use crate::sys::{miopenDataType_t, miopenHandle_t};
 use crate::{Element, Error, Miopen, Result, faults};
 
 /// Sole use of a handle, inside this crate.
@@ -29,6 +29,14 @@ impl Guard<'_> {
     /// The device's processor, such as `gfx1201`.
     pub(crate) fn processor(&self) -> &str {
         self.context().target().processor()
+    }
+
+    /// Whether MIOpen's fast convolutions of `T` meet [`faults::FLUSHED_SUBNORMALS`], and the user minds.
+    pub(crate) fn loses_subnormals<T: Element>(&self) -> bool {
+        self.processor() == "gfx90a"
+            && T::DATA_TYPE == miopenDataType_t::miopenHalf
+            && !self.state().may_flush_subnormals
+            && faults::FLUSHED_SUBNORMALS.is_present()
     }
 
     /// Memory that only kernels see, and write before they read.

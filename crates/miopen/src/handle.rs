@@ -56,6 +56,8 @@ pub struct State {
     pub(crate) problems_run: RefCell<HashSet<u64>>,
     /// Whether rocBLAS is known to have kernels for the device.
     pub(crate) has_blas_kernels: Cell<bool>,
+    /// Whether the user has accepted [`FLUSHED_SUBNORMALS`](crate::faults::FLUSHED_SUBNORMALS).
+    pub(crate) may_flush_subnormals: bool,
 }
 
 // SAFETY: MIOpen ties a handle to no thread, and the allocator has a lock of its own.
@@ -116,6 +118,21 @@ impl Miopen {
             handle: handle.into(),
         };
         miopen.reset_allocator().map(|()| miopen)
+    }
+
+    /// Lets convolutions of `f16` take subnormal numbers, those below 6.1·10⁻⁵, for zero where that is
+    /// faster. Their gradients may then also have only the precision of `bf16`.
+    ///
+    /// That is so on gfx90a (MI200) alone, whose matrix instructions for `f16` flush them. By default such
+    /// convolutions run on copies in `f32`, for which AMD gives a quarter of the peak rate. A pass that a
+    /// plan has compiled stays as it is.
+    ///
+    /// # Errors
+    ///
+    /// Inside a host callback.
+    pub fn allow_flushing_subnormals(self) -> Result<Self> {
+        self.handle.lock()?.state_mut().may_flush_subnormals = true;
+        Ok(self)
     }
 
     hip::handle_methods!();

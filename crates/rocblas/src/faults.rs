@@ -70,6 +70,24 @@ pub(crate) const UNBOUNDED_LOADS: Fault = Fault::EVERY_RELEASE;
 /// The host waits for their upload. A capture cannot wait, so there each product gets a call.
 pub(crate) const LISTS_READ_EARLY: Fault = Fault::EVERY_RELEASE;
 
+/// Where rocBLAS hands a product of `i8` with one term to hipBLASLt, all workgroups but the first can
+/// get it wrong (ROCm#5722). Read.
+///
+/// Such products go to our kernel.
+pub(crate) const ONE_BYTE_TERM: Fault = Fault::EVERY_RELEASE.mended_in(HipVersion::new(7, 2));
+
+/// The matrix instructions of gfx90a take subnormal `f16` for zero, which is every number below
+/// 6.1·10⁻⁵. Read, in AMD's manuals; the simulator does the same.
+///
+/// The matrices are copied to `f32`, whose instructions keep them.
+pub(crate) const FLUSHED_SUBNORMALS: Fault = Fault::EVERY_RELEASE;
+
+/// Before 7.0 a handle may use atomics from the start. On gfx908 and gfx90a, the processor's own
+/// atomic additions of floats do nothing in fine-grained memory, such as pinned and unified buffers. Read.
+///
+/// A handle for those starts without atomics, as it does in later releases.
+pub(crate) const LOST_ATOMICS: Fault = Fault::EVERY_RELEASE.mended_in(HipVersion::new(7, 0));
+
 /// `nrm2` sums plain squares, which overflow or underflow long before the norm does. Run.
 ///
 /// Our kernel computes the norm, unless the host can see that rocBLAS's is right.
@@ -107,6 +125,9 @@ pub(crate) struct Platform {
     pub(crate) is_gfx12: bool,
     /// Whether rocBLAS may hand products to hipBLASLt.
     pub(crate) uses_hipblaslt: bool,
+    /// Whether it has [`FLUSHED_SUBNORMALS`], and the user has not accepted that.
+    pub(crate) flushes_subnormals: bool,
+    pub(crate) loses_atomics: bool,
 }
 
 impl Platform {
@@ -121,6 +142,8 @@ impl Platform {
         Ok(Self {
             is_gfx12,
             uses_hipblaslt,
+            flushes_subnormals: processor == "gfx90a",
+            loses_atomics: matches!(processor, "gfx908" | "gfx90a") && LOST_ATOMICS.is_present(),
         })
     }
 }

@@ -131,11 +131,25 @@ impl RocBlas {
         })?;
         // Without memory for the size that rocBLAS prefers, the smaller workspace serves.
         let _ = handle.lock()?.reserve_workspace(preferred);
-        Ok(Self {
+        let blas = Self {
             handle,
             kernels: kernels::Found::default(),
             platform,
-        })
+        };
+        if platform.loses_atomics {
+            blas.set_atomics_mode(AtomicsMode::NotAllowed)?;
+        }
+        Ok(blas)
+    }
+
+    /// Lets products of `f16` take subnormal factors, those below 6.1·10⁻⁵, for zero where that is faster.
+    ///
+    /// That is so on gfx90a (MI200) alone, whose matrix instructions for `f16` flush them. By default such
+    /// products are computed from copies in `f32`, for which AMD gives a quarter of the peak rate.
+    #[must_use]
+    pub fn allow_flushing_subnormals(mut self) -> Self {
+        self.platform.flushes_subnormals = false;
+        self
     }
 
     hip::handle_methods!();
@@ -161,7 +175,8 @@ impl RocBlas {
         unsafe { result::get_atomics_mode(guard.handle()) }.map(Raw::from_raw)
     }
 
-    /// Sets whether operations may use atomics.
+    /// Sets whether operations may use atomics. On gfx908 and gfx90a those have no effect on an output in
+    /// pinned or unified memory.
     pub fn set_atomics_mode(&self, mode: AtomicsMode) -> Result<()> {
         let guard = self.lock()?;
         // SAFETY: the handle is locked.

@@ -1,3 +1,4 @@
+mod own;
 mod repeat;
 
 use std::ffi::c_void;
@@ -9,9 +10,9 @@ use std::sync::{Arc, Mutex};
 use hip::HipContext;
 use hip::interop::{Library, check_device, lock, make_room};
 
+pub(crate) use self::own::OwnKernels;
 use crate::descriptors::Descriptors;
 use crate::element::Accumulator;
-use crate::epilogue::Epilogue;
 use crate::handle::{Locked, RawHandle};
 use crate::lowering::Lowered;
 use crate::operands::{ByRole, Need, Role, Untyped};
@@ -69,7 +70,8 @@ impl HipBlasLT {
     ///
     /// This checks the buffers and makes one `hipblasLtMatmul` call. It searches for nothing and
     /// allocates nothing, unless the handle's workspace has to grow for another handle's plan.
-    /// A product that is too large for one grid takes several calls, and amax may take a kernel more.
+    /// A product that is too large for one grid takes several calls, and amax or `f16` on gfx90a
+    /// may take kernels of this crate too.
     ///
     /// # Errors
     ///
@@ -102,7 +104,7 @@ pub(crate) struct Plan {
 impl Plan {
     pub(crate) fn new(context: Arc<HipContext>, problem: Lowered, kernel: Option<Kernel>) -> Self {
         let is_one_call = |kernel: &Kernel| {
-            kernel.pieces.len() == 1 && kernel.epilogue.is_none() && kernel.given.product.k > 0
+            kernel.pieces.len() == 1 && kernel.own.is_none() && kernel.given.product.k > 0
         };
         let plain_needs = problem.needs.plain();
         Self {
@@ -153,16 +155,20 @@ impl Plan {
             let on = (locked.raw(), workspace, stream);
             // SAFETY: each buffer was checked against its layout, outputs are borrowed exclusively, and
             // the work keeps them all alive and ordered. The workspace is large enough, with room for
-            // a bare product, the scalars have the scale type, and the handle is locked.
+            // our kernels, the scalars have the scale type, and the handle is locked.
             unsafe {
-                let Some(epilogue) = &kernel.epilogue else {
+                let Some(own) = &kernel.own else {
                     return kernel.multiply(&mut descriptors, addresses, [alpha, beta], on);
                 };
-                let mut bare = addresses;
-                let product = workspace.wrapping_byte_add(kernel.bare_product_offset());
-                bare[Role::D] = product;
-                kernel.multiply(&mut descriptors, bare, [alpha, Scalar([0; 8])], on)?;
-                epilogue.queue(&self.problem, &addresses, product, single_beta, stream)
+                let room = workspace.wrapping_byte_add(kernel.own_room_offset());
+                own.queue(
+                    &self.problem,
+                    addresses,
+                    room,
+                    single_beta,
+                    stream,
+                    |bare| kernel.multiply(&mut descriptors, bare, [alpha, Scalar([0; 8])], on),
+                )
             }
         });
         if let Some(relay) = &relay {
@@ -183,7 +189,7 @@ pub(crate) struct Kernel {
     pieces: Vec<(Piece, usize)>,
     /// The lock is taken after the handle's.
     descriptors: Mutex<Vec<Descriptors>>,
-    epilogue: Option<Epilogue>,
+    own: Option<OwnKernels>,
 }
 
 impl Kernel {
@@ -192,7 +198,7 @@ impl Kernel {
         algorithm: Algorithm,
         given: Lowered,
         pieces: Vec<Piece>,
-        epilogue: Option<Epilogue>,
+        own: Option<OwnKernels>,
         describe: impl Fn([usize; 2]) -> Result<Descriptors>,
     ) -> Result<Self> {
         let mut sizes = Vec::from_iter(pieces.iter().map(|piece| piece.size));
@@ -204,19 +210,19 @@ impl Kernel {
             given,
             pieces: pieces.into_iter().map(indexed).collect(),
             descriptors: Mutex::new(sizes.into_iter().map(describe).collect::<Result<_>>()?),
-            epilogue,
+            own,
         })
     }
 
-    /// Where in the workspace a bare product lies, after what the algorithm uses.
-    fn bare_product_offset(&self) -> usize {
+    /// Where in the workspace the room for our kernels starts, after what the algorithm uses.
+    fn own_room_offset(&self) -> usize {
         self.algorithm.workspace_size().next_multiple_of(256)
     }
 
     fn workspace_size(&self) -> usize {
-        match (&self.epilogue, self.given.needs[Role::D]) {
-            (Some(_), Some(product)) => self.bare_product_offset().saturating_add(product.bytes),
-            _ => self.algorithm.workspace_size(),
+        match &self.own {
+            Some(own) => self.own_room_offset().saturating_add(own.room()),
+            None => self.algorithm.workspace_size(),
         }
     }
 

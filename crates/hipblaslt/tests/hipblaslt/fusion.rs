@@ -75,9 +75,9 @@ fn the_auxiliary_output_is_the_input_of_gelu() {
     }
 }
 
-/// gfx1100 has no fp8 unit.
+/// gfx1100 and gfx90a have no fp8 unit, and that of gfx942 takes the FNUZ types.
 fn has_fp8(lt: &hipblaslt::HipBlasLT) -> bool {
-    lt.context().target().processor() != "gfx1100"
+    !["gfx1100", "gfx90a", "gfx942"].contains(&lt.context().target().processor())
 }
 
 /// Checks `case` if the device is known to have a kernel for it, and otherwise that it has none.

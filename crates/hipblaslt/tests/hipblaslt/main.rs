@@ -28,6 +28,11 @@ fn handle() -> HipBlasLT {
     HipBlasLT::new(stream()).unwrap()
 }
 
+/// A handle that gives `f16` to the library's own kernels on every processor.
+fn flushing_handle() -> HipBlasLT {
+    handle().allow_flushing_subnormals()
+}
+
 /// A product of two row-major `n × n` matrices.
 fn square(n: usize) -> MatmulProblem<f32> {
     let layout = MatrixLayout::row_major(n, n);

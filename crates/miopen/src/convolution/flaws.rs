@@ -55,6 +55,7 @@ pub(super) struct Profile<'a> {
     /// The rows and columns of its column-major matrix product, and the terms of each sum.
     product: [usize; 3],
     has_hipblaslt: bool,
+    loses_subnormals: bool,
     /// At least as many as the naive kernel launches.
     naive_workgroups: usize,
 }
@@ -79,6 +80,7 @@ impl<'a> Profile<'a> {
                 Pass::BackwardWeights => [taps, filters / groups, positions],
             },
             has_hipblaslt: has_hipblaslt()?,
+            loses_subnormals: guard.loses_subnormals::<T>(),
             naive_workgroups: match (task.pass, layout) {
                 (Pass::BackwardWeights, _) => filters,
                 (_, Layout::ChannelsFirst) => images * result.dims()[1],
@@ -92,8 +94,8 @@ impl<'a> Profile<'a> {
             return Some(Flaw::Wrong);
         }
         let is_half = self.element != miopenDataType_t::miopenFloat;
-        (is_half && (self.rounds_sums(offer) || self.upsets_half_gemm(offer)))
-            .then_some(Flaw::HalfOnly)
+        let is_inexact = self.rounds_sums(offer) || self.loses_subnormals && !offer.is_naive();
+        (is_half && (is_inexact || self.upsets_half_gemm(offer))).then_some(Flaw::HalfOnly)
     }
 
     /// Whether MIOpen's Find, which runs every solver, could fault or leave an error behind.
@@ -201,6 +203,7 @@ mod tests {
         bytes: 1 << 20,
         product: [196, 64, 64],
         has_hipblaslt: false,
+        loses_subnormals: false,
         naive_workgroups: 512,
     };
 

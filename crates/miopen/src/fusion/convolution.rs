@@ -63,7 +63,9 @@ impl Miopen {
         let (x, w) = (Shape::new(x.dims())?, Shape::new(w.dims())?);
         let y = convolution.output_shape(&x, &w)?;
         let mut fusion = None;
-        if convolution.suits_fusion(&x, self.context().target().processor()) {
+        if convolution.suits_fusion(&x, self.context().target().processor())
+            && !self.guard()?.loses_subnormals::<T>()
+        {
             let (guard, convolution) = (self.guard()?, convolution.describe(&x)?);
             let weights = TensorDescriptor::new::<T>(&w)?;
             let bias = TensorDescriptor::new::<T>(&Shape::new(&[1, y.dims()[1], 1, 1])?)?;

@@ -1,7 +1,7 @@
 //! Convolutions and their biases on hard data.
 
 use half::{bf16, f16};
-use miopen::{Convolution, ConvolutionPlan, Layout, Pass, Search, Shape};
+use miopen::{Convolution, ConvolutionPlan, Layout, Miopen, Pass, Search, Shape};
 
 use crate::convolution::{Case, with_no_records};
 use crate::extreme::Misses;
@@ -250,4 +250,31 @@ fn a_bias_and_its_gradient_match_on_hard_data() {
     let long = gpu.ordinary(&[1, 1, 1, 70_001]);
     compare_bias_gradient::<f32>(&gpu, (FIRST, &long), &mut misses, "row");
     compare_bias_gradient::<bf16>(&gpu, (LAST, &ones(&[512, 2, 1, 1])), &mut misses, "batch");
+}
+
+#[testkit::needs(set_processor)]
+#[test]
+fn subnormal_halves_count_on_gfx90a_unless_they_may_be_flushed() {
+    testkit::isolated(&[("ROCM_SIM_ARCH", "gfx90a")], || {
+        let stream = hip::HipContext::new(0).unwrap().new_stream().unwrap();
+        let [image, filter] =
+            [[1, 64, 8, 8], [64, 64, 1, 1]].map(|dims| Shape::new(&dims).unwrap());
+        let least = f16::MIN_POSITIVE_SUBNORMAL;
+        let [x, w] = [least, f16::ONE].map(|value| stream.clone_htod(&[value; 4096]).unwrap());
+        let handle = || Miopen::new(stream.clone()).unwrap();
+        for (miopen, expected) in [
+            (handle(), f16::from_f32(64.0 * least.to_f32())),
+            (handle().allow_flushing_subnormals().unwrap(), f16::ZERO),
+        ] {
+            let plan =
+                miopen.convolution_plan(&Convolution::new(), &image, &filter, Search::Immediate);
+            let mut y = stream.alloc_zeros(4096).unwrap();
+            let (x, w) = (image.view(&x).unwrap(), filter.view(&w).unwrap());
+            plan.unwrap()
+                .forward(x, w, image.view_mut(&mut y).unwrap())
+                .unwrap();
+            assert_eq!(stream.clone_dtoh(&y).unwrap(), [expected; 4096]);
+        }
+    })
+    .assert_success();
 }

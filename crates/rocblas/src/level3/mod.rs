@@ -5,6 +5,7 @@ mod gemm;
 mod route;
 mod symmetric;
 mod triangular;
+mod widened;
 
 use std::ops::Range;
 

@@ -96,17 +96,22 @@ impl<'a, I: GemmInput<O>, O: Element> Gemm<'a, I, O> {
                 || self.overread_factors(platform) != [false; 2]
                 || self.is_rounded_twice()
                 || self.is_padded()
+                || self.loses_subnormals(platform)
+                || self.has_one_byte_term(platform)
         };
         [m, n, count].contains(&0) || !needs_care()
     }
 
     #[cold]
     fn run_with_care(&mut self, blas: &RocBlas) -> Result<()> {
-        if self.is_far(blas.platform) {
+        if self.is_far(blas.platform) || self.has_one_byte_term(blas.platform) {
             return own::multiply(&blas.stream(), self);
         }
         if self.is_padded() {
             return self.run_as_matvec(blas);
+        }
+        if self.loses_subnormals(blas.platform) {
+            return self.run_widened(blas);
         }
         let (mut spare_a, mut spare_b) = (None, None);
         let [overreads_a, overreads_b] = self.overread_factors(blas.platform);
@@ -248,6 +253,15 @@ impl<'a, I: GemmInput<O>, O: Element> Gemm<'a, I, O> {
             !self.a.is_row_major() && is_overread(m),
             self.b.is_row_major() && is_overread(n),
         ]
+    }
+
+    /// Whether it meets [`faults::ONE_BYTE_TERM`].
+    #[inline]
+    fn has_one_byte_term(&self, platform: Platform) -> bool {
+        size_of::<I>() == 1
+            && self.sizes()[2] == 1
+            && platform.uses_hipblaslt
+            && faults::ONE_BYTE_TERM.is_present()
     }
 
     /// Whether it meets [`faults::GEMV_ROUNDS_TWICE`].

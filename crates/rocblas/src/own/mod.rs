@@ -3,7 +3,7 @@
 mod product;
 mod reduce;
 
-pub(crate) use self::product::{Terms, copy, matvec, mend_triangular, multiply};
+pub(crate) use self::product::{Terms, convert, copy, matvec, mend_triangular, multiply};
 pub(crate) use self::reduce::{Extreme, extreme, norm};
 
 /// The size of a block in every kernel.

@@ -150,3 +150,13 @@ __global__ __launch_bounds__(SIDE *SIDE) void copy(u64 rows, u64 columns, u64 co
         __syncthreads();
     }
 }
+
+// Converts `count` matrices of `rows` × `columns`. It is fast if both sides are column-major.
+template <typename From, typename To>
+__global__ void convert(u64 rows, u64 columns, u64 count, const From *from, Factor source, To *to, Factor target) {
+    for (u64 cell = thread_index(); cell < rows * columns * count; cell += thread_count()) {
+        u64 row = cell % rows, column = cell / rows % columns, member = cell / rows / columns;
+        to[member * target.batch + row * target.across_sum + column * target.along_sum] =
+            To(source.at(from + member * source.batch, row, column));
+    }
+}

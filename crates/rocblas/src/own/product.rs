@@ -1,10 +1,10 @@
 use hip::{HipSlice, HipStream, LaunchConfig};
-use rocm_kernels::KernelFile;
+use rocm_kernels::{KernelFile, grid_stride};
 
 use super::THREADS;
 use crate::element::{is_complex, name};
 use crate::level3::Gemm;
-use crate::operand::Steps;
+use crate::operand::{Steps, by_columns};
 use crate::options::Mirror;
 use crate::{
     DiagType, Element, FillMode, GemmInput, MatrixInput, MatrixLayout, MatrixView, MatrixViewMut,
@@ -166,4 +166,28 @@ pub(crate) fn copy<'a, T: Element>(
         drop(launch);
         Ok(MatrixView::new(copy, layout)?.into())
     }
+}
+
+/// Queues the conversion of each element of `from` to that of `to`, which has its shape and batch count.
+pub(crate) fn convert<F: Element, T: Element>(
+    stream: &HipStream,
+    from: MatrixView<'_, F>,
+    to: MatrixViewMut<'_, T>,
+) -> Result<()> {
+    let form = |layout: MatrixLayout| (layout.shape(), layout.batch_count());
+    assert_eq!(form(from.layout()), form(to.layout()));
+    let expression = format!("convert<{}, {}>", name::<F>(), name::<T>());
+    let kernel = KERNELS.function(stream.context(), &expression)?;
+    let (to, flips) = by_columns(to);
+    let from = MatrixInput::from(from).transposed_if(flips);
+    let ([rows, cols], count) = form(to.layout());
+    let (source, target) = (factor(from), factor(to.as_view().into()));
+    let mut launch = stream.launch_builder(&kernel);
+    for size in [rows, cols, count] {
+        launch.arg(size as u64);
+    }
+    launch.arg(from.view.data()).arg(&source);
+    launch.arg(to.into_data()).arg(&target);
+    // SAFETY: the views agree in shape, and the kernel touches only their elements.
+    Ok(unsafe { launch.launch(grid_stride(rows * cols * count)) }?)
 }

@@ -10,6 +10,7 @@ mod far;
 mod handle;
 mod infinities;
 mod install;
+mod instinct;
 mod level1;
 mod level2;
 mod level3;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use hip::HipStream;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
-use rocblas::{DiagType, Error, FillMode, Operation, RocBlas, SideMode};
+use rocblas::{DiagType, Element, Error, FillMode, Operation, RocBlas, SideMode, bf16};
 
 use crate::dense::is_stored;
 use crate::number::{Exact, Number};
@@ -167,6 +167,10 @@ impl<'a> Trial<'a> {
         T::round(Exact::new(part(), part()))
     }
 
+    fn is_gfx90a(&self) -> bool {
+        self.stream.context().target().processor() == "gfx90a"
+    }
+
     /// One of the `count` elements of an operand.
     fn element<T: Number>(&mut self, count: usize) -> T {
         let value = self.value::<T>();
@@ -178,6 +182,10 @@ impl<'a> Trial<'a> {
             Style::Hard(Data::LargeMean) => 30.0 * ones + exact / 100.0,
             Style::Hard(Data::Constant) => 3.3 * ones,
             Style::Hard(Data::Huge) => exact * greatest.sqrt() / 32.0,
+            // As the README says, there the products of `bf16` must stay above the subnormals of `f32`.
+            Style::Hard(Data::Tiny) if T::DATA_TYPE == bf16::DATA_TYPE && self.is_gfx90a() => {
+                exact * 1e-16
+            }
             Style::Hard(Data::Tiny) => exact * least.sqrt() / 4.0,
             Style::Hard(data) if self.rng.random_range(0..2 * count) == 0 => match data {
                 Data::Infinite => (exact.re * f64::INFINITY).into(),

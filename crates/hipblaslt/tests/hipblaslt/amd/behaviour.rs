@@ -7,12 +7,12 @@ use hipblaslt::{Activation, Error, HipBlasLT, MatmulOperands, result};
 use crate::case::{Case, FAVOURED};
 use crate::fusion::check_if;
 use crate::plans::layer;
-use crate::{assert_refused, handle, square, stream};
+use crate::{assert_refused, flushing_handle, handle, square, stream};
 
 #[testkit::needs(amd)]
 #[test]
 fn an_earlier_search_does_not_lend_its_kernel_to_another_bias_type_or_activation() {
-    let lt = handle();
+    let lt = flushing_handle();
     let floats = Case::new(F32, F32, [16, 16, 16], FAVOURED);
     let halves = Case::new(F16, F16, [16, 16, 16], FAVOURED);
     let integers = |activation| Case {

@@ -9,10 +9,10 @@ use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
-use super::kernels::is_gfx1201;
+use super::kernels::{is_gfx90a, is_gfx1201};
 use crate::algorithms::{WITH_WORKSPACES, plan_with_workspace};
 use crate::case::{Case, FAVOURED, ORDERS, pad};
-use crate::handle;
+use crate::{flushing_handle, handle};
 
 const EXACT_SIZES: (&str, &str) = ("ROCM_RS_NO_CACHE", "1");
 
@@ -118,16 +118,20 @@ fn check_edges(lt: &HipBlasLT, case: Case, seed: u64) {
 #[test]
 fn what_fits_exactly_runs_inside_its_buffers_and_a_byte_less_is_refused() {
     testkit::isolated(&[EXACT_SIZES], || {
-        let lt = handle();
+        let (lt, flushing) = (handle(), flushing_handle());
         let mut lacking = 0;
-        for seed in 0..300 {
-            let case = draw(&mut StdRng::seed_from_u64(seed), is_gfx1201(&lt));
+        for (seed, lt) in (0..300).zip([&lt, &flushing].into_iter().cycle()) {
+            let mut case = draw(&mut StdRng::seed_from_u64(seed), is_gfx1201(lt));
+            if is_gfx90a(lt) && case.types.a == BF16 {
+                // It fuses nothing with this pair of types.
+                (case.bias, case.activation) = (None, None);
+            }
             match lt.plan(&case.problem()) {
                 Err(Error::NoAlgorithm { .. }) => lacking += 1,
-                _ => check_edges(&lt, case, seed),
+                _ => check_edges(lt, case, seed),
             }
         }
-        // gfx1100 has no kernel for some narrow matrices.
+        // gfx1100 and gfx90a have no kernel for some narrow matrices.
         assert!(
             lacking <= if is_gfx1201(&lt) { 0 } else { 45 },
             "{lacking} had no algorithm"
@@ -204,18 +208,19 @@ fn kernels_that_load_whole_tiles_are_offered_only_for_whole_tiles() {
 
 /// Multiplies 8 × 8 matrices of ones, and returns whether there was an algorithm. The gaps in the
 /// layouts are never touched, so the simulator needs no memory for them.
-fn runs_when_spread_out(lt: &HipBlasLT, [a, b, d, aux]: [MatrixLayout; 4]) -> bool {
+fn runs_when_spread_out(lt: &HipBlasLT, [a, b, d, aux]: [MatrixLayout; 4], has_aux: bool) -> bool {
     let stream = lt.stream();
     let lines = |layout: MatrixLayout| {
         let start =
             move |line| line / 8 * layout.batch_stride() + line % 8 * layout.leading_dimension();
         (0..8 * layout.batch_count()).map(move |line| start(line)..start(line) + 8)
     };
-    let plan = match lt.plan(
-        &MatmulProblem::<f16>::new(a, b, d)
-            .with_activation(Activation::Relu)
-            .with_aux(aux),
-    ) {
+    let problem = MatmulProblem::<f16>::new(a, b, d).with_activation(Activation::Relu);
+    let plan = match lt.plan(&if has_aux {
+        problem.with_aux(aux)
+    } else {
+        problem
+    }) {
         Err(Error::NoAlgorithm { .. }) => return false,
         planned => planned.unwrap(),
     };
@@ -225,12 +230,17 @@ fn runs_when_spread_out(lt: &HipBlasLT, [a, b, d, aux]: [MatrixLayout; 4]) -> bo
         lines(layout).for_each(|line| stream.fill(&mut buffer.slice_mut(line), f16::ONE).unwrap());
         buffer
     });
-    lt.run(
-        &plan,
-        MatmulOperands::new(&a_data, &b_data, &mut d_data).aux(&mut aux_data),
-    )
-    .unwrap();
-    for (layout, buffer) in [(d, d_data), (aux, aux_data)] {
+    let operands = MatmulOperands::new(&a_data, &b_data, &mut d_data);
+    let operands = if has_aux {
+        operands.aux(&mut aux_data)
+    } else {
+        operands
+    };
+    lt.run(&plan, operands).unwrap();
+    for (layout, buffer) in [(d, d_data), (aux, aux_data)]
+        .into_iter()
+        .take(1 + usize::from(has_aux))
+    {
         for line in lines(layout) {
             assert_eq!(
                 stream.clone_dtoh(&buffer.slice(line)).unwrap(),
@@ -247,15 +257,23 @@ fn runs_when_spread_out(lt: &HipBlasLT, [a, b, d, aux]: [MatrixLayout; 4]) -> bo
 #[test]
 fn the_largest_strides_are_right_or_have_no_algorithm() {
     testkit::isolated(&[EXACT_SIZES, ("ROCM_SIM_MEMORY", "64G")], || {
-        let lt = handle();
+        let (lt, flushing) = (handle(), flushing_handle());
+        // On gfx90a our own kernels reach everything, and the library's have few with an auxiliary output.
+        let check = |layouts, is_reachable: bool| {
+            let is_ours = is_gfx90a(&lt);
+            assert_eq!(
+                runs_when_spread_out(&lt, layouts, true),
+                is_reachable || is_ours
+            );
+            if is_ours {
+                runs_when_spread_out(&flushing, layouts, false);
+            }
+        };
         let dense = MatrixLayout::column_major(8, 8).batched(2);
         for operand in 0..4 {
             let with =
                 |layout| std::array::from_fn(|index| if index == operand { layout } else { dense });
-            assert!(runs_when_spread_out(
-                &lt,
-                with(dense.with_batch_stride(u32::MAX as usize))
-            ));
+            check(with(dense.with_batch_stride(u32::MAX as usize)), true);
             // With this one an output just fits in 2 GiB, and a factor's column 14 wraps around.
             let edge = (1 << 30) / 7 - 1;
             for (ld, is_reachable) in [
@@ -264,10 +282,7 @@ fn the_largest_strides_are_right_or_have_no_algorithm() {
                 (edge + 8, false),
                 ((1 << 28) + 8, false),
             ] {
-                assert_eq!(
-                    runs_when_spread_out(&lt, with(dense.with_leading_dimension(ld))),
-                    is_reachable
-                );
+                check(with(dense.with_leading_dimension(ld)), is_reachable);
             }
         }
     })

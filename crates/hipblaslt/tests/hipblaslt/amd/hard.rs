@@ -1,13 +1,14 @@
 //! Values that careless arithmetic gets wrong, with each type and each fused step.
 
+use half::f16;
 use hipblaslt::DataType::{BF16, F8E4M3, F8E5M2, F16, F32, F64, I8, I32};
-use hipblaslt::{Activation, Scaling};
+use hipblaslt::{Activation, HipBlasLT, MatmulOperands, MatmulProblem, MatrixLayout, Scaling};
 
-use super::kernels::is_gfx1201;
+use super::kernels::{is_gfx90a, is_gfx1201};
 use crate::case::{Case, FAVOURED, all_orders};
 use crate::fusion::check_if;
-use crate::handle;
 use crate::numbers::Values;
+use crate::{flushing_handle, handle};
 
 const ODD: [usize; 3] = [13, 7, 19];
 const ACTIVATIONS: [Option<Activation>; 4] = [
@@ -33,6 +34,11 @@ fn hardened(case: Case, [huge, tiny]: [f64; 2]) -> impl Iterator<Item = Case> {
     })
 }
 
+/// Products of the second are subnormal in `f32`, except on gfx90a, where the README says that those are lost.
+fn range_of_bf16(lt: &HipBlasLT) -> [f64; 2] {
+    [1e18, if is_gfx90a(lt) { 1e-16 } else { 1e-20 }]
+}
+
 #[testkit::needs(known_processor, amd)]
 #[test]
 fn plain_products_of_every_type() {
@@ -40,7 +46,7 @@ fn plain_products_of_every_type() {
     let types = [
         (F64, F64, [1e152, 1e-155]),
         (F32, F32, [1e18, 1e-20]),
-        (BF16, BF16, [1e18, 1e-20]),
+        (BF16, BF16, range_of_bf16(&lt)),
         (F16, F16, [3e2, 1e-3]),
         (F16, F32, [6e4, 1e-6]),
     ];
@@ -66,7 +72,7 @@ fn every_activation_with_a_bias() {
     let lt = handle();
     for (data_type, range) in [
         (F32, [1e18, 1e-20]),
-        (BF16, [1e18, 1e-20]),
+        (BF16, range_of_bf16(&lt)),
         (F16, [1e2, 1e-3]),
     ] {
         for activation in ACTIVATIONS {
@@ -126,5 +132,52 @@ fn halves_are_summed_in_single_precision() {
             ..case
         }
         .check(&lt);
+    }
+}
+
+#[testkit::needs(set_processor)]
+#[test]
+fn subnormal_halves_count_on_gfx90a_unless_they_may_be_flushed() {
+    let variables = [("ROCM_SIM_ARCH", "gfx90a"), ("ROCM_RS_NO_CACHE", "1")];
+    testkit::isolated(&variables, || {
+        let lt = handle();
+        for (orders, activation) in all_orders().zip(ACTIVATIONS.into_iter().cycle()) {
+            let case = Case::new(F16, F32, ODD, orders).batched(3).padded();
+            let case = Case {
+                values: Values::Scaled(1e-5),
+                b: case.b.with_batch_stride(0),
+                alpha: 1e5,
+                activation,
+                ..case
+            };
+            case.biased(F16).check(&lt);
+        }
+
+        let (stream, one) = (lt.stream(), MatrixLayout::row_major(1, 1));
+        let least = f16::MIN_POSITIVE_SUBNORMAL;
+        let [a, b] = [least, f16::ONE].map(|value| stream.clone_htod(&[value]).unwrap());
+        for (lt, expected) in [(lt, least), (flushing_handle(), f16::ZERO)] {
+            let mut d = stream.alloc_zeros(1).unwrap();
+            let problem = MatmulProblem::<f16>::new(one, one, one);
+            lt.run_cached(&problem, MatmulOperands::new(&a, &b, &mut d))
+                .unwrap();
+            assert_eq!(stream.clone_dtoh(&d).unwrap(), [expected]);
+        }
+    })
+    .assert_success();
+}
+
+/// Before 7.2, some kernels miss the last elements of a factor if its last tile has less than a word.
+#[testkit::needs(amd)]
+#[test]
+fn a_last_tile_of_a_few_bytes_counts() {
+    let lt = handle();
+    for (input, output) in [(I8, I32), (F16, F16)] {
+        for (shape, orders) in [[257, 129, 1], [65, 258, 1], [129, 33, 3]]
+            .into_iter()
+            .flat_map(|shape| all_orders().take(4).map(move |orders| (shape, orders)))
+        {
+            Case::new(input, output, shape, orders).check(&lt);
+        }
     }
 }

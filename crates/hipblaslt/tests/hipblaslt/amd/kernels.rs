@@ -1,11 +1,11 @@
 //! The table in the README: what Debian's build has kernels for, at any size and alignment.
 
 use hipblaslt::DataType::{BF16, F8E4M3, F8E4M3Fnuz, F8E5M2, F8E5M2Fnuz, F16, F32, F64, I8, I32};
-use hipblaslt::{Activation, DataTypes, HipBlasLT, Scaling};
+use hipblaslt::{Activation, DataTypes, HipBlasLT, Order, Scaling};
 
 use crate::case::{Case, FAVOURED, all_orders, pad};
 use crate::fusion::check_if;
-use crate::handle;
+use crate::{flushing_handle, handle};
 
 const ODD: [usize; 3] = [13, 7, 19];
 
@@ -13,26 +13,36 @@ pub(crate) fn is_gfx1201(lt: &HipBlasLT) -> bool {
     lt.context().target().processor() == "gfx1201"
 }
 
+pub(crate) fn is_gfx90a(lt: &HipBlasLT) -> bool {
+    lt.context().target().processor() == "gfx90a"
+}
+
 #[testkit::needs(known_processor, amd)]
 #[test]
 fn integers_in_every_order_saturate_and_take_relu() {
-    let lt = handle();
+    let lt = flushing_handle();
     for output in [I8, I32] {
+        let is_limited = output == I8 && is_gfx90a(&lt);
         for orders in all_orders() {
-            Case::new(I8, output, ODD, orders).padded().check(&lt);
+            let is_lacking = is_limited && orders[..2] == [Order::RowMajor; 2];
+            check_if(
+                !is_lacking,
+                Case::new(I8, output, ODD, orders).padded(),
+                &lt,
+            );
         }
-        Case {
+        let case = Case {
             activation: Some(Activation::Relu),
             ..Case::new(I8, output, ODD, FAVOURED)
-        }
-        .check(&lt);
+        };
+        check_if(!is_limited, case, &lt);
     }
 }
 
 #[testkit::needs(known_processor, amd)]
 #[test]
 fn every_bias_type_with_every_activation() {
-    let lt = handle();
+    let lt = flushing_handle();
     for (input, output) in [
         (F32, F32),
         (F16, F16),
@@ -47,13 +57,12 @@ fn every_bias_type_with_every_activation() {
             Some(Activation::Silu),
         ] {
             for bias in [input, F32] {
-                Case {
+                let case = Case {
                     activation,
                     ..Case::new(input, output, ODD, FAVOURED)
-                }
-                .padded()
-                .biased(bias)
-                .check(&lt);
+                };
+                let has_kernel = (input, output) != (BF16, F32) || !is_gfx90a(&lt);
+                check_if(has_kernel, case.padded().biased(bias), &lt);
             }
         }
     }
@@ -66,7 +75,8 @@ fn the_auxiliary_output_in_every_order() {
     for (orders, activation) in
         all_orders().zip([Activation::Relu, Activation::Gelu].into_iter().cycle())
     {
-        for (data_type, has_kernel) in [(F16, true), (BF16, !is_gfx1201(&lt))] {
+        let has_bf16 = !is_gfx1201(&lt) && !is_gfx90a(&lt);
+        for (data_type, has_kernel) in [(F16, true), (BF16, has_bf16)] {
             let case = Case::new(data_type, data_type, ODD, orders)
                 .batched(2)
                 .biased(F32);
@@ -86,7 +96,7 @@ fn the_auxiliary_output_in_every_order() {
 #[testkit::needs(known_processor, amd)]
 #[test]
 fn fp8_in_every_order_with_every_scale() {
-    let lt = handle();
+    let lt = flushing_handle();
     for orders in all_orders() {
         let case = Case::new(F8E4M3, F8E4M3, ODD, orders).padded().biased(F16);
         let case = Case {
@@ -109,7 +119,7 @@ fn fp8_in_every_order_with_every_scale() {
 #[testkit::needs(known_processor, amd)]
 #[test]
 fn every_pair_of_fp8_types_into_every_output() {
-    let lt = handle();
+    let lt = flushing_handle();
     for (a, b) in [
         (F8E4M3, F8E4M3),
         (F8E4M3, F8E5M2),
@@ -137,7 +147,7 @@ fn every_pair_of_fp8_types_into_every_output() {
 #[testkit::needs(known_processor, amd)]
 #[test]
 fn what_the_build_lacks_is_no_algorithm() {
-    let lt = handle();
+    let lt = flushing_handle();
     let plain = |input, output| Case::new(input, output, ODD, FAVOURED);
     let halves = plain(F16, F32);
     let lacking = [
@@ -176,7 +186,7 @@ fn what_the_build_lacks_is_no_algorithm() {
 #[testkit::needs(known_processor, amd)]
 #[test]
 fn amax_goes_with_every_other_option() {
-    let lt = handle();
+    let lt = flushing_handle();
     let activations = [
         None,
         Some(Activation::Relu),
@@ -229,4 +239,16 @@ fn amax_goes_with_every_other_option() {
             );
         }
     }
+}
+
+#[testkit::needs(set_processor)]
+#[test]
+fn a_processor_that_the_build_leaves_out_has_no_algorithm() {
+    testkit::isolated(&[("ROCM_SIM_ARCH", "gfx942")], || {
+        let lt = flushing_handle();
+        for input in [F32, F16, F8E4M3Fnuz] {
+            check_if(false, Case::new(input, F32, ODD, FAVOURED), &lt);
+        }
+    })
+    .assert_success();
 }
