@@ -26,7 +26,7 @@ const ROCBLAS_CASES: [usize; 2] = [24, 200];
 pub(crate) struct ConformanceOptions {
     /// The suites to run [default: all]
     suites: Vec<Suite>,
-    /// The architecture to simulate [default: gfx1201 and gfx1100]
+    /// The architecture to simulate [default: each]
     #[arg(long, value_parser = ARCHITECTURES)]
     arch: Option<String>,
     /// Run all of hipBLASLt's smoke cases, and eight times as many of rocBLAS's
@@ -47,11 +47,7 @@ impl ConformanceOptions {
     pub(crate) fn run(&self) -> Result<()> {
         let suites = Suite::value_variants().iter();
         let suites = suites.filter(|suite| self.suites.is_empty() || self.suites.contains(suite));
-        let chosen = |arch: &&str| {
-            self.arch
-                .as_ref()
-                .map_or(arch.starts_with("gfx1"), |chosen| chosen == arch)
-        };
+        let chosen = |arch: &&str| self.arch.as_ref().is_none_or(|chosen| chosen == arch);
         let mut passed = true;
         for &suite in suites {
             for arch in ARCHITECTURES.into_iter().filter(chosen) {
@@ -63,6 +59,10 @@ impl ConformanceOptions {
     }
 
     fn run_suite(&self, suite: Suite, arch: &str) -> Result<bool> {
+        if suite == Suite::Hipblaslt && !SimulatorOptions::for_arch(arch).has_hipblaslt() {
+            println!("{suite} as {arch}: not run, as Debian builds no kernels for it");
+            return Ok(true);
+        }
         let dir = cargo::metadata()?.target_directory.join("conformance");
         fs::create_dir_all(&dir)?;
         let prefix = suite.install()?.prefix();
@@ -122,7 +122,7 @@ impl Suite {
     fn is_covered_by(self, tally: &Tally, arch: &str) -> bool {
         match self {
             Self::Rocblas => tally.passed >= 3000 && tally.functions.len() >= 60,
-            Self::Hipblaslt if arch == "gfx1100" => tally.passed >= 30,
+            Self::Hipblaslt if arch != "gfx1201" => tally.passed >= 30,
             Self::Hipblaslt => tally.passed >= 100 && tally.fp8 >= 30,
         }
     }

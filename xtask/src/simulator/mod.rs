@@ -50,6 +50,11 @@ impl SimulatorOptions {
         self.sdk.rocm.is_some() || self.arch.is_some() || self.devices.is_some()
     }
 
+    /// Whether the SDK's hipBLASLt has kernels for the architecture.
+    pub(crate) fn has_hipblaslt(&self) -> bool {
+        self.arch.as_deref() != Some("gfx942")
+    }
+
     /// Builds the simulator, and unpacks the SDK unless `ROCM_PATH` names an install.
     pub(crate) fn prepare(&self) -> Result<Simulator> {
         let installed = env::var_os("ROCM_PATH").filter(|path| !path.is_empty());

@@ -20,6 +20,8 @@ pub(crate) const LACKS: &str = "ROCM_TEST_LACKS";
 const NOTHING_TO_TEST_ON_A_GPU: [&str; 4] =
     ["rocm-sim", "rocm-sim-tests", "xtask", "xtask-bindgen"];
 
+const NO_HIPBLASLT: &str = "The tests of the hipblaslt crate are not run, as Debian builds no kernels of hipBLASLt for gfx942";
+
 /// Tests of peer access and of ordering across devices need a second one.
 const DEFAULT_DEVICES: u8 = 2;
 
@@ -38,9 +40,16 @@ impl TestOptions {
         let is_simulated = self.machine.is_simulated();
         let has = |option: &str| for_cargo.iter().any(|argument| argument == option);
         let leaves_out_packages = !is_simulated && cargo::chosen_package(for_cargo).is_none();
+        let has_hipblaslt = self.machine.simulator.has_hipblaslt();
+        let chosen = cargo::chosen_package(for_cargo);
+        ensure!(has_hipblaslt || chosen != Some("hipblaslt"), NO_HIPBLASLT);
+        let leaves_out_hipblaslt = !has_hipblaslt && chosen.is_none();
         let mut implied = Vec::new();
-        if leaves_out_packages {
+        if leaves_out_packages || leaves_out_hipblaslt {
             implied.extend((!has("--workspace")).then(|| "--workspace".to_owned()));
+            implied.extend(leaves_out_hipblaslt.then(|| "--exclude=hipblaslt".to_owned()));
+        }
+        if leaves_out_packages {
             implied.extend(NOTHING_TO_TEST_ON_A_GPU.map(|name| format!("--exclude={name}")));
         }
         let arguments = cargo::preceded(implied, for_cargo);
@@ -65,6 +74,9 @@ impl TestOptions {
         if leaves_out_packages {
             let packages = NOTHING_TO_TEST_ON_A_GPU.join(", ");
             println!("Not built, as they test the simulator and the tools: {packages}");
+        }
+        if leaves_out_hipblaslt {
+            println!("{NO_HIPBLASLT}");
         }
         ensure!(
             status.success(),
@@ -114,9 +126,10 @@ impl Machine {
     /// so that one build of the tests serves them all.
     fn lacks(&self, is_simulated: bool) -> Vec<&'static str> {
         let processor = (self.devices.first()).and_then(|device| device.split([' ', ':']).next());
-        let is_known = matches!(processor, Some("gfx1201" | "gfx1100"));
+        let is_known = matches!(processor, Some("gfx1201" | "gfx1100" | "gfx90a"));
         let facts = [
             ("simulator", is_simulated),
+            ("hipblaslt", !is_simulated || processor != Some("gfx942")),
             ("two_gpus", self.devices.len() >= 2),
             ("known_processor", is_known),
             ("workspaces", is_simulated || processor == Some("gfx1100")),

@@ -34,6 +34,7 @@ fn main_returns_while_threads_run_rocblas() {
     });
 }
 
+#[testkit::needs(hipblaslt)]
 #[test]
 fn main_returns_while_threads_run_hipblaslt() {
     exits_cleanly(&[], || {

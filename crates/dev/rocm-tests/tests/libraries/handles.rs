@@ -232,11 +232,11 @@ fn its_operands_may_span_pages<S: Subject>() {
 }
 
 macro_rules! suite {
-    ($($library:ident: $subject:ty,)*) => {$(
+    ($($(#[$shared:meta])? $library:ident: $subject:ty,)*) => {$(
         mod $library {
             use super::*;
 
-            suite!(@tests $subject:
+            suite!(@tests [$($shared)?] $subject:
                 a_new_stream_waits_for_the_old
                 #[testkit::needs(two_gpus)]
                 another_devices_stream_is_refused
@@ -251,7 +251,11 @@ macro_rules! suite {
             );
         }
     )*};
-    (@tests $subject:ty: $($(#[$needs:meta])? $test:ident)*) => {$(
+    (@tests $shared:tt $subject:ty: $($(#[$needs:meta])? $test:ident)*) => {$(
+        suite!(@test $shared [$($needs)?] $subject: $test);
+    )*};
+    (@test [$($shared:meta)?] [$($needs:meta)?] $subject:ty: $test:ident) => {
+        $(#[$shared])?
         $(#[$needs])?
         #[test]
         fn $test() {
@@ -259,7 +263,7 @@ macro_rules! suite {
             let _alone = rocm::hip::interop::lock(&ONE_AT_A_TIME);
             super::$test::<$subject>();
         }
-    )*};
+    };
 }
 
 static ONE_AT_A_TIME: std::sync::Mutex<()> = std::sync::Mutex::new(());
@@ -268,6 +272,7 @@ suite! {
     miopen: Miopen,
     rccl: Comm,
     rocblas: RocBlas,
+    #[testkit::needs(hipblaslt)]
     hipblaslt: HipBlasLT,
     rocfft: crate::subjects::Fft,
     rocrand: RocRand,
