@@ -7,13 +7,15 @@ use crate::sys::rocblas_handle;
 use crate::{Error, PointerMode, Result, RocBlas, faults, result};
 
 /// How to make a call.
-#[derive(Clone, Copy)]
-pub(crate) struct Call<'a> {
+#[derive(Debug, Clone, Copy)]
+pub struct Call<'a> {
     blas: &'a RocBlas,
     kernels: Kernels,
     pointer_mode: PointerMode,
     /// Whether to ask first how much workspace the call needs.
     asks_first: bool,
+    /// What to call the operation, if it waits for the device.
+    waits: Option<&'static str>,
 }
 
 impl RocBlas {
@@ -25,6 +27,7 @@ impl RocBlas {
             kernels: Kernels::BuiltIn,
             pointer_mode: PointerMode::Host,
             asks_first: false,
+            waits: None,
         }
     }
 
@@ -56,9 +59,17 @@ impl Call<'_> {
 
     /// Given too little workspace, the call would not fail, but get its result wrong.
     #[inline]
-    pub(crate) fn with_full_workspace(self) -> Self {
+    pub fn with_full_workspace(self) -> Self {
         Self {
             asks_first: faults::DEGRADED_SOLVE.is_present(),
+            ..self
+        }
+    }
+
+    /// The call waits for the device, so it cannot be captured. The refusal names `operation`.
+    pub fn waiting(self, operation: &'static str) -> Self {
+        Self {
+            waits: Some(operation),
             ..self
         }
     }
@@ -66,8 +77,12 @@ impl Call<'_> {
     /// Queues `routine`, which must call rocBLAS with the handle and operands that it is
     /// given. The handle is then locked and in the right pointer mode, and each view's buffer is ordered
     /// and retained. It remains for `routine` to pass sizes that the views have.
+    ///
+    /// # Errors
+    ///
+    /// Those of [every operation](RocBlas), and what `routine` returns.
     #[inline]
-    pub(crate) fn run<O: Operands>(
+    pub fn run<O: Operands>(
         self,
         mut operands: O,
         routine: impl Fn(rocblas_handle, O::Args) -> Result<()>,
@@ -82,9 +97,14 @@ impl Call<'_> {
             let mut work = locked.work();
             let args = operands.declare(&mut work);
             // SAFETY: `locked` gives this thread sole use of the handle.
-            let attempt = work.submit(|_| unsafe {
-                self.attempt(handle, workspace, &|| routine(handle, args))
-            })?;
+            let queue = |_| unsafe { self.attempt(handle, workspace, &|| routine(handle, args)) };
+            let attempt = match self.waits {
+                None => work.submit(queue),
+                Some(operation) => {
+                    work.not_capturable(operation);
+                    work.submit_blocking(queue)
+                }
+            }?;
             match attempt {
                 Attempt::Queued => return Ok(()),
                 Attempt::WantsWorkspace(bytes) => locked.reserve_workspace(bytes)?,

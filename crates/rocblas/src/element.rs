@@ -18,7 +18,7 @@ trait Sealed {
 }
 
 /// What our kernels call `T`.
-pub(crate) fn name<T: Element>() -> &'static str {
+pub fn name<T: Element>() -> &'static str {
     T::NAME
 }
 

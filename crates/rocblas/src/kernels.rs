@@ -11,7 +11,7 @@ use hip::HipContext;
 use crate::{Error, Result, result, sys};
 
 /// The kernels that a routine needs.
-#[derive(Clone, Copy)]
+#[derive(Debug, Clone, Copy)]
 pub(crate) enum Kernels {
     /// Those inside the library.
     BuiltIn,

@@ -5,6 +5,8 @@ mod call;
 mod config;
 mod element;
 mod error;
+#[doc(hidden)]
+pub mod extension;
 mod faults;
 mod handle;
 mod input;

@@ -4,7 +4,8 @@
 use hip::interop::Work;
 
 use crate::{
-    Error, MatrixInput, MatrixLayout, MatrixViewMut, Order, Result, VectorView, VectorViewMut,
+    Error, MatrixInput, MatrixLayout, MatrixView, MatrixViewMut, Order, Result, VectorView,
+    VectorViewMut,
 };
 
 // What errors call the operands.
@@ -95,13 +96,14 @@ impl Steps {
 }
 
 /// An operand as rocBLAS takes it.
-#[derive(Clone, Copy)]
-pub(crate) struct Arg<P> {
-    pub(crate) ptr: P,
+#[derive(Debug, Clone, Copy)]
+pub struct Arg<P> {
+    /// The first element.
+    pub ptr: P,
     /// The increment or the leading dimension.
-    pub(crate) step: i64,
+    pub step: i64,
     /// From one member of a batch to the next.
-    pub(crate) stride: i64,
+    pub stride: i64,
 }
 
 impl<P> Arg<P> {
@@ -120,7 +122,8 @@ impl<P> Arg<P> {
 }
 
 /// The views of one call.
-pub(crate) trait Operands {
+pub trait Operands {
+    /// Their pointers and strides.
     type Args: Copy;
 
     /// Makes `work` order and retain the buffers.
@@ -148,6 +151,8 @@ operands! {
         |x, work| Arg::vector(x.len(), x.step(), work.write_view(x.reborrow().into_data()));
     [T] MatrixInput<'_, T> => Arg<*const T>,
         |a, work| Arg::matrix(a.view.layout(), work.read_view(a.view.data()));
+    [T] MatrixView<'_, T> => Arg<*const T>,
+        |a, work| Arg::matrix(a.layout(), work.read_view(a.data()));
     [T] MatrixViewMut<'_, T> => Arg<*mut T>,
         |a, work| Arg::matrix(a.layout(), work.write_view(a.reborrow().into_data()));
     [P: Operands, Q: Operands] (P, Q) => (P::Args, Q::Args),

@@ -52,6 +52,7 @@ impl KernelFile {
         let code = CompileOptions::new()
             .default_includes(false)
             .header("prelude.h", include_str!("prelude.h"))
+            .header("number.h", include_str!("number.h"))
             .name_expression(expression)
             .compile(
                 Source::new(self.text).with_name(self.name),

@@ -9,7 +9,7 @@ mod widened;
 
 use std::ops::Range;
 
-pub(crate) use self::route::Gemm;
+pub(crate) use self::route::{Gemm, has_far_columns};
 use crate::operand::{A, Steps, by_columns, check_shape, size};
 use crate::sys::rocblas_status;
 use crate::{
@@ -18,10 +18,10 @@ use crate::{
 
 /// The most columns that one call may have where there is [`faults::SHORT_GRID`]. A tile may be a
 /// single column.
-const MOST_COLUMNS: usize = u16::MAX as usize;
+pub const MOST_COLUMNS: usize = u16::MAX as usize;
 
 /// `0..len` in ranges of `most`, and a last one that may be shorter. There is always at least one.
-fn pieces(len: usize, most: usize) -> impl Iterator<Item = Range<usize>> {
+pub fn pieces(len: usize, most: usize) -> impl Iterator<Item = Range<usize>> {
     (0..len.max(1))
         .step_by(most)
         .map(move |start| start..len.min(start.saturating_add(most)))

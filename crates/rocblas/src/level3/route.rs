@@ -20,6 +20,17 @@ use crate::{
 /// No tile of a kernel has more rows or columns than this, nor more terms than half of it.
 const LARGEST_TILE: usize = 512;
 
+/// Whether the columns of one tile, whose elements have this many `bytes`, are beyond 32-bit offsets.
+#[inline]
+pub(crate) fn has_far_columns(steps: Steps, bytes: usize, platform: Platform) -> bool {
+    // hipBLASLt's kernels also find the columns of a tile that lie beyond the matrix.
+    let reached = match steps.lines {
+        2.. if platform.uses_hipblaslt => LARGEST_TILE / 2,
+        columns => columns.min(LARGEST_TILE / 2),
+    };
+    steps.leading_dimension.saturating_mul(reached * bytes) > i32::MAX as usize
+}
+
 /// `C ← α·A·B + β·C` for each matrix of `C`, which is column-major. The shapes and batches agree.
 pub(crate) struct Gemm<'a, I: GemmInput<O>, O: Element> {
     pub(crate) alpha: I::Compute,
@@ -202,14 +213,7 @@ impl<'a, I: GemmInput<O>, O: Element> Gemm<'a, I, O> {
     fn is_far(&self, platform: Platform) -> bool {
         let [m, n, k, _] = self.sizes();
         let bytes = [size_of::<I>(), size_of::<I>(), size_of::<O>()];
-        let overflows = |(steps, bytes): (Steps, usize)| {
-            // hipBLASLt's kernels also find the columns of a tile that lie beyond the matrix.
-            let reached = match steps.lines {
-                2.. if platform.uses_hipblaslt => LARGEST_TILE / 2,
-                columns => columns.min(LARGEST_TILE / 2),
-            };
-            steps.leading_dimension.saturating_mul(reached * bytes) > i32::MAX as usize
-        };
+        let overflows = |(steps, bytes)| has_far_columns(steps, bytes, platform);
         faults::FAR_COLUMNS.is_present()
             && (m.max(n).max(k) > i32::MAX as usize
                 || self.steps().into_iter().zip(bytes).any(overflows))

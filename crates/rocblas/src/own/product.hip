@@ -1,3 +1,5 @@
+#include "number.h"
+
 // A block is SIDE × SIDE threads.
 constexpr u32 SIDE = 16;
 // Each thread sums SHARE × SHARE elements of a TILE × TILE part of C, DEPTH terms at a time.

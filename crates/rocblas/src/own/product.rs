@@ -11,10 +11,7 @@ use crate::{
     Result, Scalar, Triangular, VectorView, VectorViewMut,
 };
 
-static KERNELS: KernelFile = KernelFile::new(
-    "product.hip",
-    concat!(include_str!("number.h"), include_str!("product.hip")),
-);
+static KERNELS: KernelFile = KernelFile::new("product.hip", include_str!("product.hip"));
 
 /// The side of the part of a matrix that a block of `multiply` takes at a time.
 const TILE: usize = 64;

@@ -1,3 +1,5 @@
+#include "number.h"
+
 // Reduces a vector in two launches, with no atomics, so the result is the same on every run.
 // A summary starts as all zeros, can `take` an element and `merge` with another, and has a `result`.
 

@@ -6,10 +6,7 @@ use crate::element::name;
 use crate::operand::check_len;
 use crate::{Result, Scalar, VectorView, VectorViewMut};
 
-static KERNELS: KernelFile = KernelFile::new(
-    "reduce.hip",
-    concat!(include_str!("number.h"), include_str!("reduce.hip")),
-);
+static KERNELS: KernelFile = KernelFile::new("reduce.hip", include_str!("reduce.hip"));
 
 /// Each thread takes at least this many elements, and more once there are `MOST_BLOCKS`.
 const PER_THREAD: usize = 8;

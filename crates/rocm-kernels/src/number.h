@@ -1,3 +1,6 @@
+// Complex numbers, and what treats them and real ones alike.
+#pragma once
+
 #include "prelude.h"
 
 template <typename Real> struct Complex {
@@ -26,4 +29,4 @@ template <typename T> __device__ T real_part(T value) { return value; }
 template <typename Real> __device__ Complex<Real> real_part(Complex<Real> value) { return {value.re, 0}; }
 
 // Where an element of a vector lies. With a negative step, the last has the lowest address.
-__device__ u64 place(u64 index, u64 len, i64 step) { return (step < 0 ? index - (len - 1) : index) * step; }
+__device__ inline u64 place(u64 index, u64 len, i64 step) { return (step < 0 ? index - (len - 1) : index) * step; }
