@@ -29,6 +29,8 @@ pub enum ErrorKind {
     DeviceFault,
     /// A communicator has lost its other ranks or has been aborted, and must be made anew.
     Disconnected,
+    /// The values admit no result: a matrix is singular or not finite, or an iteration did not converge.
+    Numerical,
     /// Another thread is ending the process.
     Exiting,
     /// Anything else. A later release may give such an error a kind of its own.
