@@ -2,6 +2,7 @@
 
 mod report;
 mod rocblas_cases;
+mod rocsolver_cases;
 
 use std::path::Path;
 use std::process::Command;
@@ -29,7 +30,7 @@ pub(crate) struct ConformanceOptions {
     /// The architecture to simulate [default: each]
     #[arg(long, value_parser = ARCHITECTURES)]
     arch: Option<String>,
-    /// Run all of hipBLASLt's smoke cases, and eight times as many of rocBLAS's
+    /// Run all of hipBLASLt's smoke cases, eight times as many of rocBLAS's, and all of rocSOLVER's routines
     #[arg(long)]
     thorough: bool,
     /// Run the cases that match this Google Test filter, and show their output
@@ -41,6 +42,16 @@ pub(crate) struct ConformanceOptions {
 enum Suite {
     Rocblas,
     Hipblaslt,
+    Rocsolver,
+}
+
+/// How many of a suite's cases are run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Extent {
+    Quick,
+    Thorough,
+    /// The user's filter chooses.
+    Filtered,
 }
 
 impl ConformanceOptions {
@@ -68,8 +79,12 @@ impl ConformanceOptions {
         let prefix = suite.install()?.prefix();
         let simulator = SimulatorOptions::for_arch(arch).prepare_for(prefix.clone())?;
         let mut command = simulator.command()?;
-        let thorough = self.thorough || self.filter.is_some();
-        suite.add_arguments(&mut command, &prefix, &dir, thorough)?;
+        let extent = match (&self.filter, self.thorough) {
+            (Some(_), _) => Extent::Filtered,
+            (None, true) => Extent::Thorough,
+            (None, false) => Extent::Quick,
+        };
+        suite.add_arguments(&mut command, &prefix, &dir, extent)?;
 
         let [log, report] = ["log", "json"].map(|kind| dir.join(format!("{suite}-{arch}.{kind}")));
         fs::write(&report, "")?;
@@ -115,6 +130,7 @@ impl Suite {
         match self {
             Self::Rocblas => "librocblas5-tests",
             Self::Hipblaslt => "libhipblaslt1-tests",
+            Self::Rocsolver => "librocsolver0-tests",
         }
     }
 
@@ -124,6 +140,7 @@ impl Suite {
             Self::Rocblas => tally.passed >= 3000 && tally.functions.len() >= 60,
             Self::Hipblaslt if arch != "gfx1201" => tally.passed >= 30,
             Self::Hipblaslt => tally.passed >= 100 && tally.fp8 >= 30,
+            Self::Rocsolver => tally.passed >= rocsolver_cases::LEAST_PASSED,
         }
     }
 
@@ -148,13 +165,11 @@ impl Suite {
         command: &mut Command,
         prefix: &Path,
         dir: &Path,
-        thorough: bool,
+        extent: Extent,
     ) -> Result<()> {
-        let package = self.package();
+        let (package, thorough) = (self.package(), extent != Extent::Quick);
         let programs = prefix.join("libexec/rocm").join(package);
-        command
-            .arg(programs.join(format!("{self}-test")))
-            .arg("--data");
+        command.arg(programs.join(format!("{self}-test")));
         match self {
             Self::Rocblas => {
                 let all = prefix
@@ -166,16 +181,19 @@ impl Suite {
                     .with_context(|| format!("cannot choose cases from {}", all.display()))?;
                 // Only installing the reference BLAS would put it on the search path.
                 command.env("LD_LIBRARY_PATH", prefix.join("lib/x86_64-linux-gnu/blas"));
-                command.arg(chosen);
+                command.arg("--data").arg(chosen);
             }
             Self::Hipblaslt => {
-                command.arg(programs.join("hipblaslt_gtest.data"));
+                command
+                    .arg("--data")
+                    .arg(programs.join("hipblaslt_gtest.data"));
                 command.arg("--gtest_filter=*smoke*");
                 if !thorough {
                     command.env("GTEST_TOTAL_SHARDS", HIPBLASLT_STRIDE.to_string());
                     command.env("GTEST_SHARD_INDEX", "0");
                 }
             }
+            Self::Rocsolver => rocsolver_cases::add_arguments(command, prefix, extent),
         }
         // The reference's threads would spin on the cores that the simulator needs.
         command.env("OMP_NUM_THREADS", "1");
