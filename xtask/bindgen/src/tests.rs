@@ -302,3 +302,51 @@ fn a_folder_that_is_no_install_and_a_broken_header_are_errors() {
     );
     assert!(!checkout.path("crates/hip-sys").exists());
 }
+
+#[test]
+fn an_enum_of_64_bits_keeps_its_values_on_every_target() {
+    let checkout = Checkout::new();
+    let header = "enum e { LOW = 1, HIGH = 1ULL << 63 };";
+    checkout.generate(&[("7.2", header)]).unwrap();
+    checkout.assert_has(&["enum e: u64 {\n        LOW = 1,\n        HIGH = 9223372036854775808,"]);
+}
+
+/// Generates HIP and two more libraries, `top` with these settings over `base`. They are one file.
+fn with_two_more_libraries(settings: &str) -> Checkout {
+    let (checkout, install) = (Checkout::new(), install("7.2", ""));
+    for (key, header) in [
+        ("base", "enum status { OK }; void f();"),
+        ("top", "#include <base.h>\nenum status g();"),
+    ] {
+        fs::write(install.path().join(format!("include/{key}.h")), header).unwrap();
+        let (table, _) = LIBRARIES.split_once("[hip.conflicts]").unwrap();
+        let table = table.replace("[hip]", &format!("[{key}]"));
+        checkout.append(LIBRARIES_FILE, &table.replace("hip.h", &format!("{key}.h")));
+    }
+    checkout.append(LIBRARIES_FILE, settings);
+    crate::regenerate(checkout.0.path(), &[install.path().into()], false).unwrap();
+    checkout
+}
+
+#[test]
+fn a_library_takes_anothers_types_from_its_crate() {
+    let checkout = with_two_more_libraries("types_from = ['base']\n");
+    let root = checkout.read("crates/top-sys/src/generated/mod.rs");
+    assert!(
+        root.contains("pub use base_sys::{status};") && !root.contains("mod enums"),
+        "{root}"
+    );
+    let manifest = checkout.read("crates/top-sys/Cargo.toml");
+    assert!(
+        manifest.contains("link = [\"base-sys/link\"]"),
+        "{manifest}"
+    );
+}
+
+#[test]
+fn a_library_that_clashes_is_never_linked() {
+    let checkout = with_two_more_libraries("clashes_on = 'f'\n");
+    let functions = |key| checkout.read(&format!("crates/{key}-sys/src/generated/functions.rs"));
+    assert!(functions("base").contains("linked fn f") && functions("top").contains("lazy fn g"));
+    assert!(!checkout.path("crates/top-sys/build.rs").exists());
+}
