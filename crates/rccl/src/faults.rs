@@ -17,3 +17,19 @@ pub(crate) const ONE_RANK: Fault = Fault::EVERY_RELEASE;
 /// Remedy: they are reduced as `f32`. Read.
 pub(crate) const BF16_EXTREMES: Fault =
     Fault::since(HipVersion::new(7, 2)).mended_in(HipVersion::new(7, 12));
+
+/// On gfx942 and gfx950, RCCL refuses to start if the first device's firmware is old and
+/// `HSA_NO_SCRATCH_RECLAIM` is not 1. It prints that, but returns a system error and leaves an
+/// unrelated warning as its latest.
+///
+/// Remedy: the error names the variable. Setting it here would come too late, as the runtime has
+/// read it by then. Run.
+pub(crate) const OLD_FIRMWARE: Fault = Fault::since(HipVersion::new(7, 0));
+
+/// On gfx942, an average of fp8 numbers is half of what it should be, as the host writes its factor
+/// in OCP's format and the kernel reads it as FNUZ (rocm-systems#10374). A sum that overflows is NaN
+/// where other reductions saturate (rocm-systems#9556), and in some builds a sum of elements that
+/// are not in aligned pairs is wrong altogether (rocm-systems#9478).
+///
+/// Remedy: they are reduced as `f32`. The first two were run; the third was read.
+pub(crate) const FNUZ_SUMS: Fault = Fault::EVERY_RELEASE;

@@ -3,13 +3,14 @@
 //! Nothing here checks a count, orders work or takes a lock; see
 //! [`Comm::lock`](crate::Comm::lock) for that. [`check`] serves any other function of [`sys`].
 
+use std::env;
 use std::ffi::{CStr, c_int, c_void};
 
 use crate::sys::{
     self, LoadError, hipStream_t, ncclComm_t, ncclConfig_t, ncclDataType_t, ncclRedOp_t,
     ncclResult_t, ncclUniqueId,
 };
-use crate::{Error, Result};
+use crate::{Error, Result, faults};
 
 hip::c_functions! {
     safe:
@@ -119,11 +120,25 @@ fn explain(call: &'static str, status: ncclResult_t) -> Error {
     if let Some(warning) = latest_warning() {
         description = format!("{description}; RCCL's latest warning is \"{warning}\"");
     }
+    if status == ncclResult_t::ncclSystemError && may_refuse_firmware(call) {
+        description += "; on this GPU, RCCL does not start with old firmware unless the program is started with HSA_NO_SCRATCH_RECLAIM=1";
+    }
     Error::Call {
         call,
         status,
         description,
     }
+}
+
+/// Whether `call` can have failed as [`faults::OLD_FIRMWARE`] describes.
+fn may_refuse_firmware(call: &str) -> bool {
+    (call == "ncclGetUniqueId" || call.starts_with("ncclCommInit"))
+        && faults::OLD_FIRMWARE.is_present()
+        && env::var_os("HSA_NO_SCRATCH_RECLAIM").is_none_or(|value| value != "1")
+        && hip::result::device::properties(0).is_ok_and(|device| {
+            let target = device.gcnArchName.map(|byte| byte as u8);
+            target.starts_with(b"gfx942") || target.starts_with(b"gfx950")
+        })
 }
 
 fn latest_warning() -> Option<String> {

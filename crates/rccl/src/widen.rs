@@ -1,12 +1,13 @@
-//! Reduces `bf16` numbers as `f32`, where [`faults::BF16_EXTREMES`] calls for it.
+//! Reduces narrow floats as `f32`, where [`faults::BF16_EXTREMES`] or [`faults::FNUZ_SUMS`] calls
+//! for it.
 
 use hip::interop::Work;
-use hip::{HipFunction, HipSlice, HipStream, HipView, HipViewMut, bf16};
+use hip::{HipFunction, HipSlice, HipStream, HipView, HipViewMut};
 use rocm_kernels::{KernelFile, grid_stride};
 
 use crate::operation::{Addresses, Buffers, Kind, Operation};
 use crate::sys::ncclDataType_t;
-use crate::{ReduceOp, Result, faults};
+use crate::{Comm, ReduceOp, Result, faults};
 
 static KERNELS: KernelFile = KernelFile::new("widen.hip", include_str!("widen.hip"));
 
@@ -16,9 +17,34 @@ pub(crate) struct Widened<'a> {
     wide: HipSlice<f32>,
     /// The element of `wide` at which this rank's result starts.
     result_at: usize,
-    /// The bytes of `bf16` numbers, unless this rank receives nothing.
+    /// The bytes of the narrow numbers, unless this rank receives nothing.
     recv: Option<HipViewMut<'a, u8>>,
     narrow: HipFunction,
+}
+
+/// A type of `widen.hip`.
+struct Narrow {
+    name: &'static str,
+    size: usize,
+}
+
+impl Narrow {
+    /// The type for `data_type`, if RCCL would get `op` wrong in it.
+    fn to_widen(comm: &Comm, data_type: ncclDataType_t, op: ReduceOp) -> Option<Self> {
+        use ReduceOp::{Avg, Max, Min, Sum};
+        let is_fnuz = || comm.context().target().processor() == "gfx942";
+        let (name, size, fault) = match (data_type, op) {
+            (ncclDataType_t::ncclBfloat16, Max | Min) => ("bf16", 2, faults::BF16_EXTREMES),
+            (ncclDataType_t::ncclFloat8e4m3, Sum | Avg) if is_fnuz() => {
+                ("E4M3Fnuz", 1, faults::FNUZ_SUMS)
+            }
+            (ncclDataType_t::ncclFloat8e5m2, Sum | Avg) if is_fnuz() => {
+                ("E5M2Fnuz", 1, faults::FNUZ_SUMS)
+            }
+            _ => return None,
+        };
+        (comm.world_size() > 1 && fault.is_present()).then_some(Self { name, size })
+    }
 }
 
 impl Operation<'_> {
@@ -31,18 +57,14 @@ impl Operation<'_> {
             Kind::ReduceScatter(op) => (op, true, comm.rank() * call.count),
             _ => return Ok(self),
         };
-        let is_needed = matches!(op, ReduceOp::Max | ReduceOp::Min)
-            && call.data_type == ncclDataType_t::ncclBfloat16
-            && comm.world_size() > 1
-            && faults::BF16_EXTREMES.is_present();
-        if !is_needed {
+        let Some(Narrow { name, size }) = Narrow::to_widen(comm, call.data_type, op) else {
             return Ok(self);
-        }
+        };
 
         let (stream, context) = (comm.stream(), comm.context());
         let widen = |send: HipView<'_, u8>| -> hip::Result<_> {
-            let kernel = KERNELS.function(context, "convert<bf16, f32>")?;
-            let len = send.len() / size_of::<bf16>();
+            let kernel = KERNELS.function(context, &format!("convert<{name}, f32>"))?;
+            let len = send.len() / size;
             // SAFETY: the kernel reads the `len` numbers of `send`, and writes all of `wide`.
             unsafe {
                 let mut wide = stream.alloc::<f32>(len)?;
@@ -68,7 +90,7 @@ impl Operation<'_> {
             wide,
             result_at,
             recv,
-            narrow: KERNELS.function(context, "convert<f32, bf16>")?,
+            narrow: KERNELS.function(context, &format!("convert<f32, {name}>"))?,
         });
         Ok(Self { buffers, ..self })
     }

@@ -3,12 +3,12 @@
 use std::fmt::Debug;
 use std::{array, thread};
 
-use hip::{F8E4M3, F8E5M2, HipSlice, HipView, HipViewMut, bf16, f16};
+use hip::{F8E4M3, F8E4M3Fnuz, F8E5M2, F8E5M2Fnuz, HipSlice, HipView, HipViewMut, bf16, f16};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use rccl::{Comm, Element, ReduceOp, ReduceOp::Sum};
 
-use crate::world::{World, random, sum};
+use crate::world::{Fp8, World, random, sum};
 
 const ROUNDS: usize = 20;
 
@@ -297,16 +297,21 @@ fn fp8_is_reduced_only_in_the_format_of_the_device() {
     let (_turn, world) = World::shared();
     let comm = &world.0[0];
     let refuses = |outcome| matches!(outcome, Err(rccl::Error::NotSupported { .. }));
-    if ["gfx950", "gfx1200", "gfx1201"].contains(&comm.context().target().processor()) {
+    let format = Fp8::of(comm);
+    if format == Some(Fp8::Ocp) {
         check_reductions(world, &[-4, 1, 2], F8E4M3::from_f32);
         check_reductions(world, &[-4, 1, 2], F8E5M2::from_f32);
-        assert!(refuses(comm.all_reduce_in_place(
-            &mut world.zeros::<hip::F8E4M3Fnuz>(1)[0],
-            Sum
-        )));
     } else {
         assert!(refuses(
             comm.all_reduce_in_place(&mut world.zeros::<F8E4M3>(1)[0], Sum)
+        ));
+    }
+    if format == Some(Fp8::Fnuz) {
+        check_reductions(world, &[-4, 1, 2], F8E4M3Fnuz::from_f32);
+        check_reductions(world, &[-4, 1, 2], F8E5M2Fnuz::from_f32);
+    } else {
+        assert!(refuses(
+            comm.all_reduce_in_place(&mut world.zeros::<F8E4M3Fnuz>(1)[0], Sum)
         ));
     }
 }

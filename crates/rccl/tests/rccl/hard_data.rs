@@ -2,10 +2,10 @@
 
 use std::fmt::Debug;
 
-use hip::{F8E4M3, F8E5M2, HipSlice, bf16, f16};
+use hip::{F8E4M3, F8E4M3Fnuz, F8E5M2, F8E5M2Fnuz, HipSlice, bf16, f16};
 use rccl::{Element, ReduceOp};
 
-use crate::world::World;
+use crate::world::{Fp8, World};
 
 const OPS: [ReduceOp; 5] = [
     ReduceOp::Sum,
@@ -143,7 +143,7 @@ fn floats() {
         ),
     ]
     .concat();
-    if ["gfx950", "gfx1200", "gfx1201"].contains(&world.0[0].context().target().processor()) {
+    if Fp8::of(&world.0[0]) == Some(Fp8::Ocp) {
         wrong.extend(wrong_floats(
             world,
             (|x| F8E4M3::from_f32(x as f32), |x| x.to_f32().into()),
@@ -153,6 +153,18 @@ fn floats() {
             world,
             (|x| F8E5M2::from_f32(x as f32), |x| x.to_f32().into()),
             [two(-16), two(-14), 57_344.0],
+        ));
+    }
+    if Fp8::of(&world.0[0]) == Some(Fp8::Fnuz) {
+        wrong.extend(wrong_floats(
+            world,
+            (|x| F8E4M3Fnuz::from_f32(x as f32), |x| x.to_f32().into()),
+            [two(-10), two(-7), 240.0],
+        ));
+        wrong.extend(wrong_floats(
+            world,
+            (|x| F8E5M2Fnuz::from_f32(x as f32), |x| x.to_f32().into()),
+            [two(-17), two(-15), 57_344.0],
         ));
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));

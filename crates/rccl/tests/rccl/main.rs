@@ -31,3 +31,22 @@ fn the_version_is_the_one_that_rccl_announces() {
         .next();
     assert_eq!(announced, Some(&*rccl::version().unwrap().to_string()));
 }
+
+#[testkit::needs(set_processor)]
+#[test]
+fn a_refusal_of_old_firmware_names_the_remedy() {
+    let _turn = world::turn();
+    let old = [
+        ("ROCM_SIM_ARCH", "gfx942"),
+        ("ROCM_SIM_FIRMWARE", "176"),
+        ("HSA_NO_SCRATCH_RECLAIM", "0"),
+    ];
+    testkit::isolated(&old, || {
+        let error = rccl::Comm::from_devices([world::stream(0)]).unwrap_err();
+        assert!(
+            error.to_string().contains("HSA_NO_SCRATCH_RECLAIM=1"),
+            "{error}"
+        );
+    })
+    .assert_success();
+}

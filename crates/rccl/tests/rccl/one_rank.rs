@@ -2,10 +2,10 @@
 
 use std::fmt::Debug;
 
-use hip::{F8E4M3, bf16, f16};
+use hip::{F8E4M3, F8E4M3Fnuz, bf16, f16};
 use rccl::{Comm, Element, ReduceOp};
 
-use crate::world::{stream, turn};
+use crate::world::{Fp8, stream, turn};
 
 fn alone() -> Comm {
     let comm = Comm::from_devices([stream(0)]).unwrap().remove(0);
@@ -65,8 +65,10 @@ fn reductions_keep_every_element() {
     check_reductions(&comm, |x| x as i8);
     check_reductions(&comm, |x| x as u32);
     check_reductions(&comm, |x| x as i64);
-    if ["gfx950", "gfx1200", "gfx1201"].contains(&comm.context().target().processor()) {
-        check_reductions(&comm, F8E4M3::from_f32);
+    match Fp8::of(&comm) {
+        Some(Fp8::Ocp) => check_reductions(&comm, F8E4M3::from_f32),
+        Some(Fp8::Fnuz) => check_reductions(&comm, F8E4M3Fnuz::from_f32),
+        None => {}
     }
 }
 

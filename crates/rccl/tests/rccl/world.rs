@@ -100,3 +100,21 @@ pub(crate) fn random(rng: &mut StdRng, len: usize) -> [Vec<u32>; 2] {
 pub(crate) fn sum([a, b]: &[Vec<u32>; 2]) -> Vec<u32> {
     a.iter().zip(b).map(|(a, b)| a.wrapping_add(*b)).collect()
 }
+
+/// The kinds of 8-bit floats.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Fp8 {
+    Ocp,
+    Fnuz,
+}
+
+impl Fp8 {
+    /// The kind for which the rank's device has instructions.
+    pub(crate) fn of(comm: &Comm) -> Option<Self> {
+        match comm.context().target().processor() {
+            "gfx950" | "gfx1200" | "gfx1201" => Some(Self::Ocp),
+            "gfx942" => Some(Self::Fnuz),
+            _ => None,
+        }
+    }
+}

@@ -8,6 +8,8 @@ use crate::processor::Processor;
 
 /// One bit of a `u64` stands for each GPU.
 const MAX_DEVICES: u8 = 64;
+/// The oldest with which RCCL starts on gfx942.
+const FIRMWARE: u64 = 177;
 /// HIP counts RDNA's compute units in pairs, so one alone would be none.
 const COMPUTE_UNITS: RangeInclusive<u32> = 2..=1024;
 
@@ -18,6 +20,8 @@ pub(crate) struct Config {
     pub(crate) compute_units: u32,
     /// Bytes of memory on each device.
     pub(crate) memory: u64,
+    /// The version that each part of the firmware reports.
+    pub(crate) firmware: u64,
     /// Set to delay queues at random.
     pub(crate) delay_seed: Option<u64>,
 }
@@ -53,6 +57,8 @@ impl Config {
                 .unwrap_or(Processor::of(arch).compute_units),
             devices: read(env, "ROCM_SIM_DEVICES", &count, parse_count)?.unwrap_or(1),
             memory: read(env, "ROCM_SIM_MEMORY", size, parse_size)?.unwrap_or(16 << 30),
+            firmware: read(env, "ROCM_SIM_FIRMWARE", "a number", |s| s.parse().ok())?
+                .unwrap_or(FIRMWARE),
             delay_seed: read(env, "ROCM_SIM_DELAY_SEED", "a number", |s| s.parse().ok())?,
         })
     }

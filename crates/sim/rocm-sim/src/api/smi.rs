@@ -79,7 +79,7 @@ extern "C" fn rsmi_dev_firmware_version_get(
     _block: u32,
     version: Out<u64>,
 ) -> SmiStatus {
-    smi(|| gpu(device).and(version.set(0)))
+    smi(|| gpu(device).and(version.set(machine()?.config.firmware)))
 }
 
 #[unsafe(no_mangle)]
