@@ -117,7 +117,7 @@ impl CompileOptions {
             Ok(Bitcode {
                 bytes: output.code.as_slice().into(),
                 target: job.target.clone(),
-                abi: Some(Abi::of(&job.arguments)),
+                abi: Some(Abi::of(&job.arguments, &job.target)),
                 names: output.names.as_slice().into(),
             })
         })
@@ -173,7 +173,7 @@ impl CompileOptions {
             target.as_str(),
             Stage::CodeObject,
         )?;
-        let abi = Abi::of(&job.arguments);
+        let abi = Abi::of(&job.arguments, &job.target);
         if let Some(option) = parts
             .iter()
             .find_map(|part| part.abi.as_ref()?.difference(&abi))

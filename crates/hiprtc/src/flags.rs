@@ -100,7 +100,7 @@ pub(crate) struct Abi {
 }
 
 impl Abi {
-    pub(crate) fn of(arguments: &[CString]) -> Self {
+    pub(crate) fn of(arguments: &[CString], target: &Target) -> Self {
         let mut abi = Self::default();
         for option in arguments.iter().filter_map(|option| option.to_str().ok()) {
             match option {
@@ -110,6 +110,7 @@ impl Abi {
                 _ => {}
             }
         }
+        abi.has_wide_waves |= has_only_wide_waves(target);
         abi
     }
 
@@ -118,6 +119,11 @@ impl Abi {
         let waves = (self.has_wide_waves != other.has_wide_waves).then_some("-mwavefrontsize64");
         waves.or((self.version != other.version).then_some(CODE_OBJECT_VERSION))
     }
+}
+
+/// Whether it is older than gfx10, or an Instinct.
+fn has_only_wide_waves(target: &Target) -> bool {
+    !target.processor().starts_with("gfx1")
 }
 
 /// What `target` needs, whatever the compiler's defaults are.

@@ -155,7 +155,9 @@ impl Job {
         // In waves of 64, rocPRIM still takes an RDNA GPU to have waves of 32. It can be told otherwise,
         // but before gfx12 its shuffles do not reach the other half of a wave.
         let processor = self.target.processor();
-        if processor.starts_with("gfx1") && flags::Abi::of(&job.arguments).has_wide_waves {
+        if processor.starts_with("gfx1")
+            && flags::Abi::of(&job.arguments, &job.target).has_wide_waves
+        {
             if processor.starts_with("gfx10") || processor.starts_with("gfx11") {
                 let reason = format!(
                     "ROCm's libraries of device code would be wrong with it on {processor}"

@@ -75,6 +75,20 @@ fn parts_and_the_link_must_agree_on_waves_and_the_version() {
 
 #[testkit::needs(amd)]
 #[test]
+fn the_options_for_waves_change_nothing_where_all_have_64_threads() {
+    let part = |option, source| -> Bitcode {
+        let options = uncached().option(option);
+        options.compile_bitcode(source, "gfx942").unwrap().into()
+    };
+    let library = part("-mwavefrontsize64", "__device__ int f() { return 1; }");
+    let source = "__device__ int f(); __global__ void k(int* x) { *x = f(); }";
+    let kernel = part("-mno-wavefrontsize64", source);
+    let linked = uncached().link([&library, &kernel]).unwrap();
+    assert_eq!(object(&linked).kernels()[0].wave_size(), Some(64));
+}
+
+#[testkit::needs(amd)]
+#[test]
 fn linked_bitcode_computes() {
     let target = target();
     let library = "__device__ float gain = 2.5f; __device__ float amplify(float x) { return gain * sinf(x); }";
