@@ -132,6 +132,10 @@ impl Machine {
             ("hipblaslt", !is_simulated || processor != Some("gfx942")),
             ("two_gpus", self.devices.len() >= 2),
             ("known_processor", is_known),
+            (
+                "waves_of_32",
+                !processor.is_some_and(|name| name.starts_with("gfx9")),
+            ),
             ("workspaces", is_simulated || processor == Some("gfx1100")),
         ];
         let lacking = facts.into_iter().filter(|(_, holds)| !holds);
@@ -185,7 +189,7 @@ mod tests {
         );
         assert_eq!(
             lacks(&["gfx942:sramecc+:xnack- Instinct"; 8], false),
-            ["simulator", "known_processor", "workspaces"]
+            ["simulator", "known_processor", "waves_of_32", "workspaces"]
         );
     }
 }

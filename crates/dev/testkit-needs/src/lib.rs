@@ -10,10 +10,11 @@ const VARIABLE: &str = "ROCM_TEST_LACKS";
 
 /// Each need's name, the word of [`VARIABLE`] that denies it, and how a report describes it.
 #[rustfmt::skip]
-const NEEDS: [(&str, &str, &str); 9] = [
+const NEEDS: [(&str, &str, &str); 10] = [
     ("two_gpus", "two_gpus", "two GPUs"),
     ("amd", "amd", "AMD's own runtime and libraries"),
     ("known_processor", "known_processor", "a gfx1201, gfx1100 or gfx90a, whose kernels it knows"),
+    ("waves_of_32", "waves_of_32", "a GPU that has waves of 32 threads"),
     ("workspaces", "workspaces", "a gfx1100, for which hipBLASLt has kernels that use a workspace"),
     ("hipblaslt", "hipblaslt", "hipBLASLt's kernels, which Debian does not build for gfx942"),
     ("simulator", "simulator", "the simulator and its SDK"),
@@ -31,6 +32,7 @@ const NEEDS: [(&str, &str, &str); 9] = [
 /// | `two_gpus` | uses device 1 |
 /// | `amd` | is about AMD's runtime, compiler or kernels, so the adapter for NVIDIA cannot run it |
 /// | `known_processor` | expects the kernels that AMD's libraries have for gfx1201, gfx1100 or gfx90a |
+/// | `waves_of_32` | runs a kernel in waves of 32 threads, which Instinct GPUs lack |
 /// | `workspaces` | needs a kernel of hipBLASLt that uses a workspace, and has the simulator be a gfx1100 for it |
 /// | `hipblaslt` | runs a product of hipBLASLt, for which the SDK has no kernels on gfx942 |
 /// | `set_memory` | sets `ROCM_SIM_MEMORY` |

@@ -38,6 +38,10 @@ TAKES(to_bools, bool *)
 TAKES(to_shorts, unsigned short *)
 TAKES(to_ints, const int *)
 TAKES(to_sizes, const size_t *)
+#ifdef __gfx942__
+// hipRTC gives this processor only the FNUZ types. A signature knows a type by its name.
+struct __hip_fp8_e4m3 { unsigned char bits; };
+#endif
 TAKES(to_e4m3, __hip_fp8_e4m3 *)
 TAKES(to_halves, __half *)
 TAKES(to_bfloats, __hip_bfloat16 *)

@@ -216,9 +216,15 @@ pub(crate) fn with_no_records(variables: &[(&str, &str)], body: impl FnOnce()) -
     testkit::isolated(&[&records, variables].concat(), body)
 }
 
+/// Leaves out the solvers whose source Debian lacks, at the first of which Find breaks off.
+pub(crate) const WITHOUT_MISSING_SOLVERS: [(&str, &str); 2] = [
+    ("MIOPEN_DEBUG_CONV_WINOGRAD", "0"),
+    ("MIOPEN_DEBUG_CONV_IMPLICIT_GEMM", "0"),
+];
+
 #[test]
 fn what_find_chooses_matches_and_is_remembered() {
-    let outcome = with_no_records(&[], || {
+    let outcome = with_no_records(&WITHOUT_MISSING_SOLVERS, || {
         let gpu = Gpu::new();
         let (_, found) = padded().check::<f32>(&gpu, FIRST, Search::Find);
         assert_eq!(
@@ -237,7 +243,7 @@ fn what_find_chooses_matches_and_is_remembered() {
 
 #[testkit::needs(simulator)]
 #[test]
-fn either_search_passes_over_debians_missing_winograd() {
+fn either_search_passes_over_debians_missing_kernels() {
     let outcome = with_no_records(&[], || {
         let gpu = Gpu::new();
         let case = Case {
@@ -245,15 +251,16 @@ fn either_search_passes_over_debians_missing_winograd() {
             ..Case::plain(&[1, 4, 8, 8], &[4, 4, 3, 3])
         };
         for search in [Search::Immediate, Search::Find] {
-            assert_ne!(
-                case.check::<f32>(&gpu, FIRST, search).1,
-                Algorithm::Winograd
+            let (_, algorithm) = case.check::<f32>(&gpu, FIRST, search);
+            assert!(
+                matches!(algorithm, Algorithm::Gemm | Algorithm::Direct),
+                "{algorithm:?}"
             );
         }
     });
     outcome
         .assert_success()
-        .assert_stderr("Failed to load kernel source: Conv_Winograd");
+        .assert_stderr("Failed to load kernel source: ");
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use hip::LaunchConfig;
 use hiprtc::{CompileOptions, CppStandard, OptLevel};
 
-use crate::{Loaded, on_both_waves};
+use crate::{Loaded, on_both_waves, usual_wave};
 
 fn check(options: CompileOptions, wave: u32) {
     let loaded = Loaded::new(options, include_str!("habits.cu"), wave);
@@ -40,14 +40,14 @@ fn other_options_change_nothing() {
             .clone()
             .opt_level(OptLevel::O0)
             .cpp_standard(CppStandard::Cpp14),
-        32,
+        usual_wave(),
     );
     check(
         options
             .debug_info(true)
             .cpp_standard(CppStandard::Cpp20)
             .define("T", "float"),
-        32,
+        usual_wave(),
     );
 }
 
@@ -59,7 +59,7 @@ fn printf_prints_and_a_failed_assert_stops_the_kernel() {
         extern "C" __global__ void insist(int x) { assert(x == 1); }
     "#;
     let outcome = testkit::isolated(&[], || {
-        let loaded = Loaded::new(CompileOptions::cuda(), source, 32);
+        let loaded = Loaded::new(CompileOptions::cuda(), source, usual_wave());
         loaded.run_block("say", 1, &[7]);
         let (stream, insist) = (&loaded.stream, loaded.function("insist"));
         for (x, holds) in [(1, true), (2, false)] {

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use hip::{HipContext, LaunchConfig};
+use hip::LaunchConfig;
 use hiprtc::{CompileOptions, Source};
 
 use crate::{Loaded, on_both_waves, short_digest};
@@ -90,11 +90,7 @@ fn match_nvidias(wave: u32) {
 /// Where the last bit of a function of ROCm's decides, the differences depend on the release.
 fn differences_file() -> PathBuf {
     let release = hip::version().unwrap().major();
-    let context = HipContext::new(0).unwrap();
-    file(&format!(
-        "nvidia/differences-hip{release}-{}.txt",
-        context.target().processor()
-    ))
+    file(&format!("nvidia/differences-hip{release}.txt"))
 }
 
 /// Reads a file whose lines begin with a case and a digest.

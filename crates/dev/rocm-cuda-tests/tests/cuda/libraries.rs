@@ -4,7 +4,7 @@ use hiprtc::CompileOptions;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 
-use crate::{Loaded, on_both_waves};
+use crate::{Loaded, on_both_waves, usual_wave};
 
 /// Three warps, which is not a whole number of waves of 64.
 const THREADS: usize = 96;
@@ -174,7 +174,7 @@ extern "C" __global__ void draw(unsigned* x) {
 #[test]
 fn rocrand_works_in_both_dialects() {
     for options in [CompileOptions::new(), CompileOptions::cuda()] {
-        let drawn = Loaded::new(options, ROCRAND, 32).run_block("draw", 1, &[0u32; 4]);
+        let drawn = Loaded::new(options, ROCRAND, usual_wave()).run_block("draw", 1, &[0u32; 4]);
         // The known answer of Philox's authors, for a key and a counter of zero.
         assert_eq!(drawn, [0x6627_e8d5, 0xe169_c58d, 0xbc57_ac4c, 0x9b00_dbd8]);
     }

@@ -17,6 +17,7 @@ use sha2::{Digest, Sha256};
 macro_rules! on_both_waves {
     ($name:ident) => {
         mod $name {
+            #[testkit::needs(waves_of_32)]
             #[test]
             fn wave32() {
                 super::$name(32);
@@ -30,6 +31,11 @@ macro_rules! on_both_waves {
     };
 }
 pub(crate) use on_both_waves;
+
+/// The size of the first device's waves, unless an option asks for another.
+fn usual_wave() -> u32 {
+    HipContext::new(0).unwrap().properties().warp_size()
+}
 
 /// A source that is compiled for the first device, and loaded there.
 struct Loaded {

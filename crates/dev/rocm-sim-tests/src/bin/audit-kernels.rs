@@ -1,4 +1,5 @@
 //! Audits every instruction of the files and folders given or, with none, of ROCm's libraries.
+//! Arguments that name processors restrict it to those.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -9,7 +10,16 @@ use rocm_sim_tests::audit::Audit;
 use rocm_sim_tests::kernel_files;
 
 fn main() -> ExitCode {
-    let given: Vec<PathBuf> = std::env::args_os().skip(1).map(PathBuf::from).collect();
+    let (mut archs, mut given) = (Vec::new(), Vec::new());
+    for argument in std::env::args_os().skip(1) {
+        match argument.to_str().and_then(Arch::from_name) {
+            Some(arch) => archs.push(arch),
+            None => given.push(PathBuf::from(argument)),
+        }
+    }
+    if archs.is_empty() {
+        archs.extend(Arch::ALL);
+    }
     let mut files = BTreeSet::new();
     files.extend(
         given
@@ -18,9 +28,9 @@ fn main() -> ExitCode {
     );
     if given.is_empty() {
         files.extend(kernel_files::shared_libraries());
-        files.extend(Arch::ALL.iter().copied().flat_map(kernel_files::gemm_files));
+        files.extend(archs.iter().copied().flat_map(kernel_files::gemm_files));
     }
-    let mut audits: Vec<Audit> = Arch::ALL.iter().copied().map(Audit::new).collect();
+    let mut audits: Vec<Audit> = archs.into_iter().map(Audit::new).collect();
     for (file, number) in files.iter().zip(1..) {
         eprintln!("[{number}/{}] {}", files.len(), file.display());
         kernel_files::for_each_code_object(file, |hsaco| {

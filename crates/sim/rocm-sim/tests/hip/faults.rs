@@ -54,7 +54,7 @@ impl Drop for Gate {
 fn one_element_too_many_names_the_kernel_the_instruction_and_the_allocation() {
     memory_fault(|kernels| kernels.increment(NULL_STREAM, get!(hipMalloc(4000)), 1001))
         .assert_stderr("device 0: kernel `increment` faulted: invalid read of 4 bytes at 0x")
-        .assert_stderr("global_load_b32")
+        .assert_stderr("`global_load_")
         .assert_stderr("0 bytes after the end of the 4000-byte allocation at 0x");
 }
 
