@@ -40,6 +40,11 @@ pub enum Error {
     #[error(transparent)]
     Rccl(#[from] rccl::Error),
 
+    /// From the parallel algorithms.
+    #[cfg(feature = "array")]
+    #[error(transparent)]
+    Rocarray(#[from] rocarray::Error),
+
     /// From rocBLAS.
     #[cfg(feature = "rocblas")]
     #[error(transparent)]
@@ -86,6 +91,8 @@ impl Error {
             Self::Miopen(error) => error.kind(),
             #[cfg(feature = "rccl")]
             Self::Rccl(error) => error.kind(),
+            #[cfg(feature = "array")]
+            Self::Rocarray(error) => error.kind(),
             #[cfg(feature = "rocblas")]
             Self::Rocblas(error) => error.kind(),
             #[cfg(feature = "rocfft")]

@@ -15,6 +15,8 @@ pub use hiprtc;
 pub use miopen;
 #[cfg(feature = "rccl")]
 pub use rccl;
+#[cfg(feature = "array")]
+pub use rocarray;
 #[cfg(feature = "rocblas")]
 pub use rocblas;
 #[cfg(feature = "rocfft")]

@@ -25,6 +25,8 @@ pub use hiprtc::CompileOptions;
 pub use miopen::Miopen;
 #[cfg(feature = "rccl")]
 pub use rccl::{Comm, CommId, ReduceOp};
+#[cfg(feature = "array")]
+pub use rocarray::{ArrayView, ArrayViewMut, RocArray};
 #[cfg(feature = "rocblas")]
 pub use rocblas::{
     AsumConfig, AxpyConfig, CopyConfig, DgmmConfig, DiagType, DotConfig, FillMode, GeamConfig,

@@ -9,9 +9,14 @@ use anyhow::{Context, Result, ensure};
 use super::{artifacts, strip};
 use crate::{cargo, process, test};
 
-const TESTED: [&str; 4] = ["hip", "hiprtc", "hipblaslt", "hip-cuda"];
+const TESTED: [&str; 5] = ["hip", "hiprtc", "hipblaslt", "rocarray", "hip-cuda"];
 /// They need no GPU, and two of them read the workspace's sources.
-const STAY_BEHIND: [&str; 3] = ["hip-layers", "hip-cuda-unit", "hip-cuda-adapter"];
+const STAY_BEHIND: [&str; 4] = [
+    "hip-layers",
+    "rocarray-unit",
+    "hip-cuda-unit",
+    "hip-cuda-adapter",
+];
 /// What a machine with one NVIDIA GPU lacks, in the words of `testkit::needs`.
 const LACKS: &str = "amd,simulator,two_gpus";
 const SIZE_LIMIT: u64 = 60_000_000;
@@ -19,7 +24,7 @@ const SIZE_LIMIT: u64 = 60_000_000;
 pub(super) fn add_to(prefix: &Path) -> Result<()> {
     let mut tests = cargo::in_workspace("test");
     tests.env(test::LACKS, LACKS);
-    tests.args(["--no-run", "--lib", "--tests"]);
+    tests.args(["--no-run", "--lib", "--tests", "--test=huge"]);
     tests.args(TESTED.map(|package| format!("--package={package}")));
     fs::create_dir(prefix.join("tests"))?;
     for artifact in artifacts(&mut tests)? {

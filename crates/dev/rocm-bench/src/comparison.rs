@@ -198,6 +198,18 @@ impl Report {
         Ok(())
     }
 
+    /// As [`add`](Self::add), but only if an argument selects it.
+    pub fn add_on_request(
+        &mut self,
+        title: &'static str,
+        compare: impl FnOnce() -> Result<bool>,
+    ) -> Result<()> {
+        if self.filters.is_empty() {
+            return Ok(());
+        }
+        self.add(title, compare)
+    }
+
     /// Lists the misses.
     pub fn finish(self) -> ExitCode {
         self.missed

@@ -2,6 +2,7 @@
 #![cfg(target_os = "linux")]
 #![allow(clippy::missing_errors_doc, reason = "every error ends the benchmark")]
 
+pub mod array;
 mod clock;
 mod comparison;
 pub mod kernel;

@@ -1,5 +1,6 @@
 //! This workspace's crates through `hip-cuda`, against the raw CUDA driver and cudarc.
 
+mod array;
 mod peer;
 mod raw;
 mod transfers;
@@ -79,6 +80,11 @@ fn main() -> Result<ExitCode> {
     })?;
     report.add("8 threads launching, a stream each", launch_from_threads)?;
     report.add("Replay of a graph of 200 kernels", replay)?;
+    report.add("rocarray: a cached call on 1,000 elements", || {
+        let raw = &mut raw::Kernel::new()?;
+        rocm_bench::array::compare_small_call(repeats(300, 2000), raw, TimeAtMost(1.2))
+    })?;
+    array::add_to(&mut report)?;
     Ok(report.finish())
 }
 

@@ -57,6 +57,10 @@ fn main() -> Result<ExitCode> {
     report.add("Allocate and free 1 MiB", || {
         against_raw(repeats(60, 200).compare(&mut launchers, Launcher::allocate_and_free))
     })?;
+    report.add("rocarray: a cached call on 1,000 elements", || {
+        let raw = &mut raw_hip::Kernel::new()?;
+        rocm_bench::array::compare_small_call(LAUNCHES, raw, Target::None)
+    })?;
     report.add("Planned bf16 matmul 16³", multiply)?;
     copies::add_to(&mut report)?;
     // From here on the allocator keeps, and HIP knows of, as many blocks as were ever alive.
