@@ -59,6 +59,11 @@ pub enum Error {
     #[cfg(feature = "rocrand")]
     #[error(transparent)]
     Rocrand(#[from] rocrand::Error),
+
+    /// From rocSOLVER.
+    #[cfg(feature = "rocsolver")]
+    #[error(transparent)]
+    Rocsolver(#[from] rocsolver::Error),
 }
 
 impl Error {
@@ -99,6 +104,8 @@ impl Error {
             Self::Rocfft(error) => error.kind(),
             #[cfg(feature = "rocrand")]
             Self::Rocrand(error) => error.kind(),
+            #[cfg(feature = "rocsolver")]
+            Self::Rocsolver(error) => error.kind(),
         }
     }
 }

@@ -23,5 +23,7 @@ pub use rocblas;
 pub use rocfft;
 #[cfg(feature = "rocrand")]
 pub use rocrand;
+#[cfg(feature = "rocsolver")]
+pub use rocsolver;
 
 pub use crate::error::{Error, Result};

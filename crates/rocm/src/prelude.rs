@@ -40,3 +40,5 @@ pub use rocblas::{
 pub use rocfft::{FftDirection, FftPlan, FftProblem};
 #[cfg(feature = "rocrand")]
 pub use rocrand::RocRand;
+#[cfg(feature = "rocsolver")]
+pub use rocsolver::{Basis, GeneralizedForm, RocSolver};

@@ -36,6 +36,20 @@ fn main_returns_while_threads_run_rocblas() {
 
 #[testkit::needs(hipblaslt)]
 #[test]
+fn main_returns_while_threads_run_rocsolver() {
+    exits_cleanly(&[], || {
+        on_two_threads(|stream| {
+            let a = stream.clone_htod(&[2.0f32, 1.0, 1.0, 3.0])?;
+            let solver = RocSolver::new(stream)?;
+            Ok(move || {
+                solver.singular_values(MatrixView::row_major(&a, 2, 2)?)?;
+                Ok(())
+            })
+        })
+    });
+}
+
+#[test]
 fn main_returns_while_threads_run_hipblaslt() {
     exits_cleanly(&[], || {
         on_two_threads(|stream| {

@@ -164,7 +164,12 @@ fn at_once<T>(call: impl FnOnce() -> rocm::Result<T>) -> T {
 
 fn it_waits_for_no_other_stream<S: Subject>() {
     // Their documentation says that creating one waits for the device.
-    let waits = [TypeId::of::<RocBlas>(), TypeId::of::<Comm>()].contains(&TypeId::of::<S>());
+    let waits = [
+        TypeId::of::<RocBlas>(),
+        TypeId::of::<RocSolver>(),
+        TypeId::of::<Comm>(),
+    ]
+    .contains(&TypeId::of::<S>());
     alone(|| {
         let ((x, mut y), create) = (buffers(3.0), || S::create(new_stream()));
         let handle = if waits {
@@ -276,4 +281,5 @@ suite! {
     hipblaslt: HipBlasLT,
     rocfft: crate::subjects::Fft,
     rocrand: RocRand,
+    rocsolver: RocSolver,
 }

@@ -57,6 +57,15 @@ subject!(RocBlas: |stream| RocBlas::new(stream),
     |blas, x, y| blas.matmul_views(1.0, square(x), square(x), 0.0, square_mut(y)),
     |x| Some(2.0 * x * x));
 
+subject!(RocSolver: |stream| RocSolver::new(stream),
+    |solver, x, y| {
+        solver.stream().fill(y, 6.0)?;
+        let a = MatrixView::column_major(x, 1, 1)?;
+        let lu = solver.queue_lu(a)?;
+        lu.unchecked().solve_in_place(MatrixViewMut::column_major(y, 1, 4)?)
+    },
+    |x| Some(6.0 / x));
+
 subject!(HipBlasLT: |stream| HipBlasLT::new(stream),
     |lt, x, y| lt.matmul_views(1.0, square(x), square(x), 0.0, square_mut(y)),
     |x| Some(2.0 * x * x));
