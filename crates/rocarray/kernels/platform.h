@@ -70,15 +70,17 @@ DEVICE Lanes lanes_agreeing(u32 word, u32 bit) {
 
 // The `word` of the lane `from`.
 DEVICE u32 shuffle(u32 word, u32 from) {
-    const u32 near = __builtin_amdgcn_ds_bpermute(from * 4, word);
 #ifdef __GFX11__
-    // Here that instruction stays within each half of a wave of 64.
+    // Here the instruction stays within each half of a wave of 64, but for a constant lane the compiler replaces
+    // it by one that does not. The two agree only on lanes of the reader's own half.
     if constexpr (WAVE == 64) {
-        const u32 far = __builtin_amdgcn_ds_bpermute(from * 4, __builtin_amdgcn_permlane64(word));
-        return (from ^ lane()) & 32 ? far : near;
+        const u32 in_own_half = from % 32 | (lane() & 32);
+        const u32 near = __builtin_amdgcn_ds_bpermute(in_own_half * 4, word);
+        const u32 far = __builtin_amdgcn_ds_bpermute(in_own_half * 4, __builtin_amdgcn_permlane64(word));
+        return from == in_own_half ? near : far;
     }
 #endif
-    return near;
+    return __builtin_amdgcn_ds_bpermute(from * 4, word);
 }
 
 // Orders the wave's earlier accesses to shared memory before its later ones.

@@ -12,6 +12,7 @@ mod indexing;
 mod map;
 mod math;
 mod ordering;
+mod processors;
 mod reduce;
 mod scan;
 mod select;
