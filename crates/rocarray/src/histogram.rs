@@ -43,7 +43,7 @@ impl RocArray {
     /// How many values fall in each of `bins` equal parts of `range`. Those outside it are not counted, and nor is NaN.
     ///
     /// A value's bin is `(value - range.start) * bins / (range.end - range.start)`, computed in `f64` and
-    /// rounded down. For integers that is exact while the product is below 2⁵³.
+    /// rounded down. For integers of any size, in a range with whole ends, that is exact while the product is below 2⁵³.
     ///
     /// ```
     /// # let stream = hip::HipContext::new(0)?.new_stream()?;
@@ -75,11 +75,11 @@ impl RocArray {
             0.5f64.powi(64)
         };
         let source = values.then(|value| {
-            let value = value.cast::<f64>();
-            let bin = (value - start) * (bins as f64 * scale) / ((end - start) * scale);
+            let (offset, is_inside) = locate(value, range);
+            let bin = offset * (bins as f64 * scale) / ((end - start) * scale);
             // Just below the end, rounding can reach it.
             let bin = bin.cast::<usize>().min(bins.saturating_sub(1));
-            (value.ge(start) & value.lt(end)).select::<usize>(bin, bins)
+            is_inside.select::<usize>(bin, bins)
         })?;
         self.count_bins(&source, bins)
     }
@@ -119,4 +119,23 @@ impl RocArray {
         drop(launch);
         Ok(counts)
     }
+}
+
+/// How far `value` is from the start of `range`, and whether it is inside.
+fn locate<T: Number>(value: Expr<T>, range: Range<f64>) -> (Expr<f64>, Expr<bool>) {
+    let Range { start, end } = range;
+    if T::TYPE.is_float() || size_of::<T>() < size_of::<u64>() {
+        let value = value.cast::<f64>();
+        return (value - start, value.ge(start) & value.lt(end));
+    }
+    // An `f64` would round the value, so it is counted from the first integer of its type in the range.
+    let (least, greatest) = match T::TYPE.is_unsigned() {
+        true => (u64::MIN.into(), u64::MAX.into()),
+        false => (i64::MIN.into(), i64::MAX.into()),
+    };
+    let first = (start.ceil() as i128).max(least);
+    let last = (end.ceil() as i128).saturating_sub(1).min(greatest);
+    let steps = value.cast::<u64>() - first as u64;
+    let is_inside = steps.le(last.wrapping_sub(first) as u64) & (first <= last);
+    (steps.cast::<f64>() + (first as f64 - start), is_inside)
 }

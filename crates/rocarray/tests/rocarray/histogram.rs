@@ -47,6 +47,31 @@ fn integers_fall_in_their_exact_bins() -> Outcome {
 }
 
 #[test]
+fn integers_that_no_f64_holds_fall_in_their_exact_bins() -> Outcome {
+    let gpu = gpu();
+    let start = -(1i64 << 60);
+    let range = start as f64..(start + 1024) as f64;
+    let found = gpu.histogram(start - 500..start + 1500, range, 32)?;
+    assert_eq!(gpu.down(&found), [32; 32]);
+
+    for (range, expected) in [
+        (-2f64.powi(63)..2f64.powi(63), [2, 3]),
+        (-1e300..0.5, [0, 3]),
+        (-0.5..1.25, [1, 1]),
+        (0.25..0.75, [0, 0]),
+        (2f64.powi(63)..1e300, [0, 0]),
+        (-1e300..-1e299, [0, 0]),
+    ] {
+        let values = gpu.up(&[i64::MIN, -5000, 0, 1, i64::MAX]);
+        let found = gpu.down(&gpu.histogram(&values, range.clone(), 2)?);
+        assert_eq!(found, expected, "{range:?}");
+    }
+    let found = gpu.histogram(&gpu.up(&[0, u64::MAX]), 0.0..2f64.powi(64), 2)?;
+    assert_eq!(gpu.down(&found), [1, 1]);
+    Ok(())
+}
+
+#[test]
 fn floats_at_the_edges_are_counted_once_or_not_at_all() -> Outcome {
     let gpu = gpu();
     let values = gpu.up(&[

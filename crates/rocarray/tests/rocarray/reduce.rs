@@ -269,6 +269,26 @@ fn a_variance_is_accurate_far_from_zero() -> Outcome {
 }
 
 #[test]
+fn a_variance_tells_integers_apart_that_no_f64_does() -> Outcome {
+    let gpu = gpu();
+    // Nanoseconds since 1970.
+    let now = 1_800_000_000_000_000_000i64;
+    let cases = [
+        (Vec::from_iter(now..now + 99), (99.0 * 99.0 - 1.0) / 12.0),
+        (vec![i64::MAX, i64::MAX - 2], 1.0),
+        (vec![i64::MAX, i64::MIN], 2f64.powi(126)),
+    ];
+    for (values, expected) in cases {
+        let found = gpu.variance(&gpu.up(&values))?;
+        assert!(
+            (found / expected - 1.0).abs() <= 8.0 * f64::EPSILON,
+            "{found}, not {expected}"
+        );
+    }
+    Ok(())
+}
+
+#[test]
 fn a_mean_does_not_overflow() -> Outcome {
     let gpu = gpu();
     assert_eq!(gpu.mean(&gpu.up(&[f32::MAX; 500]))?, f32::MAX);

@@ -9,8 +9,11 @@
 //! | [`Mean`], [`Variance`] | `f32` for it and the half types, otherwise `f64` | an error | NaN |
 //! | [`Operator`] | your own | its identity | |
 
+mod moments;
+
 use std::fmt;
 
+pub use self::moments::{Mean, Variance};
 use crate::{Expr, Number, Record};
 
 type Exprs<R> = <R as Record>::Exprs;
@@ -18,8 +21,8 @@ type Exprs<R> = <R as Record>::Exprs;
 /// A way to combine values of the type `T` into one. For most, [`Operator`] is shorter than implementing this.
 ///
 /// Each value [starts](Self::start) a state, neighbouring states are [combined](Self::combine) until one is left,
-/// and that is [finished](Self::finish). How they are grouped depends on the shape and the device, but is the same on
-/// every run. If a method breaks its rule, the result is wrong, but nothing is unsafe.
+/// and that is [finished](Self::finish). How they are grouped depends on the operands' types, shape and strides and on the
+/// [`Tuning`](crate::Tuning), but is the same on every run. If a method breaks its rule, the result is wrong, but nothing is unsafe.
 ///
 /// ```
 /// use rocarray::{Expr, Reduction};
@@ -174,88 +177,6 @@ position_of! {
     ArgMin: GREATEST, lt;
     /// The position of the first NaN, or else of the first of the greatest values.
     ArgMax: LEAST, gt;
-}
-
-/// The mean. The sum behind it is an `f64`, so that of a narrower type neither wraps nor overflows.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Mean;
-
-impl<T: Number> Reduction<T> for Mean {
-    type State = f64;
-    type Output = T::Real;
-
-    const IS_COMMUTATIVE: bool = true;
-
-    fn identity(&self) -> Expr<f64> {
-        Expr::constant(0.0)
-    }
-
-    fn start(&self, value: Expr<T>, _: Expr<usize>) -> Expr<f64> {
-        value.cast()
-    }
-
-    fn combine(&self, left: Expr<f64>, right: Expr<f64>) -> Expr<f64> {
-        left + right
-    }
-
-    fn finish(&self, sum: Expr<f64>, count: Expr<usize>) -> Expr<T::Real> {
-        (sum / count.cast::<f64>()).cast()
-    }
-
-    fn fewest_values(&self) -> usize {
-        1
-    }
-}
-
-/// The variance, in one pass. It is as accurate for values far from zero as for those near it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Variance {
-    /// The mean of the squared deviations.
-    Population,
-    /// Their sum, over one less than their number.
-    Sample,
-}
-
-/// Of a run of values: their number, one of them, their mean less that one, and their variance. Keeping the
-/// mean relative to a value spares it the rounding of their common magnitude.
-type Moments<R> = (Expr<R>, Expr<R>, Expr<R>, Expr<R>);
-
-impl<T: Number> Reduction<T> for Variance {
-    type State = (T::Real, T::Real, T::Real, T::Real);
-    type Output = T::Real;
-
-    const IS_COMMUTATIVE: bool = true;
-
-    fn identity(&self) -> Moments<T::Real> {
-        let zero = Expr::constant(Number::ZERO);
-        (zero, zero, zero, zero)
-    }
-
-    fn start(&self, value: Expr<T>, _: Expr<usize>) -> Moments<T::Real> {
-        let (value, zero) = (value.cast::<T::Real>(), Expr::constant(Number::ZERO));
-        // The variance of an infinity is NaN.
-        (Expr::constant(Number::ONE), value, zero, value * zero)
-    }
-
-    fn combine(&self, left: Moments<T::Real>, right: Moments<T::Real>) -> Moments<T::Real> {
-        let [zero, one] = [Number::ZERO, Number::ONE].map(Expr::<T::Real>::constant);
-        let (count, is_left_empty) = (left.0 + right.0, left.0.eq(zero));
-        let [left_share, right_share] = [left.0, right.0].map(|part| part / count.max(one));
-        let pivot: Expr<T::Real> = is_left_empty.select(right.1, left.1);
-        let gap = (right.1 - pivot) + (right.2 - left.2);
-        let within = left_share * left.3 + right_share * right.3;
-        let between = (left_share * gap) * (right_share * gap);
-        (count, pivot, left.2 + right_share * gap, within + between)
-    }
-
-    fn finish(&self, (.., variance): Moments<T::Real>, count: Expr<usize>) -> Expr<T::Real> {
-        let divisor = count.saturating_sub(usize::from(*self == Self::Sample));
-        variance * (count.cast::<T::Real>() / divisor.cast::<T::Real>())
-    }
-
-    fn fewest_values(&self) -> usize {
-        1 + usize::from(*self == Self::Sample)
-    }
 }
 
 /// A reduction of your own, from an identity and an associative closure. That need not be commutative.
