@@ -12,7 +12,7 @@ use crate::{Result, RocArray};
 /// The values of a byte.
 const DIGITS: usize = 256;
 /// Counting costs each key a step for each other, so longer rows are sorted by digits.
-const SHORT_ROW: usize = 128;
+pub(super) const SHORT_ROW: usize = 128;
 /// Each block of `sort_count` adds all its counts to the result, so there are only enough to fill a large GPU.
 const COUNTING_BLOCKS: usize = 2048;
 /// Keeps a block's counts within 32 bits.

@@ -3,7 +3,7 @@
 use hip::HipSlice;
 
 use super::Direction;
-use super::radix::{self, Payload};
+use super::radix::{self, Payload, SHORT_ROW};
 use crate::handle::grid;
 use crate::kernel::{Call, Kernel, Sorted};
 use crate::layout::{Axis, Layout};
@@ -21,7 +21,7 @@ impl RocArray {
     /// The first `k` keys that [`sort`](Self::sort) would give, and their positions, as
     /// [`argsort`](Self::argsort) would. With several axes, there are `k` for each row along the last.
     ///
-    /// For a `k` of up to several hundred it reads the keys once. For a larger one it sorts them all.
+    /// For a `k` of up to several hundred it reads the keys once. For a larger one, or for short rows, it sorts them all.
     ///
     /// ```
     /// # let stream = hip::HipContext::new(0)?.new_stream()?;
@@ -51,7 +51,8 @@ impl RocArray {
             return Ok((self.stream.null()?, self.stream.null()?));
         }
         let geometry = self.tuning.sort.unpacked(size_of::<T>());
-        if k * LEAST_SHRINKING > geometry.len() {
+        // A round gives each row a whole tile, where a sort packs short rows side by side.
+        if len <= SHORT_ROW || k > geometry.len() / LEAST_SHRINKING {
             return self.start_of_sort(&source, k, direction);
         }
 

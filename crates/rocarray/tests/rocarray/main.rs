@@ -7,6 +7,7 @@
 mod support;
 
 mod arithmetic;
+mod extremes;
 mod histogram;
 mod indexing;
 mod map;
