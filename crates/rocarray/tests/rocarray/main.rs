@@ -10,6 +10,7 @@ mod arithmetic;
 mod extremes;
 mod histogram;
 mod indexing;
+mod look_back;
 mod map;
 mod math;
 mod ordering;

@@ -101,6 +101,23 @@ fn a_graph_replays_every_algorithm_on_new_data() {
 }
 
 #[test]
+fn a_graph_keeps_scalars_that_are_too_many_for_arguments() {
+    let outcome = testkit::isolated(&[], || {
+        let (gpu, terms) = (gpu(), draw::<u64>(&mut random(30), 255));
+        let horner = |x: Expr<u64>| terms.iter().fold(x, |sum, &term| sum * x + term);
+        let (graph, found) = (gpu.stream())
+            .capture_with(|| gpu.map(1..2u64, horner))
+            .unwrap();
+        let sum = terms.iter().fold(1, |sum: u64, &it| sum.wrapping_add(it));
+        for _ in 0..2 {
+            graph.launch().unwrap();
+            assert_eq!(gpu.down(&found), [sum]);
+        }
+    });
+    outcome.assert_success();
+}
+
+#[test]
 fn pinned_and_unified_buffers_are_operands() -> Outcome {
     let gpu = gpu();
     let context = gpu.stream().context();

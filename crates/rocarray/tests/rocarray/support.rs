@@ -69,7 +69,8 @@ macro_rules! for_types {
 /// 32 bits, and of several tiles.
 pub(crate) fn lengths() -> Vec<usize> {
     let edges = [
-        1, 4, 32, 64, 128, 256, 320, 512, 1024, 1280, 2048, 2560, 4096, 5120, 6144, 7680, 8192,
+        1, 4, 32, 64, 128, 256, 320, 512, 640, 1024, 1280, 2048, 2560, 3072, 4096, 5120, 6144,
+        7680, 8192,
     ];
     let around = edges
         .into_iter()
