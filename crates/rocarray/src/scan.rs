@@ -22,6 +22,9 @@ impl RocArray {
     /// For each value in row-major order, the [reduction](crate::reduction) of all up to and including it. The
     /// same values give the same bits on every run.
     ///
+    /// Neighbouring results group their values differently. So by rounding, a sum of floats that are not negative
+    /// can come out just below the one before it.
+    ///
     /// ```
     /// use rocarray::reduction::{Max, Sum};
     /// # let stream = hip::HipContext::new(0)?.new_stream()?;

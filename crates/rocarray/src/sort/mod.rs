@@ -41,8 +41,8 @@ impl Direction {
 impl RocArray {
     /// Sorts `keys` in place. If they have several axes, each row along the last is sorted by itself.
     ///
-    /// It is a radix sort. Rows of more than a few thousand keys take scratch memory of about 1.1 times their size
-    /// for keys of 32 bits, and so does a view that is not contiguous.
+    /// It is a radix sort. Rows of more than a few thousand keys take scratch memory: for keys of 32 bits, from
+    /// 1.8 times their size down to 1.1 for long ones. A view that is not contiguous is also copied.
     ///
     /// ```
     /// use rocarray::{ArrayViewMut, Direction::{Ascending, Descending}};
