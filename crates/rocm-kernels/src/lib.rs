@@ -1,8 +1,8 @@
 #![doc = include_str!("../README.md")]
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
-use hip::{Error, HipContext, HipFunction, LaunchConfig, Result, interop};
+use hip::{Error, HipContext, HipFunction, HipModule, LaunchConfig, Result, interop};
 use hiprtc::{CompileOptions, Source};
 
 /// A source file of kernels, and those of them that are loaded. Keep it in a `static`.
@@ -33,6 +33,21 @@ impl KernelFile {
     /// [`Error::OwnKernel`] if hipRTC is missing or fails. Also if the device has no room for the
     /// code, and inside a host callback or [`Work::submit`](interop::Work::submit).
     pub fn function(&self, context: &HipContext, expression: &str) -> Result<HipFunction> {
+        self.function_among(context, expression, || vec![expression.into()])
+    }
+
+    /// Like [`function`](Self::function), but the first call compiles and loads all of `family`, which must
+    /// include `expression`. Starting the compiler takes far longer than compiling a small kernel.
+    ///
+    /// # Errors
+    ///
+    /// As [`function`](Self::function).
+    pub fn function_among(
+        &self,
+        context: &HipContext,
+        expression: &str,
+        family: impl FnOnce() -> Vec<String>,
+    ) -> Result<HipFunction> {
         interop::check_may_block()?;
         let loaded = || interop::lock(&self.loaded);
         let is_wanted = |function: &&HipFunction| {
@@ -43,17 +58,25 @@ impl KernelFile {
         }
 
         // Compiling takes long, so it is done unlocked, and two threads may both do it.
-        let function = self.load(context, expression)?;
-        loaded().push(function.clone());
-        Ok(function)
+        let family = family();
+        let module = self.load(context, expression, &family)?;
+        let functions = family.iter().map(|member| module.load_function(member));
+        let functions = functions.collect::<Result<Vec<_>>>()?;
+        loaded().extend(functions);
+        module.load_function(expression)
     }
 
-    fn load(&self, context: &HipContext, expression: &str) -> Result<HipFunction> {
-        let code = CompileOptions::new()
+    fn load(
+        &self,
+        context: &HipContext,
+        expression: &str,
+        family: &[String],
+    ) -> Result<Arc<HipModule>> {
+        let code = (family.iter())
+            .fold(CompileOptions::new(), CompileOptions::name_expression)
             .default_includes(false)
             .header("prelude.h", include_str!("prelude.h"))
             .header("number.h", include_str!("number.h"))
-            .name_expression(expression)
             .compile(
                 Source::new(self.text).with_name(self.name),
                 context.target(),
@@ -62,7 +85,7 @@ impl KernelFile {
                 kernel: expression.into(),
                 cause: error.into(),
             })?;
-        context.load_module(code)?.load_function(expression)
+        context.load_module(code)
     }
 }
 

@@ -64,6 +64,11 @@ pub enum Error {
     #[cfg(feature = "rocsolver")]
     #[error(transparent)]
     Rocsolver(#[from] rocsolver::Error),
+
+    /// From rocSPARSE.
+    #[cfg(feature = "rocsparse")]
+    #[error(transparent)]
+    Rocsparse(#[from] rocsparse::Error),
 }
 
 impl Error {
@@ -106,6 +111,8 @@ impl Error {
             Self::Rocrand(error) => error.kind(),
             #[cfg(feature = "rocsolver")]
             Self::Rocsolver(error) => error.kind(),
+            #[cfg(feature = "rocsparse")]
+            Self::Rocsparse(error) => error.kind(),
         }
     }
 }

@@ -25,5 +25,7 @@ pub use rocfft;
 pub use rocrand;
 #[cfg(feature = "rocsolver")]
 pub use rocsolver;
+#[cfg(feature = "rocsparse")]
+pub use rocsparse;
 
 pub use crate::error::{Error, Result};

@@ -42,3 +42,5 @@ pub use rocfft::{FftDirection, FftPlan, FftProblem};
 pub use rocrand::RocRand;
 #[cfg(feature = "rocsolver")]
 pub use rocsolver::{Basis, GeneralizedForm, RocSolver};
+#[cfg(feature = "rocsparse")]
+pub use rocsparse::{BsrMatrix, CooMatrix, CscMatrix, CsrMatrix, RocSparse};

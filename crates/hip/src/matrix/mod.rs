@@ -18,6 +18,8 @@
 //! ```
 
 mod layout;
+#[cfg(feature = "ndarray")]
+mod ndarray;
 mod owned;
 mod product;
 mod vector;

@@ -2,6 +2,7 @@
 
 mod copies;
 mod peer;
+mod spmv;
 
 use std::process::ExitCode;
 
@@ -62,6 +63,7 @@ fn main() -> Result<ExitCode> {
         rocm_bench::array::compare_small_call(LAUNCHES, raw, Target::None)
     })?;
     report.add("Planned bf16 matmul 16³", multiply)?;
+    report.add("Planned SpMV, 16 rows", || spmv::compare(TARGET))?;
     copies::add_to(&mut report)?;
     // From here on the allocator keeps, and HIP knows of, as many blocks as were ever alive.
     report.add("Replace one of 1,000 buffers and launch on it", || {

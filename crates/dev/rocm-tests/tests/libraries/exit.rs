@@ -81,6 +81,21 @@ fn main_returns_while_threads_run_rocrand() {
 }
 
 #[test]
+fn main_returns_while_threads_run_rocsparse() {
+    exits_cleanly(&[], || {
+        on_two_threads(|stream| {
+            let (x, mut y) = (stream.alloc_zeros::<f32>(1)?, stream.alloc_zeros(1)?);
+            Ok(move || {
+                let sparse = RocSparse::new(stream.clone())?;
+                let a = CsrMatrix::<f32>::from_triplets(&sparse, [1, 1], [(0, 0, 1.0)])?;
+                sparse.plan_spmv(&a)?.run(1.0, &a, &x, 0.0, &mut y)?;
+                Ok(stream.synchronize()?)
+            })
+        })
+    });
+}
+
+#[test]
 fn main_returns_while_a_thread_connects_and_runs_rccl() {
     exits_cleanly(&[], || {
         let stream = new_stream();

@@ -168,6 +168,7 @@ fn it_waits_for_no_other_stream<S: Subject>() {
         TypeId::of::<RocBlas>(),
         TypeId::of::<RocSolver>(),
         TypeId::of::<Comm>(),
+        TypeId::of::<crate::subjects::Sparse>(),
     ]
     .contains(&TypeId::of::<S>());
     alone(|| {
@@ -282,4 +283,5 @@ suite! {
     rocfft: crate::subjects::Fft,
     rocrand: RocRand,
     rocsolver: RocSolver,
+    rocsparse: crate::subjects::Sparse,
 }

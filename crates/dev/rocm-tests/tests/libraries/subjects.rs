@@ -90,3 +90,26 @@ subject!(Comm: |stream| Comm::from_devices([stream]).map(|mut comms| comms.remov
 subject!(RocRand: |stream| RocRand::with_options(GeneratorOptions::new(Engine::Mtgp32), stream),
     |rng, _, y| rng.fill_with_uniform(y),
     |_| None);
+
+/// A handle, and twice the identity.
+pub(crate) struct Sparse(RocSparse, CsrMatrix<f32>);
+
+impl Sparse {
+    fn new(stream: Arc<HipStream>) -> rocm::Result<Self> {
+        let sparse = RocSparse::new(stream)?;
+        let matrix = CsrMatrix::from_triplets(&sparse, [4, 4], (0..4).map(|k| (k, k, 2.0)))?;
+        Ok(Self(sparse, matrix))
+    }
+
+    fn stream(&self) -> Arc<HipStream> {
+        self.0.stream()
+    }
+
+    fn set_stream(&self, stream: Arc<HipStream>) -> rocm::rocsparse::Result<()> {
+        self.0.set_stream(stream)
+    }
+}
+
+subject!(Sparse: |stream| Sparse::new(stream),
+    |sparse, x, y| sparse.0.spmv(1.0, &sparse.1, x, 0.0, y),
+    |x| Some(2.0 * x));
