@@ -196,8 +196,12 @@ pub(crate) use ask;
 /// If the library cannot be loaded. Before ROCm 6.4, also if the machine has no driver.
 pub fn version() -> Result<Version> {
     let mut session = Session::open()?;
-    session.version().or_else(|_| {
-        session.gpus()?;
-        session.version()
+    // Those releases tell it only once they have started.
+    session.version().or_else(|_| match session.sockets()? {
+        Some(_) => session.version(),
+        None => Err(Error::Call {
+            call: "amdsmi_init",
+            status: Status::AMDSMI_STATUS_DRIVER_NOT_LOADED,
+        }),
     })
 }

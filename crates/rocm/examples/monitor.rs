@@ -57,7 +57,9 @@ fn main() -> Result<(), Box<dyn Error>> {
 
 fn show_all() -> amdsmi::Result<()> {
     let gpus = Gpu::all()?;
-    println!("AMD SMI {}, GPUs: {}", amdsmi::version()?, gpus.len());
+    if gpus.is_empty() {
+        println!("There is no AMD GPU");
+    }
     gpus.into_iter().try_for_each(show)
 }
 
