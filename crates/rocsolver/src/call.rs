@@ -70,6 +70,7 @@ pub(crate) fn as_input<T>(Arg { ptr, step, stride }: Arg<*mut T>) -> Arg<*const 
 
 /// How to call a routine for a batch.
 pub(crate) struct BatchCall<'a> {
+    solver: &'a RocSolver,
     call: Call<'a>,
     count: usize,
     most_members: usize,
@@ -80,6 +81,7 @@ impl RocSolver {
     #[inline]
     pub(crate) fn call(&self, count: usize) -> BatchCall<'_> {
         BatchCall {
+            solver: self,
             call: extension::call(self.blas()),
             count,
             most_members: match faults::SHORT_BATCH_GRID.is_present() {
@@ -120,6 +122,7 @@ impl BatchCall<'_> {
         if self.count == 0 {
             return Ok(());
         }
+        self.solver.make_room_for_kernels()?;
         Ok(self.call.run(operands, |handle, args| {
             let mut most = self.most_members;
             if faults::SHORT_OFFSETS.is_present() {

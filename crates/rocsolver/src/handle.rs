@@ -1,10 +1,18 @@
 use std::ffi::CStr;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
+use hip::interop::make_room;
 use hip::{HipContext, HipStream};
 use rocblas::RocBlas;
 
 use crate::{Error, Result, Version, sys};
+
+/// The largest set of kernels in rocSOLVER takes 22 MiB, and one call can load several, and rocBLAS's too.
+const ROOM_FOR_KERNELS: usize = 64 << 20;
+/// With this much free, the driver is asked again only after an allocation.
+const PLENTY: usize = 512 << 20;
 
 /// Factorisations, linear systems, least squares, singular values and eigenproblems, queued on one stream.
 ///
@@ -25,6 +33,8 @@ use crate::{Error, Result, Version, sys};
 #[derive(Debug, Clone)]
 pub struct RocSolver {
     blas: Arc<RocBlas>,
+    /// The allocator's count of driver allocations when memory was last found plentiful.
+    plenty_at: Arc<AtomicU64>,
 }
 
 /// # The handle
@@ -45,7 +55,8 @@ impl RocSolver {
     /// If rocSOLVER cannot be loaded.
     pub fn with_blas(blas: Arc<RocBlas>) -> Result<Self> {
         sys::library()?;
-        Ok(Self { blas })
+        let plenty_at = Arc::new(u64::MAX.into());
+        Ok(Self { blas, plenty_at })
     }
 
     /// The rocBLAS handle. [Lock](RocBlas::lock) it for raw calls of [`sys`].
@@ -72,6 +83,18 @@ impl RocSolver {
     /// Those of [`RocBlas::set_stream`].
     pub fn set_stream(&self, stream: Arc<HipStream>) -> Result<()> {
         Ok(self.blas.set_stream(stream)?)
+    }
+
+    /// HIP crashes if it has no room to load a kernel, and what rocBLAS's handle asks for is too little.
+    #[inline]
+    pub(crate) fn make_room_for_kernels(&self) -> Result<()> {
+        let allocations = self.context().memory_stats().driver_allocations;
+        if self.plenty_at.load(Relaxed) != allocations
+            && make_room(self.context(), "rocSOLVER", ROOM_FOR_KERNELS)? >= PLENTY
+        {
+            self.plenty_at.store(allocations, Relaxed);
+        }
+        Ok(())
     }
 }
 

@@ -89,7 +89,9 @@ impl RocSolver {
         let (stream, [m, n], count) = (self.stream(), a.layout().shape(), a.layout().batch_count());
         let wave = self.context().properties().warp_size() as usize;
         let is_too_wide = n > MOST_COLUMNS && has_short_grid(self.blas());
-        let is_batched = count > 1 && !faults::batch_spans_waves(m, wave);
+        // Of such tall matrices only narrow ones get here, which the routine for one takes with no matrix product.
+        let is_far = self.is_far::<T>([m, n]);
+        let is_batched = count > 1 && !is_far && !faults::batch_spans_waves(m, wave);
         let races = match count {
             1 => faults::matrix_spans_waves([m, n], wave),
             _ => !is_batched && m <= MOST_OWN_ROWS,
@@ -100,7 +102,7 @@ impl RocSolver {
             let mut pivots = uninitialized(&stream, [m.min(n), 1], count)?;
             let mut status = Status::uninitialized(&stream, count)?;
             let (call, a) = (self.call(count), a.reborrow());
-            if m == 0 || n == 0 || is_too_wide || (is_pivoted && races) {
+            if m == 0 || n == 0 || is_too_wide || if is_pivoted { races } else { is_far } {
                 own::lu(&stream, a, is_pivoted, &mut pivots, &mut status)?;
             } else if !is_pivoted {
                 own::keep_rows(&stream, &mut pivots)?;

@@ -100,3 +100,26 @@ fn a_batch_may_have_no_members() {
 fn the_version_is_that_of_a_known_release() {
     assert!(rocsolver::version().unwrap() >= rocsolver::Version::new(3, 28, 0));
 }
+
+/// That is enough for rocBLAS's kernels, but not for all that one call of rocSOLVER may load.
+#[testkit::needs(set_memory)]
+#[test]
+fn a_nearly_full_device_is_an_error_and_no_crash() {
+    testkit::isolated(&[("ROCM_SIM_MEMORY", "512M")], || {
+        let mut t = Trial::<f32>::new();
+        let batch = t.draw(&[Random], [3, 3]);
+        let a = t.upload(&batch);
+        t.stream.context().trim().unwrap();
+        let (free, _) = t.stream.context().mem_get_info().unwrap();
+        // SAFETY: it is never read. It has two parts, as HIP refuses one of nearly all its memory.
+        let ballast =
+            [(); 2].map(|()| unsafe { t.stream.alloc::<u8>(free / 2 - (24 << 20)) }.unwrap());
+        assert_eq!(t.solver.lu(&a).unwrap_err().kind(), ErrorKind::OutOfMemory);
+        drop(ballast);
+        t.assert_inverts(
+            &batch[0],
+            &download(&t.solver.lu(&a).unwrap().inverse().unwrap())[0],
+        );
+    })
+    .assert_success();
+}
