@@ -5,7 +5,7 @@ use std::process::Command;
 
 use super::Extent;
 
-/// The routines that the `rocsolver` crate calls, and those beneath them.
+/// The routines that the `rocsolver` crate calls.
 const QUICK_ROUTINES: &str = "GETRF GETRF_NPVT GETRS POTRF POTRS TRTRI GEQRF ORGQR UNGQR ORMQR UNMQR GEBRD \
                               GESVD SYEV HEEV SYEVD HEEVD";
 
