@@ -6,12 +6,13 @@ constexpr u32 MOST_SWEEPS = 60;
 
 template <typename T> __device__ RealOf<T> squared(T value) { return re(value) * re(value) + im(value) * im(value); }
 
+// `versine` is 1 less the cosine. For a small angle the cosine itself would round to 1, and columns would grow.
 template <typename T>
-__device__ void rotate(Team team, View<T> a, u64 rows, u32 first, u32 second, RealOf<T> cosine, T sine) {
+__device__ void rotate(Team team, View<T> a, u64 rows, u32 first, u32 second, RealOf<T> versine, T sine) {
     for (u64 row = team.lane(); row < rows; row += team.size) {
         T x = a(row, first), y = a(row, second);
-        a(row, first) = number<T>(cosine) * x - conjugate(sine) * y;
-        a(row, second) = sine * x + number<T>(cosine) * y;
+        a(row, first) = x - (number<T>(versine) * x + conjugate(sine) * y);
+        a(row, second) = y + (sine * x - number<T>(versine) * y);
     }
 }
 
@@ -45,10 +46,10 @@ __global__ __launch_bounds__(256) void orthogonalize(Team team, Batch batch, T *
                     if (fmin(left, right) < SHORTEST * SHORTEST || !(overlap > tolerance * sqrt(left) * sqrt(right))) continue;
                     Real cotangent = (right - left) / (2 * overlap);
                     Real tangent = copysign(Real(1), cotangent) / (fabs(cotangent) + hypot(Real(1), cotangent));
-                    Real cosine = 1 / sqrt(1 + tangent * tangent);
-                    T sine = across * number<T>(cosine * tangent / overlap);
-                    rotate(team, a, batch.rows, first, second, cosine, sine);
-                    rotate(team, turns.member(rotations, member), turns.rows, first, second, cosine, sine);
+                    Real secant = sqrt(1 + tangent * tangent), versine = tangent * tangent / (secant * (1 + secant));
+                    T sine = across * number<T>(tangent / secant / overlap);
+                    rotate(team, a, batch.rows, first, second, versine, sine);
+                    rotate(team, turns.member(rotations, member), turns.rows, first, second, versine, sine);
                     has_rotated = true;
                 }
                 __syncthreads();
