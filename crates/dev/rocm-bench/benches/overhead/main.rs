@@ -2,6 +2,7 @@
 
 mod copies;
 mod peer;
+mod solve;
 mod spmv;
 
 use std::process::ExitCode;
@@ -64,6 +65,7 @@ fn main() -> Result<ExitCode> {
     })?;
     report.add("Planned bf16 matmul 16³", multiply)?;
     report.add("Planned SpMV, 16 rows", || spmv::compare(TARGET))?;
+    report.add("Solve 16 systems of order 8", || solve::compare(TARGET))?;
     copies::add_to(&mut report)?;
     // From here on the allocator keeps, and HIP knows of, as many blocks as were ever alive.
     report.add("Replace one of 1,000 buffers and launch on it", || {
