@@ -31,7 +31,7 @@ pub type CooMatrix<T, I = i32> = SparseMatrix<Coo, T, I>;
 /// A matrix of [compressed sparse rows of blocks](Bsr).
 pub type BsrMatrix<T, I = i32> = SparseMatrix<Bsr, T, I>;
 
-/// A sparse matrix on the device, in the [format](format) `F`, with values of type `T` and indices of type `I`.
+/// A sparse matrix on the device, in the [format](mod@format) `F`, with values of type `T` and indices of type `I`.
 ///
 /// Its *structure*, which is where it has entries, was checked when it was made and cannot change. Its
 /// values can. Matrices may share a structure, and a plan for one of them then serves all.
