@@ -3,6 +3,7 @@
 mod report;
 mod rocblas_cases;
 mod rocsolver_cases;
+mod rocsparse_cases;
 
 use std::path::Path;
 use std::process::Command;
@@ -43,6 +44,7 @@ enum Suite {
     Rocblas,
     Hipblaslt,
     Rocsolver,
+    Rocsparse,
 }
 
 /// How many of a suite's cases are run.
@@ -131,6 +133,7 @@ impl Suite {
             Self::Rocblas => "librocblas5-tests",
             Self::Hipblaslt => "libhipblaslt1-tests",
             Self::Rocsolver => "librocsolver0-tests",
+            Self::Rocsparse => "librocsparse1-tests",
         }
     }
 
@@ -141,6 +144,7 @@ impl Suite {
             Self::Hipblaslt if arch != "gfx1201" => tally.passed >= 30,
             Self::Hipblaslt => tally.passed >= 100 && tally.fp8 >= 30,
             Self::Rocsolver => tally.passed >= rocsolver_cases::LEAST_PASSED,
+            Self::Rocsparse => rocsparse_cases::is_enough(tally.passed),
         }
     }
 
@@ -182,6 +186,17 @@ impl Suite {
                 // Only installing the reference BLAS would put it on the search path.
                 command.env("LD_LIBRARY_PATH", prefix.join("lib/x86_64-linux-gnu/blas"));
                 command.arg("--data").arg(chosen);
+            }
+            Self::Rocsparse => {
+                let all = prefix
+                    .join("share")
+                    .join(package)
+                    .join("data/rocsparse_test.data");
+                let chosen = dir.join("rocsparse_test.data");
+                rocsparse_cases::select(&all, &chosen, thorough)
+                    .with_context(|| format!("cannot choose cases from {}", all.display()))?;
+                // It takes the file after `--data` for YAML. It appends the name to this with no separator.
+                command.env("ROCSPARSE_CLIENTS_TEST_DATA_DIR", dir.join(""));
             }
             Self::Hipblaslt => {
                 command
