@@ -66,7 +66,10 @@ impl Layout {
     /// The number of elements.
     #[inline]
     pub(crate) fn count(&self) -> usize {
-        self.iter().map(|axis| axis.len).product()
+        match **self {
+            [only] => only.len,
+            _ => self.iter().map(|axis| axis.len).product(),
+        }
     }
 
     pub(crate) fn shape(&self) -> Vec<usize> {
@@ -75,7 +78,13 @@ impl Layout {
 
     #[inline]
     pub(crate) fn has_shape_of(&self, other: &Self) -> bool {
-        self.rank == other.rank && self.iter().zip(other.iter()).all(|(a, b)| a.len == b.len)
+        match (&**self, &**other) {
+            ([ours], [theirs]) => ours.len == theirs.len,
+            (ours, theirs) => ours
+                .iter()
+                .map(|it| it.len)
+                .eq(theirs.iter().map(|it| it.len)),
+        }
     }
 
     /// The error for an array of this layout, where one of the shape `expected` is needed.
@@ -158,9 +167,12 @@ impl Layout {
     /// Whether each element's offset is its index.
     #[inline]
     pub(crate) fn is_dense(&self) -> bool {
-        matches!(**self, [Axis { stride: 1, .. }])
-            || self.count() == 0
-            || matches!(*self.merged(), [] | [Axis { stride: 1, .. }])
+        matches!(**self, [Axis { stride: 1, .. }]) || self.merges_to_dense()
+    }
+
+    #[inline(never)]
+    fn merges_to_dense(&self) -> bool {
+        self.count() == 0 || matches!(*self.merged(), [] | [Axis { stride: 1, .. }])
     }
 }
 

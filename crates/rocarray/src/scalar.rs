@@ -5,7 +5,7 @@ use std::fmt::Debug;
 use hip::{Pod, bf16, f16};
 
 /// An element's type as a value.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[repr(u8)]
 pub(crate) enum Type {
     I8,

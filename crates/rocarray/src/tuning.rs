@@ -138,7 +138,7 @@ impl Tuning {
 }
 
 /// A [`Tile`] worked out for the types of one call. `kernels/operands.h` explains the terms.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Geometry {
     pub(crate) threads: usize,
     pub(crate) items: usize,

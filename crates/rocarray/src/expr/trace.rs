@@ -14,7 +14,7 @@ use crate::scalar::Type;
 use crate::{Error, Result};
 
 /// One operation. What its `operands` are depends on the [`Op`]; for most they are earlier nodes.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Node {
     pub(crate) op: Op,
     /// The type of its result.
@@ -43,8 +43,9 @@ impl Traced {
     }
 
     pub(crate) fn result_types(&self) -> impl Iterator<Item = Type> + Clone {
-        let returns = self.nodes.iter().filter(|node| node.op == Op::Return);
-        returns.map(|node| node.ty)
+        let last_operation = self.nodes.iter().rposition(|node| node.op != Op::Return);
+        let returns = &self.nodes[last_operation.map_or(0, |last| last + 1)..];
+        returns.iter().map(|node| node.ty)
     }
 }
 

@@ -96,6 +96,7 @@ impl<'g> Call<'g> {
         self
     }
 
+    #[inline]
     fn array(&mut self, side: Side, place: &Place) {
         let word = self.words.len() as u32;
         self.words.push(place.origin);
@@ -116,6 +117,7 @@ impl<'g> Call<'g> {
     }
 
     /// Adds the words of `Strided` in `kernels/operands.h`, and returns its rank.
+    #[inline(never)]
     fn strides(&mut self, place: &Place) -> u8 {
         let axes = place.layout.merged();
         self.words

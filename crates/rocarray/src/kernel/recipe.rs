@@ -1,5 +1,7 @@
 //! All that a kernel's code depends on.
 
+use std::hash::{Hash, Hasher};
+
 use smallvec::SmallVec;
 
 use crate::WaveSize;
@@ -9,7 +11,7 @@ use crate::scalar::Type;
 use crate::tuning::Geometry;
 
 /// What is sorted.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Sorted {
     /// The unsigned types of their sizes.
     pub(crate) key: Type,
@@ -17,7 +19,7 @@ pub(crate) struct Sorted {
 }
 
 /// A file in the folder `kernels`, with the settings that are particular to it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Kernel {
     Map,
     ReduceRows { is_commutative: bool },
@@ -74,7 +76,7 @@ impl Kernel {
 }
 
 /// The lists of arrays that a kernel has, by their names in it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[repr(u8)]
 pub(crate) enum Side {
     Inputs,
@@ -83,7 +85,7 @@ pub(crate) enum Side {
 }
 
 /// How a kernel reaches one array.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct Access {
     pub(super) side: Side,
     pub(super) ty: Type,
@@ -95,7 +97,7 @@ pub(super) struct Access {
 }
 
 /// The functions that a kernel has.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[repr(u8)]
 pub(crate) enum Role {
     Compute,
@@ -105,7 +107,7 @@ pub(crate) enum Role {
     Finish,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct Function {
     pub(super) role: Role,
     /// How many of the recipe's nodes are its.
@@ -115,7 +117,7 @@ pub(super) struct Function {
 }
 
 /// How the words reach the kernel. Only a few sizes are used, as each is a type on the host.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[repr(u8)]
 pub(super) enum Passing {
     Few,
@@ -149,7 +151,7 @@ impl Passing {
 }
 
 /// Two calls with equal recipes use one kernel.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) struct Recipe {
     pub(super) device: usize,
     pub(super) wave: WaveSize,
@@ -160,4 +162,26 @@ pub(super) struct Recipe {
     pub(super) functions: SmallVec<[Function; 5]>,
     /// Those of each function in turn.
     pub(super) nodes: SmallVec<[Node; 24]>,
+}
+
+/// Every call hashes its recipe, so this feeds the hasher just one word for each node and array, and leaves out
+/// what seldom tells two recipes apart.
+impl Hash for Recipe {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        std::mem::discriminant(&self.kernel).hash(state);
+        for access in &self.accesses {
+            state.write_u32(u32::from_le_bytes([
+                access.side as u8,
+                access.ty as u8,
+                access.kind as u8,
+                access.rank,
+            ]));
+        }
+        for node in &self.nodes {
+            let [a, b, c] = node.operands.map(u128::from);
+            state
+                .write_u128(a << 96 | b << 64 | c << 32 | (node.ty as u128) << 8 | node.op as u128);
+        }
+    }
 }

@@ -8,7 +8,7 @@ use crate::scalar::Type;
 use crate::view::Window;
 use crate::{Error, Number, Record, Result};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[repr(u8)]
 pub(crate) enum Kind {
     /// Elements in memory.
