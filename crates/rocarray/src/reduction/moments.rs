@@ -1,32 +1,50 @@
 //! The mean and the variance.
 
 use super::Reduction;
+use crate::scalar::Type;
 use crate::{Expr, Number};
 
-/// The mean. The sum behind it is an `f64`, so that of a narrower type neither wraps nor overflows.
+/// The mean. The sum behind it is an `f64`, and neither wraps nor overflows.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Mean;
 
+/// The sum, and for values of `f64` the sum of each over [`SHRINKING`], which stands in if the first overflows.
+type Sums = (Expr<f64>, Expr<f64>);
+
+/// More than any number of values.
+const SHRINKING: f64 = (1u128 << 64) as f64;
+
 impl<T: Number> Reduction<T> for Mean {
-    type State = f64;
+    type State = (f64, f64);
     type Output = T::Real;
 
     const IS_COMMUTATIVE: bool = true;
 
-    fn identity(&self) -> Expr<f64> {
-        Expr::constant(0.0)
+    fn identity(&self) -> Sums {
+        (Expr::constant(0.0), Expr::constant(0.0))
     }
 
-    fn start(&self, value: Expr<T>, _: Expr<usize>) -> Expr<f64> {
-        value.cast()
+    fn start(&self, value: Expr<T>, _: Expr<usize>) -> Sums {
+        let value = value.cast::<f64>();
+        match T::TYPE {
+            Type::F64 => (value, value * Expr::constant(SHRINKING.recip())),
+            _ => (value, Expr::constant(0.0)),
+        }
     }
 
-    fn combine(&self, left: Expr<f64>, right: Expr<f64>) -> Expr<f64> {
-        left + right
+    fn combine(&self, left: Sums, right: Sums) -> Sums {
+        (left.0 + right.0, left.1 + right.1)
     }
 
-    fn finish(&self, sum: Expr<f64>, count: Expr<usize>) -> Expr<T::Real> {
-        (sum / count.cast::<f64>()).cast()
+    fn finish(&self, (sum, shrunk): Sums, count: Expr<usize>) -> Expr<T::Real> {
+        let count = count.cast::<f64>();
+        let mean = match T::TYPE {
+            Type::F64 => {
+                (sum.is_finite()).select(sum / count, shrunk / count * Expr::constant(SHRINKING))
+            }
+            _ => sum / count,
+        };
+        mean.cast()
     }
 
     fn fewest_values(&self) -> usize {

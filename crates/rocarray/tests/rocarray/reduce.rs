@@ -292,6 +292,19 @@ fn a_variance_tells_integers_apart_that_no_f64_does() -> Outcome {
 fn a_mean_does_not_overflow() -> Outcome {
     let gpu = gpu();
     assert_eq!(gpu.mean(&gpu.up(&[f32::MAX; 500]))?, f32::MAX);
+    let large = 2f64.powi(1023);
+    assert_eq!(
+        gpu.mean(&gpu.up(&[large, large, large, -large]))?,
+        large / 2.0
+    );
+    assert_eq!(
+        gpu.mean(&gpu.up(&[f64::from_bits(1), f64::from_bits(3)]))?,
+        f64::from_bits(2)
+    );
+    assert_eq!(
+        gpu.mean(&gpu.up(&[-large, -large, f64::INFINITY]))?,
+        f64::INFINITY
+    );
     Ok(())
 }
 
