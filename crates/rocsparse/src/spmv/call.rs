@@ -1,4 +1,5 @@
 use std::ffi::c_void;
+use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
 use hip::HipSlice;
 use hip::interop::{Retained, beside_captures};
@@ -16,6 +17,8 @@ pub(super) struct Call {
     x: VectorDescriptor,
     y: VectorDescriptor,
     algorithm: rocsparse_spmv_alg,
+    /// What the three descriptors were last given. Their lock guards these too.
+    addresses: [AtomicPtr<c_void>; 3],
 }
 
 impl Call {
@@ -33,6 +36,7 @@ impl Call {
             x: x?,
             y: y?,
             algorithm,
+            addresses: Default::default(),
         })
     }
 
@@ -79,13 +83,19 @@ impl Call {
         let (x, y) = (work.read_view(x.data), work.write_view(y.data));
         // The adaptive kernel keeps flags in the analysis.
         work.mutate(&self.matrix);
-        let address = work.write_workspace(buffer).cast();
+        let address = match buffer.is_empty() {
+            true => std::ptr::null_mut(),
+            false => work.write_workspace(buffer).cast(),
+        };
         let stage = rocsparse_spmv_stage::rocsparse_spmv_stage_compute;
         // SAFETY: the handle is locked, the work names every buffer, and the caller vouches for their sizes.
         work.submit(|_| unsafe {
-            result::spmat_set_values(self.matrix.raw(), values.cast_mut().cast())?;
-            result::dnvec_set_values(self.x.raw(), x.cast_mut().cast())?;
-            result::dnvec_set_values(self.y.raw(), y.cast())?;
+            let [last_values, last_x, last_y] = &self.addresses;
+            repoint(last_values, values, |to| {
+                result::spmat_set_values(self.matrix.raw(), to)
+            })?;
+            repoint(last_x, x, |to| result::dnvec_set_values(self.x.raw(), to))?;
+            repoint(last_y, y, |to| result::dnvec_set_values(self.y.raw(), to))?;
             self.stage(
                 locked.raw(),
                 operation,
@@ -132,4 +142,19 @@ impl Call {
         }?;
         Ok(bytes)
     }
+}
+
+/// Gives a descriptor this `address` by calling `set`, unless it was the `last`. A loop seldom changes them.
+#[inline]
+fn repoint<T>(
+    last: &AtomicPtr<c_void>,
+    address: *const T,
+    set: impl FnOnce(*mut c_void) -> Result<()>,
+) -> Result<()> {
+    let address = address.cast_mut().cast();
+    if last.load(Relaxed) != address {
+        set(address)?;
+        last.store(address, Relaxed);
+    }
+    Ok(())
 }

@@ -5,10 +5,11 @@ mod call;
 use std::marker::PhantomData;
 
 use hip::HipSlice;
+use hip::interop::workspace;
 
 use self::call::Call;
 use crate::dense::{Dense, DenseMut};
-use crate::descriptor::{self, SparseDescriptor};
+use crate::descriptor::SparseDescriptor;
 use crate::error::check_shape;
 use crate::faults::{self, fits_grid};
 use crate::matrix::Pattern;
@@ -121,9 +122,10 @@ impl RocSparse {
         };
         let matrix = SparseDescriptor::new::<T, I>(structure, a.values().address())?;
         let (call, locked) = (Call::new(matrix, a, algorithm)?, self.ready()?);
-        // SAFETY: the handle is locked, and the descriptors are new. The analysis reads only the matrix.
+        // SAFETY: the handle is locked, and the descriptors are new. The analysis reads only the matrix,
+        // and only rocSPARSE sees the buffer.
         let buffer = unsafe {
-            let buffer = descriptor::buffer(&stream, call.buffer_size::<T>(&locked, operation)?)?;
+            let buffer = workspace(&stream, call.buffer_size::<T>(&locked, operation)?)?;
             let mut work = locked.work();
             a.declare(&mut work);
             work.mutate(&call.matrix);
