@@ -5,7 +5,7 @@ use std::ops::{Add, Mul};
 
 use crate::decode::fields::Vector;
 use crate::number::fp8::Fp8;
-use crate::number::{Bf16, F16, Float, Pair, Value};
+use crate::number::{Bf16, F16, Float, Pair, Value, flush};
 use crate::semantics::operation::{Function, Operation, fast, plain};
 
 /// Applies a binary function to both halves.
@@ -46,6 +46,8 @@ pub(super) fn operation(name: &str, fields: &mut Vector) -> Option<Operation> {
             )
         }
         "dot2_f32_f16" | "dot2acc_f32_f16" => fast(dot_f16),
+        // As gfx90a has them.
+        "dot2_flushed_f32_f16" | "dot2acc_flushed_f32_f16" => fast(flushed_dot_f16),
         "dot2_f32_bf16" | "dot2acc_f32_bf16" => fast(dot_bf16),
         "dot2_f16_f16" => plain(|a, b, c: F16| F16::from_f32(dot_f16(a, b, c.to_f32()))),
         "dot2_bf16_bf16" => plain(|a, b, c: Bf16| Bf16::from_f32(dot_bf16(a, b, c.to_f32()))),
@@ -71,6 +73,13 @@ pub(super) fn operation(name: &str, fields: &mut Vector) -> Option<Operation> {
 fn dot_f16(a: Pair<F16>, b: Pair<F16>, c: f32) -> f32 {
     a.1.to_f32()
         .mul_add(b.1.to_f32(), a.0.to_f32().mul_add(b.0.to_f32(), c))
+}
+
+#[inline(always)]
+fn flushed_dot_f16(a: Pair<F16>, b: Pair<F16>, c: f32) -> f32 {
+    let normal = |F16(bits)| F16(bits & if bits & 0x7c00 == 0 { 0x8000 } else { !0 });
+    let [a, b] = [a, b].map(|Pair(low, high)| Pair(normal(low), normal(high)));
+    flush(dot_f16(a, b, flush(c)))
 }
 
 #[inline(always)]
