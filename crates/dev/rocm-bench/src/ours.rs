@@ -170,7 +170,8 @@ impl Matmul {
             stream.alloc_zeros(problem.a.len())?,
         ];
         Ok(Self {
-            blas: HipBlasLT::new(stream.clone())?,
+            // The raw calls that it is compared with flush them too.
+            blas: HipBlasLT::new(stream.clone())?.allow_flushing_subnormals(),
             stream,
             config,
             plan: None,

@@ -156,6 +156,14 @@ __global__ __launch_bounds__(SIDE *SIDE) void copy(u64 rows, u64 columns, u64 co
 // Converts `count` matrices of `rows` × `columns`. It is fast if both sides are column-major.
 template <typename From, typename To>
 __global__ void convert(u64 rows, u64 columns, u64 count, const From *from, Factor source, To *to, Factor target) {
+    auto is_dense = [=](Factor steps) {
+        return steps.across_sum == 1 && steps.along_sum == rows && (count == 1 || steps.batch == rows * columns);
+    };
+    // Dense matrices need none of the slow divisions below.
+    if (is_dense(source) && is_dense(target)) {
+        for (u64 cell = thread_index(); cell < rows * columns * count; cell += thread_count()) to[cell] = To(from[cell]);
+        return;
+    }
     for (u64 cell = thread_index(); cell < rows * columns * count; cell += thread_count()) {
         u64 row = cell % rows, column = cell / rows % columns, member = cell / rows / columns;
         to[member * target.batch + row * target.across_sum + column * target.along_sum] =

@@ -77,7 +77,8 @@ impl Decoder {
             model.config.vocabulary as usize,
         );
 
-        let lt = HipBlasLT::new(stream.clone())?;
+        // On an MI200, keeping the few subnormal weights would mean copying all of them for each token.
+        let lt = HipBlasLT::new(stream.clone())?.allow_flushing_subnormals();
         let words = MatrixLayout::row_major(vocabulary, width);
         let plans = Plans {
             qkv: lt.plan(&linear(width, 3 * width))?,

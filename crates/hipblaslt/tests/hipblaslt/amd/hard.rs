@@ -167,7 +167,7 @@ fn subnormal_halves_count_on_gfx90a_unless_they_may_be_flushed() {
     .assert_success();
 }
 
-/// Before 7.2, some kernels miss the last elements of a factor if its last tile has less than a word.
+/// AMD reports that some kernels before 7.2 miss the last elements of a factor whose last tile is tiny.
 #[testkit::needs(amd)]
 #[test]
 fn a_last_tile_of_a_few_bytes_counts() {
