@@ -86,7 +86,7 @@ impl ConformanceOptions {
             (None, true) => Extent::Thorough,
             (None, false) => Extent::Quick,
         };
-        suite.add_arguments(&mut command, &prefix, &dir, extent)?;
+        suite.add_arguments(&mut command, &prefix, &dir, arch, extent)?;
 
         let [log, report] = ["log", "json"].map(|kind| dir.join(format!("{suite}-{arch}.{kind}")));
         fs::write(&report, "")?;
@@ -169,6 +169,7 @@ impl Suite {
         command: &mut Command,
         prefix: &Path,
         dir: &Path,
+        arch: &str,
         extent: Extent,
     ) -> Result<()> {
         let (package, thorough) = (self.package(), extent != Extent::Quick);
@@ -181,7 +182,7 @@ impl Suite {
                     .join(package)
                     .join("data/rocblas_gtest.data");
                 let chosen = dir.join("rocblas.data");
-                rocblas_cases::select(&all, &chosen, ROCBLAS_CASES[usize::from(thorough)])
+                rocblas_cases::select(&all, &chosen, arch, ROCBLAS_CASES[usize::from(thorough)])
                     .with_context(|| format!("cannot choose cases from {}", all.display()))?;
                 // Only installing the reference BLAS would put it on the search path.
                 command.env("LD_LIBRARY_PATH", prefix.join("lib/x86_64-linux-gnu/blas"));

@@ -14,6 +14,8 @@ const FUNCTION: usize = 0;
 const CATEGORY: usize = 128;
 const SIZES: [usize; 3] = [344, 352, 360];
 const BATCH_COUNT: usize = 432;
+/// Four characters such as `12??`, for a case that only some processors run.
+const PROCESSORS: usize = 512;
 
 /// Cases up to this size are equally welcome. Larger ones serve for functions that have too few.
 const SMALL: i64 = 130;
@@ -34,6 +36,12 @@ impl Record {
         i64::from_le_bytes(self.0.as_chunks().0[offset / 8])
     }
 
+    fn runs_on(&self, arch: &str) -> bool {
+        let (pattern, number) = (self.text(PROCESSORS), arch.trim_start_matches("gfx"));
+        let mut pairs = pattern.iter().take(4).zip(number.bytes());
+        pairs.all(|(&wanted, digit)| wanted == b'?' || wanted == digit)
+    }
+
     /// Its largest dimension, if it is a quick case that computes something.
     fn size(&self) -> Option<i64> {
         let sizes = SIZES.map(|offset| self.number(offset));
@@ -45,8 +53,8 @@ impl Record {
     }
 }
 
-/// Writes a selection of the cases in `all` to `chosen`.
-pub(super) fn select(all: &Path, chosen: &Path, per_function: usize) -> Result<()> {
+/// Writes a selection of the cases in `all` that `arch` runs to `chosen`.
+pub(super) fn select(all: &Path, chosen: &Path, arch: &str, per_function: usize) -> Result<()> {
     let file = File::open(all)?;
     let records = (file.metadata()?.len() as usize).saturating_sub(HEADER_SIZE);
     ensure!(
@@ -61,7 +69,7 @@ pub(super) fn select(all: &Path, chosen: &Path, per_function: usize) -> Result<(
     let mut record = Record([0; RECORD_SIZE]);
     for index in 0..(records / RECORD_SIZE) as u64 {
         reader.read_exact(&mut record.0)?;
-        if let Some(size) = record.size() {
+        if let Some(size) = record.size().filter(|_| record.runs_on(arch)) {
             // Fibonacci hashing spreads the choice evenly over types and transposes.
             let rank = (size.max(SMALL), index.wrapping_mul(0x9e37_79b9_7f4a_7c15));
             candidates
