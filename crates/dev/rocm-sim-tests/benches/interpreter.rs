@@ -28,13 +28,13 @@ fn main() {
     println!(
         "Interpreter: million wave-instructions a second a core, best of {ROUNDS} (target {TARGET_MILLIONS})"
     );
-    for config in Config::all().filter(|config| !config.arch.is_cdna()) {
+    for config in Config::all() {
         let module = Module::compile(
             include_str!("kernels.hip"),
             config,
             CompileOptions::new().define("SIDE", SIDE),
         );
-        for kernel in ["saxpy", "reduce", "math", "sgemm", "wmma"] {
+        for kernel in ["saxpy", "reduce", "math", "sgemm", "matrix"] {
             let rounds = (0..ROUNDS).map(|_| {
                 let start = cpu_time();
                 let stats = module

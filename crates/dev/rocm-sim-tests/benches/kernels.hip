@@ -46,15 +46,21 @@ extern "C" __global__ void sgemm(const float* a, const float* b, float* c) {
 }
 
 // A wave multiplies a tile of 16 x 16 halves, straight from device memory.
-extern "C" __global__ void wmma(const _Float16* a, const _Float16* b, float* c) {
-#ifdef __GFX12__
+extern "C" __global__ void matrix(const _Float16* a, const _Float16* b, float* c) {
+#if defined(__GFX9__)
+    constexpr int FACTORS = 4;
+#define MULTIPLY(a, b, c) __builtin_amdgcn_mfma_f32_16x16x16f16(a, b, c, 0, 0, 0)
+#elif defined(__GFX12__)
     constexpr int FACTORS = 256 / LANES;
 #define WMMA(lanes) __builtin_amdgcn_wmma_f32_16x16x16_f16_w##lanes##_gfx12
 #else
     constexpr int FACTORS = 16;
 #define WMMA(lanes) __builtin_amdgcn_wmma_f32_16x16x16_f16_w##lanes
 #endif
+#ifndef MULTIPLY
 #define APPLY(macro, argument) macro(argument)
+#define MULTIPLY APPLY(WMMA, LANES)
+#endif
     typedef _Float16 Factor __attribute__((ext_vector_type(FACTORS)));
     typedef float Sums __attribute__((ext_vector_type(256 / LANES)));
     unsigned thread = blockIdx.x * 256 + threadIdx.x, tile = thread / LANES, lane = thread % LANES;
@@ -62,6 +68,6 @@ extern "C" __global__ void wmma(const _Float16* a, const _Float16* b, float* c) 
     unsigned row = tile / (SIDE / 16) * 16 + lane % 16, column = tile % (SIDE / 16) * 16 + lane % 16;
     Sums sums = {};
     for (unsigned k = lane / 16 * FACTORS % 16; k < SIDE; k += 16)
-        sums = APPLY(WMMA, LANES)(*(const Factor*)(a + row * SIDE + k), *(const Factor*)(b + column * SIDE + k), sums);
+        sums = MULTIPLY(*(const Factor*)(a + row * SIDE + k), *(const Factor*)(b + column * SIDE + k), sums);
     ((Sums*)c)[thread] = sums;
 }

@@ -16,6 +16,9 @@ pub(crate) struct Block {
     end: u64,
     /// How many instructions it holds, hints included.
     pub(crate) instructions: u64,
+    /// How much of a wave's turn it takes. Where matrices are multiplied that is next to nothing: such
+    /// waves wait for each other at barriers, and each one's sums fill the host's nearest cache.
+    pub(crate) weight: u64,
 }
 
 impl Block {
@@ -37,10 +40,14 @@ impl Block {
         compile: impl Fn(&Instruction) -> Meaning,
     ) -> Self {
         let (mut steps, mut pc, mut instructions) = (Vec::new(), start, 0);
+        let mut multiplies = false;
         while instructions < limit {
             let (bytes, count) = code.read::<MAX_SIZE>(pc);
             let instruction = Instruction::decode(code.arch(), &bytes[..count]);
             let meaning = instruction.as_ref().map(&compile);
+            multiplies |= instruction
+                .as_ref()
+                .is_some_and(semantics::multiplies_matrices);
             let address = pc;
             pc += instruction.map_or(0, |instruction| instruction.size() as u64);
             instructions += 1;
@@ -62,6 +69,7 @@ impl Block {
             steps: steps.into(),
             end: pc,
             instructions,
+            weight: if multiplies { 1 } else { instructions },
         }
     }
 

@@ -152,7 +152,7 @@ fn run_wave(
     wave: &mut Wave,
     context: &mut Context<'_>,
 ) -> Result<Flow, (FaultKind, u64)> {
-    let end = context.instructions + WAVE_TURN;
+    let mut taken = 0;
     loop {
         let single;
         let block = if modes::apply_to(wave) && code.arch().is_cdna() {
@@ -162,8 +162,9 @@ fn run_wave(
             code.fetch(wave.pc).map_err(|kind| (kind, wave.pc))?
         };
         context.instructions += block.instructions;
+        taken += block.weight;
         let flow = block.run(wave, context)?;
-        if flow != Flow::Next || context.instructions >= end {
+        if flow != Flow::Next || taken >= WAVE_TURN {
             return Ok(flow);
         }
     }

@@ -131,6 +131,10 @@ pub(crate) fn compile(instruction: &Instruction) -> Meaning {
         .unwrap_or(Meaning::Unsupported(FaultKind::UnknownInstruction))
 }
 
+pub(crate) fn multiplies_matrices(instruction: &Instruction) -> bool {
+    matches!(instruction.fields, Fields::Matrix(_)) || instruction.name.starts_with("v_wmma_")
+}
+
 fn data(arch: Arch, name: &str, fields: Fields, literal: u32) -> Option<Step> {
     match fields {
         Fields::Scalar(fields) => scalar::compile(name, fields, literal),

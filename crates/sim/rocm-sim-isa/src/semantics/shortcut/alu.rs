@@ -4,11 +4,12 @@ use std::arch::x86_64::*;
 
 use bytemuck::cast;
 
-use super::{Avx2, Chosen, General, by_half};
+use super::{Avx2, Chosen, General, by_half, is_full};
 use crate::decode::fields::{FIRST_VGPR, Vector};
 use crate::number::Type;
 use crate::semantics::operand::Scalar;
-use crate::wave::Row;
+use crate::semantics::{Flow, Step};
+use crate::wave::{LANES, Row};
 
 pub(super) fn shortcut(general: General, name: &str, fields: &Vector, literal: u32) -> Chosen {
     let is_modified = fields.neg | fields.abs | fields.output_scale != 0 || fields.clamp;
@@ -19,7 +20,12 @@ pub(super) fn shortcut(general: General, name: &str, fields: &Vector, literal: u
     let dst = fields.dst;
     match (name, registers) {
         ("v_fma_mix_f32", [Some(a), Some(b), Some(c)]) if fields.op_sel_hi == 0b011 => {
-            let halves = [1, 2].map(|source| half_selectors(fields.op_sel & source != 0));
+            let is_high = [1, 2].map(|source| fields.op_sel & source != 0);
+            if is_x86_feature_detected!("avx512f") {
+                // SAFETY: the processor has the feature.
+                return Ok(unsafe { wide_mixed_fma(general.step, [a, b, c, dst], is_high) });
+            }
+            let halves = is_high.map(half_selectors);
             Ok(general.unless(
                 #[inline(always)]
                 move |avx2, wave, _| {
@@ -82,6 +88,38 @@ pub(super) fn shortcut(general: General, name: &str, fields: &Vector, literal: u
         }
         _ => Err(general),
     }
+}
+
+/// The shortcut of `v_fma_mix_f32` with half as many instructions. Some products do little else.
+#[target_feature(enable = "avx512f")]
+fn wide_mixed_fma(general: Step, [a, b, c, dst]: [u8; 4], is_high: [bool; 2]) -> Step {
+    let [shift_a, shift_b] = is_high.map(|is_high| 16 * i32::from(is_high));
+    Box::new(move |wave, context| {
+        if !is_full(wave) || wave.flushes_f32_denormals() {
+            return general(wave, context);
+        }
+        for half in wave.halves() {
+            let vgprs = &mut wave.vgprs[half];
+            for start in [0, LANES / 2] {
+                // SAFETY: a row has a whole vector from `start` on.
+                let load = |register: u8| unsafe {
+                    _mm512_loadu_epi32(vgprs[register][start..].as_ptr().cast())
+                };
+                let widen = |register, shift| {
+                    let words = _mm512_srlv_epi32(load(register), _mm512_set1_epi32(shift));
+                    _mm512_cvtph_ps(_mm512_cvtepi32_epi16(words))
+                };
+                let sums = _mm512_fmadd_ps(
+                    widen(a, shift_a),
+                    widen(b, shift_b),
+                    _mm512_castsi512_ps(load(c)),
+                );
+                // SAFETY: a row has a whole vector from `start` on.
+                unsafe { _mm512_storeu_ps(vgprs[dst][start..].as_mut_ptr().cast(), sums) };
+            }
+        }
+        Ok(Flow::Next)
+    })
 }
 
 /// Selects the low or the high halves of four words.

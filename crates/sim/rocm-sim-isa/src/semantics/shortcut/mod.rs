@@ -5,7 +5,9 @@
 //! and how it faults, is still written in one place.
 
 mod alu;
-mod memory;
+mod device;
+mod lds;
+mod offsets;
 mod prefetch;
 mod rows;
 
@@ -26,8 +28,9 @@ pub(super) fn around(general: Step, arch: Arch, name: &str, fields: Fields, lite
     };
     let chosen = match fields {
         Fields::Vector(fields) => alu::shortcut(general, name, &fields, literal),
-        Fields::Lds(fields) => memory::lds(general, arch, name, fields),
-        Fields::Buffer(fields) => memory::buffer(general, arch, name, fields),
+        Fields::Lds(fields) => lds::shortcut(general, arch, name, fields),
+        Fields::Buffer(fields) => device::buffer(general, arch, name, fields),
+        Fields::Flat(fields) => device::global(general, name, fields),
         _ => Err(general),
     };
     chosen.unwrap_or_else(|general| general.step)
@@ -43,19 +46,6 @@ impl Avx2 {
             && is_x86_feature_detected!("fma")
             && is_x86_feature_detected!("f16c");
         is_present.then_some(Self(()))
-    }
-
-    /// Calls `run`, which must be `#[inline(always)]`, as a function of its own. Otherwise the compiler
-    /// would take each lane's offset out of the vectors that checked it, which is slower than loading it.
-    #[inline(always)]
-    fn outlined(self, run: impl FnOnce()) {
-        #[inline(never)]
-        #[target_feature(enable = "avx2,fma,f16c")]
-        fn call(run: impl FnOnce()) {
-            run();
-        }
-        // SAFETY: `self` proves that the processor has the features.
-        unsafe { call(run) }
     }
 }
 
@@ -82,8 +72,7 @@ impl General {
             shortcut: impl Fn(Avx2, &mut Wave, &mut Context<'_>) -> Option<()> + Send + Sync + 'static,
         ) -> Step {
             Box::new(move |wave, context| {
-                let is_full = wave.active(0) == !0 && (!wave.is_wave64 || wave.active(1) == !0);
-                if is_full && shortcut(avx2, wave, context).is_some() {
+                if is_full(wave) && shortcut(avx2, wave, context).is_some() {
                     return Ok(Flow::Next);
                 }
                 step(wave, context)
@@ -101,4 +90,10 @@ fn by_half(is_wave64: bool, mut run: impl FnMut(usize)) {
     if is_wave64 {
         run(1);
     }
+}
+
+/// Whether all lanes are active.
+#[inline(always)]
+fn is_full(wave: &Wave) -> bool {
+    wave.active(0) == !0 && (!wave.is_wave64 || wave.active(1) == !0)
 }
