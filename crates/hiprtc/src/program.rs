@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ffi::CString;
 use std::path::PathBuf;
-use std::{env, fs, panic, thread};
+use std::{fs, panic, thread};
 
 use rocm_loader::__private::Call;
 use rocm_loader::components::HIPRTC;
@@ -28,8 +28,6 @@ const STACK_SIZE: usize = 256 << 20;
 pub(crate) fn run(job: &Job, is_repeatable: bool) -> Result<(Output, Option<Vec<PathBuf>>)> {
     // An exit that has begun stops the thread here, before there is a folder to leave behind.
     drop(Call::enter(&HIPRTC)?);
-    // LLVM aborts if it has been removed.
-    env::current_dir().map_err(Error::io("run the compiler in the working directory", "."))?;
     let folder = scratch::folder()?;
     rocm_scratch::check(job.input_bytes())?;
     let header_list = folder.path().join("headers");

@@ -21,12 +21,19 @@ pub struct NoRoom {
     pub cause: io::Error,
 }
 
-/// Checks both folders for a compilation whose sources have `input_bytes`. It takes milliseconds.
+/// Checks the compiler's folders for a compilation whose sources have `input_bytes`. It takes milliseconds.
 ///
 /// # Errors
 ///
-/// If the temporary folder is missing, read-only or full, or the compiler's own cache is full.
+/// If the temporary folder is missing, read-only or full, the compiler's own cache is full, or the
+/// working directory has been removed.
 pub fn check(input_bytes: usize) -> Result<(), NoRoom> {
+    // Without it LLVM aborts, and says that it is out of memory.
+    env::current_dir().map_err(|cause| NoRoom {
+        action: "run the compiler in the working directory",
+        path: ".".into(),
+        cause,
+    })?;
     // The compiler copies its inputs, and then preprocesses them.
     let (path, bytes) = (temp_dir(), TEMPORARY_FILES + 2 * input_bytes);
     let filled = tempfile::tempfile_in(&path).and_then(|file| fill(file, bytes));

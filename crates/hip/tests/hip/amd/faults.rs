@@ -97,6 +97,19 @@ fn a_missing_temporary_folder_is_an_error() {
     });
 }
 
+#[cfg(unix)]
+#[testkit::needs(amd)]
+#[test]
+fn a_removed_working_directory_is_an_error() {
+    alone(|| {
+        let folder = tempfile::tempdir().unwrap();
+        std::env::set_current_dir(&folder).unwrap();
+        folder.close().unwrap();
+        let stream = hip::HipContext::new(0).and_then(|context| context.new_stream());
+        assert_err!(stream, Error::TempFile(error) if error.to_string().contains("working directory"));
+    });
+}
+
 /// A limit on the size of files stands in for a full disk: either fails a write, and LLVM exits.
 #[cfg(target_os = "linux")]
 #[testkit::needs(amd)]
