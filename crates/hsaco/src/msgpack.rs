@@ -59,7 +59,9 @@ impl<'a> Reader<'a> {
             .ok_or_else(|| expected("less nesting"))?;
         let len = match self.peek()? {
             Marker::FixMap(_) | Marker::Map16 | Marker::Map32 => {
-                return self.map(|reader, _| reader.skip_nested(depth));
+                // Keys need not be strings: rocBLAS's handwritten kernels for gfx90a have numbers.
+                let len = decode::read_map_len(&mut self.0).map_err(|_| expected("a map"))?;
+                return (0..2 * u64::from(len)).try_for_each(|_| self.skip_nested(depth));
             }
             Marker::FixArray(_) | Marker::Array16 | Marker::Array32 => {
                 return self.array(|reader| reader.skip_nested(depth));
@@ -98,3 +100,15 @@ impl<'a> Reader<'a> {
 
 /// Real metadata is five levels deep. ROCm's own reader recurses, so this bounds its stack too.
 const MAX_DEPTH: u32 = 32;
+
+#[cfg(test)]
+mod tests {
+    use super::Reader;
+
+    #[test]
+    fn a_map_with_a_number_for_a_key_is_skipped() {
+        let mut reader = Reader(b"\x81\x03\x20\x07");
+        reader.skip().unwrap();
+        assert_eq!(reader.u32().unwrap(), 7);
+    }
+}
