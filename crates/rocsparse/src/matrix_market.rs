@@ -37,7 +37,7 @@ pub fn read_matrix_market<T: Element>(mut reader: impl Read) -> Result<TriMat<T>
     let text = String::from_utf8_lossy(&bytes);
     let file = File::outline(text.trim_start_matches('\u{feff}'))?;
     match file.field.as_str() {
-        "real" | "integer" => file.entries("real", |value: f64| value.into()),
+        "real" | "integer" | "unsigned-integer" => file.entries("real", |value: f64| value.into()),
         "pattern" => file.entries("pattern", |_: Pattern| Complex::ONE),
         "complex" if T::IS_COMPLEX => file.entries("complex", |value: Complex<f64>| value),
         "complex" => Err(file
@@ -61,6 +61,11 @@ impl Line<'_> {
             line: self.number,
             problem,
         }
+    }
+
+    /// Whether an entry says `inf` or `nan`. Digits that are too large for an `f64` also parse as infinity.
+    fn spells_non_finite(self) -> bool {
+        self.text.contains(['n', 'N'])
     }
 
     fn expected(self, what: &str) -> Error {
@@ -165,7 +170,7 @@ impl<'a> File<'a> {
             let mirror = is_mirrored.then(|| triplets.next()).flatten();
             for (value, (row, col)) in [listed].into_iter().chain(mirror) {
                 let value = widen(value.clone());
-                if value.is_finite() && !T::nearest(value).is_finite() {
+                if !T::nearest(value).is_finite() && !line.spells_non_finite() {
                     return Err(line.expected(&format!("a value that {} can hold", T::NAME)));
                 }
                 matrix.add_triplet(row, col, T::nearest(value));

@@ -38,6 +38,14 @@ fn every_field_and_symmetry_gives_the_whole_matrix() {
         array![[1.0, 1.0], [1.0, 0.0]]
     );
     assert_eq!(read(format!("{BANNER} real general\n1 1 0")), array![[0.0]]);
+    assert_eq!(
+        read(format!("{BANNER} unsigned-integer general\n1 1 1\n1 1 3")),
+        array![[3.0]]
+    );
+    assert_eq!(
+        read(format!("{BANNER} real general\n1 1 1\n1 1 -Inf")),
+        array![[f32::NEG_INFINITY]]
+    );
     let hermitian = read_matrix_market::<Complex<f64>>(
         format!("{BANNER} complex hermitian\n2 2 1\n2 1 3 4\n").as_bytes(),
     );
@@ -82,6 +90,7 @@ fn a_flawed_file_is_refused_with_its_line() {
         ("real general\n2 2 2\n1 1 1\n2 2 1,5\n", 4, "2 2 1,5"),
         ("pattern general\n2 2 1\n1 1 1\n", 3, "1 1 1"),
         ("real general\n1 1 1\n1 1 1e39\n", 3, "f32 can hold"),
+        ("real general\n1 1 1\n1 1 -1e999\n", 3, "f32 can hold"),
         (
             "real symmetric\n2 2 2\n2 1 1\n1 2 1\n",
             4,
