@@ -1,5 +1,6 @@
 //! Vectors and dense matrices, as our kernels take both.
 
+use hip::interop::Work;
 use hip::{DeviceRepr, HipStream, HipView, HipViewMut};
 
 use crate::kernels::launch;
@@ -158,4 +159,15 @@ impl<'a, T: Element> DenseMut<'a, T> {
             ))
         }
     }
+}
+
+/// Fails if `stream` would refuse work that reads what `declare` names. An operation of several steps asks this
+/// before the first changes its output.
+pub(crate) fn check_readable<'a>(
+    stream: &'a HipStream,
+    declare: impl FnOnce(&mut Work<'a>),
+) -> Result<()> {
+    let mut work = stream.work();
+    declare(&mut work);
+    work.submit(|_| Ok(()))
 }

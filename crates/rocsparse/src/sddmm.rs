@@ -2,7 +2,7 @@
 
 use hip::interop::beside_captures;
 
-use crate::dense::{Dense, DenseMut};
+use crate::dense::{Dense, DenseMut, check_readable};
 use crate::descriptor::{AS_IS, DenseDescriptor, scalar};
 use crate::error::check_shape;
 use crate::faults::{self, fits_grid};
@@ -107,6 +107,11 @@ impl RocSparse {
         })?;
         locked.reserve_workspace(bytes.max(1))?;
         if is_cleared && faults::SAMPLES_READ_OUTPUT.is_present() {
+            check_readable(locked.stream(), |work| {
+                c.structure.declare(work);
+                work.read_view(a.data());
+                work.read_view(b.data());
+            })?;
             locked.stream().memset_zeros(&mut c.values)?;
         }
 

@@ -5,7 +5,7 @@ use std::ffi::c_void;
 use hip::interop::beside_captures;
 use hip::{HipSlice, HipStream};
 
-use crate::dense::{Dense, DenseMut};
+use crate::dense::{Dense, DenseMut, check_readable};
 use crate::descriptor::{AS_IS, DenseDescriptor, scalar};
 use crate::error::check_shape;
 use crate::faults::{self, fits_grid};
@@ -200,6 +200,10 @@ pub(crate) fn multiply_ourselves<T: Element, I: Index>(
     // SAFETY: the structure is valid, and the shapes agree.
     unsafe {
         if a.is_transposed {
+            check_readable(stream, |work| {
+                a.declare(work);
+                work.read_view(b.data);
+            })?;
             c.scale(stream, beta)?;
             launch!(stream, add_transposed<T, I>(
                 b.grid.len(); block, offsets, indices, a.values(), a.is_conjugated, &alpha, b.data, &b.grid,

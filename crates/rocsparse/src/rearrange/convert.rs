@@ -1,5 +1,5 @@
 use super::{Entries, Rearranged, with_indices};
-use crate::dense::DenseMut;
+use crate::dense::{DenseMut, check_readable};
 use crate::error::check_shape;
 use crate::format::{Format, Unblocked};
 use crate::kernels::launch;
@@ -104,6 +104,9 @@ impl RocSparse {
         let (a, mut dense, stream) = (a.into(), DenseMut::matrix(dense.into())?, self.stream());
         check_shape("the dense matrix", dense.grid.shape(), a.shape())?;
         let entries = Entries::of(&stream, &a.pattern())?;
+        check_readable(&stream, |work| {
+            a.declare(work);
+        })?;
         dense.scale(&stream, T::ZERO)?;
         // SAFETY: each value has an entry, which lies within the grid.
         unsafe {

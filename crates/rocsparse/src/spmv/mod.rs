@@ -8,7 +8,7 @@ use hip::HipSlice;
 use hip::interop::workspace;
 
 use self::call::Call;
-use crate::dense::{Dense, DenseMut};
+use crate::dense::{Dense, DenseMut, check_readable};
 use crate::descriptor::SparseDescriptor;
 use crate::error::check_shape;
 use crate::faults::{self, fits_grid};
@@ -187,6 +187,10 @@ impl<T: Element, I: Index> SpmvPlan<T, I> {
         };
         let locked = self.sparse.ready()?;
         if self.must_scale_first {
+            check_readable(locked.stream(), |work| {
+                a.declare(work);
+                work.read_view(x.data);
+            })?;
             y.scale(locked.stream(), std::mem::replace(&mut beta, T::ONE))?;
         }
         // SAFETY: the handle's lock guards the call, which has analysed the structure of `a`. The vectors

@@ -4,7 +4,8 @@ use std::fmt::Debug;
 
 use hip::interop::lock;
 use rocsparse::{
-    BsrMatrix, CooMatrix, CscMatrix, CsrMatrix, Diagonal, ErrorKind, Matrix, MatrixLayout, Triangle,
+    BsrMatrix, CooMatrix, CscMatrix, CsrMatrix, Diagonal, ErrorKind, Matrix, MatrixLayout,
+    MatrixView, MatrixViewMut, Triangle,
 };
 
 use crate::{CAPTURES, handle};
@@ -189,4 +190,40 @@ fn operands_that_do_not_agree_are_refused_and_untouched() {
     assert_refused(sparse.ilu0(&a), "must be square");
     assert_refused(sparse.ic0(&a), "must be square");
     assert_refused(a.with_values(&x), "3 values");
+}
+
+/// Each of these scales or clears its output before the kernel that reads the inputs.
+#[test]
+fn an_input_that_the_stream_refuses_leaves_the_output_untouched() {
+    let sparse = handle();
+    let _alone = lock(&CAPTURES);
+    let (stream, len) = (sparse.stream(), 4000);
+    let long =
+        CsrMatrix::<f32>::from_triplets(&sparse, [1, len], (0..len).map(|col| (0, col, 1.0)))
+            .unwrap();
+    let plan = sparse.plan_spmv(&long).unwrap();
+    let mut one = CsrMatrix::<f32>::from_triplets(&sparse, [1, 1], [(0, 0, 7.0)]).unwrap();
+    let square = BsrMatrix::<f32>::from_triplets(&sparse, [2, 2], 2, [(0, 0, 1.0)]).unwrap();
+    // What a capture allocates has no contents until its graph is launched.
+    let mut unwritten = None;
+    let _graph = stream
+        .capture(|| -> rocsparse::Result<()> {
+            unwritten = Some((stream.alloc_zeros::<f32>(len)?, one.try_clone()?));
+            Ok(())
+        })
+        .unwrap();
+    let ((x, a), mut y) = (unwritten.unwrap(), stream.clone_htod(&[7.0; 2]).unwrap());
+    let dense = MatrixView::row_major(&x, 1, 1).unwrap();
+    let outcomes = [
+        plan.run(1.0, &long, &x, 0.0, &mut y.slice_mut(..1)),
+        sparse.spmv(1.0, square.transposed(), &x.slice(..2), 0.0, &mut y),
+        sparse.write_dense(&a, MatrixViewMut::row_major(&mut y, 1, 1).unwrap()),
+        sparse.sddmm(1.0, dense, dense, 0.0, &mut one),
+    ];
+    assert_eq!(
+        outcomes.map(|outcome| outcome.unwrap_err().kind()),
+        [ErrorKind::Capture; 4]
+    );
+    assert_eq!(stream.clone_dtoh(&y).unwrap(), [7.0; 2]);
+    assert_eq!(one.to_triplets().unwrap(), [(0, 0, 7.0)]);
 }
