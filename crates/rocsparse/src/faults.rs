@@ -32,6 +32,12 @@ pub(crate) const LARGEST_PADDED_BLOCK: usize = 2;
 /// They are cleared first.
 pub(crate) const SAMPLES_READ_OUTPUT: Fault = Fault::EVERY_RELEASE;
 
+/// A solve copies a row-major `B` with `hipMemcpy2DAsync`. If that spans pages of virtual memory it fails, and
+/// in a graph HIP 6.4 crashes. Run.
+///
+/// Our kernel first makes a column-major copy, which rocSPARSE reads with a kernel too.
+pub(crate) const ROWS_COPIED_ACROSS_PAGES: Fault = Fault::EVERY_RELEASE;
+
 /// Kernels number their threads in 32 bits, and most have no loop over what a grid cannot hold. Read: the
 /// changelogs of 10.1 and later mend a few of them.
 ///
@@ -50,5 +56,5 @@ pub(crate) const MOST_ROWS_OF_WAVES: usize = (1 << 26) - 16;
 /// Complex division squares the divisor, which overflows or underflows long before the quotient does.
 /// In single precision a pivot of 10²⁰ gives zero. Run.
 ///
-/// Each row is first scaled by the power of two that brings its diagonal near 1.
+/// Each row is first scaled by the power of two that brings its pivot near 1.
 pub(crate) const UNSCALED_DIVISION: Fault = Fault::EVERY_RELEASE;

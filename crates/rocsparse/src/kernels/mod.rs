@@ -28,7 +28,7 @@ const FOR_STRUCTURES: &str = "first_outside<I> first_bad_offset<I> first_unsorte
 /// The same for values of one type, `T`.
 const FOR_VALUES: &str = "gather<T> conjugate_all<T> sum_runs<T> combine<T> scale<T> assign<T> mark_nonzeros<T> \
     take_marked<T,I> spread<T,I> multiply<T,I> multiply_unless_finite<T,I> add_transposed<T,I> sample<T,I> \
-    first_bad_pivot<T,I> mirror<T,I> take_roots<T,I> balance_rows<T,I> unbalance_factors<T,I>";
+    first_bad_pivot<T,I> first_stray_pivot<T,I> mirror<T,I> take_roots<T,I> balance_rows<T,I> unbalance_factors<T,I>";
 
 /// The kernel `name`, with these template arguments.
 pub(crate) fn find(stream: &HipStream, name: &str, types: &[&str]) -> Result<HipFunction> {

@@ -57,16 +57,44 @@ __global__ void take_roots(u64 rows, const I *offsets, const I *indices, const T
     }
 }
 
-// Multiplies each row by the power of two that brings its diagonal entry near 1, and records that.
+// The power of two by which a finite value's magnitude exceeds one in [1/2, 1).
+template <typename T> __device__ int exponent_of(T value) {
+    int exponent;
+    __builtin_frexp(f64(magnitude(value)), &exponent);
+    return exponent;
+}
+
+// The value times a power of two, which need not fit the type itself.
+template <typename T> __device__ T shifted(T value, int by) { return T(__builtin_ldexp(f64(value), by)); }
+
+template <typename Real> __device__ Complex<Real> shifted(Complex<Real> value, int by) {
+    return {shifted(value.re, by), shifted(value.im, by)};
+}
+
+// Multiplies each row by the power of two that brings its pivot near 1, and records that. The pivot is taken to be
+// the diagonal entry of `guide`, failing that of `values`, and failing that the row's largest.
 template <typename T, typename I>
-__global__ void balance_rows(u64 rows, const I *offsets, const I *indices, T *values, T *factors) {
+__global__ void balance_rows(u64 rows, const I *offsets, const I *indices, const T *values, const T *guide,
+                             T *balanced, T *factors) {
+    FOR_EACH(row, rows) {
+        u64 begin = offsets[row], end = offsets[row + 1], diagonal = position_of(offsets, indices, row, row);
+        T pivot = is_invertible(guide[diagonal]) ? guide[diagonal] : values[diagonal];
+        if (!is_invertible(pivot)) {
+            for (u64 k = begin; k < end; k++) pivot = magnitude(values[k]) > magnitude(pivot) ? values[k] : pivot;
+        }
+        int by = is_invertible(pivot) ? -exponent_of(pivot) : 0;
+        factors[row] = shifted(T{1}, by);
+        for (u64 k = begin; k < end; k++) balanced[k] = shifted(values[k], by);
+    }
+}
+
+// Finds a pivot that is too far from 1 to be squared, and multiplied by other values, in single precision.
+template <typename T, typename I>
+__global__ void first_stray_pivot(u64 rows, const I *offsets, const I *indices, const T *values, u64 *first) {
+    constexpr int MOST_BITS = 32;
     FOR_EACH(row, rows) {
         T pivot = values[position_of(offsets, indices, row, row)];
-        int exponent = 0;
-        if (is_invertible(pivot)) __builtin_frexp(f64(magnitude(pivot)), &exponent);
-        T factor{decltype(real(pivot))(__builtin_ldexp(1.0, -exponent))};
-        factors[row] = factor;
-        for (u64 k = offsets[row]; k < u64(offsets[row + 1]); k++) values[k] = factor * values[k];
+        if (is_finite(pivot) && magnitude(exponent_of(pivot)) > MOST_BITS) atomicMin(first, row);
     }
 }
 
@@ -76,7 +104,7 @@ __global__ void unbalance_factors(u64 rows, const I *offsets, const I *indices, 
     FOR_EACH(row, rows) {
         for (u64 k = offsets[row]; k < u64(offsets[row + 1]); k++) {
             u64 col = indices[k];
-            values[k] = values[k] * T{(col < row ? real(factors[col]) : 1) / real(factors[row])};
+            values[k] = shifted(values[k], exponent_of(col < row ? factors[col] : T{1}) - exponent_of(factors[row]));
         }
     }
 }

@@ -103,15 +103,31 @@ impl<T: Element, I: Index> Analysis<T, I> {
         }
     }
 
-    fn factor_whole(&self, stream: &HipStream, mut values: HipSlice<T>) -> Result<HipSlice<T>> {
-        let whole = self.method.whole();
-        let balanced_by = whole.balance(stream, &mut values)?;
+    /// The LU factors of `values`, which are those of the whole.
+    ///
+    /// Rows are balanced by the diagonal at first. Elimination can leave a pivot far from that, which spoils the
+    /// rows after it, so they are then balanced by the pivots that were found, and factored again.
+    fn factor_whole(&self, stream: &HipStream, values: HipSlice<T>) -> Result<HipSlice<T>> {
+        let (whole, mut guide, mut last_stray) = (self.method.whole(), None, None);
+        while let Some((balanced, balanced_by)) =
+            whole.balance(stream, &values, guide.as_ref().unwrap_or(&values))?
+        {
+            let mut factors = self.eliminate(balanced)?;
+            let stray = whole.first_stray(stream, &factors)?;
+            whole.unbalance(stream, &mut factors, &balanced_by)?;
+            // A pivot that strays twice is beyond the type's range, and fails the caller's check.
+            if stray <= last_stray {
+                return Ok(factors);
+            }
+            (guide, last_stray) = (Some(factors), stray);
+        }
+        self.eliminate(values)
+    }
+
+    fn eliminate(&self, mut values: HipSlice<T>) -> Result<HipSlice<T>> {
         if let Some(factorization) = &self.factorization {
             // SAFETY: it was made with this handle, for this type.
             unsafe { factorization.factor(&self.sparse, &mut values) }?;
-        }
-        if let Some(balanced_by) = balanced_by {
-            whole.unbalance(stream, &mut values, &balanced_by)?;
         }
         Ok(values)
     }

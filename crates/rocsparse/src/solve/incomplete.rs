@@ -175,8 +175,9 @@ impl<T: Element, I: Index> Factors<T, I> {
     }
 
     fn solve_matrix(&self, b: MatrixView<'_, T>, x: MatrixViewMut<'_, T>) -> Result<()> {
-        // rocSPARSE solves in this order, and would transpose the other.
-        let layout = MatrixLayout::row_major(self.lower.size(), Dense::matrix(b)?.grid.shape()[1]);
+        // The second solve would have to copy one of the other order.
+        let layout =
+            MatrixLayout::column_major(self.lower.size(), Dense::matrix(b)?.grid.shape()[1]);
         let mut between = Matrix::zeros(&self.analysis.sparse.stream(), layout)?;
         self.lower.solve_matrix(b, &mut between)?;
         self.upper.solve_matrix(&between, x)

@@ -37,22 +37,39 @@ impl<I: Index> Pivots<I> {
         bad.map_or(Ok(()), |row| Err(Error::Singular { row }))
     }
 
-    /// Scales the rows of `values` if [`faults::UNSCALED_DIVISION`] calls for that, and returns their factors.
+    /// If [`faults::UNSCALED_DIVISION`] calls for it, `values` with each row scaled to suit the pivot that
+    /// `guide` has for it, and the rows' factors.
     pub(super) fn balance<T: Element>(
         &self,
         stream: &HipStream,
-        values: &mut HipSlice<T>,
-    ) -> Result<Option<HipSlice<T>>> {
+        values: &HipSlice<T>,
+        guide: &HipSlice<T>,
+    ) -> Result<Option<(HipSlice<T>, HipSlice<T>)>> {
         if !T::IS_COMPLEX || !faults::UNSCALED_DIVISION.is_present() {
             return Ok(None);
         }
         let (rows, offsets, indices) = self.parts(values);
-        let mut factors = stream.alloc_zeros::<T>(rows)?;
-        // SAFETY: it touches each row, whose diagonal is there, and its factor.
+        assert_eq!(guide.len(), values.len());
+        // SAFETY: it reads each row, whose diagonal is there, and fills both outputs.
         unsafe {
-            launch!(stream, balance_rows<T, I>(rows; offsets, indices, values, &mut factors))
-        }?;
-        Ok(Some(factors))
+            let (mut balanced, mut factors) =
+                (stream.alloc::<T>(values.len())?, stream.alloc::<T>(rows)?);
+            launch!(stream, balance_rows<T, I>(rows; offsets, indices, values, guide, &mut balanced, &mut factors))?;
+            Ok(Some((balanced, factors)))
+        }
+    }
+
+    /// The first row whose pivot in `values` is finite, but too far from 1 for rocSPARSE to divide by.
+    pub(super) fn first_stray<T: Element>(
+        &self,
+        stream: &HipStream,
+        values: &HipSlice<T>,
+    ) -> Result<Option<usize>> {
+        let (rows, offsets, indices) = self.parts(values);
+        // SAFETY: it reads the diagonal, which is there.
+        first_found(stream, |first| unsafe {
+            launch!(stream, first_stray_pivot<T, I>(rows; offsets, indices, values, first))
+        })
     }
 
     /// Turns the LU factors of a matrix that was balanced by `factors` into those of the matrix as it was.

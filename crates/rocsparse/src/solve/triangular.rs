@@ -131,7 +131,7 @@ impl<T: Element, I: Index> TriangularSolver<T, I> {
             return x.assign(stream, b, None);
         };
         let staged = match self.factors.is_some() || !b.grid.is_contiguous_vector() {
-            true => Some(self.stage(stream, b, Order::ColumnMajor)?),
+            true => Some(self.stage(stream, b)?),
             false => None,
         };
         let b = staged
@@ -179,9 +179,11 @@ impl<T: Element, I: Index> TriangularSolver<T, I> {
                 .try_for_each(|col| self.solve(b.column(col)?, x.reborrow().column(col)?));
         }
         let locked = self.sparse.ready()?;
-        let staged = match self.factors {
-            Some(_) => Some(self.stage(locked.stream(), dense, b.layout().order())?),
-            None => None,
+        let is_miscopied =
+            b.layout().order() == Order::RowMajor && faults::ROWS_COPIED_ACROSS_PAGES.is_present();
+        let staged = match self.factors.is_some() || is_miscopied {
+            true => Some(self.stage(locked.stream(), dense)?),
+            false => None,
         };
         let b = staged.as_ref().map_or(b, Matrix::as_view);
         let (sides, mut last) = (
@@ -196,10 +198,10 @@ impl<T: Element, I: Index> TriangularSolver<T, I> {
         unsafe { substitution.solve(&locked, &self.matrix(), b.data(), x.into_data()) }
     }
 
-    /// A copy of `b` without gaps, whose rows are scaled as the matrix's are.
-    fn stage(&self, stream: &HipStream, b: Dense<'_, T>, order: Order) -> Result<Matrix<T>> {
+    /// A column-major copy of `b` without gaps, whose rows are scaled as the matrix's are.
+    fn stage(&self, stream: &HipStream, b: Dense<'_, T>) -> Result<Matrix<T>> {
         let [rows, cols] = b.grid.shape();
-        let mut staged = Matrix::zeros(stream, MatrixLayout::new(rows, cols, order))?;
+        let mut staged = Matrix::zeros(stream, MatrixLayout::column_major(rows, cols))?;
         let factors = self.factors.as_ref().map(HipSlice::as_view);
         DenseMut::matrix(staged.as_view_mut())?.assign(stream, b, factors)?;
         Ok(staged)
@@ -240,11 +242,13 @@ fn checked_values<T: Element, I: Index>(
     pivots: Option<&Pivots<I>>,
     a: SparseView<'_, T, I>,
 ) -> Result<(HipSlice<T>, Option<HipSlice<T>>)> {
-    let mut values = part.values(stream, a)?;
+    let values = part.values(stream, a)?;
     let Some(pivots) = pivots else {
         return Ok((values, None));
     };
     pivots.check(stream, &values)?;
-    let factors = pivots.balance(stream, &mut values)?;
-    Ok((values, factors))
+    Ok(match pivots.balance(stream, &values, &values)? {
+        Some((balanced, factors)) => (balanced, Some(factors)),
+        None => (values, None),
+    })
 }

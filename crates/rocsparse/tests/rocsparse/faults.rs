@@ -1,13 +1,17 @@
 //! The inputs on which rocSPARSE alone goes wrong, and the sizes at which it changes kernels.
 
+use hip::interop::lock;
 use ndarray::Array2;
 use rocsparse::format::Csr;
-use rocsparse::{Complex, CsrMatrix, Diagonal, Error, Index, Order, RocSparse, Triangle};
+use rocsparse::{
+    Complex, CsrMatrix, Diagonal, Index, Matrix, MatrixLayout, MatrixView, Order, RocSparse,
+    Triangle,
+};
 
-use crate::handle;
 use crate::host::{Draw, Number, Wide, adjoint, assert_close, from_fn, sizes};
 use crate::operands::{ORDERS, download, download_dense, upload, upload_dense};
 use crate::solves::assert_factors;
+use crate::{CAPTURES, handle};
 
 #[test]
 fn what_y_held_does_not_spoil_a_long_row() {
@@ -140,27 +144,31 @@ fn products_with_rows_of_every_length_are_right() {
     check::<Complex<f64>, i64>(sparse);
 }
 
+/// The rows of `B` lie on different pages.
 #[test]
-fn complex_pivots_may_be_huge_or_tiny() {
+fn right_hand_sides_may_be_in_virtual_memory() {
     let sparse = &handle();
-    let stream = sparse.stream();
-    for scale in [2f32.powi(80), 2f32.powi(-80)] {
-        let value = |re, im| Complex::new(re, im) * scale;
-        let entries = [
-            (0, 0, value(0.0, 2.0)),
-            (0, 1, value(1.0, 0.0)),
-            (1, 0, value(4.0, 0.0)),
-            (1, 1, value(1.0, -2.0)),
-        ];
-        let a = CsrMatrix::<_, i32>::from_triplets(sparse, [2, 2], entries).unwrap();
-        let (b, mut x) = (
-            stream
-                .clone_htod(&[value(1.0, 2.0), value(5.0, -2.0)])
-                .unwrap(),
-            stream.alloc_zeros(2).unwrap(),
-        );
-        sparse.ilu0(&a).unwrap().solve(&b, &mut x).unwrap();
-        assert_eq!(stream.clone_dtoh(&x).unwrap(), [Complex::ONE; 2]);
+    let _alone = lock(&CAPTURES);
+    let (stream, pitch) = (sparse.stream(), 300_000);
+    let a = CsrMatrix::<f32>::from_triplets(sparse, [3, 3], (0..3).map(|k| (k, k, 2.0))).unwrap();
+    let solver = sparse
+        .triangular(&a, Triangle::Lower, Diagonal::Stored)
+        .unwrap();
+    let mut pages = stream.alloc_growable::<f32>(3 * pitch).unwrap();
+    pages.resize(2 * pitch + 2).unwrap();
+    for (row, values) in [[2.0, 4.0], [6.0, 8.0], [10.0, 12.0]].iter().enumerate() {
+        stream
+            .memcpy_htod(values, &mut pages.slice_mut(row * pitch..))
+            .unwrap();
+    }
+    let layout = MatrixLayout::row_major(3, 2);
+    let b = MatrixView::new(&pages, layout.with_leading_dimension(pitch)).unwrap();
+    let [mut x, mut replayed] = [(); 2].map(|()| Matrix::zeros(&stream, layout).unwrap());
+    solver.solve_matrix(b, &mut x).unwrap();
+    let graph = stream.capture(|| solver.solve_matrix(b, &mut replayed));
+    graph.unwrap().launch().unwrap();
+    for x in [x, replayed] {
+        assert_eq!(x.to_host().unwrap(), [1.0, 2.0, 3.0, 4.0, 5.0, 6.0]);
     }
 }
 
@@ -182,69 +190,4 @@ fn rows_that_fill_a_table_or_have_none_are_factored() {
         );
         assert_factors::<f32>("IC(0)", &lower, &l, &adjoint(&l));
     }
-}
-
-#[test]
-fn a_bad_pivot_is_an_error_that_names_its_row() {
-    let sparse = &handle();
-    let matrix = |last: Option<f32>| {
-        let entries = [
-            (0, 0, 1.0),
-            (1, 1, 4.0),
-            (2, 1, 2.0),
-            (1, 2, 2.0),
-            (3, 3, 1.0),
-        ];
-        CsrMatrix::<f32>::from_triplets(
-            sparse,
-            [4, 4],
-            entries.into_iter().chain(last.map(|value| (2, 2, value))),
-        )
-        .unwrap()
-    };
-    for last in [
-        None,
-        Some(0.0),
-        Some(1e-45),
-        Some(f32::NAN),
-        Some(f32::INFINITY),
-    ] {
-        let error = sparse
-            .triangular(&matrix(last), Triangle::Lower, Diagonal::Stored)
-            .unwrap_err();
-        assert!(
-            matches!(error, Error::Singular { row: 2, .. }),
-            "{last:?}: {error}"
-        );
-        sparse
-            .triangular(&matrix(last), Triangle::Lower, Diagonal::Unit)
-            .unwrap();
-    }
-    // With a 1 there, the third row is half the second.
-    for last in [None, Some(1.0), Some(f32::NAN)] {
-        let error = sparse.ilu0(&matrix(last)).unwrap_err();
-        assert!(
-            matches!(error, Error::Singular { row: 2, .. }),
-            "{last:?}: {error}"
-        );
-    }
-    for last in [None, Some(1.0), Some(0.5), Some(f32::NAN)] {
-        let error = sparse.ic0(&matrix(last)).unwrap_err();
-        assert!(
-            matches!(error, Error::NotPositiveDefinite { row: 2, .. }),
-            "{last:?}: {error}"
-        );
-    }
-    let entries = [
-        (0, 0, Complex::new(3.0, 0.0)),
-        (1, 0, Complex::new(1.1, 2.3)),
-        (1, 1, Complex::ONE),
-    ];
-    let error = sparse
-        .ic0(&CsrMatrix::<Complex<f64>>::from_triplets(sparse, [2, 2], entries).unwrap())
-        .unwrap_err();
-    assert!(
-        matches!(error, Error::NotPositiveDefinite { row: 1, .. }),
-        "{error}"
-    );
 }

@@ -19,6 +19,7 @@ mod faults;
 mod host;
 mod matrix_market;
 mod operands;
+mod pivots;
 mod plans;
 mod products;
 mod refusals;
