@@ -10,6 +10,7 @@
 //!
 //! The matrix is scaled by a power of two, negligible elements become zero, and the last bit of half the
 //! off-diagonal elements is flipped. That is less than the error which the algorithms allow themselves.
+//! It does not help where a whole column is left as products of faint elements and of their rounding errors.
 //!
 //! # Routines that are not called
 //!

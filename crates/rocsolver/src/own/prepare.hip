@@ -29,18 +29,21 @@ __global__ void copy(Batch source, const T *from, u32 conjugates, Part part, Bat
 // Exponents are stored with this added, so that the zero which they start as is less than all.
 constexpr i32 BIAS = 2000;
 
-// Finds the exponent of the largest element of each column, or of each matrix.
+// Finds the exponent of the largest element of each column, or of each matrix. Sets `mixes` for each matrix that
+// needs a reflection: one that is not upper triangular, or without `per_column` not diagonal.
 template <typename T>
-__global__ void measure(Team team, Batch batch, const T *data, u32 per_column, i32 *exponents, i32 *status) {
+__global__ void measure(Team team, Batch batch, const T *data, u32 per_column, i32 *exponents, i32 *mixes, i32 *status) {
     for (u64 column = team.index(); column < batch.cols * batch.count; column += team.count()) {
         u64 member = column / batch.cols, col = column % batch.cols;
         auto a = batch.member(data, member);
         RealOf<T> largest = 0;
-        bool are_finite = true;
+        bool are_finite = true, is_reflected = false;
         for (u64 row = team.lane(); row < batch.rows; row += team.size) {
             are_finite &= is_finite(a(row, col));
             largest = fmax(largest, magnitude(a(row, col)));
+            is_reflected |= (per_column ? row > col : row != col) && magnitude(a(row, col)) > 0;
         }
+        if (is_reflected) atomicMax(mixes + member, 1);
         if (!are_finite) report(status + member, INPUT, NOT_FINITE);
         else if (largest > 0) atomicMax(exponents + (per_column ? column : member), ilogb(largest) + BIAS);
     }
@@ -67,7 +70,8 @@ __device__ inline u64 scramble(u64 bits) {
 
 // Makes matrices safe for rocSOLVER's reflections. `faults.rs` says why.
 template <typename T>
-__global__ void normalize(Team team, Batch batch, T *data, u32 per_column, const i32 *exponents, const i32 *status) {
+__global__ void normalize(Team team, Batch batch, T *data, u32 per_column, const i32 *exponents, const i32 *mixes,
+                          const i32 *status) {
     for (u64 column = team.index(); column < batch.cols * batch.count; column += team.count()) {
         u64 member = column / batch.cols, col = column % batch.cols;
         auto a = batch.member(data, member);
@@ -75,7 +79,9 @@ __global__ void normalize(Team team, Batch batch, T *data, u32 per_column, const
         for (u64 row = team.lane(); row < batch.rows; row += team.size) {
             T value = has_bad_input(status[member]) ? T{} : times_power_of_two(a(row, col), shift);
             bool flips = row != col && min(batch.rows, batch.cols) > SHORT_REDUCTION && scramble(row << 32 | col) & 1;
-            a(row, col) = number<T>(row == col ? re(value) : roughen(re(value), flips), roughen(im(value), flips));
+            // A reflection would spread a negligible diagonal over the columns from which the next ones are made.
+            bool is_kept = row == col && !mixes[member];
+            a(row, col) = number<T>(is_kept ? re(value) : roughen(re(value), flips), roughen(im(value), flips));
         }
     }
 }

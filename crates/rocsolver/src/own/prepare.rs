@@ -100,22 +100,25 @@ impl Scaling {
     ) -> Result<Self> {
         let (layout, per_column) = (a.layout(), u32::from(scope == Scope::Column));
         let mut exponents = stream.alloc_zeros(scope.count(a))?;
+        let mut mixes = stream.alloc_zeros::<i32>(layout.batch_count())?;
         let (shape, (team, config)) = (batch(layout), by_columns(layout));
         let measure = kernel::<T>(&KERNELS, stream, "measure")?;
         let normalize = kernel::<T>(&KERNELS, stream, "normalize")?;
         let mut status = status.of(layout);
-        // SAFETY: both kernels stay inside `a`. There is an exponent for each scope, and a status for each member.
+        // SAFETY: both kernels stay inside `a`. Each scope has an exponent, and each member a flag and a status.
         unsafe {
             (stream.launch_builder(&measure).arg(&team).arg(&shape))
                 .arg(a.as_view().data())
                 .arg(per_column)
                 .arg(&mut exponents)
+                .arg(&mut mixes)
                 .arg(&mut status)
                 .launch(config)?;
             (stream.launch_builder(&normalize).arg(&team).arg(&shape))
                 .arg(a.as_view_mut().into_data())
                 .arg(per_column)
                 .arg(&exponents)
+                .arg(&mixes)
                 .arg(&status)
                 .launch(config)?;
         }

@@ -3,7 +3,7 @@
 use rocsolver::{Basis, Complex, Matrix, MatrixLayout, Operation};
 
 use crate::host::Kind::*;
-use crate::host::{Host, Number, norm, real, rounded};
+use crate::host::{Host, Number, from_rows, norm, real, rounded};
 use crate::spectra::{check_eigen, check_svd};
 use crate::trial::{Trial, cases, download, like};
 
@@ -29,6 +29,38 @@ fn a_faint_coupling_changes_no_eigenvalue() {
         rounded::<f32>(a.map_with_location(|i, j, value| value * scale(i, j)))
     });
     check_eigen(&mut t, &batch);
+}
+
+/// The first reflection spreads the diagonal, whose squares are subnormal, over the next column.
+#[test]
+fn a_faint_diagonal_leaves_orthogonal_factors() {
+    let mut t = Trial::<f32>::new();
+    let both_sizes = |matrix: fn(f64) -> Host| [1e-27, 1e-28].map(matrix).map(rounded::<f32>);
+    let arrows = both_sizes(|faint| {
+        Host::from_fn(4, 4, |i, j| match (i, j) {
+            (0, _) | (_, 0) => real(1.0),
+            _ => real(f64::from(i == j) * faint * i as f64),
+        })
+    });
+    check_eigen(&mut t, &arrows);
+
+    let batch = arrows.map(|arrow| arrow.upper_triangle());
+    let a = t.upload(&batch);
+    let svd = t.solver.svd(&a, Basis::Thin).unwrap();
+    let values = t.solver.singular_values(&a).unwrap();
+    check_svd(&t, &batch, Basis::Thin, svd, values);
+
+    let a = t.upload(&both_sizes(|faint| {
+        from_rows(&[
+            [1.0, 0.0, 1.0],
+            [0.0, 1.0, 0.0],
+            [0.0, 1.0, faint],
+            [0.0, 1.0, 0.0],
+        ])
+    }));
+    for q in like(&a, t.solver.qr(&a).unwrap().q(Basis::Thin)) {
+        t.assert_orthonormal(&q);
+    }
 }
 
 /// Pairs along the diagonal and one element after them are as many blocks as an odd matrix can have.
