@@ -187,8 +187,8 @@ impl<T: Scalar> Qr<T> {
                 "the QR of a {m} × {n} matrix cannot solve, as that is wide; use `least_squares`"
             )));
         }
-        let r = self.factors.packed.as_view().block(..n, ..)?;
-        own::inspect(&self.factors.solver.stream(), r, Form::Qr, status)
+        let Factors { solver, packed, .. } = &self.factors;
+        own::inspect(&solver.stream(), packed.as_view(), Form::Qr, status)
     }
 
     /// `B ← op(R)⁻¹·B`, where `b` has been checked against the thin `R`.

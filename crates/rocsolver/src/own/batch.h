@@ -30,6 +30,9 @@ template <typename R> __device__ Complex<R> operator/(Complex<R> a, Complex<R> b
 // The larger part, which is within √2 of the modulus.
 template <typename T> __device__ RealOf<T> magnitude(T value) { return fmax(fabs(re(value)), fabs(im(value))); }
 
+// The size by which LAPACK chooses pivots.
+template <typename T> __device__ RealOf<T> weight(T value) { return fabs(re(value)) + fabs(im(value)); }
+
 template <typename T> __device__ bool is_finite(T value) {
     return __builtin_isfinite(re(value)) && __builtin_isfinite(im(value));
 }

@@ -29,9 +29,6 @@ template <typename Real, typename Size> __device__ Largest<Real> largest(u32 beg
     return best;
 }
 
-// The size by which LAPACK chooses pivots.
-template <typename T> __device__ RealOf<T> weight(T value) { return fabs(re(value)) + fabs(im(value)); }
-
 // Gaussian elimination, with a block for each matrix and a thread for each row. Pivots count from 1.
 template <typename T>
 __global__ __launch_bounds__(MOST_THREADS) void lu(Batch batch, T *data, u32 is_pivoted, i32 *pivots, i32 *status) {

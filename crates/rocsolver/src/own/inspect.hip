@@ -1,8 +1,9 @@
 
 enum Form : u32 { GENERAL, TRIANGULAR, LU, CHOLESKY, LDL, LDL_HERMITIAN, QR };
 
-// One term of what was subtracted to leave pivot `k`, or for QR of the square of its column's norm.
-template <typename T> __device__ RealOf<T> term(Form form, View<const T> a, u64 k, u64 before) {
+// One term of what was subtracted to leave pivot `k`, or for QR of the square of its column's norm. The pivot
+// lies in column `last`, which is `k` except in a block of LDLᵀ.
+template <typename T> __device__ RealOf<T> term(Form form, View<const T> a, u64 k, u64 last, u64 before) {
     RealOf<T> left = magnitude(a(k, before)), above = magnitude(a(before, k));
     switch (form) {
     case LU: return left * above;
@@ -10,7 +11,7 @@ template <typename T> __device__ RealOf<T> term(Form form, View<const T> a, u64 
     case LDL:
     case LDL_HERMITIAN: {
         RealOf<T> beside = magnitude(a(before, before + 1)) + (before > 0 ? magnitude(a(before - 1, before)) : 0);
-        return left * (magnitude(a(before, before)) + beside) * left;
+        return left * (magnitude(a(before, before)) + beside) * magnitude(a(last, before));
     }
     case QR: {
         // Relative to the pivot, so that it overflows only where that is negligible anyway.
@@ -29,23 +30,27 @@ template <typename T> __global__ void inspect(Team team, Batch batch, const T *d
         u64 member = column / batch.cols, k = column % batch.cols;
         auto a = batch.member(data, member);
         for (u64 row = team.lane(); row < batch.rows; row += team.size) {
-            if (is_finite(a(row, k))) continue;
+            // A complex division by a factor whose weight overflows would give 0.
+            if (form == GENERAL ? is_finite(a(row, k)) : is_finite(weight(a(row, k)))) continue;
             report(status + member, form == GENERAL ? RESULT : FACTORS, NOT_FINITE, min(row, k));
             break;
         }
         if (form == GENERAL || k >= order) continue;
 
-        Real sum = 0, pivot = magnitude(a(k, k));
-        for (u64 before = team.lane(); before < k; before += team.size) sum += term(form, a, k, before);
+        // A block is judged by the element beside its diagonal, which was the largest of its column.
+        bool has_blocks = form == LDL || form == LDL_HERMITIAN;
+        if (has_blocks && k > 0 && starts_block(a, order, k - 1)) continue;
+        u64 last = k + (has_blocks && starts_block(a, order, k));
+        Real sum = 0, pivot = magnitude(a(k, last));
+        for (u64 before = team.lane(); before < k; before += team.size) sum += term(form, a, k, last, before);
         sum = team.sum(sum);
-        if (team.lane() != 0 || !is_finite(a(k, k))) continue;
+        if (team.lane() != 0 || !is_finite(a(k, last))) continue;
         bool is_lost = pivot == 0 || (is_finite(sum) && pivot <= EPSILON<Real> * sum);
         if (form == CHOLESKY) {
             is_lost = re(a(k, k)) <= 0 || (is_finite(sum) && pivot <= sqrt(EPSILON<Real>) * sqrt(sum));
         } else if (form == QR) {
-            is_lost = pivot == 0 || 8 * EPSILON<Real> * sqrt(sum * Real(order)) >= 1;
-        } else if (form == LDL || form == LDL_HERMITIAN) {
-            is_lost &= !starts_block(a, order, k) && !(k > 0 && starts_block(a, order, k - 1));
+            // Rounding grows with the number of reflections, and with the length of their sums.
+            is_lost = pivot == 0 || EPSILON<Real> * sqrt(sum * Real(64 * order + batch.rows)) >= 1;
         }
         if (is_lost) report(status + member, FACTORS, form == CHOLESKY ? NOT_POSITIVE_DEFINITE : SINGULAR, k);
     }

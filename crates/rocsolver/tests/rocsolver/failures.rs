@@ -1,6 +1,8 @@
 //! Values for which there is no result.
 
-use rocsolver::{Basis, Error, ErrorKind, FillMode, GeneralizedForm, Pending, Result, Triangular};
+use rocsolver::{
+    Basis, Complex, Error, ErrorKind, FillMode, GeneralizedForm, Pending, Result, Triangular,
+};
 
 use crate::host::Kind::*;
 use crate::host::{Host, Number, from_rows, real};
@@ -81,6 +83,18 @@ fn a_pivot_that_is_only_rounding_error_is_singular<T: Number>(t: &mut Trial<T>) 
     assert_eq!(failures(t.solver.queue_least_squares(wide, b)), dependent);
 }
 
+/// Its first step leaves only rounding error, of which pivoting makes a block.
+fn a_block_that_is_only_rounding_error_is_singular<T: Number>(t: &mut Trial<T>) {
+    let a = t.upload(&[from_rows(&[
+        [9.0, 9.0, 3.0],
+        [9.0, 9.0, 3.0],
+        [3.0, 3.0, 1.0],
+    ])]);
+    let expected = [("singular", 0, 1)];
+    assert_eq!(failures(t.solver.queue_symmetric_ldl(LOWER, &a)), expected);
+    assert_eq!(failures(t.solver.queue_hermitian_ldl(LOWER, &a)), expected);
+}
+
 fn an_indefinite_member_is_named<T: Number>(t: &mut Trial<T>) {
     let mut batch = t.draw_hermitian(&[Random; 2], 5, true);
     let a = t.upload(&batch);
@@ -135,6 +149,7 @@ fn what_is_not_finite_is_named<T: Number>(t: &mut Trial<T>) {
 for_each_type!(
     a_singular_member_is_named,
     a_pivot_that_is_only_rounding_error_is_singular,
+    a_block_that_is_only_rounding_error_is_singular,
     an_indefinite_member_is_named,
     what_is_not_finite_is_named,
 );
@@ -151,6 +166,31 @@ fn nan_is_named_in_every_kernel_for_lu() {
             [("not finite", 0, 0)]
         );
     }
+}
+
+/// A regression with an intercept, and a quantity that never changed.
+#[test]
+fn long_columns_that_depend_are_singular() {
+    const ROWS: usize = 40_000;
+    let mut t = Trial::<f32>::new();
+    let a = t.upload(&[Host::from_fn(ROWS, 2, |_, j| real([1.0, 0.7][j]))]);
+    let no_sides = t.upload(&[Host::zeros(ROWS, 0)]);
+    let fit = t.solver.queue_least_squares(&a, &no_sides);
+    assert_eq!(failures(fit), [("singular", 0, 1)]);
+}
+
+/// Dividing by it gives 0.
+#[test]
+fn a_complex_pivot_at_the_end_of_the_range_is_named() {
+    let mut t = Trial::<Complex<f32>>::new();
+    let a = t.upload(&[Host::repeat(1, 1, Complex::new(2e38, 2e38))]);
+    let expected = [("not finite", 0, 0)];
+    assert_eq!(failures(t.solver.queue_lu(&a)), expected);
+    assert_eq!(failures(t.solver.queue_symmetric_ldl(LOWER, &a)), expected);
+    let inverse = t
+        .solver
+        .queue_triangular_inverse(Triangular::new(LOWER, &a));
+    assert_eq!(failures(inverse), expected);
 }
 
 #[test]
