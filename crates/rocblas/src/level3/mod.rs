@@ -16,7 +16,7 @@ use crate::{
     Element, Error, MatrixLayout, MatrixViewMut, Result, RocBlas, SideMode, Triangular, faults,
 };
 
-/// The most columns that one call may have where there is [`faults::SHORT_GRID`]. A tile may be a
+/// The most columns that one call may have where there is the fault `SHORT_GRID`. A tile may be a
 /// single column.
 pub const MOST_COLUMNS: usize = u16::MAX as usize;
 
