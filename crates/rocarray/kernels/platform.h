@@ -142,7 +142,12 @@ DEVICE void store_relaxed(u64 *to, u64 word) {
 
 DEVICE void back_off() { __nanosleep(100); }
 
-template <typename T> DEVICE T *in_global_memory(u64 address) { return (T *)__cvta_global_to_generic(address); }
+// With `__cvta_global_to_generic`, NVRTC 13.0 never finishes a map of several arrays.
+template <typename T> DEVICE T *in_global_memory(u64 address) {
+    T *pointer = reinterpret_cast<T *>(address);
+    __builtin_assume(__isGlobal(pointer));
+    return pointer;
+}
 
 DEVICE f32 f16_to_f32(u16 bits) {
     f32 value;
