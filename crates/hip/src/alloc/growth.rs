@@ -109,8 +109,7 @@ impl Allocator {
         let room = (ceiling.saturating_sub(store.spending(request).1)).saturating_sub(bytes);
         let (timeline, context) = (request.timeline, request.timeline.context);
         let (is_any_leaving, frees) = (store.counts.leaving > 0, store.counts.driver_frees);
-        // A stream that has outlasted our patience gets no more until it has let something go.
-        let may_wait = request.may_wait() && store.gave_up_at != Some(frees);
+        let may_wait = store.may_await_frees(request);
         drop(store);
         if !is_any_leaving {
             return;
@@ -206,7 +205,7 @@ impl Allocator {
 }
 
 /// Whether waiting for the device would be waiting for no other party than `timeline`.
-fn is_alone(timeline: &Arc<Timeline>) -> bool {
+pub(super) fn is_alone(timeline: &Arc<Timeline>) -> bool {
     let is_idle = |stream: &Arc<Timeline>| {
         // Foreign code may be capturing a stream whose handle is out, and a query would spoil that.
         let may_ask = !stream.is_exposed() || stream.raw().is_null() || stream == timeline;

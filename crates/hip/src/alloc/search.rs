@@ -2,6 +2,7 @@
 
 use super::allocator::Allocator;
 use super::budget::{Budget, whole_pages};
+use super::growth::is_alone;
 use super::heap::{Class, Free, RangeId};
 use super::past::{Holder, is_ready_for};
 use super::request::{Readiness, Request};
@@ -16,15 +17,23 @@ impl Allocator {
         if request.class == Class::Exact {
             return Ok(lock(&self.store).take_anything(request));
         }
+        let mut would_see_off = false;
         if request.may_wait() {
             let awaited = lock(&self.store).awaited_by(request);
             poll(&awaited)?;
+            let is_any_leaving = lock(&self.store).counts.leaving > 0;
+            would_see_off = !is_any_leaving || is_alone(request.timeline);
         }
         let mut store = lock(&self.store);
         store.settle(request, request.class);
         let (budget, spent) = store.spending(request);
         let mut run = store.best_run(request, request.class, Readiness::Now, Some(budget));
-        let held = spent + store.counts.leaving;
+        // Memory that is leaving does not count if growth would wait for it. The choice then does not depend
+        // on how soon the janitor frees it.
+        let held = match would_see_off && store.may_await_frees(request) {
+            true => spent,
+            false => spent + store.counts.leaving,
+        };
         let is_spent = held.saturating_add(whole_pages(request.bytes)) > budget.ceiling();
         if is_spent && request.lasting_segment().is_none() {
             let queued = || store.best_run(request, request.class, Readiness::Queued, Some(budget));

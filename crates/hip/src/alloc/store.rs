@@ -235,6 +235,11 @@ impl Store {
         (budget, self.counts.reserved - self.counts.leaving - apart)
     }
 
+    /// A stream that has outlasted our patience gets no more until it has let something go.
+    pub(super) fn may_await_frees(&self, request: &Request<'_>) -> bool {
+        request.may_wait() && self.gave_up_at != Some(self.counts.driver_frees)
+    }
+
     /// Whether the range at `address`, which the heap has as taken, is on its way from or to the driver.
     pub(super) fn is_in_transit(&self, address: DeviceAddress) -> bool {
         let is_there = |block: &Block| block.memory.address == address;
