@@ -60,6 +60,12 @@ pub enum Error {
     StrayExpr,
 }
 
+impl<T> From<hip::Rejected<T>> for Error {
+    fn from(rejected: hip::Rejected<T>) -> Self {
+        Self::Hip(rejected.into())
+    }
+}
+
 impl Error {
     /// What went wrong, in terms that all the libraries share.
     pub fn kind(&self) -> ErrorKind {

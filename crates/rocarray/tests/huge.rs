@@ -135,7 +135,7 @@ fn gather_and_scatter() -> Result<()> {
         Vec::try_from(gpu.gather(&*data, &indices)?)?,
         positions.map(|at| (at % PERIOD) as u8)
     );
-    gpu.scatter(252..255, &indices, &mut *data)?;
+    gpu.scatter(252..255u8, &indices, &mut *data)?;
     assert_eq!(
         gpu.stream().clone_dtoh(&data.slice(1 << 32..=1 << 32))?,
         [253]

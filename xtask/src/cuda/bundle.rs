@@ -22,12 +22,15 @@ const LACKS: &str = "amd,simulator,two_gpus";
 const SIZE_LIMIT: u64 = 60_000_000;
 
 pub(super) fn add_to(prefix: &Path) -> Result<()> {
-    let mut tests = cargo::in_workspace("test");
-    tests.env(test::LACKS, LACKS);
-    tests.args(["--no-run", "--lib", "--tests", "--test=huge"]);
-    tests.args(TESTED.map(|package| format!("--package={package}")));
+    let build = |targets: &[&str]| {
+        let mut tests = cargo::in_workspace("test");
+        tests.env(test::LACKS, LACKS).arg("--no-run").args(targets);
+        artifacts(tests.args(TESTED.map(|package| format!("--package={package}"))))
+    };
+    // Beside `--tests`, Cargo passes over one that is built only by name.
+    let (usual, huge) = (build(&["--lib", "--tests"])?, build(&["--test=huge"])?);
     fs::create_dir(prefix.join("tests"))?;
-    for artifact in artifacts(&mut tests)? {
+    for artifact in usual.into_iter().chain(huge) {
         let package = artifact.manifest_path.parent().and_then(Path::file_name);
         if let (Some(program), Some(package)) = (&artifact.executable, package) {
             let (package, target) = (package.display(), &artifact.target);
