@@ -13,7 +13,7 @@ use crate::simulator::SimulatorOptions;
 
 #[derive(Debug, Args)]
 pub(crate) struct MachineOptions {
-    /// Use the simulator even if there is an AMD GPU; --rocm, --arch and --devices imply it
+    /// Use the simulator even if there is an AMD GPU; --rocm, --arch, --devices and --check imply it
     #[arg(long)]
     sim: bool,
     #[command(flatten)]

@@ -76,6 +76,24 @@ fn options_beat_variables_and_the_users_library_settings_stay() {
 }
 
 #[test]
+fn checking_asks_for_exact_sizes_and_line_tables_unless_the_user_has_chosen() {
+    let script = r#"echo "<$ROCM_SIM_CHECK $ROCM_RS_NO_CACHE $ROCM_RS_CHECKABLE>""#;
+    let shown = |options: &[&str], variables: &[(&str, &str)]| {
+        let mut command = xtask(&["sim"]);
+        command.args(options).args(["sh", "-c", script]);
+        for name in ["ROCM_SIM_CHECK", "ROCM_RS_NO_CACHE", "ROCM_RS_CHECKABLE"] {
+            command.env_remove(name);
+        }
+        run(command.envs(variables.iter().copied())).stdout
+    };
+    assert_eq!(shown(&[], &[]), "<  >\n");
+    assert_eq!(shown(&["--check=all"], &[]), "<all 1 1>\n");
+    let all = ("ROCM_SIM_CHECK", "all");
+    assert_eq!(shown(&["--check=none"], &[all]), "<none  >\n");
+    assert_eq!(shown(&[], &[all, ("ROCM_RS_NO_CACHE", "0")]), "<all 0 1>\n");
+}
+
+#[test]
 fn an_install_without_a_loader_of_its_own_needs_no_sdk_and_covers_children() {
     let (install, cache) = (TempDir::new().unwrap(), TempDir::new().unwrap());
     let command = || {

@@ -47,6 +47,8 @@ impl Simulator {
             Variable("ROCM_SIM_LOADER", loader.into(), Fixed),
             Variable("ROCM_SIM_RUNNER", self.launcher().into(), Fixed),
         ];
+        let check = self.check.iter();
+        variables.extend(check.map(|list| Variable("ROCM_SIM_CHECK", list.into(), Chosen)));
         let llvm = rocm.debian_llvm();
         variables.extend(llvm.map(|dir| Variable("LLVM_PATH", dir.into(), Fixed)));
         let settings = Library::all().iter().flat_map(|library| &library.simulator);

@@ -32,6 +32,9 @@ pub(crate) struct SimulatorOptions {
     #[arg(long, env = "ROCM_SIM_DEVICES", value_name = "N")]
     #[arg(value_parser = clap::value_parser!(u8).range(0..=64))]
     devices: Option<u8>,
+    /// What the simulator checks kernels for: `all`, `none` or a list [env: ROCM_SIM_CHECK]
+    #[arg(long, value_name = "LIST")]
+    check: Option<String>,
     #[arg(skip)]
     pub(crate) default_devices: Option<u8>,
 }
@@ -47,7 +50,10 @@ impl SimulatorOptions {
 
     /// Whether an option was given that makes sense for the simulator alone.
     pub(crate) fn is_chosen(&self) -> bool {
-        self.sdk.rocm.is_some() || self.arch.is_some() || self.devices.is_some()
+        self.sdk.rocm.is_some()
+            || self.arch.is_some()
+            || self.devices.is_some()
+            || self.check.is_some()
     }
 
     /// Whether the SDK's hipBLASLt has kernels for the architecture.
@@ -69,6 +75,7 @@ impl SimulatorOptions {
         Ok(Simulator {
             arch: self.arch.as_deref().unwrap_or(ARCHITECTURES[0]).to_owned(),
             devices: self.devices.or(self.default_devices).unwrap_or(1),
+            check: (self.check.clone()).or_else(|| env::var("ROCM_SIM_CHECK").ok()),
             rocm: Install::at(prefix)?,
             library_dir: library::find_or_build()?,
             launcher_dir: cargo::workspace_root().join("xtask/bin"),
@@ -81,6 +88,7 @@ impl SimulatorOptions {
 pub(crate) struct Simulator {
     arch: String,
     devices: u8,
+    check: Option<String>,
     rocm: Install,
     library_dir: PathBuf,
     launcher_dir: PathBuf,
@@ -93,6 +101,11 @@ impl Simulator {
             if precedence != Precedence::Default || env::var_os(name).is_none() {
                 command.env(name, value);
             }
+        }
+        // The launcher does this for programs, but Cargo gives it no build script.
+        let is_checking = !matches!(self.check.as_deref(), None | Some("" | "none"));
+        if is_checking && env::var_os("ROCM_RS_CHECKABLE").is_none() {
+            command.env("ROCM_RS_CHECKABLE", "1");
         }
         // It would name a second install.
         command.env_remove("HIP_PATH");
