@@ -3,6 +3,9 @@ set -euo pipefail
 shopt -s inherit_errexit
 cd "$(dirname "${BASH_SOURCE[0]}")/../.."
 
+# No check may burden Debian's snapshot archive. When the mirror has moved on, run `cargo xtask lock`.
+export ROCM_SDK_SNAPSHOT=none
+
 fail() {
     printf 'error: %s\n' "$@" >&2
     exit 1

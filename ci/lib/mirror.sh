@@ -20,12 +20,12 @@ add_package() {
     echo "$2=$3" >"$tree/usr/share/packages/$2"
     printf '%s\n' "Package: $2" "Version: $3" 'Architecture: amd64' 'Maintainer: none' \
         'Description: a stand-in' ${4:+"Depends: $4"} >"$tree/DEBIAN/control"
-    dpkg-deb --build "$tree" "mirror/pool/$1/$2_$3_amd64.deb" >/dev/null
+    dpkg-deb -Zxz --build "$tree" "mirror/pool/$1/$2_$3_amd64.deb" >/dev/null
 }
 
 # Usage: publish KEY SUITE...
 publish() {
-    local suite file index=main/binary-amd64/Packages
+    local suite file uncompressed index=main/binary-amd64/Packages
     for suite in "${@:2}"; do
         local dists=mirror/dists/$suite
         mkdir --parents "$dists/${index%/*}"
@@ -34,8 +34,11 @@ publish() {
             dpkg-deb --field "$file"
             printf 'Filename: %s\nSize: %s\nSHA256: %s\n\n' "${file#mirror/}" "$(size "$file")" "$(digest "$file")"
         done >"$dists/$index"
+        uncompressed=" $(digest "$dists/$index") $(size "$dists/$index") $index"
+        xz --force "$dists/$index"
         printf '%s\n' "Suite: $suite" "Date: $(date --utc --rfc-email)" 'Architectures: amd64' \
-            'Components: main' 'SHA256:' " $(digest "$dists/$index") $(size "$dists/$index") $index" |
+            'Components: main' 'SHA256:' \
+            " $(digest "$dists/$index.xz") $(size "$dists/$index.xz") $index.xz" "$uncompressed" |
             sign --local-user "=$1" --clearsign --output "$dists/InRelease"
     done
 }

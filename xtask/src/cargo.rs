@@ -7,9 +7,9 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result};
+use rocm_sdk::cargo::command;
+use rocm_sdk::process;
 use serde::Deserialize;
-
-use crate::process;
 
 /// The folder of the root manifest.
 pub(crate) fn workspace_root() -> PathBuf {
@@ -19,13 +19,6 @@ pub(crate) fn workspace_root() -> PathBuf {
     let mut root = PathBuf::from(xtask.unwrap_or_else(|| env!("CARGO_MANIFEST_DIR").into()));
     root.pop();
     root
-}
-
-/// `cargo SUBCOMMAND` for the package of the current folder.
-pub(crate) fn command(subcommand: &str) -> Command {
-    let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-    command.arg(subcommand);
-    command
 }
 
 /// `cargo SUBCOMMAND` for this workspace, whatever the current folder is.
@@ -98,56 +91,12 @@ pub(crate) fn preceded(
     implied.chain(arguments.iter().cloned()).collect()
 }
 
-/// The names of the packages that Cargo builds for the tests or examples that `arguments` choose.
-pub(crate) fn packages_built_for(arguments: &[OsString]) -> Result<Vec<String>> {
-    let mut tree = command("tree");
-    tree.args(["--edges=normal,dev", "--prefix=none"]);
-    let listed = process::output(tree.args(selection(arguments)))?;
-    let names = listed.lines().filter_map(|line| line.split(' ').next());
-    Ok(names.map(str::to_owned).collect())
-}
-
-/// Those of Cargo's `arguments` that bear on which packages it builds.
-fn selection(arguments: &[OsString]) -> Vec<&str> {
-    const WITH_VALUE: &str = "-p -F --package --exclude --features --manifest-path";
-    const SWITCHES: &str =
-        "--workspace --all-features --no-default-features --locked --offline --frozen";
-    let words = arguments.iter().filter_map(|word| word.to_str());
-    let mut words = words.take_while(|&word| word != "--");
-    let mut chosen = Vec::new();
-    while let Some(word) = words.next() {
-        if WITH_VALUE.split(' ').any(|option| word == option) {
-            chosen.push(word);
-            chosen.extend(words.next());
-        } else if SWITCHES.split(' ').any(|switch| word == switch)
-            || WITH_VALUE.split(' ').any(|option| word.starts_with(option))
-        {
-            chosen.push(word);
-        }
-    }
-    chosen
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn words(line: &str) -> Vec<OsString> {
         line.split(' ').map(OsString::from).collect()
-    }
-
-    #[test]
-    fn a_crate_brings_the_sys_crates_that_it_depends_on_and_no_others() {
-        let builds = |line, name: &str| {
-            let built = packages_built_for(&words(line)).unwrap();
-            built.iter().any(|package| package == name)
-        };
-        assert!(builds("--lib -p hip -procsolver-sys filter", "rocblas-sys"));
-        assert!(!builds(
-            "-p hip --tests -- -p rocsolver-sys",
-            "rocsolver-sys"
-        ));
-        assert!(builds("--package=rocm --features rocfft", "rocfft-sys"));
     }
 
     #[test]

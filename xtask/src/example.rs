@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 
 use anyhow::Result;
+use rocm_sdk::Library;
 
 use crate::cargo::{self, Package};
-use crate::sdk::Library;
 
 #[derive(Debug)]
 pub(crate) struct Example {

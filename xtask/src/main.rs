@@ -4,10 +4,7 @@ mod cargo;
 mod conformance;
 mod cuda;
 mod example;
-mod machine;
-mod process;
-mod release;
-mod sdk;
+mod lock;
 mod simulator;
 mod test;
 
@@ -17,13 +14,11 @@ use std::process::{Command, ExitCode};
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
+use rocm_sdk::{MachineOptions, SdkOptions, SimulatorOptions, process};
 
 use crate::conformance::ConformanceOptions;
 use crate::cuda::CudaOptions;
 use crate::example::Example;
-use crate::machine::MachineOptions;
-use crate::sdk::SdkOptions;
-use crate::simulator::SimulatorOptions;
 use crate::test::TestOptions;
 
 /// Development commands of the rocm workspace.
@@ -59,7 +54,12 @@ enum Task {
     /// Build HIP over CUDA, and print the prefix that ROCM_PATH takes on an NVIDIA machine
     Cuda(CudaOptions),
     /// Unpack ROCm from Debian's packages into a cache, and print its prefix
+    #[command(
+        after_help = "Without --only, it takes all libraries but the largest, rocsolver and rocsparse."
+    )]
     Sdk(SdkOptions),
+    /// Lock the SDK to the packages that Debian has today; needs apt
+    Lock,
     /// Regenerate the sys crates from ROCm's headers
     #[command(disable_help_flag = true)]
     Bindgen {
@@ -83,7 +83,11 @@ const DEFAULT_BENCHMARKS: [&str; 8] = [
 ];
 
 fn main() -> ExitCode {
-    let (ours, for_cargo) = split_arguments(std::env::args_os());
+    let (ours, for_cargo) = rocm_sdk::cargo::split_arguments(
+        Task::command(),
+        &["run", "test", "bench"],
+        std::env::args_os(),
+    );
     match run(Task::parse_from(ours), &for_cargo) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
@@ -105,19 +109,23 @@ fn run(task: Task, for_cargo: &[OsString]) -> Result<()> {
                     *only = example.libraries();
                 }
             }
-            process::replace(&mut options.cargo("run", &cargo::preceded(implied, for_cargo))?)
+            let arguments = cargo::preceded(implied, for_cargo);
+            process::replace(&mut simulator::cargo(&mut options, "run", &arguments)?)
         }
         Task::Test(options) => options.run(for_cargo),
         Task::Bench(mut options) => {
             let by_default = cargo::chosen_package(for_cargo).is_none();
             let implied = DEFAULT_BENCHMARKS.into_iter().filter(|_| by_default);
-            process::replace(&mut options.cargo("bench", &cargo::preceded(implied, for_cargo))?)
+            let arguments = cargo::preceded(implied, for_cargo);
+            process::replace(&mut simulator::cargo(&mut options, "bench", &arguments)?)
         }
         Task::Sim { options, program } => {
-            process::replace(options.prepare()?.command()?.args(program))
+            let simulator = options.prepare(simulator::build)?;
+            process::replace(simulator.command()?.args(program))
         }
         Task::Runner { options, dir } => {
-            println!("{}", options.prepare()?.write_runner(&dir)?.display());
+            let simulator = options.prepare(simulator::build)?;
+            println!("{}", simulator.write_runner(&dir)?.display());
             Ok(())
         }
         Task::Conformance(options) => options.run(),
@@ -129,71 +137,11 @@ fn run(task: Task, for_cargo: &[OsString]) -> Result<()> {
             println!("{}", options.install()?.prefix().display());
             Ok(())
         }
+        Task::Lock => lock::renew(),
         Task::Bindgen { arguments } => {
             let mut generator: Command = cargo::in_workspace("run");
             generator.args(["--quiet", "--package", "xtask-bindgen", "--"]);
             process::replace(generator.args(arguments))
         }
-    }
-}
-
-/// Separates our options from Cargo's, which may come in any order before `--`.
-fn split_arguments(mut all: impl Iterator<Item = OsString>) -> (Vec<OsString>, Vec<OsString>) {
-    let mut ours: Vec<_> = all.by_ref().take(2).collect();
-    let mut for_cargo = Vec::new();
-    let mut tasks = Task::command();
-    tasks.build();
-    let wrapper = ours
-        .get(1)
-        .and_then(|name| tasks.find_subcommand(name))
-        .filter(|task| matches!(task.get_name(), "run" | "test" | "bench"));
-    let Some(wrapper) = wrapper else {
-        ours.extend(all);
-        return (ours, for_cargo);
-    };
-
-    while let Some(argument) = all.next() {
-        let text = argument.to_string_lossy().into_owned();
-        let name = text.split('=').next().and_then(|s| s.strip_prefix("--"));
-        let mut options = wrapper.get_arguments();
-        if let Some(option) = options.find(|option| name.is_some() && option.get_long() == name) {
-            ours.push(argument);
-            if option.get_action().takes_values() && !text.contains('=') {
-                ours.extend(all.next());
-            }
-        } else {
-            for_cargo.push(argument);
-            if text == "--" {
-                for_cargo.extend(all.by_ref());
-            }
-        }
-    }
-    (ours, for_cargo)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn split(line: &str) -> [String; 2] {
-        let (ours, for_cargo) = split_arguments(line.split(' ').map(OsString::from));
-        [ours, for_cargo].map(|part| part.join(" ".as_ref()).into_string().unwrap())
-    }
-
-    #[test]
-    fn our_options_are_found_among_cargos() {
-        assert_eq!(
-            split("xtask test -p hip --rocm 6.4 copy --sim --devices=3 --lib"),
-            [
-                "xtask test --rocm 6.4 --sim --devices=3",
-                "-p hip copy --lib"
-            ]
-        );
-    }
-
-    #[test]
-    fn everything_after_the_separator_is_the_programs() {
-        assert_eq!(split("xtask run -- --arch x"), ["xtask run", "-- --arch x"]);
-        assert_eq!(split("xtask sim -- ls -l"), ["xtask sim -- ls -l", ""]);
     }
 }

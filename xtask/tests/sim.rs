@@ -14,7 +14,7 @@ const SIMULATOR: &str = "librocm_sim.so";
 
 fn xtask(arguments: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_xtask"));
-    command.args(arguments);
+    command.args(arguments).env("ROCM_SDK_SNAPSHOT", "none");
     command
 }
 
@@ -115,8 +115,8 @@ fn an_install_without_a_loader_of_its_own_needs_no_sdk_and_covers_children() {
 fn a_checkout_that_has_moved_uses_its_own_files() {
     let moved = TempDir::new().unwrap();
     let manifest_dir = moved.path().join("xtask");
-    fs::create_dir_all(manifest_dir.join("bin")).unwrap();
-    let launcher = manifest_dir.join("bin/rocm-sim-run");
+    let launcher = moved.path().join("crates/sim/rocm-sdk/bin/rocm-sim-run");
+    fs::create_dir_all(launcher.parent().unwrap()).unwrap();
     write_program(&launcher, "#!/bin/sh\necho moved");
     run(xtask(&["sim", "true"]).env("CARGO_MANIFEST_DIR", manifest_dir)).assert_stdout("moved");
 }

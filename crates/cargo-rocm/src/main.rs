@@ -4,6 +4,8 @@ mod compile;
 mod doctor;
 mod exit;
 mod inspect;
+#[cfg(target_os = "linux")]
+mod launch;
 mod output;
 mod remedy;
 
@@ -15,7 +17,7 @@ use clap::{Parser, Subcommand};
 use crate::exit::Exit;
 use crate::output::BOLD;
 
-/// Checks a ROCm install, compiles HIP kernels and describes code objects
+/// Runs and tests GPU code with or without a GPU, checks a ROCm install, compiles HIP kernels and describes code objects
 #[derive(Debug, Parser)]
 #[command(bin_name = "cargo rocm", version, after_help = exit::HELP)]
 struct Cli {
@@ -25,6 +27,9 @@ struct Cli {
 
 #[derive(Debug, Subcommand)]
 enum Command {
+    #[cfg(target_os = "linux")]
+    #[command(flatten)]
+    Launch(launch::Command),
     /// Find out whether ROCm works on this machine, and what to do if not
     #[command(after_help = exit::HELP)]
     Doctor(doctor::Options),
@@ -42,11 +47,15 @@ fn main() -> ExitCode {
     if arguments.get(1).is_some_and(|word| word == "rocm") {
         arguments.remove(1);
     }
+    #[cfg(target_os = "linux")]
+    let (arguments, for_cargo) = launch::split_arguments::<Cli>(arguments);
     let cli = Cli::try_parse_from(&arguments).unwrap_or_else(|error| match arguments.get(1) {
         Some(command) if command == "compile" => remedy::for_compile_usage(error).exit(),
         _ => error.exit(),
     });
     let outcome = match cli.command {
+        #[cfg(target_os = "linux")]
+        Command::Launch(command) => launch::run(command, &for_cargo),
         Command::Doctor(options) => doctor::run(&options),
         Command::Compile(options) => compile::run(&options),
         Command::Inspect(options) => inspect::run(&options),

@@ -13,6 +13,7 @@ mod read;
 mod tests;
 mod workspace;
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -149,7 +150,14 @@ fn read_install(workspace: &mut Workspace, prefix: &Prefix) -> Result<Vec<(Strin
 
 fn unpack_sdk(root: &Path, config: &Config, release: Version) -> Result<PathBuf> {
     let large = config.libraries.iter().filter(|(_, l)| l.on_request);
+    // These describe us, and Cargo would build xtask's `ring` again for their sake.
+    let is_ours = |name: &OsStr| {
+        let name = name.to_string_lossy();
+        name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")
+    };
     let output = Command::new(env!("CARGO"))
+        .env_clear()
+        .envs(std::env::vars_os().filter(|(name, _)| !is_ours(name)))
         .args(["xtask", "sdk", "--rocm", &release.to_string()])
         .args(large.map(|(key, _)| format!("--with={key}")))
         .current_dir(root)

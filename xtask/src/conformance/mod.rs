@@ -12,11 +12,10 @@ use std::{fmt, fs};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
+use rocm_sdk::{ARCHITECTURES, Library, Sdk, SdkOptions, SimulatorOptions, process};
 
 use self::report::Tally;
-use crate::sdk::{Library, Part, Sdk, SdkOptions};
-use crate::simulator::{ARCHITECTURES, SimulatorOptions};
-use crate::{cargo, process};
+use crate::{cargo, simulator};
 
 /// A quick run takes one in this many of hipBLASLt's smoke cases. A prime does not fall into step
 /// with the order of their types, transposes and sizes.
@@ -79,7 +78,8 @@ impl ConformanceOptions {
         let dir = cargo::metadata()?.target_directory.join("conformance");
         fs::create_dir_all(&dir)?;
         let prefix = suite.install()?.prefix();
-        let simulator = SimulatorOptions::for_arch(arch).prepare_for(prefix.clone())?;
+        let simulator =
+            SimulatorOptions::for_arch(arch).above(simulator::build()?, prefix.clone())?;
         let mut command = simulator.command()?;
         let extent = match (&self.filter, self.thorough) {
             (Some(_), _) => Extent::Filtered,
@@ -121,7 +121,17 @@ impl ConformanceOptions {
     }
 }
 
+/// The name of each test program as a part of the newest SDK, and its package.
+pub(crate) fn parts() -> impl Iterator<Item = (String, &'static str)> {
+    let suites = Suite::value_variants().iter();
+    suites.map(|suite| (suite.program(), suite.package()))
+}
+
 impl Suite {
+    fn program(self) -> String {
+        format!("{self}-test")
+    }
+
     fn library(self) -> Library {
         let key = format!("{self:?}").to_lowercase();
         Library::named(&key).expect("a suite is named after its library")
@@ -150,16 +160,12 @@ impl Suite {
 
     fn install(self) -> Result<Sdk> {
         let only = vec![self.library()];
-        let sdk = SdkOptions {
+        let mut sdk = SdkOptions {
             only,
             ..SdkOptions::default()
         }
         .install()?;
-        sdk.install(vec![Part {
-            name: format!("{self}-test"),
-            packages: vec![self.package().into()],
-            optional: false,
-        }])?;
+        sdk.install(&[self.program()])?;
         Ok(sdk)
     }
 
@@ -174,7 +180,7 @@ impl Suite {
     ) -> Result<()> {
         let (package, thorough) = (self.package(), extent != Extent::Quick);
         let programs = prefix.join("libexec/rocm").join(package);
-        command.arg(programs.join(format!("{self}-test")));
+        command.arg(programs.join(self.program()));
         match self {
             Self::Rocblas => {
                 let all = prefix

@@ -5,9 +5,10 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+use rocm_sdk::process;
 
 use super::{artifacts, strip};
-use crate::{cargo, process, test};
+use crate::{cargo, test};
 
 const TESTED: [&str; 5] = ["hip", "hiprtc", "hipblaslt", "rocarray", "hip-cuda"];
 /// They need no GPU, and two of them read the workspace's sources.

@@ -9,9 +9,10 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
+use rocm_sdk::process;
 use serde::Deserialize;
 
-use crate::{cargo, process};
+use crate::cargo;
 
 const LIBRARY: &str = "libhip_cuda.so";
 /// The one library answers to the names of all three.

@@ -8,22 +8,24 @@ use std::process::{Command, ExitStatus, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
+use rocm_sdk::{MachineOptions, SimulatorOptions, process};
 
 use self::tally::Tally;
-use crate::machine::MachineOptions;
-use crate::{cargo, process};
+use crate::{cargo, simulator};
 
 /// Lists what the machine lacks, for `testkit::needs` to read when the tests are built.
 pub(crate) const LACKS: &str = "ROCM_TEST_LACKS";
 
 /// The simulator, what starts it, and the generator. They need what a GPU's machine may lack.
-const NOTHING_TO_TEST_ON_A_GPU: [&str; 4] =
-    ["rocm-sim", "rocm-sim-tests", "xtask", "xtask-bindgen"];
+const NOTHING_TO_TEST_ON_A_GPU: [&str; 5] = [
+    "rocm-sdk",
+    "rocm-sim",
+    "rocm-sim-tests",
+    "xtask",
+    "xtask-bindgen",
+];
 
 const NO_HIPBLASLT: &str = "The tests of the hipblaslt crate are not run, as Debian builds no kernels of hipBLASLt for gfx942";
-
-/// Tests of peer access and of ordering across devices need a second one.
-const DEFAULT_DEVICES: u8 = 2;
 
 #[derive(Debug, Args)]
 pub(crate) struct TestOptions {
@@ -36,7 +38,7 @@ pub(crate) struct TestOptions {
 
 impl TestOptions {
     pub(crate) fn run(mut self, for_cargo: &[OsString]) -> Result<()> {
-        self.machine.simulator.default_devices = Some(DEFAULT_DEVICES);
+        self.machine.simulator.default_devices = Some(SimulatorOptions::DEVICES_FOR_TESTS);
         let is_simulated = self.machine.is_simulated();
         let has = |option: &str| for_cargo.iter().any(|argument| argument == option);
         let leaves_out_packages = !is_simulated && cargo::chosen_package(for_cargo).is_none();
@@ -53,7 +55,7 @@ impl TestOptions {
             implied.extend(NOTHING_TO_TEST_ON_A_GPU.map(|name| format!("--exclude={name}")));
         }
         let arguments = cargo::preceded(implied, for_cargo);
-        let mut test = self.machine.cargo("test", &arguments)?;
+        let mut test = simulator::cargo(&mut self.machine, "test", &arguments)?;
         let machine = Machine::seen_by(&test)?;
         match machine.lacks(is_simulated).join(",") {
             lacks if lacks.is_empty() => test.env_remove(LACKS),

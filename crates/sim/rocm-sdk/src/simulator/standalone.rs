@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::environment::{Precedence, Variable};
-use super::{Simulator, library};
+use super::{Files, Simulator, files};
 use crate::process::replace_program;
 
 const RUNNER: &str = "rocm-sim";
@@ -16,17 +16,12 @@ const PREFIX_LINK: &str = "rocm-prefix";
 
 /// Fills `dir`, which is absolute, and returns the path of the runner in it.
 pub(super) fn write(original: &Simulator, dir: &Path) -> Result<PathBuf> {
+    let library = fs::read(original.files.library_dir.join(files::HSA_NAME))?;
     let copy = Simulator {
-        library_dir: dir.to_owned(),
-        launcher_dir: dir.to_owned(),
+        files: Files::write(dir, &library)?,
         ..original.clone()
     };
     let script = script(&copy)?;
-    let library = fs::read(original.library_dir.join(library::HSA_NAME))?;
-
-    library::link_names(dir, Path::new(library::FILE))?;
-    replace_program(&dir.join(library::FILE), &library)?;
-    replace_program(&copy.launcher(), &fs::read(original.launcher())?)?;
     replace_program(&dir.join(RUNNER), script.as_bytes())?;
     let link = dir.join(format!("{PREFIX_LINK}.new-{}", std::process::id()));
     symlink(&copy.rocm.prefix, &link)?;

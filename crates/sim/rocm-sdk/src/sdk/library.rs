@@ -10,19 +10,21 @@ use serde::Deserialize;
 
 use super::clang;
 
-const LIBRARIES: &str = include_str!("../../bindgen/libraries.toml");
+/// A link to the generator's file, which `cargo package` can follow.
+const LIBRARIES: &str = include_str!("../../libraries.toml");
+const HIPCUB: &str = "hipcub";
 
 /// A part of ROCm that can be unpacked by itself.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
-pub(crate) struct Library {
+pub struct Library {
     #[serde(skip)]
     key: String,
     /// The development packages, whose names are the same in every release. They depend on the rest.
     #[serde(default)]
-    pub(super) packages: Vec<String>,
+    pub packages: Vec<String>,
     /// Whether it is so large that only those who ask for it get it.
     #[serde(default)]
-    pub(crate) on_request: bool,
+    pub on_request: bool,
     /// The variables that it needs on the simulator.
     #[serde(default)]
     pub(crate) simulator: BTreeMap<String, String>,
@@ -34,7 +36,7 @@ static ALL: LazyLock<Vec<Library>> = LazyLock::new(|| {
     let all = entries
         .into_iter()
         .map(|(key, rest)| Library { key, ..rest });
-    // `Sdk::install` finds its real packages, whose names have LLVM's version in them.
+    // `cargo xtask lock` finds its real packages, whose names have LLVM's version in them.
     let clang = Library {
         key: clang::NAME.into(),
         packages: vec![clang::NAME.into()],
@@ -42,7 +44,7 @@ static ALL: LazyLock<Vec<Library>> = LazyLock::new(|| {
     };
     // Headers for kernels, with rocPRIM's, and no library to bind.
     let hipcub = Library {
-        key: "hipcub".into(),
+        key: HIPCUB.into(),
         packages: vec!["libhipcub-dev".into()],
         ..Library::default()
     };
@@ -51,17 +53,28 @@ static ALL: LazyLock<Vec<Library>> = LazyLock::new(|| {
 });
 
 impl Library {
-    pub(crate) fn all() -> &'static [Self] {
+    /// Each of them.
+    pub fn all() -> &'static [Self] {
         &ALL
     }
 
     /// HIP with hipRTC and roctx, which is always unpacked.
-    pub(crate) fn hip() -> Self {
+    pub fn hip() -> Self {
         Self::named("hip").expect("libraries.toml lists HIP")
     }
 
+    /// The compiler of host launchers.
+    pub fn clang() -> Self {
+        Self::named(clang::NAME).expect("it is always listed")
+    }
+
+    /// The headers of hipCUB and rocPRIM.
+    pub(crate) fn hipcub() -> Self {
+        Self::named(HIPCUB).expect("it is always listed")
+    }
+
     /// The library that a crate or a feature of this name binds.
-    pub(crate) fn named(name: &str) -> Option<Self> {
+    pub fn named(name: &str) -> Option<Self> {
         Self::from_str(name.trim_end_matches("-sys"), false).ok()
     }
 }

@@ -10,13 +10,13 @@ use std::process::Command;
 use anyhow::{Context, Error, Result, ensure};
 
 /// Becomes `command`, so that its signals and its exit code are the caller's to see.
-pub(crate) fn replace(command: &mut Command) -> Result<()> {
+pub fn replace(command: &mut Command) -> Result<()> {
     let error = Error::new(command.exec());
     Err(error.context(cannot_start(command)))
 }
 
 /// Runs `command`, which speaks for itself on the terminal.
-pub(crate) fn run(command: &mut Command) -> Result<()> {
+pub fn run(command: &mut Command) -> Result<()> {
     let status = command.status().with_context(|| cannot_start(command))?;
     let program = command.get_program().display();
     ensure!(status.success(), "`{program}` failed ({status})");
@@ -24,7 +24,7 @@ pub(crate) fn run(command: &mut Command) -> Result<()> {
 }
 
 /// Runs `command` and returns what it printed. On failure the error holds its complaints.
-pub(crate) fn output(command: &mut Command) -> Result<String> {
+pub fn output(command: &mut Command) -> Result<String> {
     let output = command.output().with_context(|| cannot_start(command))?;
     let [stdout, stderr] = [&output.stdout, &output.stderr].map(|s| String::from_utf8_lossy(s));
     ensure!(

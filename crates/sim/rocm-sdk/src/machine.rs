@@ -7,42 +7,44 @@ use std::{env, fs};
 use anyhow::Result;
 use clap::Args;
 
-use crate::cargo;
-use crate::sdk::Library;
-use crate::simulator::SimulatorOptions;
+use crate::simulator::{SimulatorOptions, Supply};
+use crate::{cargo, say};
 
+/// The options of a command that runs on an AMD GPU if there is one.
 #[derive(Debug, Args)]
-pub(crate) struct MachineOptions {
+pub struct MachineOptions {
     /// Use the simulator even if there is an AMD GPU; --rocm, --arch, --devices and --check imply it
     #[arg(long)]
     sim: bool,
+    /// What to simulate.
     #[command(flatten)]
-    pub(crate) simulator: SimulatorOptions,
+    pub simulator: SimulatorOptions,
 }
 
 impl MachineOptions {
-    pub(crate) fn is_simulated(&self) -> bool {
+    /// Whether programs will run on the simulator.
+    pub fn is_simulated(&self) -> bool {
         let already = env::var_os("ROCM_SIM_RUNNER").is_some();
-        self.sim || self.simulator.is_chosen() || already || !has_amd_gpu()
+        // Many a laptop has an AMD GPU, and no ROCm with which to use it.
+        let is_usable = || has_amd_gpu() && has_rocm();
+        self.sim || self.simulator.is_chosen() || already || !is_usable()
     }
 
     /// `cargo SUBCOMMAND ARGUMENTS`, set up to run its programs on the machine that the options choose.
-    pub(crate) fn cargo(&mut self, subcommand: &str, arguments: &[OsString]) -> Result<Command> {
+    pub fn cargo(
+        &self,
+        subcommand: &str,
+        arguments: &[OsString],
+        supply: Supply,
+    ) -> Result<Command> {
         let mut command = cargo::command(subcommand);
         command.args(arguments);
         if self.is_simulated() {
-            let sdk = &mut self.simulator.sdk;
-            // To build a library's crate is to ask for the library.
-            if sdk.only.is_empty() {
-                let built = cargo::packages_built_for(arguments)?;
-                let built = built.iter().filter_map(|name| Library::named(name));
-                sdk.with.extend(built.filter(|library| library.on_request));
-            }
-            let simulator = self.simulator.prepare()?;
-            eprintln!("Running on {simulator}");
+            let simulator = self.simulator.prepare(supply)?;
+            say(format_args!("Running on {simulator}"));
             simulator.configure(&mut command)?;
         } else {
-            eprintln!("Running on this machine's AMD GPU, with its installed ROCm");
+            say("Running on this machine's AMD GPU, with its installed ROCm");
         }
         Ok(command)
     }
@@ -55,4 +57,9 @@ fn has_amd_gpu() -> bool {
     };
     let nodes = fs::read_dir("/sys/class/kfd/kfd/topology/nodes");
     fs::File::open("/dev/kfd").is_ok() && nodes.is_ok_and(|nodes| nodes.flatten().any(is_gpu))
+}
+
+/// Whether a program would find HIP. Only loading it shows one that the system's loader alone finds.
+fn has_rocm() -> bool {
+    !rocm_loader::installs().is_empty() || rocm_loader::components::HIP.load().is_ok()
 }

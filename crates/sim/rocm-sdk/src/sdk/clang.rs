@@ -6,11 +6,11 @@
 //! packages have them, gets a script for each.
 
 use std::fs;
+use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
-use super::apt::Package;
-use super::{Sdk, replace_program};
+use crate::process::replace_program;
 
 /// The name of this part of the SDK, and of its folder.
 pub(super) const NAME: &str = "clang";
@@ -25,39 +25,33 @@ const PACKAGES: [&str; 5] = [
 /// The driver's names, and the programs that it starts.
 const PROGRAMS: [&str; 5] = ["clang", "clang++", "clang-offload-bundler", "lld", "ld.lld"];
 
-/// The packages of the clang whose headers are among `hip`, the packages that HIP needs.
-pub(super) fn packages(hip: &[Package]) -> Result<Vec<String>> {
-    let version = |package: &Package| {
-        let version = package
-            .name
-            .strip_prefix("libclang-common-")?
-            .strip_suffix("-dev")?;
-        Some(PACKAGES.map(|stem| format!("{stem}{version}")).to_vec())
-    };
-    hip.iter()
-        .find_map(version)
-        .context("its HIP depends on no clang")
+/// The packages of the clang whose headers are in the package of this name, if it has any.
+pub fn packages_beside(headers: &str) -> Option<[String; 5]> {
+    let version = headers.strip_prefix("libclang-common-")?;
+    let version = version.strip_suffix("-dev")?;
+    Some(PACKAGES.map(|stem| format!("{stem}{version}")))
 }
 
-/// Whether the package or archive of this name belongs in clang's folder.
-pub(super) fn owns(name: &str) -> bool {
+/// Whether the package of this name belongs in clang's folder.
+pub fn owns(name: &str) -> bool {
     let mut versions = PACKAGES.iter().filter_map(|stem| name.strip_prefix(stem));
     versions.any(|version| version.starts_with(|c: char| c.is_ascii_digit()))
 }
 
-impl Sdk {
-    /// Writes the scripts for the clang among `packages`, if there is one.
-    pub(super) fn write_clang_scripts(&self, packages: &[String]) -> Result<()> {
-        let Some(version) = packages.iter().find_map(|name| name.strip_prefix("lld-")) else {
-            return Ok(());
-        };
-        let dir = self.prefix().join("llvm/bin");
-        fs::create_dir_all(&dir)?;
-        for program in PROGRAMS {
-            replace_program(&dir.join(program), script(program, version).as_bytes())?;
-        }
-        Ok(())
+/// Writes the scripts under `prefix` for the clang among `packages`, if there is one.
+pub(super) fn write_scripts<'a>(
+    prefix: &Path,
+    mut packages: impl Iterator<Item = &'a str>,
+) -> Result<()> {
+    let Some(version) = packages.find_map(|name| name.strip_prefix("lld-")) else {
+        return Ok(());
+    };
+    let dir = prefix.join("llvm/bin");
+    fs::create_dir_all(&dir)?;
+    for program in PROGRAMS {
+        replace_program(&dir.join(program), script(program, version).as_bytes())?;
     }
+    Ok(())
 }
 
 fn script(program: &str, version: &str) -> String {

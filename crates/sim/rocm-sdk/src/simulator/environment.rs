@@ -34,15 +34,15 @@ const CACHES: [(&str, &str); 3] = [
 impl Simulator {
     pub(super) fn environment(&self) -> Result<Vec<Variable>> {
         use Precedence::{Chosen, Default, Fixed};
-        let rocm = &self.rocm;
-        let library_path = env::join_paths([&self.library_dir, &rocm.library_dir])
+        let (rocm, library_dir) = (&self.rocm, &self.files.library_dir);
+        let library_path = env::join_paths([library_dir, &rocm.library_dir])
             .context("the paths of the simulator and of ROCm cannot contain a colon")?;
         let loader = rocm.dynamic_loader().unwrap_or_default();
         let mut variables = vec![
             Variable("ROCM_PATH", rocm.prefix.clone().into(), Fixed),
             Variable("ROCM_SIM_ARCH", self.arch.clone().into(), Chosen),
             Variable("ROCM_SIM_DEVICES", self.devices.to_string().into(), Chosen),
-            Variable("ROCM_SIM_DIR", self.library_dir.clone().into(), Fixed),
+            Variable("ROCM_SIM_DIR", library_dir.into(), Fixed),
             Variable("ROCM_SIM_LIBRARY_PATH", library_path, Fixed),
             Variable("ROCM_SIM_LOADER", loader.into(), Fixed),
             Variable("ROCM_SIM_RUNNER", self.launcher().into(), Fixed),
