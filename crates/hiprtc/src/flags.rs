@@ -3,7 +3,8 @@
 //! The compiler runs inside our process. Among its thousands of options are ones that exit, load
 //! plugins, run programs and overwrite files, so this lists what is allowed and not what is not.
 
-use std::ffi::CString;
+use std::env;
+use std::ffi::{CStr, CString};
 
 use hsaco::Target;
 
@@ -36,6 +37,21 @@ const WITH_VALUE: &[&str] = &[
     "-D", "-U", "-std=", "-Rpass=", "-Rpass-analysis=", "-Rpass-missed=", "-ffp-contract=", "-ferror-limit=",
     "-fconstexpr-steps=", "-ftemplate-backtrace-limit=", MAX_THREADS, CODE_OBJECT_VERSION,
 ];
+
+/// Asks for code in which a checker can find more mistakes, and name their lines.
+pub(crate) const CHECKABLE: &str = "ROCM_RS_CHECKABLE";
+
+/// Keeps a private array in memory, where reads of what was never written show, and has an index outside a shared or
+/// private array trap. Machine code does not say where such an array ends.
+#[rustfmt::skip]
+pub(crate) const GUARDED_ARRAYS: [&CStr; 8] = [
+    c"-Xclang", c"-target-feature", c"-Xclang", c"-promote-alloca",
+    c"-Xclang", c"-fsanitize=local-bounds", c"-Xclang", c"-fsanitize-trap=local-bounds",
+];
+
+pub(crate) fn is_checkable() -> bool {
+    env::var_os(CHECKABLE).is_some_and(|value| !value.is_empty() && value != "0")
+}
 
 /// Checks an option from [`CompileOptions::option`](crate::CompileOptions::option).
 pub(crate) fn check(option: &str, target: &Target) -> Result<()> {

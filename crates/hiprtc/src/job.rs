@@ -126,6 +126,10 @@ impl Job {
             stage,
             target,
         };
+        if flags::is_checkable() {
+            job.arguments
+                .extend(flags::GUARDED_ARRAYS.map(CString::from));
+        }
         if let Some(folder) = source.path().and_then(Path::parent) {
             job.search("-iquote", folder)?;
         }
@@ -242,6 +246,7 @@ pub(crate) fn arguments(
         Some(options.opt_level.flag()),
         Some(options.cpp_standard.flag()),
         options.fast_math.then_some("-ffast-math"),
+        flags::is_checkable().then_some("-gline-tables-only"),
         options.debug_info.then_some("-g"),
         (stage == Stage::Bitcode).then_some("-fgpu-rdc"),
     ];

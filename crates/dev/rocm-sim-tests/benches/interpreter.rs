@@ -1,24 +1,11 @@
 //! Wave-instructions a second of CPU time, which is the rate of one core.
 
-use std::time::Duration;
-
 use hiprtc::CompileOptions;
-use rocm_sim_tests::{Buffer, Config, Launch, Module};
+use rocm_sim_tests::{Buffer, Config, Launch, Module, cpu_time};
 
 const SIDE: usize = 512;
 const TARGET_MILLIONS: f64 = 20.0;
 const ROUNDS: usize = 5;
-
-fn cpu_time() -> Duration {
-    let mut time = libc::timespec {
-        tv_sec: 0,
-        tv_nsec: 0,
-    };
-    // SAFETY: `time` is valid for the write.
-    let status = unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &raw mut time) };
-    assert_eq!(status, 0);
-    Duration::new(time.tv_sec.cast_unsigned(), time.tv_nsec as u32)
-}
 
 fn main() {
     let values: Vec<f32> = (0..SIDE * SIDE)

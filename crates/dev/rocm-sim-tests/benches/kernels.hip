@@ -23,6 +23,18 @@ extern "C" __global__ void reduce(const float* x, const float*, float* out) {
     if (threadIdx.x == 0) out[blockIdx.x] = sum;
 }
 
+// Each lane writes to a row of its own.
+extern "C" __global__ void transpose(const float* x, const float*, float* out) {
+    unsigned i = blockIdx.x * 256 + threadIdx.x;
+    out[i % SIDE * SIDE + i / SIDE] = x[i];
+}
+
+// Each lane reads and writes far from the others.
+extern "C" __global__ void scatter(const float* x, const float*, float* out) {
+    unsigned i = blockIdx.x * 256 + threadIdx.x;
+    out[i * 2654435761u % (SIDE * SIDE)] = x[i * 40503u % (SIDE * SIDE)];
+}
+
 // Tiles of 64 x 64 through LDS, with 4 x 4 results for each thread.
 extern "C" __global__ void sgemm(const float* a, const float* b, float* c) {
     __shared__ float left[16][64], right[16][64];

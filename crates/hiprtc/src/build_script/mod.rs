@@ -75,7 +75,10 @@ fn tell_cargo(dependencies: &[PathBuf], log: &str) {
     for file in dependencies {
         println!("cargo::rerun-if-changed={}", file.display());
     }
-    for variable in cache::COMPILER_VARIABLES {
+    for variable in cache::COMPILER_VARIABLES
+        .iter()
+        .chain([&crate::flags::CHECKABLE])
+    {
         println!("cargo::rerun-if-env-changed={variable}");
     }
     #[cfg(target_os = "linux")]

@@ -1,6 +1,9 @@
 //! Runs of instructions that execute one after the other.
 
+use std::sync::OnceLock;
+
 use crate::decode::{Instruction, MAX_SIZE};
+use crate::semantics::footprint::Footprint;
 use crate::semantics::{self, Context, Flow, Meaning, Step, modes};
 use crate::wave::Wave;
 use crate::{Code, FaultKind};
@@ -12,8 +15,10 @@ const MAX_INSTRUCTIONS: u64 = 24;
 pub(crate) struct Block {
     /// Each step with the address of its instruction. Hints have none.
     steps: Box<[(Step, u64)]>,
+    /// One for each step, once the checker has asked.
+    footprints: OnceLock<Box<[Footprint]>>,
     /// The address that follows the block.
-    end: u64,
+    pub(crate) end: u64,
     /// How many instructions it holds, hints included.
     pub(crate) instructions: u64,
     /// How much of a wave's turn it takes. Where matrices are multiplied that is next to nothing: such
@@ -67,10 +72,26 @@ impl Block {
         }
         Self {
             steps: steps.into(),
+            footprints: OnceLock::new(),
             end: pc,
             instructions,
             weight: if multiplies { 1 } else { instructions },
         }
+    }
+
+    /// Each step with its instruction's address and footprint.
+    #[inline(always)]
+    pub(crate) fn with_footprints(
+        &self,
+        code: &Code,
+    ) -> impl Iterator<Item = (&(Step, u64), &Footprint)> {
+        let all = || {
+            self.steps
+                .iter()
+                .map(|&(_, pc)| Footprint::at(code, pc))
+                .collect()
+        };
+        self.steps.iter().zip(self.footprints.get_or_init(all))
     }
 
     /// Runs the block. A fault comes with the address of its instruction.

@@ -59,6 +59,16 @@ impl Code {
         (bytes, count)
     }
 
+    /// The address of the image's first byte.
+    pub(crate) fn start(&self) -> u64 {
+        self.image.start
+    }
+
+    pub(crate) fn instruction(&self, pc: u64) -> Option<Instruction> {
+        let (bytes, count) = self.read::<MAX_SIZE>(pc);
+        Instruction::decode(self.arch, &bytes[..count])
+    }
+
     #[inline(always)]
     pub(crate) fn fetch(&self, pc: u64) -> Result<&Block, FaultKind> {
         // Rotating turns a misaligned offset into one that is out of range.

@@ -1,6 +1,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
+use crate::check::Shadow;
 use crate::memory::Bounds;
 
 /// What a running kernel needs from the rest of the GPU.
@@ -23,6 +24,7 @@ pub struct Region {
     pub(crate) start: u64,
     pub(crate) len: u64,
     pub(crate) writable: bool,
+    pub(crate) shadow: Option<Arc<Shadow>>,
     _owner: Option<Arc<dyn Any + Send + Sync>>,
 }
 
@@ -39,6 +41,7 @@ impl Region {
             start,
             len,
             writable: true,
+            shadow: None,
             _owner: owner,
         }
     }
@@ -48,6 +51,12 @@ impl Region {
             start: self.start,
             len: self.len,
         }
+    }
+
+    /// Has the [checker](crate::check) follow accesses to the region in `shadow`, which must cover it.
+    #[must_use]
+    pub fn with_shadow(self, shadow: Option<Arc<Shadow>>) -> Self {
+        Self { shadow, ..self }
     }
 
     /// Makes a store to the region a fault.

@@ -1,5 +1,7 @@
 use std::sync::atomic::AtomicBool;
 
+use crate::check::Work;
+
 /// One kernel launch: the fields of its AQL packet, and where the packet came from.
 ///
 /// Start from [`Dispatch::default`] and set the fields.
@@ -28,6 +30,10 @@ pub struct Dispatch<'a> {
     pub cooperative: bool,
     /// Ends the dispatch with [`FaultKind::Cancelled`](crate::FaultKind::Cancelled) once set.
     pub cancel: Option<&'a AtomicBool>,
+    /// Has the [checker](crate::check) watch the dispatch.
+    pub checked: Option<&'a Work<'a>>,
+    /// Shuffles the order in which workgroups start and waves take turns.
+    pub order_seed: Option<u64>,
 }
 
 /// What a dispatch executed.

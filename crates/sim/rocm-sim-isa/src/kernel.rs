@@ -10,7 +10,7 @@ const MAX_WORKGROUP_THREADS: u64 = 1024;
 const MAX_LDS_BYTES: u32 = 64 << 10;
 const MAX_SCRATCH_BYTES: u32 = 256 << 10;
 /// LDS is allocated in blocks of this size.
-const LDS_GRANULE: u32 = 512;
+pub(crate) const LDS_GRANULE: u32 = 512;
 
 /// The buffer through which gfx90a reaches scratch memory: swizzled, indexed by lane, and as long
 /// as can be. Its base is zero, as each wave has a scratch memory of its own here.
@@ -21,14 +21,15 @@ const SCRATCH_BUFFER: [u32; 4] = [0, 1 << 31, u32::MAX, 1 << 23];
 pub(crate) struct Launch<'a> {
     pub(crate) dispatch: &'a Dispatch<'a>,
     pub(crate) workgroup_count: u64,
+    /// Exactly what the kernel and the launch ask for.
     pub(crate) lds_size: u32,
     arch: Arch,
     entry: u64,
     workgroups: [u32; 3],
     scratch_size: u32,
     is_wave64: bool,
-    vgpr_count: usize,
-    agpr_count: usize,
+    pub(crate) vgpr_count: usize,
+    pub(crate) agpr_count: usize,
     mode: u32,
     user_sgprs: Vec<u32>,
     /// `COMPUTE_PGM_RSRC2`, which says what follows the user SGPRs.
@@ -109,7 +110,7 @@ impl<'a> Launch<'a> {
         Ok(Self {
             dispatch,
             workgroup_count,
-            lds_size: lds_size.next_multiple_of(LDS_GRANULE),
+            lds_size,
             arch: code.arch(),
             entry: dispatch
                 .kernel_object
@@ -124,6 +125,19 @@ impl<'a> Launch<'a> {
             resources,
             thread_ids: thread_ids(workgroup_size),
         })
+    }
+
+    /// How many scalar registers hold something when a wave starts.
+    pub(crate) fn given_sgprs(&self) -> usize {
+        // The workgroup's coordinates and size, and gfx90a's offset into scratch memory.
+        let system = [7, 8, 9, 10, 0].map(|bit| usize::from(self.resources.flag(bit)));
+        self.user_sgprs.len() + system.iter().sum::<usize>()
+    }
+
+    pub(crate) fn waves_in_workgroup(&self) -> usize {
+        self.thread_ids
+            .len()
+            .div_ceil(LANES << u8::from(self.is_wave64))
     }
 
     /// The coordinates of the `index`th workgroup.

@@ -4,10 +4,13 @@
 //! host addresses, and every access is checked against the [`Region`]s that the [`Device`] hands
 //! out. Whatever goes wrong comes back as a [`Fault`].
 //!
+//! A dispatch can also be [checked](check) for mistakes that do not fault.
+//!
 //! The crate knows nothing of ELF, HSA or HIP; `rocm-sim` adds those.
 
 mod arch;
 mod block;
+pub mod check;
 mod code;
 mod decode;
 mod device;
@@ -16,6 +19,7 @@ mod fault;
 mod kernel;
 mod memory;
 mod number;
+mod order;
 mod schedule;
 mod semantics;
 mod wave;

@@ -35,34 +35,40 @@ impl<'a> Memory<'a> {
         }
     }
 
-    /// The allocation around `address`; empty if there is none or it forbids the access.
-    pub(crate) fn bounds(&mut self, address: u64, access: Access) -> Bounds {
-        let allowed = |region: &Region| {
-            if region.writable || access == Access::Read {
-                region.bounds()
-            } else {
-                Bounds::default()
-            }
-        };
+    /// The allocation around `address`.
+    #[inline(always)]
+    pub(crate) fn region(&mut self, address: u64) -> Option<&Region> {
+        let contains = |region: &Region| region.bounds().contains(address, 1);
         let after = self
             .regions
             .partition_point(|region| region.start <= address);
         // Regions seldom overlap, so the first candidate nearly always decides.
-        let mut known = self.regions[..after].iter().rev();
-        if let Some(region) = known.find(|region| region.bounds().contains(address, 1)) {
-            return allowed(region);
-        }
-        match self.device.region(address) {
-            Some(region) if region.bounds().contains(address, 1) => {
-                let bounds = allowed(&region);
-                let index = self
-                    .regions
-                    .partition_point(|other| other.start <= region.start);
-                self.regions.insert(index, region);
-                bounds
-            }
-            _ => Bounds::default(),
-        }
+        let index = match self.regions[..after].iter().rposition(contains) {
+            Some(index) => index,
+            None => self.learn(self.device.region(address).filter(contains)?),
+        };
+        self.regions.get(index)
+    }
+
+    /// Whether one allocation holds both addresses.
+    pub(crate) fn are_together(&mut self, first: u64, second: u64) -> bool {
+        (self.region(first)).is_some_and(|region| region.bounds().contains(second, 1))
+    }
+
+    #[cold]
+    fn learn(&mut self, region: Region) -> usize {
+        let index = self
+            .regions
+            .partition_point(|other| other.start <= region.start);
+        self.regions.insert(index, region);
+        index
+    }
+
+    /// The allocation around `address`; empty if there is none or it forbids the access.
+    pub(crate) fn bounds(&mut self, address: u64, access: Access) -> Bounds {
+        let region = self.region(address);
+        let allowed = region.filter(|region| region.writable || access == Access::Read);
+        allowed.map(Region::bounds).unwrap_or_default()
     }
 
     /// How many of the `size` bytes at `address` are accessible before the first that is not.

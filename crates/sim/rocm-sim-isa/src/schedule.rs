@@ -11,7 +11,9 @@ use std::sync::{LazyLock, OnceLock};
 use std::thread;
 use std::time::Duration;
 
+use crate::check::{Checker, GridState};
 use crate::kernel::Launch;
+use crate::order;
 use crate::semantics::Context;
 use crate::workgroup::{Progress, Workgroup};
 use crate::{Code, Device, Fault, FaultKind, Stats};
@@ -38,6 +40,7 @@ struct Schedule<'a> {
     grid_arrivals: AtomicU64,
     instructions: AtomicU64,
     fault: OnceLock<Fault>,
+    checked: Option<GridState<'a>>,
 }
 
 pub(crate) fn run(code: &Code, launch: &Launch<'_>, device: &dyn Device) -> Result<Stats, Fault> {
@@ -49,6 +52,8 @@ pub(crate) fn run(code: &Code, launch: &Launch<'_>, device: &dyn Device) -> Resu
         grid_arrivals: AtomicU64::new(0),
         instructions: AtomicU64::new(0),
         fault: OnceLock::new(),
+        checked: (launch.dispatch.checked)
+            .map(|work| GridState::new(work, launch, *CORES as usize)),
     };
     thread::scope(|scope| {
         schedule.work(Some(&|| {
@@ -86,6 +91,8 @@ impl Schedule<'_> {
         mut recruit: Option<&dyn Fn()>,
     ) -> Result<(), Fault> {
         let mut resident: Vec<Workgroup> = Vec::new();
+        let mut checker =
+            (self.checked.as_ref()).map(|grid| Checker::new(self.code, self.launch, grid));
         let mut spare = None;
         let mut unfinished_rounds = 0_u32;
         let mut idle_rounds = 0_u32;
@@ -118,7 +125,7 @@ impl Schedule<'_> {
             unfinished_rounds = unfinished_rounds.saturating_add(1);
             idle_rounds = idle_rounds.saturating_add(1);
             for index in (0..resident.len()).rev() {
-                match resident[index].take_turn(self.code, context)? {
+                match resident[index].take_turn(self.code, context, checker.as_mut())? {
                     Progress::Finished => {
                         spare = Some(resident.swap_remove(index));
                         (unfinished_rounds, idle_rounds) = (0, 0);
@@ -140,7 +147,11 @@ impl Schedule<'_> {
     }
 
     fn claim(&self) -> Option<u64> {
-        Some(self.next_workgroup.fetch_add(1, Relaxed))
-            .filter(|&index| index < self.launch.workgroup_count)
+        let count = self.launch.workgroup_count;
+        let turn = Some(self.next_workgroup.fetch_add(1, Relaxed)).filter(|&turn| turn < count)?;
+        // A workgroup that waits for earlier ones, as a GPU lets it, must leave room for them.
+        let window = (MAX_RESIDENT_WAVES / self.launch.waves_in_workgroup()) as u64;
+        let shuffled = |seed| order::workgroup(turn, count, window, seed);
+        Some(self.launch.dispatch.order_seed.map_or(turn, shuffled))
     }
 }

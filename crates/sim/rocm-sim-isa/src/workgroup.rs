@@ -3,7 +3,9 @@
 use std::sync::{Mutex, PoisonError};
 
 use crate::block::Block;
-use crate::kernel::Launch;
+use crate::check::{Checker, GroupState};
+use crate::kernel::{LDS_GRANULE, Launch};
+use crate::order;
 use crate::semantics::{Context, Flow, modes};
 use crate::wave::{LocalMemory, Wave};
 use crate::{Code, Fault, FaultKind};
@@ -44,14 +46,18 @@ pub(crate) struct Workgroup {
     id: [u32; 3],
     waves: Waves,
     states: Vec<State>,
+    /// The order in which the waves take turns.
+    turns: Vec<usize>,
     lds: LocalMemory,
+    checked: GroupState,
 }
 
 impl Workgroup {
     /// Becomes the `index`th workgroup of `launch`.
     pub(crate) fn start(&mut self, launch: &Launch<'_>, index: u64) {
         self.id = launch.workgroup_id(index);
-        self.lds.reset(launch.lds_size as usize);
+        self.lds
+            .reset(launch.lds_size.next_multiple_of(LDS_GRANULE) as usize);
         launch.start(self.id, |count| {
             while self.waves.len() < count {
                 let spare = SPARE_WAVES
@@ -65,6 +71,15 @@ impl Workgroup {
             self.states.resize(count, State::Running);
             &mut self.waves
         });
+        let count = self.states.len();
+        self.turns.clear();
+        self.turns.extend(0..count);
+        if let Some(seed) = launch.dispatch.order_seed {
+            order::shuffle(&mut self.turns, !seed, index);
+        }
+        if launch.dispatch.checked.is_some() {
+            self.checked.start(launch, index, &self.waves[..count]);
+        }
     }
 
     pub(crate) fn wave_count(&self) -> usize {
@@ -75,9 +90,10 @@ impl Workgroup {
         &mut self,
         code: &Code,
         context: &mut Context<'_>,
+        checker: Option<&mut Checker<'_>>,
     ) -> Result<Progress, Fault> {
         std::mem::swap(&mut self.lds, &mut context.lds);
-        let progress = self.run_waves(code, context);
+        let progress = self.run_waves(code, context, checker);
         std::mem::swap(&mut self.lds, &mut context.lds);
         progress.map_err(|(kind, pc)| Fault {
             kind,
@@ -91,14 +107,22 @@ impl Workgroup {
         &mut self,
         code: &Code,
         context: &mut Context<'_>,
+        mut checker: Option<&mut Checker<'_>>,
     ) -> Result<Progress, (FaultKind, u64)> {
         let end = context.instructions + WORKGROUP_TURN;
         context.has_stored = false;
         while context.instructions < end {
             let mut all_slept = true;
-            for index in 0..self.states.len() {
+            for turn in 0..self.turns.len() {
+                let index = self.turns[turn];
                 if matches!(self.states[index], State::Running | State::Arrived) {
-                    let flow = run_wave(code, &mut self.waves[index], context)?;
+                    let (wave, state) = (&mut self.waves[index], &mut self.checked);
+                    let flow = match &mut checker {
+                        None => run_wave(code, wave, context, Block::run)?,
+                        Some(checker) => run_wave(code, wave, context, |block, wave, context| {
+                            checker.run(block, wave, context, state, index)
+                        })?,
+                    };
                     all_slept &= flow == Flow::Sleep;
                     self.follow(index, flow);
                 }
@@ -125,6 +149,7 @@ impl Workgroup {
             (Flow::Next | Flow::Sleep | Flow::WaitForBarrier, _) => return,
         };
         if !self.states.contains(&State::Running) {
+            self.checked.pass_barrier();
             for state in self
                 .states
                 .iter_mut()
@@ -147,10 +172,11 @@ impl Drop for Workgroup {
     }
 }
 
-fn run_wave(
+fn run_wave<'a>(
     code: &Code,
     wave: &mut Wave,
-    context: &mut Context<'_>,
+    context: &mut Context<'a>,
+    mut run: impl FnMut(&Block, &mut Wave, &mut Context<'a>) -> Result<Flow, (FaultKind, u64)>,
 ) -> Result<Flow, (FaultKind, u64)> {
     let mut taken = 0;
     loop {
@@ -163,7 +189,7 @@ fn run_wave(
         };
         context.instructions += block.instructions;
         taken += block.weight;
-        let flow = block.run(wave, context)?;
+        let flow = run(block, wave, context)?;
         if flow != Flow::Next || taken >= WAVE_TURN {
             return Ok(flow);
         }

@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use rocm_sim_isa::Arch;
 
+use crate::check::Settings;
 use crate::processor::Processor;
 
 /// One bit of a `u64` stands for each GPU.
@@ -24,6 +25,9 @@ pub(crate) struct Config {
     pub(crate) firmware: u64,
     /// Set to delay queues at random.
     pub(crate) delay_seed: Option<u64>,
+    /// Set to shuffle workgroups and waves.
+    pub(crate) order_seed: Option<u64>,
+    pub(crate) check: Option<Settings>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -60,6 +64,8 @@ impl Config {
             firmware: read(env, "ROCM_SIM_FIRMWARE", "a number", |s| s.parse().ok())?
                 .unwrap_or(FIRMWARE),
             delay_seed: read(env, "ROCM_SIM_DELAY_SEED", "a number", |s| s.parse().ok())?,
+            order_seed: read(env, "ROCM_SIM_ORDER_SEED", "a number", |s| s.parse().ok())?,
+            check: read(env, "ROCM_SIM_CHECK", Settings::EXPECTED, Settings::parse)?.flatten(),
         })
     }
 }
@@ -115,6 +121,9 @@ mod tests {
             ("ROCM_SIM_MEMORY", "99999999999T"),
             ("ROCM_SIM_MEMORY", "0"),
             ("ROCM_SIM_DELAY_SEED", "yes"),
+            ("ROCM_SIM_ORDER_SEED", "-1"),
+            ("ROCM_SIM_CHECK", "race"),
+            ("ROCM_SIM_CHECK", "none,races"),
         ] {
             let message = with(name, value).unwrap_err().to_string();
             assert!(message.starts_with(&format!("{name} is `{value}`")));

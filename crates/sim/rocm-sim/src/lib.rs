@@ -5,9 +5,10 @@
 //! and environment variables configure it. `docs/simulator.md` is the manual.
 //!
 //! `api` holds the C functions, and only translates. Behind it are `topology` (agents and pools),
-//! `memory`, `signal`, `loader`, and `queue`, which hands kernels to `rocm-sim-isa`.
+//! `memory`, `signal`, `loader`, and `queue`, which hands kernels to `rocm-sim-isa`, through `check`.
 
 mod api;
+mod check;
 mod clock;
 mod config;
 mod loader;

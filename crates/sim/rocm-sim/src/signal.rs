@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicI64, AtomicU32, AtomicU64, AtomicUsize};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
+use crate::check::order::{Clock, Knowledge};
 use crate::status::{Result, Status};
 use crate::sync::Mutex;
 use crate::{clock, memory};
@@ -41,6 +42,7 @@ pub(crate) struct Signal {
     /// The creator's reference, and one for each [`Watch`].
     references: AtomicUsize,
     watchers: Mutex<Vec<Thread>>,
+    pub(crate) knowledge: Knowledge,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -62,6 +64,7 @@ impl Signal {
             ALL.lock().push(signal);
             signal
         });
+        signal.knowledge.reset();
         let shared = &signal.shared;
         shared.kind.store(kind as i64, Relaxed);
         shared
@@ -90,29 +93,37 @@ impl Signal {
         self.shared.value.load(SeqCst)
     }
 
+    /// The host's store.
     pub(crate) fn store(&self, value: i64) {
         if self.shared.kind.load(Relaxed) == Kind::Doorbell as i64 {
+            self.knowledge.ring(value);
             self.shared.value.fetch_max(value, SeqCst);
         } else {
+            self.knowledge.receive_from_host();
             self.shared.value.store(value, SeqCst);
         }
         self.wake();
     }
 
+    /// The host's addition.
     pub(crate) fn add(&self, amount: i64) {
+        self.knowledge.receive_from_host();
         self.shared.value.fetch_add(amount, SeqCst);
         self.wake();
     }
 
     pub(crate) fn value_pointer(&self) -> *mut i64 {
+        self.knowledge.expose();
         self.shared.value.as_ptr()
     }
 
-    /// Marks the end of the work that began at `start`.
-    pub(crate) fn complete(&self, start: u64) {
+    /// Marks the end of the work that began at `start`, and of all that `known` has.
+    pub(crate) fn complete(&self, start: u64, known: &Clock) {
+        self.knowledge.receive(known);
         self.shared.start.store(start, Relaxed);
         self.shared.end.store(clock::now(), Relaxed);
-        self.add(-1);
+        self.shared.value.fetch_sub(1, SeqCst);
+        self.wake();
     }
 
     /// When the work that last completed it began and ended.
@@ -177,6 +188,10 @@ pub(crate) struct Watch {
 impl Watch {
     pub(crate) fn value(&self) -> i64 {
         self.signal.load()
+    }
+
+    pub(crate) fn knowledge(&self) -> &Knowledge {
+        &self.signal.knowledge
     }
 }
 

@@ -54,12 +54,14 @@ impl Watcher {
         Ok(())
     }
 
-    /// Waits, for at most `limit`, until each job that is here now has been polled again.
-    pub(crate) fn flush(&self, limit: Duration) {
+    /// Waits, for at most `limit`, until each job that is here now has been polled again. None runs after that.
+    pub(crate) fn finish(&self, limit: Duration) {
         let (sender, receiver) = mpsc::channel();
         let last = move |_: &[Watch]| {
             let _ = sender.send(());
-            Progress::Done
+            loop {
+                thread::park();
+            }
         };
         if self.submit([], last).is_ok() {
             let _ = receiver.recv_timeout(limit);

@@ -205,6 +205,9 @@ pub(crate) struct Flat {
     pub(crate) offset: i32,
     /// Whether an atomic returns the old value.
     pub(crate) returns: bool,
+    /// Whether a load or a store passes the nearest cache by, as volatile and atomic ones do. Some of
+    /// those stores have no such mark on gfx1100, and none has on gfx90a.
+    pub(crate) is_coherent: bool,
     /// Whether a load goes to LDS in place of `dst`.
     pub(crate) to_lds: bool,
 }

@@ -58,6 +58,8 @@ pub(super) fn flat(reader: &mut Reader<'_>, first: Word) -> Decoded {
             base: base(second.byte(16, 7)),
             offset: first.signed(0, 13),
             returns: first.flag(14),
+            // `glc` or `dlc`. With `slc` they only ask for streaming.
+            is_coherent: first.bits(13, 2) != 0 && !first.flag(15),
             file: File::Vector,
             to_lds: false,
         },
@@ -71,6 +73,8 @@ pub(super) fn flat(reader: &mut Reader<'_>, first: Word) -> Decoded {
                 base: base(first.byte(0, 7)),
                 offset: third.signed(8, 24),
                 returns: second.flag(20),
+                // The scope.
+                is_coherent: second.bits(18, 2) != 0,
                 file: File::Vector,
                 to_lds: false,
             }

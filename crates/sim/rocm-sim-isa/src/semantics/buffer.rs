@@ -62,7 +62,7 @@ impl Resource {
 }
 
 /// One half's accesses to a buffer.
-struct BufferAccess {
+pub(super) struct BufferAccess {
     resource: Resource,
     file: File,
     /// Zeros unless the buffer is structured.
@@ -73,9 +73,52 @@ struct BufferAccess {
 }
 
 impl BufferAccess {
+    #[inline(always)]
+    pub(super) fn new(
+        arch: Arch,
+        wave: &Wave,
+        half: usize,
+        fields: &Buffer,
+        scalar_offset: Scalar,
+    ) -> Self {
+        let row =
+            |register: Option<u8>| register.map_or(ZEROS, |register| &wave.vgprs[half][register]);
+        let offsets = row(fields.vector_offset);
+        Self {
+            resource: Resource::of(arch, wave, fields),
+            file: fields.file,
+            indices: *row(fields.index),
+            offsets: addresses(|lane| u64::from(offsets[lane]) + u64::from(fields.offset)),
+            scalar_offset: scalar_offset.word(wave).into(),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn is_interleaved(&self) -> bool {
+        self.resource.is_interleaved
+    }
+
+    /// Where the bytes lie that are `skip` on from each lane's offset.
+    #[inline(always)]
+    pub(super) fn addresses(&self, skip: u64) -> Addresses {
+        let base = self.resource.base + self.scalar_offset + skip;
+        let stride = u64::from(self.resource.stride);
+        addresses(|lane| {
+            base.wrapping_add(u64::from(self.indices[lane]) * stride)
+                .wrapping_add(self.offsets[lane])
+        })
+    }
+
+    /// The addresses, if it is the buffer through which gfx90a reaches scratch memory. Its scalar offset
+    /// counts the bytes of the whole wave, and its vector offset those of one lane.
+    pub(super) fn in_scratch(&self, wave: &Wave) -> Addresses {
+        let frame = self.scalar_offset / wave.lane_count() as u64;
+        addresses(|lane| frame + self.offsets[lane])
+    }
+
     /// The lanes for which `size` bytes, `skip` bytes on from their offset, are in range.
     #[inline(always)]
-    fn in_range(&self, skip: u64, size: u32) -> u32 {
+    pub(super) fn in_range(&self, skip: u64, size: u32) -> u32 {
         let Resource {
             stride,
             records,
@@ -113,12 +156,7 @@ impl BufferAccess {
         context: &mut Context<'_>,
         half: usize,
     ) -> Result<(), Box<FaultKind>> {
-        let base = self.resource.base + self.scalar_offset + skip;
-        let stride = u64::from(self.resource.stride);
-        let addresses = addresses(|lane| {
-            base.wrapping_add(u64::from(self.indices[lane]) * stride)
-                .wrapping_add(self.offsets[lane])
-        });
+        let addresses = self.addresses(skip);
         let (active, vgprs) = (wave.active(half), &mut wave.file_mut(self.file)[half]);
         context.has_stored |= transfer.writes_memory();
         let global = Global::new(&mut context.memory);
@@ -129,8 +167,6 @@ impl BufferAccess {
         Ok(())
     }
 
-    /// For the buffer through which gfx90a reaches scratch memory. Its scalar offset counts the
-    /// bytes of the whole wave, and its vector offset those of one lane.
     #[inline(never)]
     fn run_on_scratch(
         &self,
@@ -138,11 +174,7 @@ impl BufferAccess {
         wave: &mut Wave,
         half: usize,
     ) -> Result<(), Box<FaultKind>> {
-        let frame = self.scalar_offset / wave.lane_count() as u64;
-        let (addresses, lanes) = (
-            addresses(|lane| frame + self.offsets[lane]),
-            wave.active(half),
-        );
+        let (addresses, lanes) = (self.in_scratch(wave), wave.active(half));
         let (registers, scratch) = registers_and_scratch(wave, self.file, half);
         transfer.run(registers, scratch, &addresses, lanes)
     }
@@ -166,6 +198,10 @@ impl BufferAccess {
     }
 }
 
+pub(super) fn scalar_offset(fields: &Buffer) -> Option<Scalar> {
+    Scalar::new(fields.scalar_offset, Type::B32, 0)
+}
+
 pub(super) fn compile(arch: Arch, name: &str, fields: Buffer) -> Option<Step> {
     if fields.to_lds {
         let into_a0 = Buffer {
@@ -186,24 +222,14 @@ pub(super) fn compile(arch: Arch, name: &str, fields: Buffer) -> Option<Step> {
     }
     let transfer = Transfer::with_atomics(name, fields.data, fields.data, fields.returns)?.on(arch);
     let has_words = transfer.word(0).is_some();
-    let scalar_offset = Scalar::new(fields.scalar_offset, Type::B32, 0)?;
+    let scalar_offset = scalar_offset(&fields)?;
     Some(simd::step_by_half(
         #[inline(always)]
         move |wave, context, half| {
-            let resource = Resource::of(arch, wave, &fields);
-            let row = |register: Option<u8>| {
-                register.map_or(ZEROS, |register| &wave.vgprs[half][register])
-            };
-            let offsets = row(fields.vector_offset);
-            let access = BufferAccess {
-                resource,
-                file: fields.file,
-                indices: *row(fields.index),
-                offsets: addresses(|lane| u64::from(offsets[lane]) + u64::from(fields.offset)),
-                scalar_offset: scalar_offset.word(wave).into(),
-            };
-            if resource.is_interleaved {
-                let is_scratch = arch.is_cdna() && resource.base == 0 && fields.index.is_none();
+            let access = BufferAccess::new(arch, wave, half, &fields, scalar_offset);
+            if access.is_interleaved() {
+                let is_scratch =
+                    arch.is_cdna() && access.resource.base == 0 && fields.index.is_none();
                 return if is_scratch {
                     access.run_on_scratch(&transfer, wave, half)
                 } else {

@@ -13,6 +13,7 @@ mod buffer;
 mod control;
 mod cross_lane;
 mod dpp;
+pub(crate) mod footprint;
 mod lds;
 mod matrix;
 pub(crate) mod modes;
@@ -22,7 +23,7 @@ mod scalar;
 mod scalar_memory;
 #[cfg(target_arch = "x86_64")]
 mod shortcut;
-mod simd;
+pub(crate) mod simd;
 mod space;
 mod transfer;
 mod transpose;
@@ -74,7 +75,7 @@ pub(crate) struct Context<'a> {
     pub(crate) instructions: u64,
     /// Set by each store to LDS or device memory.
     pub(crate) has_stored: bool,
-    memory: Memory<'a>,
+    pub(crate) memory: Memory<'a>,
     /// How often a wave of the dispatch has reached the barrier of the whole grid.
     grid_arrivals: &'a AtomicU64,
     staging: [vector::Staging; 2],

@@ -31,8 +31,9 @@ pub(super) fn compile(name: &str, fields: ScalarMemory) -> Option<Step> {
     // The low bits of the address are ignored.
     let alignment = !(u64::from(size.min(4)) - 1);
     Some(Box::new(move |wave, context| {
-        let offset = u64::from(scalar_offset.word(wave)).wrapping_add_signed(fields.offset.into());
         if is_buffer {
+            let offset =
+                u64::from(scalar_offset.word(wave)).wrapping_add_signed(fields.offset.into());
             let (base, len) = buffer_range(wave, fields.base);
             let in_range = len.saturating_sub(offset & alignment).min(size.into()) & alignment;
             load.run(
@@ -50,16 +51,18 @@ pub(super) fn compile(name: &str, fields: ScalarMemory) -> Option<Step> {
             } else {
                 size / 2 + 1
             };
-            load.run(
-                wave,
-                context,
-                wave.sgprs.pair(fields.base).wrapping_add(offset) & alignment,
-                size,
-                needed,
-            )?;
+            load.run(wave, context, address(wave, &fields, size), size, needed)?;
         }
         Ok(Flow::Next)
     }))
+}
+
+/// The address of an access of `size` bytes that is not to a buffer. Its low bits are ignored.
+#[inline(always)]
+pub(super) fn address(wave: &Wave, fields: &ScalarMemory, size: u32) -> u64 {
+    let offset = u64::from(Scalar::register(fields.scalar_offset).word(wave));
+    let sum = wave.sgprs.pair(fields.base).wrapping_add(offset);
+    sum.wrapping_add_signed(fields.offset.into()) & !(u64::from(size.min(4)) - 1)
 }
 
 /// The start and the length of the buffer whose descriptor is in the registers from `first`.

@@ -60,7 +60,7 @@ pub(super) fn step_by_half(
 /// Calls `run`, which must be `#[inline(always)]`, as a function of its own. This keeps a rare
 /// path from slowing the common one.
 #[inline(always)]
-pub(super) fn outlined<R>(run: impl FnOnce() -> R) -> R {
+pub(crate) fn outlined<R>(run: impl FnOnce() -> R) -> R {
     #[inline(never)]
     fn portable<R>(run: impl FnOnce() -> R) -> R {
         run()

@@ -10,7 +10,7 @@ use crate::{Arch, FaultKind};
 const GATHER_LANES: u32 = 12;
 
 /// An address for each lane.
-pub(super) type Addresses = [u64; LANES];
+pub(crate) type Addresses = [u64; LANES];
 
 /// The part of a register that an access of one or two bytes uses.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -220,7 +220,7 @@ impl Part {
     }
 
     /// The bits that a load replaces.
-    fn changed(self) -> u32 {
+    pub(super) fn changed(self) -> u32 {
         match self {
             Self::LowHalf | Self::HighHalf => self.mask(),
             _ => u32::MAX,

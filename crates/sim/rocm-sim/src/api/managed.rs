@@ -117,6 +117,6 @@ extern "C" fn hsa_amd_svm_prefetch_async(
     call(|| {
         agent.get()?;
         attributes::update(start, len, |pages| pages.prefetch_location = agent);
-        copy::schedule(after, done, || {})
+        copy::schedule(after, done, |_| {})
     })
 }

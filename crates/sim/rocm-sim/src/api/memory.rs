@@ -170,6 +170,12 @@ extern "C" fn hsa_memory_copy(to: *mut u8, from: *const u8, len: usize) -> Statu
     if to.is_null() || from.is_null() {
         return Status::INVALID_ARGUMENT;
     }
+    if let Some(shadow) = memory::resolve(to as u64, None)
+        .as_ref()
+        .and_then(memory::Extent::shadow)
+    {
+        shadow.assume_written();
+    }
     // SAFETY: the caller vouches for both ranges, and the host can reach all memory.
     unsafe { ptr::copy(from, to, len) };
     Status::SUCCESS

@@ -13,6 +13,12 @@ fn valid(signal: SignalHandle) -> Result<&'static Signal> {
     signal.ok_or(Status::INVALID_SIGNAL)
 }
 
+/// Hands the host a signal's `value`, from which it may learn that work has ended.
+fn seen(signal: &Signal, value: i64) -> i64 {
+    signal.knowledge.pass_to_host();
+    value
+}
+
 #[unsafe(no_mangle)]
 extern "C" fn hsa_signal_create(
     value: i64,
@@ -46,12 +52,12 @@ extern "C" fn hsa_amd_signal_value_pointer(signal: SignalHandle, value: Out<*mut
 
 #[unsafe(no_mangle)]
 extern "C" fn hsa_signal_load_relaxed(signal: &Signal) -> i64 {
-    signal.load()
+    seen(signal, signal.load())
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn hsa_signal_load_scacquire(signal: &Signal) -> i64 {
-    signal.load()
+    seen(signal, signal.load())
 }
 
 #[unsafe(no_mangle)]
@@ -87,9 +93,8 @@ extern "C" fn hsa_signal_wait_scacquire(
     timeout: u64,
     _how: u32,
 ) -> i64 {
-    signal.wait(Duration::from_nanos(timeout), |value| {
-        condition.holds(value, operand)
-    })
+    let holds = |value| condition.holds(value, operand);
+    seen(signal, signal.wait(Duration::from_nanos(timeout), holds))
 }
 
 #[unsafe(no_mangle)]
@@ -102,11 +107,12 @@ extern "C" fn hsa_amd_signal_async_handler(
 ) -> Status {
     call(|| {
         let handler = handler.ok_or(Status::INVALID_ARGUMENT)?;
-        HANDLERS.submit([valid(signal)?], move |signals| {
+        let signal = valid(signal)?;
+        HANDLERS.submit([signal], move |signals| {
             let value = signals[0].value();
             if !condition.holds(value, operand) {
                 Progress::Waiting
-            } else if handler(value, data) {
+            } else if handler(seen(signal, value), data) {
                 Progress::Delayed(Duration::ZERO)
             } else {
                 Progress::Done

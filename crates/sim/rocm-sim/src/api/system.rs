@@ -3,6 +3,7 @@
 use std::ffi::{c_char, c_void};
 
 use super::{Attribute, Out, call, unknown_attribute};
+use crate::check::verdict;
 use crate::clock;
 use crate::status::Status;
 use crate::topology::{AgentHandle, Machine};
@@ -23,7 +24,12 @@ const EXT_VERSION_MINOR: u32 = 0x208;
 
 #[unsafe(no_mangle)]
 extern "C" fn hsa_init() -> Status {
-    call(|| Machine::start().map(drop))
+    call(|| {
+        if Machine::start()?.config.check.is_some() {
+            verdict::watch_exit();
+        }
+        Ok(())
+    })
 }
 
 /// Frees nothing: libraries keep calling in from their exit handlers.

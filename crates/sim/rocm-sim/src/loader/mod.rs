@@ -8,6 +8,8 @@ use std::sync::Arc;
 
 use rocm_sim_isa::Code;
 
+use crate::check::origin;
+use crate::check::source::Lines;
 use crate::memory::{self, Kind, PAGE};
 use crate::status::Result;
 use crate::sync::Mutex;
@@ -52,6 +54,9 @@ impl SymbolKind {
 pub(crate) struct CodeObject {
     pub(crate) code: Code,
     pub(crate) start: u64,
+    pub(crate) lines: Arc<Lines>,
+    /// Whether it belongs to one of AMD's libraries. Only the checker finds that out.
+    pub(crate) is_of_library: bool,
     gpu: Gpu,
     /// Sorted by name.
     symbols: Vec<Symbol>,
@@ -113,6 +118,8 @@ impl Executable {
             CodeObject {
                 code: Code::new(arch, allocation.region()),
                 start: allocation.start,
+                lines: Arc::new(Lines::of(file)),
+                is_of_library: machine.config.check.is_some() && origin::is_called_by_library(),
                 gpu,
                 symbols: image.symbols,
             }

@@ -3,11 +3,14 @@
 use std::fs::File;
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd};
 use std::ptr;
-use std::sync::Once;
+use std::sync::{Arc, Once};
 
 use libc::{MAP_ANONYMOUS, MAP_FAILED, MAP_FIXED, MAP_NORESERVE, MAP_PRIVATE, MAP_SHARED};
 
+use rocm_sim_isa::check::Shadow;
+
 use super::PAGE;
+use crate::check;
 use crate::status::{Result, Status};
 
 const ZEROED: i32 = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
@@ -19,6 +22,8 @@ pub(crate) struct Mapping {
     mapped: u64,
     start: u64,
     len: u64,
+    /// There while the checker is on.
+    pub(super) shadow: Option<Arc<Shadow>>,
 }
 
 impl Mapping {
@@ -35,11 +40,13 @@ impl Mapping {
         let mapped = mapped.ok_or(Status::OUT_OF_RESOURCES)?;
         // SAFETY: without `MAP_FIXED`, nothing is replaced.
         let base = unsafe { map(hint, mapped, ZEROED, -1, 0) }?;
+        let start = base.next_multiple_of(alignment);
         Ok(Self {
             base,
             mapped,
-            start: base.next_multiple_of(alignment),
+            start,
             len,
+            shadow: check::settings().map(|_| Arc::new(Shadow::new(start, len))),
         })
     }
 
@@ -49,6 +56,11 @@ impl Mapping {
 
     pub(crate) fn len(&self) -> u64 {
         self.len
+    }
+
+    /// Tells the checker that the host or another process can write the pages at any time.
+    pub(super) fn share(&self) {
+        self.shadow.iter().for_each(|shadow| shadow.share());
     }
 
     pub(crate) fn bytes_mut(&mut self) -> &mut [u8] {

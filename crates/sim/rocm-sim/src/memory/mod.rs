@@ -4,19 +4,22 @@
 //! the program maps memory itself; and [`host`] memory that the program lends us.
 
 pub(crate) mod attributes;
+mod description;
 pub(crate) mod host;
 mod mapping;
 pub(crate) mod reservation;
 pub(crate) mod sharing;
 
 use std::collections::{BTreeMap, VecDeque};
-use std::fmt;
 use std::fs::File;
 use std::os::fd::AsFd;
 use std::sync::{Arc, Weak};
 
 use rocm_sim_isa::Region;
+use rocm_sim_isa::check::Shadow;
 
+use self::description::Description;
+pub(crate) use self::description::{explain, place};
 pub(crate) use self::mapping::Mapping;
 use crate::loader::CodeObject;
 use crate::status::{Result, Status};
@@ -84,6 +87,11 @@ pub(crate) fn insert(pages: Arc<Mapping>, kind: Kind, charge: Option<Charge>) ->
         Kind::Imported(gpu) => Some(*gpu),
         Kind::Code(..) | Kind::Runtime => None,
     };
+    match (&kind, &pages.shadow) {
+        (Kind::Pool(_), _) if owner.is_some() => {}
+        (Kind::Code(..), Some(shadow)) => shadow.assume_written(),
+        _ => pages.share(),
+    }
     let access = owner.map_or(GpuSet::ALL, |gpu| {
         let mut only = GpuSet::default();
         only.set(gpu, true);
@@ -182,10 +190,19 @@ pub(crate) struct Extent {
 }
 
 impl Extent {
+    /// What the checker knows of it. It does not follow memory that the program has only lent.
+    pub(crate) fn shadow(&self) -> Option<&Arc<Shadow>> {
+        let pages = self.pages.as_ref()?;
+        let is_covered = self.start + self.len <= pages.start() + pages.len();
+        pages.shadow.as_ref().filter(|_| is_covered)
+    }
+
     pub(crate) fn into_region(self) -> Region {
+        let shadow = self.shadow().cloned();
         // SAFETY: we hold the pages, or they are static, or the program has lent them to the GPU
         // and must not free them while it uses them.
         let region = unsafe { Region::new(self.start, self.len, self.pages.map(|p| p as _)) };
+        let region = region.with_shadow(shadow);
         if self.writable {
             region
         } else {
@@ -214,86 +231,4 @@ pub(crate) fn resolve(address: u64, gpu: Option<Gpu>) -> Option<Extent> {
             writable: true,
             pages: allocation.pages,
         })
-}
-
-/// A range of memory, in words.
-#[derive(Debug, Clone, Copy)]
-struct Description {
-    what: &'static str,
-    start: u64,
-    len: u64,
-    gpu: Option<Gpu>,
-}
-
-impl Description {
-    fn new(what: &'static str, start: u64, len: u64, gpu: Option<Gpu>) -> Self {
-        Self {
-            what,
-            start,
-            len,
-            gpu,
-        }
-    }
-
-    fn distance(&self, address: u64) -> u64 {
-        let last = self.start + self.len.saturating_sub(1);
-        self.start
-            .saturating_sub(address)
-            .max(address.saturating_sub(last))
-    }
-}
-
-impl fmt::Display for Description {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "the {}-byte {} at {:#x}",
-            self.len, self.what, self.start
-        )?;
-        self.gpu.map_or(Ok(()), |gpu| write!(f, " on {gpu}"))
-    }
-}
-
-/// Says where `address`, at which `gpu` faulted, lies relative to the nearest memory.
-pub(crate) fn explain(address: u64, gpu: Gpu) -> String {
-    let mut live = Vec::from_iter(host::descriptions().chain(reservation::descriptions()));
-    let allocations = ALLOCATIONS.read();
-    let visible = allocations
-        .values()
-        .filter(|found| !matches!(found.kind, Kind::Runtime));
-    live.extend(visible.map(Allocation::description));
-    drop(allocations);
-    // Of equals the first wins, so managed memory goes before the reservation that holds it.
-    let nearest = live.into_iter().min_by_key(|found| found.distance(address));
-    let freed = FREED
-        .lock()
-        .iter()
-        .copied()
-        .find(|found| found.distance(address) == 0);
-
-    match (nearest, freed) {
-        (Some(near), _) if near.distance(address) == 0 => {
-            let place = format!("at offset {} of {near}", address - near.start);
-            match resolve(address, Some(gpu)) {
-                None => format!("{place}, to which {gpu} has been given no access"),
-                Some(extent) if !extent.writable => format!("{place}, which is read-only"),
-                Some(_) => format!("{place}, and the access runs past its end"),
-            }
-        }
-        (_, Some(freed)) => format!(
-            "at offset {} of {freed}, which was freed",
-            address - freed.start
-        ),
-        _ if address < PAGE << 4 => "a null pointer, or near it".to_owned(),
-        (Some(near), None) if address < near.start => {
-            format!("{} bytes before {near}", near.start - address)
-        }
-        (Some(near), None) => {
-            format!(
-                "{} bytes after the end of {near}",
-                address - near.start - near.len
-            )
-        }
-        (None, None) => "in no allocation".to_owned(),
-    }
 }

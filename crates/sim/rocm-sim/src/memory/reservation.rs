@@ -133,6 +133,7 @@ pub(crate) fn reserve(len: u64, alignment: u64, hint: u64) -> Result<u64> {
         return Err(Status::INVALID_ARGUMENT);
     }
     let pages = Arc::new(Mapping::aligned(len, alignment, hint)?);
+    pages.share();
     let (start, windows) = (pages.start(), BTreeMap::new());
     RESERVATIONS
         .write()

@@ -71,6 +71,7 @@ fn export_if_unused(start: u64) -> Result<Option<Ticket>> {
 fn move_to_file(pages: &mut Mapping) -> Result<File> {
     const ZEROES: [u8; PAGE as usize] = [0; _];
     let file = memory_file(pages.len())?;
+    pages.share();
     for (index, page) in (0..).zip(pages.bytes_mut().chunks(ZEROES.len())) {
         // Untouched memory goes on costing nothing.
         if page != &ZEROES[..page.len()] {

@@ -5,6 +5,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
 use super::delay::Delays;
+use crate::check::order::Clock;
+use crate::check::work::follow_copy;
 use crate::signal::{Signal, SignalHandle};
 use crate::status::{Result, Status};
 use crate::watcher::{Progress, Watcher};
@@ -64,28 +66,35 @@ pub(crate) fn copy(
     done: SignalHandle,
 ) -> Result {
     if size.contains(&0) {
-        return schedule(after, done, || {});
+        return schedule(after, done, |_| {});
     }
-    let extents = (to.resolve(size)?, from.resolve(size)?);
-    schedule(after, done, move || {
-        let _alive = &extents;
+    let extents = [to.resolve(size)?, from.resolve(size)?];
+    schedule(after, done, move |known| {
         let [width, height, depth] = size;
-        for row in (0..depth).flat_map(|z| (0..height).map(move |y| [0, y, z])) {
-            let [from, to] = [from, to].map(|rows| (rows.start + rows.offset(row)) as *mut u8);
-            // SAFETY: both rows lie within the extents.
-            unsafe { ptr::copy(from, to, width as usize) };
+        let rows = (0..depth).flat_map(|z| (0..height).map(move |y| [0, y, z]));
+        let rows = rows.map(|row| [to, from].map(|side| side.start + side.offset(row)));
+        follow_copy(known, |work| {
+            let [target, source] = extents
+                .each_ref()
+                .map(|extent| extent.shadow().map(|shadow| &**shadow));
+            (rows.clone()).for_each(|[to, from]| work.copy((to, target), (from, source), width));
+        });
+        for [to, from] in rows {
+            // SAFETY: both rows lie within the extents, which this closure holds.
+            unsafe { ptr::copy(from as *const u8, to as *mut u8, width as usize) };
         }
     })
 }
 
-/// Runs `work` once all of `after` are 0, and then completes `done`.
+/// Runs `work` once all of `after` are 0, and then completes `done`. It is told what is known to have ended.
 pub(crate) fn schedule(
     after: &[SignalHandle],
     done: SignalHandle,
-    work: impl Fn() + Send + 'static,
+    work: impl Fn(&mut Clock) + Send + 'static,
 ) -> Result {
     let delay = Delays::new(NEXT_ID.fetch_add(1, Ordering::Relaxed)).next();
     let mut ready_since = None;
+    let mut known = Clock::of_host();
     let after: Vec<&Signal> = after.iter().copied().flatten().collect();
     // A signal may be armed again once it has been 0, so each is looked at only until then.
     let mut passed = vec![false; after.len()];
@@ -102,9 +111,10 @@ pub(crate) fn schedule(
             return Progress::Delayed(left);
         }
         let start = clock::now();
-        work();
+        (signals.iter()).for_each(|signal| signal.knowledge().pass_to(&mut known));
+        work(&mut known);
         if let Some(done) = done {
-            done.complete(start);
+            done.complete(start, &known);
         }
         Progress::Done
     })

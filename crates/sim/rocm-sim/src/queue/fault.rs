@@ -7,12 +7,13 @@ use std::time::{Duration, Instant};
 
 use rocm_sim_isa::{Dispatch, Fault, FaultKind};
 
+use crate::check::source::demangled;
 use crate::loader::CodeObject;
-use crate::memory;
 use crate::status::Status;
 use crate::sync::Mutex;
 use crate::topology::Gpu;
 use crate::watcher::HANDLERS;
+use crate::{check, memory};
 
 #[derive(Debug)]
 pub(super) struct Failure {
@@ -33,7 +34,7 @@ impl Failure {
         dispatch: &Dispatch<'_>,
         gpu: Gpu,
     ) -> Self {
-        let name = object.kernel_name(dispatch.kernel_object).unwrap_or("?");
+        let name = demangled(object.kernel_name(dispatch.kernel_object).unwrap_or("?"));
         let mut message = format!("kernel `{name}` faulted: {fault}");
         if let FaultKind::Memory { address, .. } = fault.kind {
             let _ = write!(
@@ -48,6 +49,13 @@ impl Failure {
                 message,
                 "\n  the instruction is at {offset:#x} in its code object"
             );
+            let location = object.lines.locate(offset);
+            if location.is_known() {
+                let _ = write!(message, ", and {location}");
+            }
+        }
+        if matches!(fault.kind, FaultKind::Trap(_)) && check::settings().is_some() {
+            message += "\n  unless that line asserts or aborts, an index is outside its shared or private array";
         }
 
         let status = match fault.kind {
@@ -81,6 +89,7 @@ pub(super) fn without_core_dumps(callback: impl FnOnce()) {
 
 /// After a fault HIP no longer waits for its streams at exit, and a signal handler that ran beside
 /// its destructors would crash. This has the exit wait, before them, for what is still completing.
+/// It then stops the handlers: a stream's destructor queues one more marker, and frees what its handler uses.
 pub(super) fn drain_at_exit() {
     /// A host callback may block for ever.
     const PATIENCE: Duration = Duration::from_secs(5);
@@ -89,7 +98,7 @@ pub(super) fn drain_at_exit() {
         while !super::all_idle() && start.elapsed() < PATIENCE {
             thread::sleep(Duration::from_millis(1));
         }
-        HANDLERS.flush(PATIENCE.saturating_sub(start.elapsed()));
+        HANDLERS.finish(PATIENCE.saturating_sub(start.elapsed()));
     }
     static REGISTERED: Once = Once::new();
     // SAFETY: this library is never unloaded.

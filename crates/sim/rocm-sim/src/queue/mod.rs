@@ -19,11 +19,13 @@ use self::fault::Failure;
 use self::packet::{Command, Packet};
 pub(crate) use self::ring::Descriptor;
 use self::ring::Ring;
+use crate::check::order::Clock;
+use crate::check::{verdict, work};
 use crate::loader::CodeObject;
 use crate::signal::{self, POLL_INTERVAL, SignalHandle, Watch};
 use crate::status::{Result, Status};
 use crate::sync::Mutex;
-use crate::topology::Gpu;
+use crate::topology::{Gpu, machine};
 use crate::{clock, memory};
 
 pub(crate) const MAX_SIZE: u32 = 1 << 17;
@@ -101,6 +103,7 @@ impl Queue {
     fn serve(&self, mut delays: Delays) {
         let _doorbell = self.ring.doorbell.watch(thread::current());
         let mut index = 0;
+        let mut known = Clock::new();
         while !self.destroyed.load(SeqCst) {
             let Some(packet) = self.ring.packet(index) else {
                 thread::park();
@@ -108,7 +111,9 @@ impl Queue {
             };
             thread::sleep(delays.next());
             let start = clock::now();
-            let result = panic::catch_unwind(AssertUnwindSafe(|| self.execute(packet, index)));
+            (self.ring.doorbell.knowledge).answer(index as i64, &mut known);
+            let execute = || self.execute(packet, index, &mut known);
+            let result = panic::catch_unwind(AssertUnwindSafe(execute));
             let bug = |_| Err(Failure::new(Status::EXCEPTION, "the simulator has a bug"));
             if let Err(failure) = result.unwrap_or_else(bug) {
                 self.fail(&failure);
@@ -116,28 +121,30 @@ impl Queue {
             self.ring.retire(index);
             index += 1;
             if let Some(signal) = packet_signal(packet.completion_signal()) {
-                signal.complete(start);
+                signal.complete(start, &known);
             }
             self.completed.store(index, SeqCst);
         }
     }
 
-    fn execute(&self, packet: Packet, index: u64) -> Result<(), Failure> {
+    fn execute(&self, packet: Packet, index: u64, known: &mut Clock) -> Result<(), Failure> {
         match packet.command() {
-            Command::Kernel(dispatch) => return self.run(dispatch, index),
+            Command::Kernel(dispatch) => return self.run(dispatch, index, known),
             Command::WaitAll(signals) => {
                 for signal in signals {
-                    self.wait_for_any(&[signal], |value| value == 0);
+                    self.wait_for_any(&[signal], known, |value| value == 0);
                 }
             }
-            Command::WaitAny(signals) => self.wait_for_any(&signals, |value| value == 0),
+            Command::WaitAny(signals) => self.wait_for_any(&signals, known, |value| value == 0),
             Command::WaitValue {
                 signal,
                 mask,
                 condition,
                 operand,
             } => {
-                self.wait_for_any(&[signal], |value| condition.holds(value & mask, operand));
+                self.wait_for_any(&[signal], known, |value| {
+                    condition.holds(value & mask, operand)
+                });
             }
             Command::Unknown { header } => {
                 let message = format!("unknown packet with the header {header:#x}");
@@ -147,16 +154,22 @@ impl Queue {
         Ok(())
     }
 
-    fn wait_for_any(&self, signals: &[u64], done: impl Fn(i64) -> bool) {
+    fn wait_for_any(&self, signals: &[u64], known: &mut Clock, done: impl Fn(i64) -> bool) {
         let signals = signals.iter().filter_map(|&handle| packet_signal(handle));
         let watches = Vec::from_iter(signals.map(|signal| signal.watch(thread::current())));
         let over = || watches.is_empty() || watches.iter().map(Watch::value).any(&done);
         while !over() && !self.destroyed.load(SeqCst) {
             thread::park_timeout(POLL_INTERVAL);
         }
+        (watches.iter()).for_each(|watch| watch.knowledge().pass_to(known));
     }
 
-    fn run<'a>(&'a self, mut dispatch: Dispatch<'a>, index: u64) -> Result<(), Failure> {
+    fn run<'a>(
+        &'a self,
+        mut dispatch: Dispatch<'a>,
+        index: u64,
+        known: &mut Clock,
+    ) -> Result<(), Failure> {
         if self.halted.load(SeqCst) {
             return Ok(());
         }
@@ -171,7 +184,8 @@ impl Queue {
         dispatch.dispatch_id = index;
         dispatch.cooperative = self.cooperative;
         dispatch.cancel = Some(&self.halted);
-        match object.code.run(&dispatch, &self.gpu) {
+        dispatch.order_seed = machine().ok().and_then(|machine| machine.config.order_seed);
+        match work::run_kernel(&object, &dispatch, self.gpu, known) {
             Err(fault) if fault.kind != FaultKind::Cancelled => {
                 Err(Failure::of_kernel(&fault, &object, &dispatch, self.gpu))
             }
@@ -182,6 +196,7 @@ impl Queue {
     /// Reports a failure and halts every queue, since any kernel may be spinning for this one.
     fn fail(&self, failure: &Failure) {
         crate::report(format_args!("{}: {}", self.gpu, failure.message));
+        verdict::count_mistake();
         fault::drain_at_exit();
         // HIP must know before any work appears to complete.
         fault::without_core_dumps(|| (self.on_error)(failure.status, self.ring.address()));

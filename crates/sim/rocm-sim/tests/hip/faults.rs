@@ -170,6 +170,35 @@ fn a_fault_is_an_error_even_where_core_dumps_are_on() {
     .assert_stderr("a null pointer");
 }
 
+/// HIP's destructors queue a marker, and after a fault do not wait for its handler before they free its stream.
+#[test]
+fn no_handler_runs_beside_the_destructors_after_a_fault() {
+    type Handler = extern "C" fn(Address);
+    extern "C" fn handler(_: Address) {
+        println!("the handler has run");
+    }
+    extern "C" fn destructor() {
+        // SAFETY: the simulator has this function, with this type.
+        let submit: extern "C" fn(Handler, Address) -> u32 = unsafe {
+            std::mem::transmute(libc::dlsym(
+                libc::RTLD_DEFAULT,
+                c"hsa_amd_async_function".as_ptr(),
+            ))
+        };
+        println!("submitted: {}", submit(handler, Address::default()));
+        thread::sleep(Duration::from_millis(100));
+    }
+    let outcome = memory_fault(|kernels| {
+        // SAFETY: the function is this program's own.
+        unsafe { libc::atexit(destructor) };
+        kernels.increment(NULL_STREAM, Address::default(), 1);
+    });
+    if hip_major() >= 7 {
+        outcome.assert_stdout("submitted: 0");
+        assert!(!outcome.stdout.contains("the handler has run"));
+    }
+}
+
 #[test]
 fn the_exit_waits_for_callbacks_behind_a_fault() {
     extern "C" fn slow(_: Address) {

@@ -67,6 +67,11 @@ pub(super) fn flat(reader: &mut Reader<'_>, first: Word) -> Decoded {
             _ => first.signed(0, 13),
         },
         returns: first.flag(16),
+        // `sc0` or `sc1`; on gfx90a `glc`, which with `slc` only asks for streaming.
+        is_coherent: match reader.arch {
+            Arch::Gfx942 => first.flag(16) || first.flag(25),
+            _ => first.flag(16) && !first.flag(17),
+        },
         to_lds,
     };
     Some((name, Fields::Flat(fields)))

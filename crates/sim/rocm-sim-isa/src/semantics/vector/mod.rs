@@ -5,6 +5,7 @@ mod operands;
 
 pub(super) use self::op::Staging;
 use self::op::VectorOp;
+pub(super) use self::operands::{Destination, unpack};
 use super::{Flow, Step, simd};
 use crate::Arch;
 use crate::decode::fields::Vector;
@@ -12,7 +13,7 @@ use crate::wave::{LANES, join};
 
 pub(super) fn compile(arch: Arch, name: &str, fields: Vector, literal: u32) -> Option<Step> {
     let name = name.strip_prefix("v_")?;
-    if let Some((name, pair)) = operands::unpack(name, &fields) {
+    if let Some((name, pair)) = unpack(name, &fields) {
         return together(arch, [name; 2], pair, literal);
     }
     let op = VectorOp::new(arch, name, fields, literal)?;

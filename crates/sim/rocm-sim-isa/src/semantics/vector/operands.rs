@@ -11,7 +11,7 @@ const MINUS_ONE: u16 = 193;
 
 /// The registers, or the part of one, that take a result.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Destination {
+pub(in crate::semantics) enum Destination {
     None,
     Word(u8),
     Wide(u8),
@@ -19,7 +19,7 @@ pub(super) enum Destination {
 }
 
 impl Destination {
-    pub(super) fn new(fields: &Vector, kind: Type) -> Self {
+    pub(in crate::semantics) fn new(fields: &Vector, kind: Type) -> Self {
         let dst = fields.dst;
         let half = |dst, low| Self::Part(dst, BitField { low, width: 16 }, Unused::Kept);
         match fields.sdwa {
@@ -120,7 +120,10 @@ pub(super) fn mixed_source(fields: &Vector, index: usize, literal: u32) -> Optio
 }
 
 /// An operation of CDNA on pairs of 32-bit values, as two on single ones: their name and fields.
-pub(super) fn unpack<'a>(name: &'a str, fields: &Vector) -> Option<(&'a str, [Vector; 2])> {
+pub(in crate::semantics) fn unpack<'a>(
+    name: &'a str,
+    fields: &Vector,
+) -> Option<(&'a str, [Vector; 2])> {
     let name = name
         .strip_prefix("pk_")
         .filter(|name| name.ends_with("32"))?;

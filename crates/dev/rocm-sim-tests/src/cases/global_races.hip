@@ -1,0 +1,128 @@
+#include "case.h"
+
+CASE(lost_update_wrong) {
+    if (T == 0) zeros[0] += in[I] + 1; // !
+}
+CASE(lost_update_right) {
+    int seen = zeros[0], expected;
+    do {
+        expected = seen;
+        seen = atomicCAS(zeros, expected, expected + in[I] + 1);
+    } while (seen != expected);
+    if (in[I] > zeros[1]) atomicMax(&zeros[1], in[I]);
+}
+
+CASE(in_place_stencil_wrong) {
+    int right = in[(I + 1) % COUNT]; // !
+    __syncthreads();
+    in[I] = right + 1; // !
+}
+CASE(in_place_stencil_right) {
+    out[I] = in[(I + 1) % COUNT] + in[I];
+}
+
+CASE(block_order_wrong) {
+    if (T != 0) return;
+    int before = zeros[B]; // !
+    zeros[B + 1] = before + in[I] + 1; // !
+}
+// A scan with look-back: a block draws its place, and waits for the one before.
+CASE(block_order_right) {
+    __shared__ int place, before;
+    if (T == 0) place = atomicAdd(&zeros[0], 1);
+    __syncthreads();
+    if (T == 0) {
+        while (place > 0 && !load_relaxed(&zeros[place])) {}
+        __threadfence();
+        before = place > 0 ? fresh[place - 1] : 0;
+        fresh[place] = before + in[place];
+        __threadfence();
+        store_relaxed(&zeros[place + 1], 1);
+    }
+    __syncthreads();
+    out[place * THREADS + T] = before;
+}
+
+CASE(last_block_wrong) {
+    zeros[I] = in[I] + 1; // !
+    __syncthreads();
+    if (B != BLOCKS - 1) return;
+    int sum = 0;
+    for (int block = 0; block < BLOCKS; block++) sum += zeros[block * THREADS + T]; // !
+    out[T] = sum;
+}
+CASE(last_block_right) {
+    __shared__ bool is_last;
+    fresh[I] = in[I] + 1;
+    __threadfence();
+    __syncthreads();
+    if (T == 0) is_last = atomicAdd(zeros, 1) == BLOCKS - 1;
+    __syncthreads();
+    if (!is_last) return;
+    __threadfence();
+    int sum = 0;
+    for (int block = 0; block < BLOCKS; block++) sum += fresh[block * THREADS + T];
+    out[T] = sum;
+    if (T == 0) zeros[0] = 0;
+}
+
+CASE(early_flag_wrong) {
+    volatile int *is_sent = zeros;
+    if (I == 0) {
+        *is_sent = 1;
+        __threadfence();
+        zeros[64] = in[5]; // !
+    } else if (I == THREADS) {
+        while (!*is_sent) {}
+        __threadfence();
+        int received = zeros[64]; // !
+        out[0] = received;
+    }
+}
+CASE(early_flag_right) {
+    volatile int *is_sent = zeros;
+    if (I == 0) {
+        zeros[64] = in[5];
+        __threadfence();
+        *is_sent = 1;
+    } else if (I == THREADS) {
+        while (!*is_sent) {}
+        __threadfence();
+        out[0] = zeros[64];
+    }
+}
+
+CASE(late_reset_wrong) {
+    if (I == 0) in[1] = 0; // !
+    __syncthreads();
+    atomicAdd(&in[1], T); // !
+}
+// A lock, which an atomic store opens.
+CASE(late_reset_right) {
+    if (T != 0) return;
+    while (atomicCAS(zeros, 0, 1) != 0) {}
+    __threadfence();
+    in[1] += B;
+    __threadfence();
+    store_relaxed(zeros, 0);
+}
+
+CASE(waves_in_global_wrong) {
+    zeros[I] = in[I] + 1; // !
+    int mirrored = zeros[B * THREADS + THREADS - 1 - T]; // !
+    out[I] = mirrored;
+}
+CASE(waves_in_global_right) {
+    zeros[I] = in[I] + 1;
+    __syncthreads();
+    out[I] = zeros[B * THREADS + THREADS - 1 - T];
+}
+
+CASE(shared_output_wrong) {
+    out[T] = in[I]; // !
+}
+// Neighbouring bytes belong to different blocks, and all store the same in `zeros`.
+CASE(shared_output_right) {
+    reinterpret_cast<char *>(out)[T * BLOCKS + B] = in[I];
+    zeros[T] = in[T] + 1;
+}

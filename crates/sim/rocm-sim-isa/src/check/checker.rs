@@ -1,0 +1,287 @@
+//! Runs a block one instruction at a time, with the checks around each.
+
+use super::barriers::{Miss, Position};
+use super::registers::Tag;
+use super::state::{GridState, GroupState, Storing};
+use super::twins::{Source, Twins};
+use super::{Checks, Finding, Party, Place, Usage};
+use crate::block::Block;
+use crate::kernel::Launch;
+use crate::semantics::footprint::{Accesses, Assignment, Derivation, Footprint, Register, Role};
+use crate::semantics::{Context, Flow, Outcome, Step, modes, simd};
+use crate::wave::Wave;
+use crate::{Code, FaultKind};
+
+/// What one thread of a dispatch needs to check its workgroups.
+pub(crate) struct Checker<'a> {
+    code: &'a Code,
+    pub(super) launch: &'a Launch<'a>,
+    pub(super) grid: &'a GridState<'a>,
+    pub(super) checks: Checks,
+    pub(super) storing: &'a Storing,
+    /// The kernel's arguments that point into memory with a shadow, and the address of that shadow.
+    pub(super) pointers: Vec<(u64, usize)>,
+    /// The tag of each eight bytes of the arguments that have been loaded.
+    pub(super) argument_tags: Vec<Option<Tag>>,
+    /// Room for the accesses of an instruction.
+    pub(super) accesses: Vec<Accesses>,
+    spare_twins: Vec<Twins>,
+    /// The instruction and the kind of each finding so far.
+    reported: Vec<(u32, std::mem::Discriminant<Finding>)>,
+}
+
+/// A wave at an instruction, with all that is known of it.
+pub(super) struct Site<'s, 'a> {
+    pub(super) checker: &'s mut Checker<'a>,
+    pub(super) group: &'s mut GroupState,
+    /// The wave's index in its workgroup.
+    pub(super) index: usize,
+    pub(super) lane_count: usize,
+    /// The instruction's offset in the code object.
+    pub(super) pc: u32,
+}
+
+impl<'a> Checker<'a> {
+    pub(crate) fn new(code: &'a Code, launch: &'a Launch<'a>, grid: &'a GridState<'a>) -> Self {
+        Self {
+            code,
+            launch,
+            grid,
+            checks: grid.work.checks,
+            storing: grid.add_thread(),
+            pointers: Vec::new(),
+            argument_tags: Vec::new(),
+            accesses: Vec::new(),
+            spare_twins: Vec::new(),
+            reported: Vec::new(),
+        }
+    }
+
+    /// As [`Block::run`], for the `index`th wave of `group`.
+    pub(crate) fn run(
+        &mut self,
+        block: &Block,
+        wave: &mut Wave,
+        context: &mut Context<'_>,
+        group: &mut GroupState,
+        index: usize,
+    ) -> Result<Flow, (FaultKind, u64)> {
+        let code = self.code;
+        let mut site = Site {
+            checker: self,
+            group,
+            index,
+            lane_count: wave.lane_count(),
+            pc: 0,
+        };
+        // In these modes an instruction has other registers than it names.
+        let is_indexed = modes::apply_to(wave) && code.arch().is_cdna();
+        wave.pc = block.end;
+        let mut flow = Flow::Next;
+        for ((step, address), footprint) in block.with_footprints(code) {
+            site.pc = (address - code.start()) as u32;
+            flow = site
+                .run(step, footprint, wave, context)
+                .map_err(|kind| (*kind, *address))?;
+        }
+        if is_indexed {
+            site.group.waves[index].tags.forget();
+        }
+        if flow == Flow::End {
+            site.drop_twins();
+            let miss = site.group.barriers.end(index);
+            site.report_barrier(miss, false);
+        }
+        Ok(flow)
+    }
+}
+
+impl Site<'_, '_> {
+    #[inline(always)]
+    fn run(
+        &mut self,
+        step: &Step,
+        footprint: &Footprint,
+        wave: &mut Wave,
+        context: &mut Context<'_>,
+    ) -> Outcome {
+        match &footprint.role {
+            Role::Pure | Role::Compares(_) | Role::ReadsHardware(..) | Role::Message => {}
+            Role::Memory(instruction) => {
+                return simd::outlined(
+                    #[inline(always)]
+                    || self.access_memory(instruction, step, footprint, wave, context),
+                );
+            }
+            Role::Indexes => self.group.waves[self.index].tags.forget(),
+            Role::Barrier => {
+                let miss = self.group.barriers.arrive(self.index, wave.exec(), self.pc);
+                self.report_barrier(miss, true);
+            }
+            Role::GridBarrier => {
+                let progress = &mut self.group.progress;
+                (self.checker.grid.published).publish(progress.workgroup, progress.step);
+                progress.has_read_flag = true;
+            }
+        }
+        self.follow_registers(footprint, wave);
+        if self.group.waves[self.index].twins.is_some() {
+            return self.run_with_twins(step, &footprint.role, wave, context);
+        }
+        step(wave, context)
+    }
+
+    #[inline(always)]
+    pub(super) fn follow_registers(&mut self, footprint: &Footprint, wave: &Wave) {
+        let (Some(first), second) = &footprint.assignments else {
+            return;
+        };
+        let mut result = |assignment: &Assignment| {
+            let tags = &self.group.waves[self.index].tags;
+            if !tags.are_plain(assignment) && assignment.derivation == Derivation::Float {
+                self.use_registers(&assignment.sources, wave);
+            }
+            self.group.waves[self.index].tags.result(assignment, wave)
+        };
+        let (first_result, second) = (
+            result(first),
+            second.as_ref().map(|second| (second, result(second))),
+        );
+        let tags = &mut self.group.waves[self.index].tags;
+        tags.assign(first, first_result, wave);
+        if let Some((second, result)) = second {
+            tags.assign(second, result, wave);
+        }
+    }
+
+    /// Has the twins differ in those of `registers` that were never written.
+    ///
+    /// This is for operands that a compiler never leaves undefined by choice, as it does the high half of a sum.
+    #[cold]
+    pub(super) fn use_registers(&mut self, registers: &[Register], wave: &Wave) {
+        for &register in registers {
+            if self.checker.checks.unwritten
+                && self.group.waves[self.index].tags.is_unwritten(register)
+            {
+                self.group.waves[self.index]
+                    .tags
+                    .set(register, Tag::PLAIN, 0);
+                let source = Source {
+                    pc: self.pc,
+                    place: Place::Register,
+                    lanes: u64::MAX,
+                };
+                let twins = self.twins(wave);
+                twins.disturb_register(wave, register);
+                twins.add_source(source);
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn run_with_twins(
+        &mut self,
+        step: &Step,
+        role: &Role,
+        wave: &mut Wave,
+        context: &mut Context<'_>,
+    ) -> Outcome {
+        let launch = self.checker.launch;
+        let twins = self.twins(wave);
+        let mut repeat = |twin: &mut Wave| {
+            twin.pc = wave.pc;
+            // The wave itself is about to meet any fault that is real.
+            let _ = step(twin, context);
+        };
+        match role {
+            Role::Pure | Role::Indexes => twins.waves.iter_mut().for_each(|twin| repeat(twin)),
+            Role::Compares(test) => twins.compare(wave, test, repeat),
+            _ => {
+                let flow = step(wave, context)?;
+                if let &Role::ReadsHardware(dst, count) = role {
+                    let written = usize::from(dst)..usize::from(dst + count);
+                    (twins.waves.iter_mut()).for_each(|twin| {
+                        twin.sgprs.0[written.clone()]
+                            .copy_from_slice(&wave.sgprs.0[written.clone()])
+                    });
+                }
+                return Ok(flow);
+            }
+        }
+        let flow = step(wave, context)?;
+        let astray = |twin: &Wave| match twin.pc == wave.pc {
+            true => twin.exec() ^ wave.exec(),
+            false => wave.exec(),
+        };
+        let lanes = astray(&twins.waves[0]) | astray(&twins.waves[1]);
+        if lanes != 0 {
+            self.report_unwritten(lanes.trailing_zeros() as usize, Usage::Branch);
+            self.drop_twins();
+        } else if twins.have_converged(wave, launch) {
+            self.drop_twins();
+        }
+        Ok(flow)
+    }
+
+    /// The wave's twins, which are made now if it has none.
+    pub(super) fn twins(&mut self, wave: &Wave) -> &mut Twins {
+        let Checker {
+            launch,
+            spare_twins,
+            ..
+        } = self.checker;
+        let twins = &mut self.group.waves[self.index].twins;
+        twins.get_or_insert_with(|| Twins::of(wave, launch, spare_twins.pop()))
+    }
+
+    pub(super) fn drop_twins(&mut self) {
+        let twins = self.group.waves[self.index].twins.take();
+        self.checker.spare_twins.extend(twins);
+    }
+
+    /// The thread in `lane`, at the instruction.
+    pub(super) fn party(&self, lane: usize) -> Party {
+        self.party_at(Position {
+            wave: self.index,
+            lane,
+            pc: self.pc,
+        })
+    }
+
+    fn party_at(&self, Position { wave, lane, pc }: Position) -> Party {
+        Party {
+            work: self.checker.grid.work.number,
+            workgroup: self.group.progress.workgroup,
+            thread: (wave * self.lane_count + lane) as u16,
+            pc,
+        }
+    }
+
+    #[cold]
+    pub(super) fn report(&mut self, finding: Finding) {
+        let key = (self.pc, std::mem::discriminant(&finding));
+        if !self.checker.reported.contains(&key) {
+            self.checker.reported.push(key);
+            self.checker.grid.work.observer.found(&finding);
+        }
+    }
+
+    #[cold]
+    pub(super) fn report_unwritten(&mut self, lane: usize, usage: Usage) {
+        if let Some(twins) = &self.group.waves[self.index].twins {
+            let (by, source) = (self.party(lane), twins.source(lane));
+            self.report(Finding::Unwritten { by, usage, source });
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn report_barrier(&mut self, miss: Option<Miss>, is_at_barrier: bool) {
+        if let Some((waiting, absent)) = miss.filter(|_| self.checker.checks.barriers) {
+            self.report(Finding::Barrier {
+                waiting: self.party_at(waiting),
+                absent: self.party_at(absent),
+                is_at_barrier,
+            });
+        }
+    }
+}

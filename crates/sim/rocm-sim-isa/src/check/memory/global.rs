@@ -1,0 +1,329 @@
+//! The checks of accesses to device memory.
+
+use std::ptr;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::Request;
+use crate::Region;
+use crate::check::checker::Site;
+use crate::check::global::{Bytes, Record, Viewpoint, Visit, span, visits};
+use crate::check::unknown::{self, DERIVED, LaneMarks, UNWRITTEN};
+use crate::check::{Finding, Intent, Place, Shadow, Usage};
+use crate::memory::{self, Memory};
+use crate::semantics::Context;
+use crate::semantics::footprint::{Accesses, Action, Update};
+use crate::wave::{LANES, Wave, lanes_of, mask_where};
+
+impl<'a> Site<'_, 'a> {
+    #[inline(always)]
+    pub(super) fn follow_global(
+        &mut self,
+        request: &Request<'_>,
+        wave: &Wave,
+        context: &mut Context<'_>,
+    ) -> Option<Box<LaneMarks>> {
+        let &Request {
+            accesses, intent, ..
+        } = request;
+        if let Some(marks) = &request.stored {
+            self.judge_output(accesses, marks);
+        }
+        let viewpoint = self.viewpoint();
+        let signals = intent.updates() || intent == Intent::WriteFlag;
+        if signals {
+            viewpoint
+                .published
+                .publish(viewpoint.progress.workgroup, viewpoint.progress.step);
+        }
+        let mut unknown: Option<Box<LaneMarks>> = None;
+        by_region(
+            accesses,
+            &mut context.memory,
+            #[inline(always)]
+            |region, lanes| {
+                let shadow = region.shadow.as_deref();
+                if signals && shadow.is_none_or(Shadow::is_shared) {
+                    viewpoint.work.observer.signals_host();
+                }
+                let Some(shadow) = shadow else { return };
+                self.check_pointer(request, shadow, lanes);
+                visits(
+                    shadow,
+                    accesses,
+                    lanes,
+                    #[inline(always)]
+                    |visit| {
+                        let unwritten =
+                            self.visit(request, region, shadow, visit, &viewpoint, wave);
+                        if unwritten != 0 {
+                            mark_unwritten(unknown.get_or_insert_default(), visit, unwritten);
+                        }
+                    },
+                );
+            },
+        );
+        match accesses.operation.action {
+            Action::Atomic(update) if update != Update::Swap => {
+                self.judge_update(accesses, unknown?.as_ref());
+                None
+            }
+            _ => unknown,
+        }
+    }
+
+    /// Returns the bytes that it reads and that were never written.
+    #[inline(always)]
+    fn visit(
+        &mut self,
+        request: &Request<'_>,
+        region: &Region,
+        shadow: &Shadow,
+        visit: Visit,
+        viewpoint: &Viewpoint<'_>,
+        wave: &Wave,
+    ) -> Bytes {
+        let &Request {
+            accesses, intent, ..
+        } = request;
+        let (page, line) = shadow.page(visit.line);
+        if intent == Intent::Read && page.is_settled(line, viewpoint.work.number, visit.words()) {
+            return 0;
+        }
+        // A widened load may end outside its allocation.
+        let room = (region.start + region.len).saturating_sub(shadow.address(visit.line));
+        let new = Record {
+            bytes: visit.bytes() & span(0, room),
+            thread: self.party(accesses.first_lane + visit.first_lane).thread,
+            first: visit.first as i8,
+            stride: visit.stride as i8,
+            size: visit.size as u8,
+            ..viewpoint.record(self.pc, intent)
+        };
+        let mut lines = page.lock();
+        lines.written[line] |= !shadow.followed();
+        let unwritten = new.bytes & !lines.written[line];
+        if intent.writes() {
+            let copied = request
+                .stored
+                .as_ref()
+                .map_or(0, |marks| unwritten_in(marks, visit));
+            lines.written[line] = (lines.written[line] | new.bytes) & !copied;
+        }
+        if intent.updates() && accesses.operation.result.is_some() {
+            // Its own record is about to replace that of the operation before it.
+            lines.read_flag_of_other_work(line, new.bytes, viewpoint);
+        }
+        let checks = self.checker.checks;
+        let is_recorded = intent != Intent::ReadFlag && (checks.races || checks.streams);
+        let rival = is_recorded.then(|| page.visit(&mut lines, line, new, viewpoint));
+        drop(lines);
+        if let Some(rival) = rival.flatten() {
+            self.judge_global(
+                rival,
+                new,
+                accesses,
+                visit,
+                (region, shadow.address(visit.line)),
+                wave,
+            );
+        }
+        if accesses.operation.action == Action::Store {
+            0
+        } else {
+            unwritten
+        }
+    }
+
+    /// Orders the workgroup after whoever stored what `accesses` have just read.
+    #[cold]
+    pub(super) fn read_global_flag(
+        &mut self,
+        intent: Intent,
+        accesses: &Accesses,
+        context: &mut Context<'_>,
+    ) {
+        self.group.progress.has_read_flag = true;
+        let viewpoint = self.viewpoint();
+        by_region(accesses, &mut context.memory, |region, lanes| {
+            let shadow = region.shadow.as_deref();
+            if shadow.is_none_or(Shadow::is_shared) {
+                viewpoint.work.has_synchronised.store(true, Relaxed);
+            }
+            // What a sum or a bound reads was published by its author, or else races with it.
+            if let (Some(shadow), Intent::ReadFlag | Intent::Exchange) = (shadow, intent) {
+                visits(shadow, accesses, lanes, |visit| {
+                    let (page, line) = shadow.page(visit.line);
+                    page.lock().read_flag(line, visit.bytes(), &viewpoint);
+                });
+            }
+        });
+    }
+
+    #[inline(always)]
+    fn viewpoint(&self) -> Viewpoint<'a> {
+        let (progress, grid) = (self.group.progress, self.checker.grid);
+        Viewpoint {
+            work: grid.work,
+            published: &grid.published,
+            progress,
+            threads: self.party(0).thread..self.party(self.lane_count).thread,
+            follows: progress.barrier.max(self.group.waves[self.index].follows),
+        }
+    }
+
+    /// Reports those of `lanes`, which are in `shadow`, whose address derives from a pointer to somewhere else.
+    #[inline(always)]
+    fn check_pointer(&mut self, request: &Request<'_>, shadow: &Shadow, lanes: u32) {
+        let &Request {
+            accesses,
+            intent,
+            pointer: Some((index, holders)),
+            ..
+        } = request
+        else {
+            return;
+        };
+        let (pointer, home) = self.checker.pointers[index];
+        if home != ptr::from_ref(shadow).addr()
+            && let Some(lane) = lanes_of(lanes & (holders >> accesses.first_lane) as u32).next()
+        {
+            let by = (self.party(accesses.first_lane + lane), intent);
+            self.report(Finding::Strayed {
+                by,
+                address: accesses.addresses[lane],
+                pointer,
+            });
+        }
+    }
+
+    /// Reports a race on the line at `start`, unless `new` is a store that changes nothing.
+    #[cold]
+    fn judge_global(
+        &mut self,
+        rival: Record,
+        new: Record,
+        accesses: &Accesses,
+        visit: Visit,
+        (region, start): (&Region, u64),
+        wave: &Wave,
+    ) {
+        let mut disputed = rival.bytes & new.bytes;
+        let may_be_rewrite = rival.work == new.work
+            && !rival.intent.updates()
+            && accesses.operation.action == Action::Store;
+        if let Some(data) = accesses.operation.data.filter(|_| may_be_rewrite) {
+            let changed = || {
+                visit.starts().fold(0, |changed, (lane, first)| {
+                    let bytes = data
+                        .bytes(wave, accesses.first_lane + lane, accesses.operation.size)
+                        .to_le_bytes();
+                    let differs = |&(&byte, at): &(&u8, i64)| {
+                        let address = start.wrapping_add_signed(at);
+                        // SAFETY: the byte is in the region, which is readable while it is held.
+                        region.bounds().contains(address, 1)
+                            && unsafe { memory::load(address, 1) } != byte.into()
+                    };
+                    let own = bytes[..visit.size as usize].iter().zip(first..);
+                    own.filter(differs)
+                        .fold(changed, |changed, (_, at)| changed | span(at, 1))
+                })
+            };
+            if disputed & changed() != 0 {
+                self.checker.grid.await_stores(self.checker.storing);
+            }
+            disputed &= changed();
+        }
+        if disputed != 0 {
+            let byte = disputed.trailing_zeros();
+            self.report(Finding::Race {
+                accesses: [rival.author(byte), new.author(byte)],
+                place: Place::Global(start + u64::from(byte)),
+            });
+        }
+    }
+
+    /// Reports a store of what was never written, unless it only copies padding.
+    #[cold]
+    fn judge_output(&mut self, accesses: &Accesses, marks: &LaneMarks) {
+        let size = accesses.operation.size;
+        let derived = mask_where(|lane| unknown::to_bits(marks[lane], DERIVED) != 0);
+        let whole = mask_where(|lane| marks[lane] == unknown::all(UNWRITTEN, size));
+        // Where structures are copied word by word, holes recur, and each follows a word that is known.
+        let follows_known = |lane: usize| {
+            let before = lane.wrapping_sub(1) % LANES;
+            let adjoins =
+                accesses.addresses[before].wrapping_add(size.into()) == accesses.addresses[lane];
+            adjoins && (accesses.lanes & !whole) >> before & 1 != 0
+        };
+        let is_padding = size <= 4 && whole.count_ones() > 1 && lanes_of(whole).all(follows_known);
+        let wrong = match accesses.operation.action {
+            Action::Store | Action::Atomic(Update::Swap) => {
+                derived | if is_padding { 0 } else { whole }
+            }
+            _ => mask_where(|lane| marks[lane] != 0),
+        };
+        if let Some(lane) = lanes_of(wrong).next() {
+            self.report_unwritten(
+                accesses.first_lane + lane,
+                Usage::Output(accesses.addresses[lane]),
+            );
+        }
+    }
+
+    /// Reports an atomic operation on what was never written.
+    #[cold]
+    fn judge_update(&mut self, accesses: &Accesses, marks: &LaneMarks) {
+        let lane = lanes_of(mask_where(|lane| marks[lane] != 0)).next();
+        if let Some(lane) = lane.filter(|_| self.checker.checks.unwritten) {
+            let address = accesses.addresses[lane];
+            self.report(Finding::Unwritten {
+                by: self.party(accesses.first_lane + lane),
+                usage: Usage::Output(address),
+                source: (self.pc, Place::Global(address)),
+            });
+        }
+    }
+}
+
+/// Calls `visit` with each region in which accesses start, and their lanes. The others are about to fault.
+#[inline(always)]
+fn by_region(accesses: &Accesses, memory: &mut Memory<'_>, mut visit: impl FnMut(&Region, u32)) {
+    let mut left = accesses.lanes;
+    while let Some(region) = lanes_of(left)
+        .next()
+        .and_then(|lane| memory.region(accesses.addresses[lane]))
+    {
+        let bounds = region.bounds();
+        let lanes = left & mask_where(|lane| bounds.contains(accesses.addresses[lane], 1));
+        visit(region, lanes);
+        left &= !lanes;
+    }
+}
+
+/// Marks each lane's share of the `unwritten` bytes of a line.
+#[cold]
+fn mark_unwritten(marks: &mut LaneMarks, visit: Visit, unwritten: Bytes) {
+    for (lane, start) in visit.starts() {
+        let own = unwritten & span(start, visit.size);
+        let bits = if start < 0 {
+            own << -start
+        } else {
+            own >> start
+        };
+        marks[lane] |= unknown::from_bits(bits as u16);
+    }
+}
+
+/// The bytes of a line that receive copies of what was never written.
+#[cold]
+fn unwritten_in(marks: &LaneMarks, visit: Visit) -> Bytes {
+    visit.starts().fold(0, |bytes, (lane, start)| {
+        let bits = Bytes::from(unknown::to_bits(marks[lane], UNWRITTEN));
+        bytes
+            | if start < 0 {
+                bits >> -start
+            } else {
+                bits << start
+            }
+    })
+}

@@ -1,0 +1,128 @@
+//! The checks of accesses to LDS and scratch memory.
+
+use super::Request;
+use crate::check::checker::Site;
+use crate::check::lds::{Clash, Visitor};
+use crate::check::unknown::LaneMarks;
+use crate::check::{Finding, Intent, Party, Place};
+use crate::semantics::Context;
+use crate::semantics::footprint::Accesses;
+use crate::wave::{Wave, lanes_of, mask_where};
+
+impl Site<'_, '_> {
+    #[inline(always)]
+    pub(super) fn follow_scratch(
+        &mut self,
+        request: &Request<'_>,
+        wave: &Wave,
+    ) -> Option<Box<LaneMarks>> {
+        let scratch = &mut self.group.waves[self.index].scratch;
+        scratch.follow(
+            request.accesses,
+            wave.scratch_size as usize,
+            request.stored.as_deref(),
+        )
+    }
+
+    #[inline(always)]
+    pub(super) fn follow_lds(
+        &mut self,
+        request: &Request<'_>,
+        wave: &Wave,
+        context: &Context<'_>,
+    ) -> Option<Box<LaneMarks>> {
+        let &Request {
+            mut accesses,
+            intent,
+            ..
+        } = request;
+        // A compiler may widen a load, so only its first word must exist.
+        let needed = accesses
+            .operation
+            .size
+            .min(if intent.writes() { 16 } else { 4 });
+        let limit = (self.group.lds.len() + 1).saturating_sub(needed);
+        let outside = accesses.lanes & mask_where(|lane| accesses.addresses[lane] as u32 >= limit);
+        let inside;
+        if let Some(lane) = lanes_of(outside).next() {
+            if self.checker.checks.bounds {
+                let by = (self.party(accesses.first_lane + lane), intent);
+                self.report(Finding::OutsideLds {
+                    by,
+                    place: self.place(accesses, lane),
+                });
+            }
+            inside = Accesses {
+                lanes: accesses.lanes & !outside,
+                ..accesses.clone()
+            };
+            accesses = &inside;
+        }
+        if self.checker.checks.races && self.group.waves.len() > 1 {
+            let visitor = Visitor {
+                wave: self.index as u8,
+                first_thread: self.party(accesses.first_lane).thread,
+                pc: self.pc,
+                step: self.group.progress.step,
+                intent,
+            };
+            let follows = self.group.waves[self.index].follows;
+            if let Some(clash) = self.group.lds.visit(accesses, visitor, follows) {
+                self.judge_lds(clash, accesses, intent, wave, &context.lds.0);
+            }
+        }
+        self.group
+            .lds
+            .unknown
+            .follow(accesses, 0, request.stored.as_deref())
+    }
+
+    /// Reports `clash`, unless it is a store that changes nothing.
+    #[cold]
+    fn judge_lds(
+        &mut self,
+        clash: Clash,
+        accesses: &Accesses,
+        intent: Intent,
+        wave: &Wave,
+        lds: &[u8],
+    ) {
+        let Clash {
+            earlier,
+            earlier_lane,
+            lane,
+            offset,
+        } = clash;
+        if let (Intent::Write, Some(data), false) =
+            (intent, accesses.operation.data, earlier.intent.updates())
+        {
+            let (start, size) = (
+                accesses.addresses[lane] as u32 as usize,
+                accesses.operation.size,
+            );
+            let bytes = data
+                .bytes(wave, accesses.first_lane + lane, size)
+                .to_le_bytes();
+            if lds[start..].starts_with(&bytes[..size as usize]) {
+                return;
+            }
+        }
+        let own = self.party(accesses.first_lane + lane);
+        let other = Party {
+            thread: earlier.first_thread + earlier_lane as u16,
+            pc: earlier.pc,
+            ..own
+        };
+        self.report(Finding::Race {
+            accesses: [(other, earlier.intent), (own, intent)],
+            place: self.in_lds(offset),
+        });
+    }
+
+    pub(super) fn in_lds(&self, offset: u32) -> Place {
+        Place::Lds {
+            offset: offset.cast_signed(),
+            len: self.group.lds.len(),
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! What the checker remembers of a dispatch, of a workgroup and of a wave, and how that orders accesses.
+//!
+//! A workgroup numbers its memory instructions in the order in which they run; such a number is a *step*.
+//! An earlier access precedes a later one if both are of one wave, or if
+//!
+//! - in one workgroup, a barrier lies between them, or the later wave has since read a flag;
+//! - in two workgroups, the first has *published* its step, by an atomic operation or by a store that was then
+//!   read as a flag, and the second has read a flag.
+//!
+//! Nothing asks whether the flag that was read is the one that was set. So this orders all that a program
+//! orders, and some more, at a cost that does not grow with the number of threads.
+
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
+use std::thread;
+
+use super::Work;
+use super::barriers::Barriers;
+use super::lds::LdsState;
+use super::registers::Tags;
+use super::twins::Twins;
+use super::unknown::UnknownBytes;
+use crate::kernel::Launch;
+use crate::wave::Wave;
+
+/// Workgroups that are this far apart share what they publish.
+const PUBLISHERS: u64 = 1 << 18;
+
+/// What the threads that run a dispatch share.
+pub(crate) struct GridState<'a> {
+    pub(super) work: &'a Work<'a>,
+    pub(super) published: Published,
+    /// For each thread, whether it has recorded a store to device memory that it has yet to make.
+    storing: Box<[Storing]>,
+    threads: AtomicUsize,
+}
+
+/// Alone in its cache line.
+#[derive(Default)]
+#[repr(align(128))]
+pub(super) struct Storing(AtomicBool);
+
+impl Storing {
+    pub(super) fn set(&self, is_storing: bool) {
+        self.0.store(is_storing, Release);
+    }
+}
+
+impl<'a> GridState<'a> {
+    pub(crate) fn new(work: &'a Work<'a>, launch: &Launch<'_>, threads: usize) -> Self {
+        Self {
+            work,
+            published: Published::new(launch.workgroup_count),
+            storing: (0..threads).map(|_| Storing::default()).collect(),
+            threads: AtomicUsize::new(0),
+        }
+    }
+
+    pub(super) fn add_thread(&self) -> &Storing {
+        &self.storing[self.threads.fetch_add(1, Relaxed)]
+    }
+
+    /// Waits until every store that the other threads have recorded is in memory.
+    pub(super) fn await_stores(&self, own: &Storing) {
+        own.set(false);
+        for Storing(is_storing) in &self.storing {
+            while is_storing.load(Acquire) {
+                thread::yield_now();
+            }
+        }
+        own.set(true);
+    }
+}
+
+/// The last step that each workgroup has published.
+pub(super) struct Published {
+    steps: OnceLock<Box<[AtomicU32]>>,
+    len: usize,
+}
+
+impl Published {
+    pub(super) fn new(workgroups: u64) -> Self {
+        Self {
+            steps: OnceLock::new(),
+            len: workgroups.clamp(1, PUBLISHERS) as usize,
+        }
+    }
+
+    pub(super) fn publish(&self, workgroup: u32, step: u32) {
+        let zeros = || (0..self.len).map(|_| AtomicU32::new(0)).collect();
+        self.steps.get_or_init(zeros)[workgroup as usize % self.len].fetch_max(step, Release);
+    }
+
+    pub(super) fn includes(&self, workgroup: u32, step: u32) -> bool {
+        let steps = self.steps.get();
+        steps.is_some_and(|steps| step <= steps[workgroup as usize % self.len].load(Acquire))
+    }
+}
+
+/// How far a workgroup has come.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Progress {
+    pub(super) workgroup: u32,
+    pub(super) step: u32,
+    /// The last step before the last barrier.
+    pub(super) barrier: u32,
+    /// The step of the last atomic operation.
+    pub(super) last_atomic: u32,
+    /// Whether any wave has read a flag in device memory.
+    pub(super) has_read_flag: bool,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct GroupState {
+    pub(super) progress: Progress,
+    pub(super) lds: LdsState,
+    pub(super) barriers: Barriers,
+    pub(super) waves: Vec<WaveState>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct WaveState {
+    /// The steps of other waves up to this one precede it, through a flag.
+    pub(super) follows: u32,
+    pub(super) tags: Tags,
+    pub(super) twins: Option<Twins>,
+    pub(super) scratch: UnknownBytes,
+}
+
+impl GroupState {
+    /// Becomes that of the `index`th workgroup of `launch`, whose `waves` have just been started.
+    pub(crate) fn start(&mut self, launch: &Launch<'_>, index: u64, waves: &[Box<Wave>]) {
+        self.progress = Progress {
+            workgroup: index as u32,
+            ..Progress::default()
+        };
+        self.lds.reset(launch.lds_size);
+        self.barriers.reset(waves.iter().map(|wave| wave.exec()));
+        self.waves.resize_with(waves.len(), WaveState::default);
+        for (state, wave) in self.waves.iter_mut().zip(waves) {
+            state.follows = 0;
+            state.twins = None;
+            state.tags.reset(launch.given_sgprs(), wave.exec());
+            state.scratch.reset(wave.scratch.0.len());
+        }
+    }
+
+    /// All waves that have not ended have reached the barrier.
+    pub(crate) fn pass_barrier(&mut self) {
+        self.progress.barrier = self.progress.step;
+        self.lds.forget_accesses();
+        self.barriers.pass();
+    }
+}
