@@ -56,7 +56,9 @@ fn partial_install(libraries: &[&Component]) -> Sandbox {
 
 #[test]
 fn a_working_install_is_described_and_tried() {
-    let report = report("", &[], 0);
+    // Debian builds no kernels of hipBLASLt for gfx942, which the doctor must notice.
+    let lacks_hipblaslt = std::env::var("ROCM_SIM_ARCH").is_ok_and(|arch| arch == "gfx942");
+    let report = report("", &[], lacks_hipblaslt.into());
     assert_eq!(
         report["installs"][0]["prefix"],
         install().prefix().to_str().unwrap()
@@ -102,15 +104,14 @@ fn a_working_install_is_described_and_tried() {
                 .any(|check| check["name"] == "launch" && check["device"] == ordinal)
         );
     }
-    for trial in [
-        "compile",
-        "headers",
-        "launch",
-        "rocBLAS kernels",
-        "hipBLASLt kernels",
-    ] {
+    for trial in ["compile", "headers", "launch", "rocBLAS kernels"] {
         assert_check(&report, trial, "ok", &[]);
     }
+    let (status, words): (_, &[_]) = match lacks_hipblaslt {
+        true => ("failed", &["no kernels for gfx942"]),
+        false => ("ok", &[]),
+    };
+    assert_check(&report, "hipBLASLt kernels", status, words);
 }
 
 #[testkit::needs(set_memory)]

@@ -34,7 +34,6 @@ fn main_returns_while_threads_run_rocblas() {
     });
 }
 
-#[testkit::needs(hipblaslt)]
 #[test]
 fn main_returns_while_threads_run_rocsolver() {
     exits_cleanly(&[], || {
@@ -49,6 +48,7 @@ fn main_returns_while_threads_run_rocsolver() {
     });
 }
 
+#[testkit::needs(hipblaslt)]
 #[test]
 fn main_returns_while_threads_run_hipblaslt() {
     exits_cleanly(&[], || {
