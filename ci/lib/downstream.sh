@@ -7,6 +7,14 @@ CARGO_TARGET_DIR=$(workspace .target_directory)
 export CARGO_TARGET_DIR
 program=$CARGO_TARGET_DIR/debug/downstream
 
+# Sets `snapshot` to a git repository of the files as they are now, committed or not.
+snapshot() {
+    snapshot=$scratch/rocm
+    git init --quiet "$snapshot"
+    git --git-dir="$snapshot/.git" --work-tree="$checkout" add --all
+    git -C "$snapshot" -c user.name=ci -c user.email= commit --quiet --message=snapshot
+}
+
 # Usage: new_crate LINE...    Makes the crate, with these lines under [dependencies], and enters it.
 new_crate() {
     cd "$(mktemp --directory --tmpdir="$scratch")"
@@ -16,9 +24,9 @@ new_crate() {
         '[dependencies]' "$@" >Cargo.toml
 }
 
-# Prints the commands with which the manual tests a crate on the simulator.
+# Prints the commands with which the manual tests a crate on the simulator from a checkout.
 recipe() {
-    sed -n '/^## Testing your own crate/,/^```$/p' "$checkout/docs/simulator.md" | sed '1,/^```sh/d;$d'
+    sed -n '/^### With plain `cargo test`/,/^```$/p' "$checkout/docs/simulator.md" | sed '1,/^```sh/d;$d'
 }
 
 computes() {

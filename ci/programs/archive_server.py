@@ -7,6 +7,7 @@ It ends with its standard input. The first part of a path can choose a behaviour
   /cut/    sends only half of a file, unless it is asked for the rest
   /again/  sends only half at first, and the whole file when it is asked for the rest
   /moved/  redirects, as the snapshot archive does
+  /mine/   wants the user `me` with the password `secret`
   /held/   answers for packages only once the file `release` exists
 """
 
@@ -25,7 +26,9 @@ class Handler(BaseHTTPRequestHandler):
         behaviour, _, rest = path.partition("/")
         if behaviour == "moved":
             return self.answer(302, {"Location": f"/{rest}"})
-        file = Path(unquote_plus(rest if behaviour in ("cut", "again", "held") else path))
+        if behaviour == "mine" and self.headers["Authorization"] != "Basic bWU6c2VjcmV0":
+            return self.answer(401, {})
+        file = Path(unquote_plus(rest if behaviour in ("cut", "again", "mine", "held") else path))
         if not file.is_file():
             return self.answer(404, {})
         while behaviour == "held" and file.suffix == ".deb" and not Path("release").exists():

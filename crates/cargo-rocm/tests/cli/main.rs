@@ -3,6 +3,8 @@
 mod compile;
 mod doctor;
 mod inspect;
+#[cfg(target_os = "linux")]
+mod launch;
 mod spirv;
 
 use std::fs;

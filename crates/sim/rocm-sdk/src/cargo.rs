@@ -52,6 +52,8 @@ pub fn split_arguments(
             if option.get_action().takes_values() && !text.contains('=') {
                 ours.extend(all.next());
             }
+        } else if text == "-h" {
+            ours.push(argument);
         } else {
             for_cargo.push(argument);
             if text == "--" {
@@ -71,8 +73,9 @@ pub fn libraries_used(arguments: &[OsString]) -> Result<Vec<Library>> {
         process::output(tree.args(selection(arguments)).stderr(complaints))
     };
     // It may have dependencies to download first, and shows how far it is.
-    let listed = tree("--prefix=none", Stdio::inherit())
-        .map_err(|_| anyhow!("`cargo tree` cannot tell which libraries the crate uses"))?;
+    let listed = tree("--prefix=none", Stdio::inherit()).map_err(|_| {
+        anyhow!("`cargo tree` cannot tell which libraries the crate uses; --only names them")
+    })?;
     let packages = listed.lines().filter_map(|line| line.split_once(' '));
     let names = Vec::from_iter(packages.map(|(name, _)| name));
     let bindings = names.iter().filter(|name| name.ends_with("-sys"));
@@ -150,6 +153,7 @@ mod tests {
     #[test]
     fn everything_after_the_separator_is_the_programs() {
         assert_eq!(split("x test -- --arch x"), ["x test", "-- --arch x"]);
+        assert_eq!(split("x test -h -- -h"), ["x test -h", "-- -h"]);
         assert_eq!(split("x sim -- ls -l"), ["x sim -- ls -l", ""]);
     }
 
@@ -178,5 +182,21 @@ mod tests {
             "hip hipcub rocrand"
         );
         assert_eq!(used("-p rocm-error"), "");
+    }
+
+    #[test]
+    fn a_build_script_that_compiles_kernels_gets_clang() {
+        let crates = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+        let dir = tempfile::tempdir().unwrap();
+        let manifest = dir.path().join("Cargo.toml");
+        let text = format!(
+            "package = {{ name = 'user', edition = '2024' }}\nlib.path = 'lib.rs'\n\
+             build-dependencies.hiprtc.path = {:?}",
+            crates.join("hiprtc")
+        );
+        std::fs::write(&manifest, text).unwrap();
+        std::fs::copy(crates.join("../Cargo.lock"), dir.path().join("Cargo.lock")).unwrap();
+        let used = libraries_used(&["--manifest-path".into(), manifest.into()]).unwrap();
+        assert_eq!(used, [Library::clang(), Library::hip(), Library::hipcub()]);
     }
 }

@@ -128,6 +128,8 @@ impl Server {
         match (error.downcast_ref(), error.downcast_ref::<io::Error>()) {
             (Some(ureq::Error::StatusCode(code)), _) => matches!(code, 408 | 429 | 500..),
             (_, Some(error)) if error.kind() == ErrorKind::StorageFull => false,
+            // That is how rustls refuses a certificate.
+            (Some(ureq::Error::Io(error)), _) if error.kind() == ErrorKind::InvalidData => false,
             _ => matches!(self, Self::Http { .. }),
         }
     }

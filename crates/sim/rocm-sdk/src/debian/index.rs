@@ -31,8 +31,11 @@ impl Listing {
     pub(super) fn read(server: &Server, suites: &[String], keyring: &Keyring) -> Result<Self> {
         let mut listing = Self::default();
         for suite in suites {
-            (listing.add(server, suite, keyring))
-                .with_context(|| format!("cannot read Debian {suite} from {server}"))?;
+            (listing.add(server, suite, keyring)).with_context(|| {
+                format!(
+                    "cannot read Debian {suite} from {server} (ROCM_SDK_MIRROR chooses a mirror)"
+                )
+            })?;
         }
         Ok(listing)
     }
