@@ -99,15 +99,17 @@ pub use crate::alloc::{
 };
 pub use crate::copy::CopyRect;
 pub use crate::device::{
-    AllocationMode, CacheConfig, DeviceProperties, EventKind, HipContext, Limit,
+    AllocationMode, CacheConfig, DeviceProperties, EventKind, HipContext, Limit, take_kernel_panic,
 };
 pub use crate::error::{
-    CaptureError, Error, LaunchProblem, MemoryUsage, Rejected, Result, SharingError,
+    CaptureError, Error, KernelPanic, LaunchProblem, MemoryUsage, Rejected, Result, SharingError,
 };
 pub use crate::event::{Completion, HipEvent};
 pub use crate::fp8::{F8E4M3, F8E4M3Fnuz, F8E5M2, F8E5M2Fnuz};
 pub use crate::graph::{CaptureMode, CaptureStatus, GraphBuilder, GraphNode, HipGraph, NodeKind};
 pub use crate::growable::GrowableBuffer;
+#[doc(hidden)]
+pub use crate::launch::rust as __rust_kernels;
 pub use crate::launch::{ConstPtr, DeviceRepr, KernelArg, LaunchArgs, MutPtr, ReadOnly};
 pub use crate::launch_config::LaunchConfig;
 pub use crate::memory::{

@@ -27,6 +27,8 @@ pub enum ErrorKind {
     Io,
     /// A kernel faulted. The process cannot use the device again.
     DeviceFault,
+    /// A kernel written in Rust panicked, so its outputs are incomplete. The device still works.
+    KernelPanic,
     /// A communicator has lost its other ranks or has been aborted, and must be made anew.
     Disconnected,
     /// The values admit no result: a matrix is singular or not finite, or an iteration did not converge.

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::open::is_this_thread_capturing;
 use super::permit::NoCaptures;
+use crate::device::check_no_kernel_panicked;
 use crate::thread::{check_unrestricted, wait_until};
 use crate::{CacheConfig, CaptureError, HipContext, Result, result};
 
@@ -45,7 +46,8 @@ impl HipContext {
             self.bind_to_thread()?;
             result::device::synchronize()?;
         }
-        self.deferred().collect(self)
+        self.deferred().collect(self)?;
+        check_no_kernel_panicked()
     }
 
     /// Sets the device's cache preference.

@@ -3,6 +3,7 @@
 mod context;
 mod event_pool;
 mod exit;
+mod kernel_panic;
 mod memory;
 mod panics;
 mod per_device;
@@ -16,6 +17,8 @@ pub(crate) use self::context::Context;
 pub use self::context::{HipContext, check_room_to_compile};
 pub use self::event_pool::EventKind;
 pub(crate) use self::event_pool::PooledEvent;
+pub use self::kernel_panic::take_kernel_panic;
+pub(crate) use self::kernel_panic::{check_no_kernel_panicked, link_panic_report};
 pub use self::memory::AllocationMode;
 pub(crate) use self::memory::DeviceMemory;
 pub(crate) use self::per_device::per_device;

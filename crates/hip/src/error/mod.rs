@@ -1,5 +1,6 @@
 //! What can go wrong.
 
+mod kernel_panic;
 mod launch_problem;
 mod memory_usage;
 mod nearest;
@@ -7,6 +8,7 @@ mod sharing;
 
 use rocm_error::ErrorKind;
 
+pub use self::kernel_panic::KernelPanic;
 pub use self::launch_problem::LaunchProblem;
 pub(crate) use self::memory_usage::Bytes;
 pub use self::memory_usage::{MemoryUsage, out_of_memory_message};
@@ -81,6 +83,11 @@ pub enum Error {
         /// HIP's words for the status.
         description: String,
     },
+
+    /// A kernel written in Rust panicked. Every wait and download of the process returns this, until
+    /// [`take_kernel_panic`](crate::take_kernel_panic) is called.
+    #[error(transparent)]
+    KernelPanicked(Box<KernelPanic>),
 
     /// This device or release of HIP does not offer the operation.
     #[error("{call} is not supported by this device or release of HIP")]
@@ -346,6 +353,7 @@ impl Error {
             Self::OwnKernel { .. } => ErrorKind::Compile,
             Self::Io { .. } | Self::TempFile(_) => ErrorKind::Io,
             Self::DeviceFault { .. } => ErrorKind::DeviceFault,
+            Self::KernelPanicked(_) => ErrorKind::KernelPanic,
             Self::Revoked(_) => ErrorKind::Disconnected,
             Self::Exiting => ErrorKind::Exiting,
             Self::Call { .. } | Self::CallbackPanicked(_) | Self::Library(_) => ErrorKind::Other,

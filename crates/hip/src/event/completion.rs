@@ -4,6 +4,7 @@ use std::task::{Context, Poll, Waker};
 
 use super::callback::Callback;
 use super::event::{HipEvent, Recording};
+use crate::device::check_no_kernel_panicked;
 use crate::order::Mark;
 use crate::thread::{check_unrestricted, lock};
 use crate::{Error, EventKind, HipStream, Result};
@@ -107,12 +108,13 @@ impl Future for Completion {
                 return Poll::Pending;
             }
         }
-        Poll::Ready(match std::mem::replace(&mut self.0, State::Done) {
+        let waited = match std::mem::replace(&mut self.0, State::Done) {
             // An executor may poll from inside the callback, where HIP cannot be asked.
             State::Waiting(_, mark) if check_unrestricted().is_ok() => mark.wait(),
             State::Failed(error) => Err(error),
             State::Waiting(..) | State::Done => Ok(()),
-        })
+        };
+        Poll::Ready(waited.and_then(|()| check_no_kernel_panicked()))
     }
 }
 

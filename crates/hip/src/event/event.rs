@@ -2,7 +2,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use crate::capture::CapturedPoint;
-use crate::device::{Context, EventKind, PooledEvent};
+use crate::device::{Context, EventKind, PooledEvent, check_no_kernel_panicked};
 use crate::order::Mark;
 use crate::sys::hipEvent_t;
 use crate::thread::{check_unrestricted, lock, relaxed};
@@ -168,7 +168,8 @@ impl HipEvent {
             _ if event.is_exposed() => event.synchronize(),
             Recording::Queued(mark, _) => mark.wait(),
             _ => Ok(()),
-        }
+        }?;
+        check_no_kernel_panicked()
     }
 
     /// Whether the work before the event has finished.
@@ -179,11 +180,12 @@ impl HipEvent {
     #[doc(alias = "try_is_complete")]
     pub fn is_complete(&self) -> Result<bool> {
         let EventState { event, recording } = self.real_state()?;
-        match recording {
-            _ if event.is_exposed() => event.query(),
-            Recording::Queued(mark, _) => mark.timeline.poll(mark.number),
-            _ => Ok(true),
-        }
+        let is_complete = match recording {
+            _ if event.is_exposed() => event.query()?,
+            Recording::Queued(mark, _) => mark.timeline.poll(mark.number)?,
+            _ => true,
+        };
+        check_no_kernel_panicked().map(|()| is_complete)
     }
 
     /// The milliseconds from this event to `end`, negative if `end` came first. Waits for both.

@@ -59,7 +59,7 @@ impl LaunchArgs<'_> {
     }
 
     #[cold]
-    fn refusal(&self, problem: LaunchProblem, detail: Option<String>) -> Error {
+    pub(super) fn refusal(&self, problem: LaunchProblem, detail: Option<String>) -> Error {
         Error::Launch {
             kernel: self.function.name().into(),
             problem,

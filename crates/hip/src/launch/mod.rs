@@ -4,6 +4,7 @@ mod arg;
 mod check;
 mod list;
 mod pointer;
+pub mod rust;
 mod uses;
 
 use std::ffi::c_void;

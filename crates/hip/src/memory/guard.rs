@@ -8,6 +8,7 @@ use bytemuck::Pod;
 
 use super::{DeviceAddress, Region};
 use crate::capture::note_raw_use;
+use crate::device::check_no_kernel_panicked;
 use crate::order::{Access, Resource};
 use crate::{HipStream, Result};
 
@@ -67,11 +68,12 @@ impl<'a, T> Borrow<'a, T> {
     fn begin(region: Region<'a, T>, host: DeviceAddress, access: Access) -> Result<Self> {
         let start = NonNull::new(host.as_ptr()).unwrap_or(NonNull::dangling());
         region.resource().begin_host_access(access)?;
-        Ok(Self {
+        let borrow = Self {
             elements: NonNull::slice_from_raw_parts(start, region.len),
             resource: region.resource(),
             access,
-        })
+        };
+        check_no_kernel_panicked().map(|()| borrow)
     }
 }
 

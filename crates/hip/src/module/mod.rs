@@ -14,6 +14,7 @@ use hsaco::{CodeObject, Global, Hsaco, Kernel};
 
 pub use self::function::HipFunction;
 pub(crate) use self::parameter::{Class, Element, Parameter, Passing, fits};
+use crate::device::link_panic_report;
 use crate::order::{Access, Reach, Resource};
 use crate::sys::hipModule_t;
 use crate::thread::{RawHandle, lock, relaxed};
@@ -74,12 +75,13 @@ impl HipContext {
         let (context, code) = (self.shared(), self.code_from(&hsaco.into())?);
         self.deferred().relieve(self)?;
         let bytes = code.as_bytes().len();
+        let image = link_panic_report(self, &code)?.unwrap_or_else(|| code.clone());
         // SAFETY: the caller vouches for any initialisers, and the resource keeps the image.
-        let raw = RawHandle(self.with_room(|| unsafe { load(self, &code) })?);
+        let raw = RawHandle(self.with_room(|| unsafe { load(self, &image) })?);
         let (device, kernels) = (self.ordinal(), code.kernels().len());
         tracing::debug!(device, bytes, kernels, "loaded a module");
         // HIP keeps pointing into the image, which therefore leaks if the module cannot be unloaded.
-        let image = ManuallyDrop::new(code.clone());
+        let image = ManuallyDrop::new(image);
         let resource = Resource::releasing(context, Reach::Owner, bytes, move || {
             // SAFETY: the module is ours, and a resource is released only once it is unused.
             unsafe { result::module::unload({ raw }.0) }?;

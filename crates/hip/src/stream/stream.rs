@@ -1,5 +1,6 @@
 use std::sync::{Arc, Weak};
 
+use crate::device::check_no_kernel_panicked;
 use crate::order::{Access, Detach, History, Spare, Timeline};
 use crate::sys::hipStream_t;
 use crate::thread::{check_unrestricted, is_forked};
@@ -128,6 +129,7 @@ impl HipStream {
     pub fn synchronize(&self) -> Result<()> {
         self.refuse_own_capture("waiting for a stream")?;
         self.timeline.wait_idle()?;
+        check_no_kernel_panicked()?;
         self.context().deferred().collect_if_idle(self.context())
     }
 
@@ -138,7 +140,8 @@ impl HipStream {
     /// If a kernel faulted, or this thread is capturing the stream.
     pub fn is_idle(&self) -> Result<bool> {
         self.refuse_own_capture("querying a stream")?;
-        self.timeline.poll_idle()
+        let is_idle = self.timeline.poll_idle()?;
+        check_no_kernel_panicked().map(|()| is_idle)
     }
 }
 
