@@ -25,3 +25,17 @@ conda_prefix() {
     fi
     echo "$dir"
 }
+
+# Prints the folder with the source of the standard library: the toolchain's own, or else conda-forge's.
+rust_library() {
+    local prefix library=lib/rustlib/src/rust/library
+    prefix=$(rustc --print sysroot)
+    [[ -d $prefix/$library ]] || prefix=$(conda_prefix rust-src --no-deps "rust-src=$(rustc --version | cut -d' ' -f2)")
+    echo "$prefix/$library"
+}
+
+# Lets the toolchain in use compile kernels in Rust.
+allow_rust_kernels() {
+    RUST_SRC_PATH=$(rust_library)
+    export RUST_SRC_PATH ROCM_RS_ALLOW_STABLE=1
+}

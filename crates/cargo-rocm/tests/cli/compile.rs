@@ -211,3 +211,28 @@ fn the_output_is_an_ordinary_file_and_a_link_stays_one() {
     let permissions = |name| sandbox.path(name).metadata().unwrap().permissions();
     assert_eq!(permissions("real"), permissions("a.hip"));
 }
+
+/// `ci/rust-kernels` compiles one, as that needs a toolchain.
+#[test]
+fn a_crate_that_cannot_be_compiled_is_told_why() {
+    let sandbox = with_kernels();
+    sandbox.write("crate/Cargo.toml", "[package]\nname = 'kernels'");
+    sandbox.write("crate/src/lib.rs", "");
+    for (line, message) in [
+        (
+            "crate",
+            "rustup toolchain install absent --profile minimal --component rust-src",
+        ),
+        ("crate/Cargo.toml -D N=1", "--define is for C++"),
+        (
+            "crate/src/lib.rs",
+            "give the folder that has its Cargo.toml",
+        ),
+        ("other/Cargo.toml", "give the folder of the crate"),
+        ("src/kernels.hip -F big", "are for a crate"),
+    ] {
+        let mut command = sandbox.command(&format!("compile -t gfx1201 {line}"));
+        let outcome = testkit::run(command.env("ROCM_RS_TOOLCHAIN", "absent"));
+        assert_eq!(outcome.assert_stderr(message).status.code(), Some(1));
+    }
+}

@@ -145,7 +145,8 @@ impl Module {
         Self::load(compiled.output(), config.arch)
     }
 
-    fn load(hsaco: &Hsaco, arch: Arch) -> Self {
+    /// Loads the first code object of `hsaco`.
+    pub fn load(hsaco: &Hsaco, arch: Arch) -> Self {
         let object = hsaco.code_objects()[0].clone();
         let elf = object::File::parse(object.as_bytes()).expect("hipRTC makes ELF files");
         let end = elf
@@ -184,6 +185,23 @@ impl Module {
     ///
     /// The kernel's fault.
     pub fn run(&self, name: &str, launch: Launch<'_>, buffers: &[&Buffer]) -> Result<Stats, Fault> {
+        let addresses = Vec::from_iter(buffers.iter().map(|buffer| buffer.address()));
+        self.run_with(name, launch, &addresses, 0, buffers)
+    }
+
+    /// Like [`run`](Self::run), with the low bytes of `words` as its arguments, and dynamic shared memory.
+    ///
+    /// # Errors
+    ///
+    /// The kernel's fault.
+    pub fn run_with(
+        &self,
+        name: &str,
+        launch: Launch<'_>,
+        words: &[u64],
+        shared_bytes: u32,
+        buffers: &[&Buffer],
+    ) -> Result<Stats, Fault> {
         let kernel = self
             .object
             .kernel(name)
@@ -193,10 +211,12 @@ impl Module {
             .symbol_by_name(&format!("{name}.kd"))
             .expect("kernels have descriptors");
 
-        let mut arguments: Vec<u8> = buffers
-            .iter()
-            .flat_map(|buffer| buffer.address().to_le_bytes())
-            .collect();
+        let mut arguments = Vec::new();
+        for (declared, word) in kernel.arguments().iter().zip(words) {
+            arguments.resize(declared.offset(), 0);
+            arguments.extend(&word.to_le_bytes()[..declared.size()]);
+        }
+        arguments.resize(arguments.len().next_multiple_of(8), 0);
         // The hidden arguments begin with the count, the size and the remainder of the workgroups.
         let axes = || launch.grid.into_iter().zip(launch.workgroup.map(u32::from));
         arguments.extend(
@@ -220,6 +240,7 @@ impl Module {
         dispatch.packet_address = packet.address();
         dispatch.grid_size = launch.grid;
         dispatch.workgroup_size = launch.workgroup;
+        dispatch.group_segment_size = kernel.lds_size() + shared_bytes;
         dispatch.private_segment_size = kernel.scratch_size()
             + if kernel.uses_dynamic_stack() {
                 STACK_SIZE

@@ -1,33 +1,41 @@
 //! `cargo rocm compile`.
 
+mod destination;
+mod rust;
+
 use std::collections::BTreeSet;
-use std::fs;
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, ValueEnum};
 use hip::HipContext;
 use hiprtc::{CompileOptions, CppStandard, Dialect, OptLevel, Source};
-use hsaco::{ParseTargetError, Target};
+use hsaco::{Hsaco, ParseTargetError, Target};
 use serde::Serialize;
 
+use self::destination::{check_can_be_a_file, check_is_no_input, replace};
 use crate::exit::Exit;
 use crate::inspect::Description;
 use crate::output::{self, GREEN, counted};
 
 #[derive(Debug, Args)]
 pub(crate) struct Options {
-    /// The source file, in HIP or CUDA
+    /// The source file, in HIP or CUDA; or the folder of a crate of kernels in Rust
     file: PathBuf,
     /// A target such as gfx1201 or gfx90a:xnack-, or `native` for this machine's GPUs. Several
     /// make a bundle
     #[arg(short, long = "target", value_name = "TARGET", required = true)]
     #[arg(value_delimiter = ',', value_parser = Wanted::parse)]
     targets: Vec<Wanted>,
-    /// The file to write [default: the source's name with .hsaco, in the current folder]
+    /// The file to write [default: the source's or the crate's name with .hsaco, in the current folder]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Turn on features of a crate
+    #[arg(short = 'F', long, value_name = "FEATURE", value_delimiter = ',')]
+    features: Vec<String>,
+    /// Compile a crate with the stable toolchain, by unlocking its unstable features
+    #[arg(long)]
+    allow_stable: bool,
     /// Define a macro
     #[arg(short = 'D', long = "define", value_name = "NAME[=VALUE]")]
     defines: Vec<String>,
@@ -111,50 +119,84 @@ struct Summary<'a> {
     cached: bool,
 }
 
+/// What either compiler has made.
+struct Compiled {
+    code: Hsaco,
+    log: String,
+    dependencies: Vec<PathBuf>,
+    is_cached: bool,
+    /// Where it goes unless `--output` says.
+    usual_path: PathBuf,
+    /// What to say if it has no kernel.
+    how_to_mark: &'static str,
+}
+
 pub(crate) fn run(options: &Options) -> Result<Exit> {
-    let source = Source::from_file(&options.file)?;
-    let path = options.output_path()?;
-    check_can_be_a_file(&path)?;
-    let targets = options.targets()?;
-    let compiler = options.compiler();
-    let compiled = match &Vec::from_iter(&targets)[..] {
-        [target] => compiler.compile(source, target),
-        _ => compiler.compile_bundle(source, &targets),
-    }?;
-    if !compiled.log().is_empty() {
-        output::status(compiled.log().trim_end());
+    let compiled = match rust::is_crate(&options.file) {
+        true => rust::compile(options)?,
+        false => compile_cpp(options)?,
+    };
+    if !compiled.log.is_empty() {
+        output::status(compiled.log.trim_end());
     }
 
-    check_is_no_input(&path, compiled.dependencies())?;
-    let hsaco = compiled.output();
-    replace(&path, hsaco.as_bytes()).with_context(|| format!("cannot write {}", path.display()))?;
+    let path = options.output.as_ref().unwrap_or(&compiled.usual_path);
+    check_is_no_input(path, &compiled.dependencies)?;
+    let hsaco = &compiled.code;
+    replace(path, hsaco.as_bytes()).with_context(|| format!("cannot write {}", path.display()))?;
 
     let kernels = hsaco.code_objects().iter().flat_map(|code| code.kernels());
     let kernels = BTreeSet::from_iter(kernels.map(|kernel| kernel.name()));
     if kernels.is_empty() {
-        output::status(
-            "note: there is no kernel; one is marked `__global__`, and a template needs --name-expression",
-        );
+        output::status(format_args!(
+            "note: there is no kernel; {}",
+            compiled.how_to_mark
+        ));
     }
     if options.json {
-        let dependencies = compiled.dependencies().iter();
+        let dependencies = compiled.dependencies.iter();
         output::json(&Summary {
-            description: Description::of(&path, hsaco),
-            log: compiled.log(),
+            description: Description::of(path, hsaco),
+            log: &compiled.log,
             dependencies: dependencies
                 .map(|path| path.display().to_string())
                 .collect(),
-            cached: compiled.is_cached(),
+            cached: compiled.is_cached,
         })?;
     } else {
         output::status(format_args!(
             "{GREEN}Wrote{GREEN:#} {}: {} for {}",
             path.display(),
             counted(kernels.len(), "kernel"),
-            Vec::from_iter(targets.iter().map(Target::as_str)).join(", "),
+            Vec::from_iter(options.targets()?.iter().map(Target::as_str)).join(", "),
         ));
     }
     Ok(Exit::Success)
+}
+
+fn compile_cpp(options: &Options) -> Result<Compiled> {
+    let source = Source::from_file(&options.file)?;
+    ensure!(
+        options.features.is_empty() && !options.allow_stable,
+        "--features and --allow-stable are for a crate, and {} is a file of C++",
+        options.file.display()
+    );
+    let usual_path = options.output_path()?;
+    check_can_be_a_file(&usual_path)?;
+    let targets = options.targets()?;
+    let compiler = options.compiler();
+    let compiled = match &Vec::from_iter(&targets)[..] {
+        [target] => compiler.compile(source, target),
+        _ => compiler.compile_bundle(source, &targets),
+    }?;
+    Ok(Compiled {
+        code: compiled.output().clone(),
+        log: compiled.log().into(),
+        dependencies: compiled.dependencies().into(),
+        is_cached: compiled.is_cached(),
+        usual_path,
+        how_to_mark: "one is marked `__global__`, and a template needs --name-expression",
+    })
 }
 
 impl Wanted {
@@ -238,49 +280,4 @@ fn native_targets() -> hip::Result<Vec<Target>> {
     (0..HipContext::device_count()?.max(1))
         .map(|ordinal| Ok(HipContext::new(ordinal)?.target().clone()))
         .collect()
-}
-
-/// Spares a long compilation whose result could not be kept.
-fn check_can_be_a_file(output: &Path) -> Result<()> {
-    let name = output.display();
-    ensure!(
-        !output.is_dir(),
-        "cannot write {name}: it is a folder; give --output the name of a file"
-    );
-    let folder = output.parent().unwrap_or(output);
-    ensure!(
-        folder.as_os_str().is_empty() || folder.is_dir(),
-        "cannot write {name}: there is no folder {}; create it first",
-        folder.display()
-    );
-    Ok(())
-}
-
-fn check_is_no_input(output: &Path, inputs: &[PathBuf]) -> Result<()> {
-    let Ok(existing) = output.canonicalize() else {
-        return Ok(());
-    };
-    let is_output = |input: &PathBuf| input.canonicalize().is_ok_and(|input| input == existing);
-    ensure!(
-        !inputs.iter().any(is_output),
-        "{} is an input of this compilation; give another --output",
-        output.display()
-    );
-    Ok(())
-}
-
-/// Writes a file whole or not at all.
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    // A rename would replace a device or a pipe, such as /dev/null.
-    if fs::metadata(path).is_ok_and(|existing| !existing.is_file()) {
-        return fs::write(path, bytes);
-    }
-    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-    // Opened as any new file is, it gets the usual permissions and not a temporary file's.
-    let mut file = tempfile::Builder::new().make_in(path.parent().unwrap_or(&path), |name| {
-        fs::File::create_new(name)
-    })?;
-    file.write_all(bytes)?;
-    file.persist(path)?;
-    Ok(())
 }
