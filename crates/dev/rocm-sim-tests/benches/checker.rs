@@ -57,10 +57,9 @@ fn main() -> Result<ExitCode> {
             let plain = in_child(kernel, processor, "none", None)?;
             let checked = in_child(kernel, processor, "all", None)?;
             let time = checked.seconds / plain.seconds;
-            print!(
-                "  {processor:<8}{kernel:<10} time {time:.2} ×  memory {:.2} ×",
-                checked.memory
-            );
+            // What HIP and the decoded kernel take is the same in both.
+            let memory = 1.0 + checked.memory - plain.memory;
+            print!("  {processor:<8}{kernel:<10} time {time:.2} ×  memory {memory:.2} ×");
             if let Some(folder) = env::var_os("SIM_BASELINE") {
                 let baseline = in_child(kernel, processor, "none", Some(folder))?;
                 print!(
@@ -68,7 +67,7 @@ fn main() -> Result<ExitCode> {
                     plain.seconds / baseline.seconds
                 );
             }
-            let is_missed = time.max(checked.memory) > TARGET;
+            let is_missed = time.max(memory) > TARGET;
             println!("{}", if is_missed { "  MISSED" } else { "" });
             has_missed |= is_missed;
         }

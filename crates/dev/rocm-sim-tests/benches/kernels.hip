@@ -58,7 +58,8 @@ extern "C" __global__ void sgemm(const float* a, const float* b, float* c) {
 }
 
 // A wave multiplies a tile of 16 x 16 halves, straight from device memory.
-extern "C" __global__ void matrix(const _Float16* a, const _Float16* b, float* c) {
+extern "C" __global__ void matrix(const float* left, const float* right, float* c) {
+    const _Float16 *a = (const _Float16*)left, *b = (const _Float16*)right;
 #if defined(__GFX9__)
     constexpr int FACTORS = 4;
 #define MULTIPLY(a, b, c) __builtin_amdgcn_mfma_f32_16x16x16f16(a, b, c, 0, 0, 0)

@@ -115,6 +115,18 @@ unsafe fn atomic<'a, T>(address: u64) -> &'a T {
     unsafe { &*std::ptr::with_exposed_provenance(address as usize) }
 }
 
+/// Starts to bring the memory at `address`, which may be anything, into the host's cache.
+#[inline(always)]
+pub(crate) fn prefetch(address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch accesses nothing, and every x86-64 processor has it.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
+
 /// Reads up to 8 bytes, in one piece if they are 1, 2, 4 or 8 and aligned.
 ///
 /// # Safety

@@ -107,6 +107,15 @@ CASE(late_reset_right) {
     store_relaxed(zeros, 0);
 }
 
+// Each line of memory has a different thread for each word, and two threads of all have one word.
+CASE(repeated_index_wrong) {
+    int index = in[I == 1000 ? 700 : I] * 37 % COUNT;
+    out[index] = I; // !
+}
+CASE(repeated_index_right) {
+    out[in[I] * 37 % COUNT] = I;
+}
+
 CASE(waves_in_global_wrong) {
     zeros[I] = in[I] + 1; // !
     int mirrored = zeros[B * THREADS + THREADS - 1 - T]; // !

@@ -29,7 +29,7 @@ const FAULTS: [(&str, &str); 4] = [
 ];
 
 /// The other cases, with the check that finds each and a part of its report.
-const REPORTS: [(&str, &str, &str); 31] = [
+const REPORTS: [(&str, &str, &str); 32] = [
     ("neighbour", "bounds", "leaves its buffer for another"),
     (
         "dynamic_shared_overrun",
@@ -90,6 +90,11 @@ const REPORTS: [(&str, &str, &str); 31] = [
         "at offset 256 of the 4096-byte allocation",
     ),
     ("late_reset", "races", "updates atomically"),
+    (
+        "repeated_index",
+        "races",
+        "thread [188, 0, 0] of workgroup [2, 0, 0] writes",
+    ),
     ("waves_in_global", "races", IN_GLOBAL),
     ("shared_output", "races", IN_GLOBAL),
     (

@@ -136,21 +136,32 @@ impl Site<'_, '_> {
         let (Some(first), second) = &footprint.assignments else {
             return;
         };
-        let mut result = |assignment: &Assignment| {
-            let tags = &self.group.waves[self.index].tags;
-            if !tags.are_plain(assignment) && assignment.derivation == Derivation::Float {
+        let tags = &mut self.group.waves[self.index].tags;
+        if tags.are_plain(first) && second.as_ref().is_none_or(|second| tags.are_plain(second)) {
+            tags.clear(first, wave);
+            if let Some(second) = second {
+                tags.clear(second, wave);
+            }
+        } else {
+            self.follow_tags([Some(first), second.as_ref()], wave);
+        }
+    }
+
+    #[inline(never)]
+    fn follow_tags(&mut self, assignments: [Option<&Assignment>; 2], wave: &Wave) {
+        let mut results = [(Tag::PLAIN, 0); 2];
+        for (assignment, result) in assignments.into_iter().flatten().zip(&mut results) {
+            if assignment.derivation == Derivation::Float {
                 self.use_registers(&assignment.sources, wave);
             }
-            self.group.waves[self.index].tags.result(assignment, wave)
-        };
-        let (first_result, second) = (
-            result(first),
-            second.as_ref().map(|second| (second, result(second))),
-        );
+            *result = self.group.waves[self.index].tags.result(assignment, wave);
+        }
         let tags = &mut self.group.waves[self.index].tags;
-        tags.assign(first, first_result, wave);
-        if let Some((second, result)) = second {
-            tags.assign(second, result, wave);
+        for (assignment, (tag, lanes)) in assignments.into_iter().flatten().zip(results) {
+            tags.clear(assignment, wave);
+            if assignment.count != 0 {
+                tags.set(assignment.dst, tag, lanes);
+            }
         }
     }
 

@@ -47,6 +47,11 @@ impl Intent {
         matches!(self, Self::Exchange | Self::Bound | Self::Accumulate)
     }
 
+    /// Whether it is a store that others are meant to see while the kernel runs.
+    pub(super) fn signals(self) -> bool {
+        self.updates() || self == Self::WriteFlag
+    }
+
     /// Whether two such accesses to one byte need an order.
     ///
     /// An ordinary load may precede an exchange or a bound, as a first guess. An ordinary store may be the

@@ -3,13 +3,15 @@
 //! Each wave has a *code*: a byte with four bits set. For each byte of LDS, two planes hold the `or` of the codes
 //! of the waves that have accessed it since the last barrier. No code contains another, so one `and` shows
 //! whether a different wave has been there. Only then is the log of those accesses searched, to see which
-//! it was and whether it matters.
+//! it was and whether it matters. Between many barriers nothing is written, so reads are only logged until
+//! something is.
 
 use std::collections::VecDeque;
 
 use super::Intent;
-use super::unknown::{UnknownBytes, read, with_size, write};
+use super::unknown::{UnknownBytes, contiguous, read, with_size, write};
 use crate::semantics::footprint::Accesses;
+use crate::semantics::simd;
 use crate::wave::{LANES, lanes_of};
 
 /// The most instructions since the last barrier that the log holds.
@@ -35,6 +37,8 @@ pub(super) struct LdsState {
     /// The waves whose accesses conflict with an accumulation.
     users: Vec<u8>,
     log: VecDeque<Entry>,
+    /// Whether the planes are in use, as they are from the first write after a barrier.
+    is_marking: bool,
 }
 
 /// Who makes some accesses.
@@ -54,6 +58,51 @@ struct Entry {
     size: u8,
     lanes: u32,
     offsets: [u16; LANES],
+}
+
+impl Entry {
+    /// Adds the wave's code to the planes, and returns lanes that have met another's.
+    fn mark(&self, writers: &mut [u8], users: &mut [u8]) -> u32 {
+        simd::outlined(
+            #[inline(always)]
+            || with_size!(self.size, self.mark_sized(writers, users)),
+        )
+    }
+
+    #[inline(always)]
+    fn mark_sized<const SIZE: usize>(&self, writers: &mut [u8], users: &mut [u8]) -> u32 {
+        let mut suspects = 0;
+        if !matches!(self.visitor.intent, Intent::Read | Intent::Bound) {
+            suspects |= self.pass::<SIZE>(users, writers);
+        }
+        if self.visitor.intent != Intent::Accumulate {
+            suspects |= self.pass::<SIZE>(writers, users);
+        }
+        suspects
+    }
+
+    #[inline(always)]
+    fn pass<const SIZE: usize>(&self, tested: &[u8], marked: &mut [u8]) -> u32 {
+        let code = CODES[usize::from(self.visitor.wave) % CODES.len()];
+        let offset = |lane: usize| usize::from(self.offsets[lane]);
+        if let Some(range) = contiguous(self.lanes, SIZE, offset)
+            && let (Some(tested), Some(marked)) = (tested.get(range.clone()), marked.get_mut(range))
+            && tested.iter().fold(0, |all, byte| all | byte) & !code == 0
+        {
+            marked.iter_mut().for_each(|byte| *byte |= code);
+            return 0;
+        }
+        let (code, mut suspects) = (u128::from_le_bytes([code; 16]), 0);
+        for lane in lanes_of(self.lanes) {
+            suspects |= u32::from(read::<SIZE>(tested, offset(lane)) & !code != 0) << lane;
+            write::<SIZE>(
+                marked,
+                offset(lane),
+                read::<SIZE>(marked, offset(lane)) | code,
+            );
+        }
+        suspects
+    }
 }
 
 /// Two accesses to the byte at `offset`.
@@ -78,8 +127,8 @@ impl LdsState {
     }
 
     pub(super) fn forget_accesses(&mut self) {
-        if !self.log.is_empty() {
-            self.log.clear();
+        self.log.clear();
+        if std::mem::take(&mut self.is_marking) {
             self.writers.fill(0);
             self.users.fill(0);
         }
@@ -90,58 +139,55 @@ impl LdsState {
     pub(super) fn visit(
         &mut self,
         accesses: &Accesses,
-        mut visitor: Visitor,
+        visitor: Visitor,
         follows: u32,
     ) -> Option<Clash> {
         if matches!(visitor.intent, Intent::ReadFlag | Intent::Exchange) {
             return None;
         }
-        let size = accesses.operation.size;
-        let suspects = with_size!(size, self.mark(accesses, visitor));
+        let mut entry = Entry {
+            visitor,
+            size: accesses.operation.size as u8,
+            lanes: accesses.lanes,
+            offsets: [0; LANES],
+        };
+        for (offset, &address) in entry.offsets.iter_mut().zip(&accesses.addresses) {
+            *offset = address as u16;
+        }
+        if visitor.intent.writes() && !self.is_marking {
+            self.start_marking();
+        }
+        let suspects = if self.is_marking {
+            entry.mark(&mut self.writers, &mut self.users)
+        } else {
+            0
+        };
         let clash = lanes_of(suspects).next().and_then(|lane| {
             self.search(
                 visitor,
                 lane,
-                accesses.addresses[lane] as u32,
-                size,
+                entry.offsets[lane].into(),
+                entry.size.into(),
                 follows,
             )
         });
         // If it is no rewrite, it is reported.
         if clash.is_some() && visitor.intent == Intent::Write {
-            visitor.intent = Intent::Rewrite;
+            entry.visitor.intent = Intent::Rewrite;
         }
         if self.log.len() == LOG_LEN {
             self.log.pop_front();
         }
-        self.log.push_back(Entry {
-            visitor,
-            size: size as u8,
-            lanes: accesses.lanes,
-            offsets: std::array::from_fn(|lane| accesses.addresses[lane] as u16),
-        });
+        self.log.push_back(entry);
         clash
     }
 
-    /// Adds the wave's code to the planes, and returns the lanes that met another's.
     #[inline(always)]
-    fn mark<const SIZE: usize>(&mut self, accesses: &Accesses, visitor: Visitor) -> u32 {
-        let code = u128::from_le_bytes([CODES[usize::from(visitor.wave) % CODES.len()]; 16]);
-        let mut suspects = 0;
-        let mut pass = |tested: &[u8], marked: &mut [u8]| {
-            for lane in lanes_of(accesses.lanes) {
-                let offset = accesses.addresses[lane] as u32 as usize;
-                suspects |= u32::from(read::<SIZE>(tested, offset) & !code != 0) << lane;
-                write::<SIZE>(marked, offset, read::<SIZE>(marked, offset) | code);
-            }
-        };
-        if visitor.intent != Intent::Read && visitor.intent != Intent::Bound {
-            pass(&self.users, &mut self.writers);
+    fn start_marking(&mut self) {
+        self.is_marking = true;
+        for entry in &self.log {
+            entry.mark(&mut self.writers, &mut self.users);
         }
-        if visitor.intent != Intent::Accumulate {
-            pass(&self.writers, &mut self.users);
-        }
-        suspects
     }
 
     #[cold]

@@ -93,7 +93,7 @@ impl Tags {
         a | b | c == Tag::PLAIN.0
     }
 
-    /// The tag of the result of `assignment`, and the lanes in which it holds.
+    /// The tag of the first register that `assignment` writes, and the lanes in which it holds.
     #[inline(always)]
     pub(super) fn result(&self, assignment: &Assignment, wave: &Wave) -> (Tag, u64) {
         if self.are_plain(assignment) {
@@ -138,22 +138,18 @@ impl Tags {
         }
     }
 
-    /// Gives the first register that `assignment` writes its [`result`](Self::result). The others become plain.
+    /// Makes all registers that `assignment` writes plain.
     #[inline(always)]
-    pub(super) fn assign(
-        &mut self,
-        assignment: &Assignment,
-        (tag, lanes): (Tag, u64),
-        wave: &Wave,
-    ) {
+    pub(super) fn clear(&mut self, assignment: &Assignment, wave: &Wave) {
         if let Some(flags) = assignment.flags {
             self.tags[flags.index()] = Tag::PLAIN;
             self.tags[flags.plus(wave.is_wave64.into()).index()] = Tag::PLAIN;
         }
-        if assignment.count != 0 {
-            self.set(assignment.dst, tag, lanes);
-            for index in 1..assignment.count {
-                self.tags[assignment.dst.plus(index).index()] = Tag::PLAIN;
+        match assignment.count {
+            1 => self.tags[assignment.dst.index()] = Tag::PLAIN,
+            count => {
+                let first = assignment.dst.index();
+                self.tags[first..Register::COUNT.min(first + usize::from(count))].fill(Tag::PLAIN);
             }
         }
     }

@@ -150,6 +150,7 @@ impl GroupState {
     pub(crate) fn pass_barrier(&mut self) {
         self.progress.barrier = self.progress.step;
         self.lds.forget_accesses();
+        self.lds.unknown.survey();
         self.barriers.pass();
     }
 }

@@ -1,7 +1,9 @@
 //! Which bytes of LDS or scratch memory hold a value that was never written, or that derives from one.
 
+use std::ops::Range;
+
 use crate::semantics::footprint::{Accesses, Action, Update};
-use crate::wave::{LANES, lanes_of};
+use crate::wave::{LANES, lanes_of, mask_where};
 
 /// One mark for each of up to 16 bytes, the first lowest. Zero stands for a byte that is known.
 pub(super) type Marks = u128;
@@ -48,6 +50,21 @@ pub(super) fn write<const SIZE: usize>(plane: &mut [u8], offset: usize, bytes: u
     }
 }
 
+/// The bytes that `lanes` access, if those are consecutive and each starts where the one before ends.
+#[inline(always)]
+pub(super) fn contiguous(
+    lanes: u32,
+    size: usize,
+    offset: impl Fn(usize) -> usize,
+) -> Option<Range<usize>> {
+    let (first, count) = (lanes_of(lanes).next()?, lanes.count_ones() as usize);
+    let origin = (offset(first) as u32).wrapping_sub((first * size) as u32);
+    let in_step =
+        mask_where(|lane| offset(lane) as u32 == origin.wrapping_add((lane * size) as u32));
+    let is_run = (lanes >> first).trailing_ones() as usize == count;
+    (is_run && lanes & !in_step == 0).then(|| offset(first)..offset(first) + count * size)
+}
+
 /// Calls a method whose constant parameter is the size of an access.
 macro_rules! with_size {
     ($size:expr, $receiver:ident.$method:ident($($argument:expr),*)) => {
@@ -68,13 +85,26 @@ pub(super) type LaneMarks = [Marks; LANES];
 
 /// A mark for each byte.
 #[derive(Debug, Default)]
-pub(super) struct UnknownBytes(Vec<u8>);
+pub(super) struct UnknownBytes {
+    marks: Vec<u8>,
+    /// No byte before this one is marked.
+    known: usize,
+}
 
 impl UnknownBytes {
     /// Becomes `len` bytes that were never written.
     pub(super) fn reset(&mut self, len: usize) {
-        self.0.clear();
-        self.0.resize(len, UNWRITTEN);
+        self.marks.clear();
+        self.marks.resize(len, UNWRITTEN);
+        self.known = 0;
+    }
+
+    /// Finds out how far the marks are clear, so that accesses there need not look.
+    pub(super) fn survey(&mut self) {
+        let clear = self.marks[self.known..]
+            .chunks(64)
+            .take_while(|chunk| chunk.iter().fold(0, |all, mark| all | mark) == 0);
+        self.known += clear.map(<[u8]>::len).sum::<usize>();
     }
 
     /// Follows `accesses`, in which each lane's memory starts `pitch` bytes after the one before.
@@ -104,15 +134,35 @@ impl UnknownBytes {
             (accesses.first_lane + lane) * pitch + accesses.addresses[lane] as u32 as usize
         };
         let operand = |lane: usize| stored.map_or(0, |marks| marks[lane]);
+        if stored.is_some() {
+            self.known = 0;
+        } else if pitch == 0 {
+            let last = self.known as i64 - SIZE as i64;
+            if accesses.lanes & mask_where(|lane| i64::from(accesses.addresses[lane] as u32) > last)
+                == 0
+            {
+                return None;
+            }
+            if let Some(marks) =
+                contiguous(accesses.lanes, SIZE, offset).and_then(|range| self.marks.get_mut(range))
+            {
+                if accesses.operation.action == Action::Store {
+                    marks.fill(0);
+                }
+                if marks.iter().fold(0, |all, mark| all | mark) == 0 {
+                    return None;
+                }
+            }
+        }
         let mut loaded: Option<Box<LaneMarks>> = None;
         match accesses.operation.action {
             Action::Store => {
                 lanes_of(accesses.lanes)
-                    .for_each(|lane| write::<SIZE>(&mut self.0, offset(lane), operand(lane)));
+                    .for_each(|lane| write::<SIZE>(&mut self.marks, offset(lane), operand(lane)));
             }
             action => {
                 for lane in lanes_of(accesses.lanes) {
-                    let old = read::<SIZE>(&self.0, offset(lane));
+                    let old = read::<SIZE>(&self.marks, offset(lane));
                     if old != 0 {
                         loaded.get_or_insert_default()[lane] = old;
                     }
@@ -121,7 +171,7 @@ impl UnknownBytes {
                         Action::Atomic(_) if old | operand(lane) != 0 => all(DERIVED, SIZE as u32),
                         _ => continue,
                     };
-                    write::<SIZE>(&mut self.0, offset(lane), new);
+                    write::<SIZE>(&mut self.marks, offset(lane), new);
                 }
             }
         }

@@ -49,7 +49,8 @@ impl Shadow {
             let (page, index) = self.page(line);
             let mut lines = page.lock();
             if intent.writes() {
-                lines.written[index] = lines.written[index] & !new.bytes | known & new.bytes;
+                let kept = lines.written(index) & !new.bytes;
+                lines.set_written(index, kept | known & new.bytes);
             }
             let rival = viewpoint
                 .work
@@ -73,7 +74,7 @@ impl Shadow {
         let (mut written, mut done) = (0, 0);
         for (line, first, len) in self.pieces(start, len) {
             let (page, index) = self.page(line);
-            written |= (page.lock().written[index] >> first & span(0, len)) << done;
+            written |= (page.lock().written(index) >> first & span(0, len)) << done;
             done += len;
         }
         written

@@ -5,6 +5,7 @@
 //! forgotten, which can hide a race but not invent one.
 
 mod copy;
+mod crowd;
 mod page;
 mod record;
 mod visit;
@@ -38,6 +39,19 @@ pub(super) fn span(first: i64, len: u64) -> Bytes {
         _ => Bytes::MAX,
     };
     below(first.saturating_add_unsigned(len)) & !below(first)
+}
+
+/// A bit for each word of a line that has any of `bytes`.
+#[inline(always)]
+fn words_of(bytes: Bytes) -> u32 {
+    let half = |bytes: u64| {
+        let mut bits = (bytes | bytes >> 1 | bytes >> 2 | bytes >> 3) & 0x1111_1111_1111_1111;
+        bits = (bits | bits >> 3) & 0x0303_0303_0303_0303;
+        bits = (bits | bits >> 6) & 0x000f_000f_000f_000f;
+        bits = (bits | bits >> 12) & 0x0000_00ff_0000_00ff;
+        u32::from((bits | bits >> 24) as u16)
+    };
+    half(bytes as u64) | half((bytes >> 64) as u64) << 16
 }
 
 type Section = Box<[OnceLock<Box<Page>>]>;

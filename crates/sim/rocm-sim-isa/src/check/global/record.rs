@@ -78,10 +78,7 @@ impl Viewpoint<'_> {
     pub(super) fn follows(&self, past: &Record) -> bool {
         let Self { work, progress, .. } = self;
         if past.work != work.number {
-            let last = work.after.get(usize::from(past.chain));
-            last.is_some_and(|&last| past.work <= last)
-                || !work.checks.streams
-                || work.has_synchronised.load(Relaxed)
+            self.follows_work(past.work, past.chain)
         } else if past.workgroup == progress.workgroup {
             self.threads.contains(&{ past.thread })
                 || past.step <= self.follows
@@ -92,8 +89,18 @@ impl Viewpoint<'_> {
         }
     }
 
+    /// Whether other work precedes this.
+    #[inline(always)]
+    pub(super) fn follows_work(&self, number: u32, chain: u8) -> bool {
+        let Self { work, .. } = self;
+        let last = work.after.get(usize::from(chain));
+        last.is_some_and(|&last| number <= last)
+            || !work.checks.streams
+            || work.has_synchronised.load(Relaxed)
+    }
+
     /// The wave has read a flag that `past` set.
-    pub(super) fn synchronise_with(&self, past: &Record) {
+    pub(in crate::check) fn synchronise_with(&self, past: &Record) {
         if past.work == self.work.number {
             self.published.publish(past.workgroup, past.step);
         } else if !self.follows(past) {

@@ -2,7 +2,7 @@
 
 use super::{Bytes, LINE, Shadow, span};
 use crate::semantics::footprint::Accesses;
-use crate::wave::{LANES, lanes_of};
+use crate::wave::{LANES, lanes_of, mask_where};
 
 /// Accesses of consecutive lanes to one line, a constant distance apart.
 #[derive(Debug, Clone, Copy)]
@@ -55,6 +55,38 @@ impl Visit {
     }
 }
 
+impl Shadow {
+    /// Those of `lanes` that need a visit: all, unless they are far apart and the kernel `reader` may read some
+    /// with none. For lanes that are far apart it starts to fetch the state of their lines, so that the waits overlap.
+    #[inline(always)]
+    pub(in crate::check) fn sift(
+        &self,
+        accesses: &Accesses,
+        lanes: u32,
+        reader: Option<u32>,
+    ) -> u32 {
+        let (offset, size) = (
+            |lane: usize| accesses.addresses[lane].wrapping_sub(self.start),
+            u64::from(accesses.operation.size),
+        );
+        if offset(0).abs_diff(offset(1)) < LINE {
+            return lanes;
+        }
+        let mut left = 0;
+        for lane in lanes_of(lanes) {
+            let ((page, line), first) = (self.page(offset(lane) / LINE), offset(lane) % LINE);
+            let words = u64::MAX << (first / 4) & !(u64::MAX << (first + size).div_ceil(4));
+            let is_settled =
+                |work| u32::try_from(words).is_ok_and(|words| page.is_settled(line, work, words));
+            if !reader.is_some_and(is_settled) {
+                page.prefetch(line);
+                left |= 1 << lane;
+            }
+        }
+        left
+    }
+}
+
 /// Calls `visit` for the `lanes` of `accesses`, all of which start within `shadow`.
 #[inline(always)]
 pub(in crate::check) fn visits(
@@ -77,7 +109,20 @@ pub(in crate::check) fn visits(
         };
         let run = (lanes >> first_lane).trailing_ones() as usize;
         let stride = offset(first_lane + 1).wrapping_sub(offset(first_lane));
-        let mut start = first.wrapping_add(stride);
+        if stride == size && first + size <= LINE {
+            let origin = accesses.addresses[first_lane].wrapping_sub(first_lane as u64 * size);
+            let in_step = mask_where(|lane| {
+                accesses.addresses[lane] == origin.wrapping_add(lane as u64 * size)
+            });
+            let fitting = ((LINE - first) as u32 / size as u32) as usize;
+            next.lanes = fitting.min(((lanes & in_step) >> first_lane).trailing_ones() as usize);
+            next.stride = if next.lanes > 1 {
+                size.cast_signed()
+            } else {
+                0
+            };
+        }
+        let mut start = first.wrapping_add(stride.wrapping_mul(next.lanes as u64));
         while next.lanes < run
             && first.max(start) <= LINE - size
             && offset(first_lane + next.lanes) == line * LINE + start

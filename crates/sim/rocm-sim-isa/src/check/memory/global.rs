@@ -29,7 +29,7 @@ impl<'a> Site<'_, 'a> {
             self.judge_output(accesses, marks);
         }
         let viewpoint = self.viewpoint();
-        let signals = intent.updates() || intent == Intent::WriteFlag;
+        let signals = intent.signals();
         if signals {
             viewpoint
                 .published
@@ -47,6 +47,8 @@ impl<'a> Site<'_, 'a> {
                 }
                 let Some(shadow) = shadow else { return };
                 self.check_pointer(request, shadow, lanes);
+                let reader = (intent == Intent::Read).then_some(viewpoint.work.number);
+                let lanes = shadow.sift(accesses, lanes, reader);
                 visits(
                     shadow,
                     accesses,
@@ -100,24 +102,32 @@ impl<'a> Site<'_, 'a> {
             ..viewpoint.record(self.pc, intent)
         };
         let mut lines = page.lock();
-        lines.written[line] |= !shadow.followed();
-        let unwritten = new.bytes & !lines.written[line];
+        let written = lines.written(line) | !shadow.followed();
+        let unwritten = new.bytes & !written;
+        lines.set_written(line, written);
         if intent.writes() {
             let copied = request
                 .stored
                 .as_ref()
                 .map_or(0, |marks| unwritten_in(marks, visit));
-            lines.written[line] = (lines.written[line] | new.bytes) & !copied;
+            lines.set_written(line, (written | new.bytes) & !copied);
         }
         if intent.updates() && accesses.operation.result.is_some() {
             // Its own record is about to replace that of the operation before it.
-            lines.read_flag_of_other_work(line, new.bytes, viewpoint);
+            let signals = lines
+                .stores(line, new.bytes)
+                .filter(|past| past.intent.signals() && past.work != new.work);
+            signals.for_each(|past| viewpoint.synchronise_with(&past));
         }
         let checks = self.checker.checks;
         let is_recorded = intent != Intent::ReadFlag && (checks.races || checks.streams);
-        let rival = is_recorded.then(|| page.visit(&mut lines, line, new, viewpoint));
+        let rival = if is_recorded {
+            page.visit(&mut lines, line, new, viewpoint)
+        } else {
+            None
+        };
         drop(lines);
-        if let Some(rival) = rival.flatten() {
+        if let Some(rival) = rival {
             self.judge_global(
                 rival,
                 new,
@@ -153,7 +163,8 @@ impl<'a> Site<'_, 'a> {
             if let (Some(shadow), Intent::ReadFlag | Intent::Exchange) = (shadow, intent) {
                 visits(shadow, accesses, lanes, |visit| {
                     let (page, line) = shadow.page(visit.line);
-                    page.lock().read_flag(line, visit.bytes(), &viewpoint);
+                    (page.lock().stores(line, visit.bytes()))
+                        .for_each(|past| viewpoint.synchronise_with(&past));
                 });
             }
         });

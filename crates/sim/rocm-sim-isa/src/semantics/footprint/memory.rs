@@ -6,7 +6,7 @@ use crate::decode::Instruction;
 use crate::decode::fields::{Buffer, Fields, Flat, M0, ScalarMemory, Segment};
 use crate::semantics::addressing::flat_addresses;
 use crate::semantics::operand::{Scalar, scalar_destination};
-use crate::semantics::transfer::{Transfer, addresses};
+use crate::semantics::transfer::{Addresses, Transfer, addresses};
 use crate::semantics::{buffer, lds, scalar_memory};
 use crate::wave::{LANES, Wave, mask_where};
 use crate::{Arch, GROUP_APERTURE_HI, PRIVATE_APERTURE_HI};
@@ -139,16 +139,9 @@ impl MemoryInstruction {
     pub(crate) fn locate(&self, wave: &Wave, all: &mut Vec<Accesses>) {
         for half in wave.halves().filter(|&half| wave.active(half) != 0) {
             let (operation, active) = (self.operation, wave.active(half));
-            let mut add = |operation, space, lanes, addresses| {
-                if lanes != 0 {
-                    all.push(Accesses {
-                        operation,
-                        space,
-                        first_lane: half * LANES,
-                        lanes,
-                        addresses,
-                    });
-                }
+            let mut all = Half {
+                all,
+                first_lane: half * LANES,
             };
             let by_lane = |offset: u32| {
                 let base = (wave.sgprs[M0] & 0xffff).wrapping_add(offset);
@@ -162,18 +155,20 @@ impl MemoryInstruction {
                         let part = operation.words(first, (words - first).min(4));
                         let address = start.wrapping_add(4 * u64::from(first));
                         let lane = 1 << active.trailing_zeros();
-                        add(part, Space::Global, lane, [address; LANES]);
+                        all.add(part, Space::Global, lane, [address; LANES]);
                     }
                     return;
                 }
                 Addressing::Unfollowed => {}
-                Addressing::Lds(None, near, _) => add(operation, Space::Lds, active, by_lane(near)),
+                Addressing::Lds(None, near, _) => {
+                    all.add(operation, Space::Lds, active, by_lane(near))
+                }
                 Addressing::Lds(Some(register), near, second) => {
                     let row = &wave.vgprs[half][register];
                     let at = |offset| addresses(|lane| row[lane].wrapping_add(offset).into());
-                    add(operation, Space::Lds, active, at(near));
+                    all.add(operation, Space::Lds, active, at(near));
                     if let Some((second, far)) = second {
-                        add(second, Space::Lds, active, at(far));
+                        all.add(second, Space::Lds, active, at(far));
                     }
                 }
                 Addressing::Flat(fields) => {
@@ -184,28 +179,28 @@ impl MemoryInstruction {
                         Segment::Scratch => (0, active),
                         Segment::Flat => (within(GROUP_APERTURE_HI), within(PRIVATE_APERTURE_HI)),
                     };
-                    add(
+                    all.add(
                         operation,
                         Space::Global,
                         active & !lds & !scratch,
                         addresses,
                     );
-                    add(operation, Space::Lds, active & lds, addresses);
-                    add(operation, Space::Scratch, active & scratch, addresses);
+                    all.add(operation, Space::Lds, active & lds, addresses);
+                    all.add(operation, Space::Scratch, active & scratch, addresses);
                 }
                 Addressing::Buffer(arch, fields, scalar_offset) => {
                     let access =
                         buffer::BufferAccess::new(arch, wave, half, &fields, scalar_offset);
                     if access.is_interleaved() {
-                        add(operation, Space::Scratch, active, access.in_scratch(wave));
+                        all.add(operation, Space::Scratch, active, access.in_scratch(wave));
                     } else {
                         let whole = active & access.in_range(0, operation.size);
-                        add(operation, Space::Global, whole, access.addresses(0));
+                        all.add(operation, Space::Global, whole, access.addresses(0));
                         for word in 0..(operation.size / 4) as u8 {
                             let skip = 4 * u64::from(word);
                             let lanes = active & !whole & access.in_range(skip, 4);
                             let part = operation.words(word, 1);
-                            add(part, Space::Global, lanes, access.addresses(skip));
+                            all.add(part, Space::Global, lanes, access.addresses(skip));
                         }
                     }
                 }
@@ -217,8 +212,30 @@ impl MemoryInstruction {
                     data: None,
                     result: None,
                 };
-                add(store, Space::Lds, active, by_lane(offset));
+                all.add(store, Space::Lds, active, by_lane(offset));
             }
+        }
+    }
+}
+
+/// Collects the accesses of one half of a wave.
+struct Half<'a> {
+    all: &'a mut Vec<Accesses>,
+    first_lane: usize,
+}
+
+impl Half<'_> {
+    #[inline(always)]
+    fn add(&mut self, operation: Operation, space: Space, lanes: u32, addresses: Addresses) {
+        if lanes != 0 {
+            let first_lane = self.first_lane;
+            self.all.push(Accesses {
+                operation,
+                space,
+                first_lane,
+                lanes,
+                addresses,
+            });
         }
     }
 }
