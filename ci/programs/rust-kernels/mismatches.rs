@@ -15,7 +15,7 @@ fn main() -> Result<()> {
     {
         // says: expected `Line`, found `[f32; 2]`
         k.apply(&s, c, [1.0_f32, 0.0], &x, &mut y)?;
-        // says: `HipSlice<f64>: DevicePtr<f32>` is not satisfied
+        // says: the trait `DevicePtr<f32>` is not implemented for `HipSlice<f64>`
         k.apply(&s, c, line, &doubles, &mut y)?;
         // says: `HipViewMut<'_, f32>: From<&HipSlice<f32>>` is not satisfied
         k.apply(&s, c, line, &x, &y)?;

@@ -10,7 +10,7 @@ mod types {
 
     // says: a kernel cannot take `&mut [f32]`, as all its threads would have it at once
     #[kernel] fn slice(y: &mut [f32]) {}
-    // says: a kernel cannot take a reference to `[Cell<f32>]`
+    // says: the trait bound `Cell<f32>: Pod` is not satisfied
     #[kernel] fn cells(y: &[core::cell::Cell<f32>]) {}
     // says: a kernel cannot take `*mut f32` by value
     #[kernel] fn pointer(y: *mut f32) {}
@@ -18,7 +18,7 @@ mod types {
     #[kernel] fn index(y: &mut Output<f32>) { y[0] = 1.0 }
     // says: the trait bound `&mut f32: Pod` is not satisfied
     #[kernel] fn shuffled(y: &mut Output<f32>) { for (_, y) in y { *wave::shuffle(y, 0) = 1.0 } }
-    // says: a kernel cannot take a reference to `Shared<&mut u8>`
+    // says: the trait bound `&'static mut u8: Pod` is not satisfied
     #[kernel] fn shared(tile: &mut Shared<&'static mut u8>) {}
     // says: associated function `new` is private
     #[kernel] fn forged(y: &mut Output<f32>) { Output::<f32>::new; }

@@ -37,19 +37,21 @@ pub(crate) fn generate(name: &str, kernels: &[Kernel]) -> String {
     let functions = kernels
         .iter()
         .map(|kernel| format!("module.load_function({:?})?, ", kernel.name));
+    let file = format!("{name}.hsaco");
     let (count, functions) = (kernels.len(), String::from_iter(functions));
     format!(
         r#"// Written by rocm-device-build.
 
 /// The kernels of the crate `{name}`, loaded on one device. Clones are cheap.
 #[derive(Debug, Clone)]
-#[allow(dead_code, unreachable_pub)]
+#[allow(dead_code, unreachable_pub, reason = "it is generated")]
 pub struct Kernels {{
     module: ::std::sync::Arc<hip::HipModule>,
     functions: [hip::HipFunction; {count}],
 }}
 
-#[allow(dead_code, non_snake_case, unreachable_pub, unsafe_code, unused_mut, clippy::all, clippy::pedantic)]
+#[allow(dead_code, non_snake_case, unreachable_pub, unsafe_code, unused_mut, reason = "it is generated")]
+#[allow(clippy::all, clippy::pedantic, clippy::missing_safety_doc, rustdoc::all, reason = "it is generated")]
 impl Kernels {{
     /// Loads the code that is for this device.
     ///
@@ -57,7 +59,7 @@ impl Kernels {{
     ///
     /// If it was built for other targets.
     pub fn load(context: &hip::HipContext) -> hip::Result<Self> {{
-        let code = ::core::include_bytes!("{name}.hsaco");
+        let code = ::core::include_bytes!({file:?});
         let module = context.load_module(hip::Hsaco::from_binary(code.to_vec())?)?;
         Ok(Self {{ functions: [{functions}], module }})
     }}
@@ -188,6 +190,5 @@ fn docs(kernel: &Kernel) -> String {
         is_in_code ^= is_fence;
         !is_fence && !is_in_code
     });
-    let lines = String::from_iter(prose.map(|line| format!("    #[doc = {line:?}]\n")));
-    lines + "    #[allow(rustdoc::all)]\n"
+    String::from_iter(prose.map(|line| format!("    #[doc = {line:?}]\n")))
 }

@@ -27,12 +27,7 @@ impl<T> Layout<T> {
     #[inline(always)]
     unsafe fn place(&self, row: usize, col: usize) -> *mut T {
         // SAFETY: the buffer holds every element.
-        unsafe {
-            let place = (self.start).add(row * self.row_stride + col * self.col_stride);
-            // The compiler would otherwise test the address to tell an `Option<&T>` from `None`.
-            core::hint::assert_unchecked(!place.is_null());
-            place
-        }
+        unsafe { (self.start).add(row * self.row_stride + col * self.col_stride) }
     }
 }
 

@@ -52,7 +52,7 @@ fn only_active_lanes_take_part_in_a_wave() {
     let size = stream.context().properties().warp_size() as usize;
     let mut random = StdRng::seed_from_u64(2);
     // A whole wave, one with holes, and a partial one.
-    let is_hole = |i: usize| i / size == 1 && i % 3 == 0;
+    let is_hole = |i: usize| i / size == 1 && i.is_multiple_of(3);
     let len = 2 * size + 11;
     let xs = Vec::from_iter((0..len).map(|i| {
         if is_hole(i) {
