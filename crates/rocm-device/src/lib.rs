@@ -43,7 +43,7 @@ pub use libm;
 ///
 /// Nor can a borrow outlast the launch:
 ///
-/// ```compile_fail,E0597
+/// ```compile_fail,E0716
 /// #[rocm_device::kernel]
 /// pub fn keep(x: &'static [f32]) {}
 /// ```

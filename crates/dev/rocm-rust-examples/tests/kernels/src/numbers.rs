@@ -29,7 +29,7 @@ pub fn atomics(
     }
 }
 
-/// How many functions [`functions`] applies.
+/// How many functions the macro below applies.
 pub const FUNCTIONS: usize = 33;
 
 /// The host's test expands this too, where the methods are those of `std`.
