@@ -138,6 +138,7 @@ impl Machine {
                 "waves_of_32",
                 !processor.is_some_and(|name| name.starts_with("gfx9")),
             ),
+            ("subnormal_sums", processor != Some("gfx90a")),
             ("workspaces", is_simulated || processor == Some("gfx1100")),
         ];
         let lacking = facts.into_iter().filter(|(_, holds)| !holds);

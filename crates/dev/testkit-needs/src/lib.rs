@@ -10,13 +10,14 @@ const VARIABLE: &str = "ROCM_TEST_LACKS";
 
 /// Each need's name, the word of [`VARIABLE`] that denies it, and how a report describes it.
 #[rustfmt::skip]
-const NEEDS: [(&str, &str, &str); 10] = [
+const NEEDS: [(&str, &str, &str); 11] = [
     ("two_gpus", "two_gpus", "two GPUs"),
     ("amd", "amd", "AMD's own runtime and libraries"),
     ("known_processor", "known_processor", "a gfx1201, gfx1100 or gfx90a, whose kernels it knows"),
     ("waves_of_32", "waves_of_32", "a GPU that has waves of 32 threads"),
     ("workspaces", "workspaces", "a gfx1100, for which hipBLASLt has kernels that use a workspace"),
     ("hipblaslt", "hipblaslt", "hipBLASLt's kernels, which Debian does not build for gfx942"),
+    ("subnormal_sums", "subnormal_sums", "products that keep sums below 1.2e-38, which AMD's kernels for gfx90a flush"),
     ("simulator", "simulator", "the simulator and its SDK"),
     ("set_memory", "simulator", "the simulator, to set the size of the device's memory"),
     ("set_processor", "simulator", "the simulator, to choose the processor"),
@@ -35,6 +36,7 @@ const NEEDS: [(&str, &str, &str); 10] = [
 /// | `waves_of_32` | runs a kernel in waves of 32 threads, which Instinct GPUs lack |
 /// | `workspaces` | needs a kernel of hipBLASLt that uses a workspace, and has the simulator be a gfx1100 for it |
 /// | `hipblaslt` | runs a product of hipBLASLt, for which the SDK has no kernels on gfx942 |
+/// | `subnormal_sums` | expects AMD's products to keep a sum that is subnormal in `f32`, which on gfx90a they do not |
 /// | `set_memory` | sets `ROCM_SIM_MEMORY` |
 /// | `set_processor` | sets `ROCM_SIM_ARCH` |
 /// | `faults` | makes a kernel fault, or has no other way to see a stray access |

@@ -57,12 +57,14 @@ impl<'a, T: Number> Planned<'a, T> {
         }
     }
 
-    fn compare_extremes(&self, misses: &mut Misses) {
+    /// Compares the passes on each kind of hard data whose name is `chosen`.
+    fn compare_extremes(&self, misses: &mut Misses, chosen: fn(&str) -> bool) {
         // Each operand is hard once, in the two passes that read it.
         for (operand, unread) in [(0, 1), (1, 2), (2, 0)] {
             let passes = Vec::from_iter(PASSES.into_iter().filter(|&pass| pass != PASSES[unread]));
             let mut values = self.ordinary();
-            for (name, hard) in self.gpu.extremes::<T>(&values[operand].dims.clone()) {
+            let extremes = self.gpu.extremes::<T>(&values[operand].dims);
+            for (name, hard) in extremes.into_iter().filter(|(name, _)| chosen(name)) {
                 values[operand] = hard;
                 self.compare(misses, &passes, &values, name);
             }
@@ -70,15 +72,27 @@ impl<'a, T: Number> Planned<'a, T> {
     }
 }
 
-#[test]
-fn each_pass_matches_on_hard_data() {
+/// Compares each pass in each layout on the kinds of hard data that are `chosen`.
+fn compare_layouts<T: Number>(chosen: fn(&str) -> bool) {
     let (gpu, mut misses) = (Gpu::new(), Misses::default());
     let (case, search) = (Case::plain(&[2, 2, 5, 6], &[4, 2, 3, 3]), Search::Immediate);
     for layout in [FIRST, LAST] {
-        Planned::<f32>::new(&gpu, &case, layout, search).compare_extremes(&mut misses);
-        Planned::<f16>::new(&gpu, &case, layout, search).compare_extremes(&mut misses);
-        Planned::<bf16>::new(&gpu, &case, layout, search).compare_extremes(&mut misses);
+        Planned::<T>::new(&gpu, &case, layout, search).compare_extremes(&mut misses, chosen);
     }
+}
+
+#[test]
+fn each_pass_matches_on_hard_data() {
+    compare_layouts::<f32>(|name| name != "tiny");
+    compare_layouts::<f16>(|_| true);
+    compare_layouts::<bf16>(|name| name != "tiny");
+}
+
+#[testkit::needs(subnormal_sums)]
+#[test]
+fn each_pass_matches_where_its_sums_are_subnormal() {
+    compare_layouts::<f32>(|name| name == "tiny");
+    compare_layouts::<bf16>(|name| name == "tiny");
 }
 
 #[test]
@@ -168,7 +182,8 @@ fn a_convolution_that_miopen_has_no_kernel_for_matches() {
             planned.compare(&mut misses, &PASSES, &planned.ordinary(), "ordinary");
         }
         let case = Case::plain(&[2, 2, 5, 6], &[4, 2, 3, 3]);
-        Planned::<f16>::new(&gpu, &case, FIRST, Search::Find).compare_extremes(&mut misses);
+        Planned::<f16>::new(&gpu, &case, FIRST, Search::Find)
+            .compare_extremes(&mut misses, |_| true);
     });
     outcome.assert_success();
 }

@@ -66,7 +66,7 @@ fn blocks_too_far_apart_for_rocblas_are_refused() {
     with_vast_memory(|| {
         let (stream, blas) = crate::setup();
         let (n, ld) = (260, 1 << 25);
-        // SAFETY: nothing reads them.
+        // SAFETY: the host reads neither.
         let [a, mut c] = [0; 2].map(|_| unsafe { stream.alloc::<f32>(n * ld) }.unwrap());
         let (side, uplo, trans, diag) = (
             SideMode::Right,
