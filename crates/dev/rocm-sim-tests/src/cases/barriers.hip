@@ -56,3 +56,22 @@ CASE(two_barriers_right) {
         out[I] = zeros[I ^ 255];
     }
 }
+
+CASE(uneven_loop_wrong) {
+    int sum = 0;
+    for (int i = T; i < 384 * one; i += THREADS) {
+        dynamic[T] = in[i];
+        __syncthreads();
+        sum += dynamic[T / 2];
+        __syncthreads(); // !
+    }
+    out[I] = sum; // !
+}
+CASE(uneven_loop_right) {
+    for (int i = T; i < 384 * one; i += THREADS) {
+        dynamic[T] = in[i];
+        __syncthreads();
+        out[I] = dynamic[T / 2];
+        __syncthreads();
+    }
+}

@@ -135,3 +135,21 @@ CASE(shared_output_right) {
     reinterpret_cast<char *>(out)[T * BLOCKS + B] = in[I];
     zeros[T] = in[T] + 1;
 }
+
+CASE(counting_wrong) {
+    if (I < 32) zeros[in[I] % 8]++; // !
+}
+// The compiler loads the fourth fields too, which others write.
+CASE(counting_right) {
+    float4 *bodies = reinterpret_cast<float4 *>(zeros);
+    float force = 0;
+    for (int other = 0; other < COUNT / 4; other++) force += bodies[other].x * T + bodies[other].y + bodies[other].z + 1;
+    if (T < 64) bodies[B * 64 + T].w = force;
+}
+
+CASE(halves_collide_wrong) {
+    if (I < 64) out[T % 32] = T; // !
+}
+CASE(halves_collide_right) {
+    if (I < 64) out[T % 32] = T % 32;
+}

@@ -110,3 +110,32 @@ CASE(shared_flag_right) {
         out[B] = message;
     }
 }
+
+CASE(early_maximum_wrong) {
+    __shared__ int largest;
+    if (T == 0) largest = 0;
+    __syncthreads();
+    atomicMax(&largest, in[I]); // !
+    int scale = largest; // !
+    out[I] = in[I] - scale;
+}
+CASE(early_maximum_right) {
+    __shared__ int largest;
+    if (T == 0) largest = 0;
+    __syncthreads();
+    if (in[I] > largest) atomicMax(&largest, in[I]);
+    __syncthreads();
+    out[I] = in[I] - largest;
+}
+
+// The first lanes of all waves agree.
+CASE(shared_row_wrong) {
+    dynamic[T % warpSize] = T % warpSize * (T / warpSize); // !
+    __syncthreads();
+    out[I] = dynamic[T % warpSize];
+}
+CASE(shared_row_right) {
+    dynamic[T % warpSize] = T % warpSize * one;
+    __syncthreads();
+    out[I] = dynamic[T % warpSize];
+}

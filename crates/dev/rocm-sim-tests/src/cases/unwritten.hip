@@ -94,3 +94,35 @@ CASE(unwritten_variable_right) {
     for (int k = 0; k < 9 * one; k++) sum += in[(I + k) % COUNT];
     out[I] = sum;
 }
+
+CASE(unwritten_half_wrong) {
+    reinterpret_cast<_Float16 *>(out)[I] += _Float16(one); // !
+}
+struct Tagged {
+    unsigned value, kind : 5;
+};
+struct alignas(32) Point {
+    float x, y, z;
+};
+CASE(unwritten_half_right) {
+    if (B == 0) reinterpret_cast<Tagged *>(out)[T].kind = T;
+    if (B != 1) return;
+    Point *points = reinterpret_cast<Point *>(fresh);
+    if (T < 64) points[T].x = points[T].y = points[T].z = T;
+    __syncthreads();
+    if (T < 64) points[64 + T] = points[63 - T];
+}
+
+// `sinf` branches on its argument.
+CASE(unwritten_sine_wrong) {
+    if (T < 200 * one) dynamic[T] = in[I];
+    __syncthreads();
+    out[I] = 9 * sinf(dynamic[T]); // !
+}
+CASE(unwritten_sine_right) {
+    if (T < 200 * one) dynamic[T] = in[I];
+    __syncthreads();
+    dynamic[T] = 9 * sinf(dynamic[T]);
+    __syncthreads();
+    if (T < 200 * one) out[I] = dynamic[199 - T];
+}

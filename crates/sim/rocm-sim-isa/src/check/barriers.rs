@@ -35,6 +35,8 @@ struct History {
     barriers: u64,
     /// The last store to device memory, unless a barrier has followed.
     last_store: Option<Position>,
+    /// The instruction of the last store that a barrier has followed.
+    earlier_store: Option<u32>,
     has_ended: bool,
 }
 
@@ -72,6 +74,10 @@ impl Barriers {
         if absent != 0 && history.missed.is_none_or(|(missed, _)| missed != absent) {
             history.missed = Some((absent, here));
         }
+        history.earlier_store = history
+            .last_store
+            .map(|store| store.pc)
+            .or(history.earlier_store);
         (history.last_barrier, history.last_store) = (Some(here), None);
         history.barriers += 1;
         let first = *self.first_arrival.get_or_insert(here);
@@ -87,7 +93,8 @@ impl Barriers {
         pc: u32,
         is_output: bool,
     ) -> Option<Miss> {
-        if is_output {
+        let missed = self.waves[wave].missed.map_or(0, |(missed, _)| missed);
+        if is_output && active & !missed != 0 {
             self.waves[wave].last_store = Some(Position::first_of(active, wave, pc));
         }
         self.rejoin(wave, active, pc)
@@ -103,10 +110,14 @@ impl Barriers {
     pub(super) fn end(&mut self, wave: usize) -> Option<Miss> {
         let own = self.waves[wave];
         let pc = |position: Option<Position>| position.map(|position| position.pc);
+        // A wave may return from within a loop, so a store in the loop shows nothing.
+        let is_in_loop = |history: &History| history.earlier_store == pc(own.last_store);
         let differs = |other: &&History| {
-            other.has_ended
-                && pc(other.last_store) == pc(own.last_store)
-                && pc(other.last_barrier) != pc(own.last_barrier)
+            let has_other_turns =
+                other.barriers != own.barriers && !is_in_loop(other) && !is_in_loop(&own);
+            let has_other_barriers =
+                pc(other.last_barrier) != pc(own.last_barrier) || has_other_turns;
+            other.has_ended && pc(other.last_store) == pc(own.last_store) && has_other_barriers
         };
         let other = self.waves.iter().find(differs).copied();
         self.waves[wave].has_ended = true;

@@ -14,7 +14,7 @@ use crate::{Code, FaultKind};
 
 /// What one thread of a dispatch needs to check its workgroups.
 pub(crate) struct Checker<'a> {
-    code: &'a Code,
+    pub(super) code: &'a Code,
     pub(super) launch: &'a Launch<'a>,
     pub(super) grid: &'a GridState<'a>,
     pub(super) checks: Checks,
@@ -105,6 +105,9 @@ impl Site<'_, '_> {
         wave: &mut Wave,
         context: &mut Context<'_>,
     ) -> Outcome {
+        if self.group.waves[self.index].twins.is_some() && !footprint.role.only_computes() {
+            self.end_detour(wave);
+        }
         match &footprint.role {
             Role::Pure | Role::Compares(_) | Role::ReadsHardware(..) | Role::Message => {}
             Role::Memory(instruction) => {
@@ -151,7 +154,7 @@ impl Site<'_, '_> {
     fn follow_tags(&mut self, assignments: [Option<&Assignment>; 2], wave: &Wave) {
         let mut results = [(Tag::PLAIN, 0); 2];
         for (assignment, result) in assignments.into_iter().flatten().zip(&mut results) {
-            if assignment.derivation == Derivation::Float {
+            if matches!(assignment.derivation, Derivation::Float | Derivation::Sum) {
                 self.use_registers(&assignment.sources, wave);
             }
             *result = self.group.waves[self.index].tags.result(assignment, wave);
@@ -167,9 +170,12 @@ impl Site<'_, '_> {
 
     /// Has the twins differ in those of `registers` that were never written.
     ///
-    /// This is for operands that a compiler never leaves undefined by choice, as it does the high half of a sum.
-    #[cold]
+    /// This is for operands that a compiler never leaves undefined by choice, as it does the high half of an operand.
     pub(super) fn use_registers(&mut self, registers: &[Register], wave: &Wave) {
+        let twins = self.group.waves[self.index].twins.as_ref();
+        if twins.is_some_and(|twins| twins.detour.is_some()) {
+            return;
+        }
         for &register in registers {
             if self.checker.checks.unwritten
                 && self.group.waves[self.index].tags.is_unwritten(register)
@@ -187,51 +193,6 @@ impl Site<'_, '_> {
                 twins.add_source(source);
             }
         }
-    }
-
-    #[inline(never)]
-    fn run_with_twins(
-        &mut self,
-        step: &Step,
-        role: &Role,
-        wave: &mut Wave,
-        context: &mut Context<'_>,
-    ) -> Outcome {
-        let launch = self.checker.launch;
-        let twins = self.twins(wave);
-        let mut repeat = |twin: &mut Wave| {
-            twin.pc = wave.pc;
-            // The wave itself is about to meet any fault that is real.
-            let _ = step(twin, context);
-        };
-        match role {
-            Role::Pure | Role::Indexes => twins.waves.iter_mut().for_each(|twin| repeat(twin)),
-            Role::Compares(test) => twins.compare(wave, test, repeat),
-            _ => {
-                let flow = step(wave, context)?;
-                if let &Role::ReadsHardware(dst, count) = role {
-                    let written = usize::from(dst)..usize::from(dst + count);
-                    (twins.waves.iter_mut()).for_each(|twin| {
-                        twin.sgprs.0[written.clone()]
-                            .copy_from_slice(&wave.sgprs.0[written.clone()])
-                    });
-                }
-                return Ok(flow);
-            }
-        }
-        let flow = step(wave, context)?;
-        let astray = |twin: &Wave| match twin.pc == wave.pc {
-            true => twin.exec() ^ wave.exec(),
-            false => wave.exec(),
-        };
-        let lanes = astray(&twins.waves[0]) | astray(&twins.waves[1]);
-        if lanes != 0 {
-            self.report_unwritten(lanes.trailing_zeros() as usize, Usage::Branch);
-            self.drop_twins();
-        } else if twins.have_converged(wave, launch) {
-            self.drop_twins();
-        }
-        Ok(flow)
     }
 
     /// The wave's twins, which are made now if it has none.

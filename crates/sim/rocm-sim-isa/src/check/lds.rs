@@ -72,7 +72,7 @@ impl Entry {
     #[inline(always)]
     fn mark_sized<const SIZE: usize>(&self, writers: &mut [u8], users: &mut [u8]) -> u32 {
         let mut suspects = 0;
-        if !matches!(self.visitor.intent, Intent::Read | Intent::Bound) {
+        if self.visitor.intent != Intent::Read {
             suspects |= self.pass::<SIZE>(users, writers);
         }
         if self.visitor.intent != Intent::Accumulate {
@@ -141,6 +141,7 @@ impl LdsState {
         accesses: &Accesses,
         visitor: Visitor,
         follows: u32,
+        changes_nothing: impl Fn(usize) -> bool,
     ) -> Option<Clash> {
         if matches!(visitor.intent, Intent::ReadFlag | Intent::Exchange) {
             return None;
@@ -162,17 +163,23 @@ impl LdsState {
         } else {
             0
         };
-        let clash = lanes_of(suspects).next().and_then(|lane| {
-            self.search(
-                visitor,
-                lane,
-                entry.offsets[lane].into(),
-                entry.size.into(),
-                follows,
-            )
-        });
+        let is_write = visitor.intent == Intent::Write;
+        let mut telling = lanes_of(suspects).filter(|&lane| !(is_write && changes_nothing(lane)));
+        // A search is slow, and lanes mostly race alike.
+        let clash = [telling.next(), telling.last()]
+            .into_iter()
+            .flatten()
+            .find_map(|lane| {
+                self.search(
+                    visitor,
+                    lane,
+                    entry.offsets[lane].into(),
+                    entry.size.into(),
+                    follows,
+                )
+            });
         // If it is no rewrite, it is reported.
-        if clash.is_some() && visitor.intent == Intent::Write {
+        if is_write && suspects != 0 {
             entry.visitor.intent = Intent::Rewrite;
         }
         if self.log.len() == LOG_LEN {

@@ -9,12 +9,13 @@
 //! |---|---|
 //! | `global` | who accessed each line of device memory, and which bytes were never written |
 //! | `lds`, `unknown` | the same for a workgroup's LDS, and the second for scratch memory |
-//! | `twins` | what a value that was never written goes on to change |
+//! | `twins`, `detour` | what a value that was never written goes on to change |
 //! | `registers` | which buffer each address derives from, and which registers were never written |
 //! | `barriers` | which threads have missed a barrier |
 
 mod barriers;
 mod checker;
+mod detour;
 mod finding;
 mod global;
 mod intent;

@@ -123,6 +123,8 @@ pub(crate) struct GroupState {
 pub(super) struct WaveState {
     /// The steps of other waves up to this one precede it, through a flag.
     pub(super) follows: u32,
+    /// The first address of its last load.
+    pub(super) last_load: u64,
     pub(super) tags: Tags,
     pub(super) twins: Option<Twins>,
     pub(super) scratch: UnknownBytes,
@@ -139,7 +141,7 @@ impl GroupState {
         self.barriers.reset(waves.iter().map(|wave| wave.exec()));
         self.waves.resize_with(waves.len(), WaveState::default);
         for (state, wave) in self.waves.iter_mut().zip(waves) {
-            state.follows = 0;
+            (state.follows, state.last_load) = (0, u64::MAX);
             state.twins = None;
             state.tags.reset(launch.given_sgprs(), wave.exec());
             state.scratch.reset(wave.scratch.0.len());

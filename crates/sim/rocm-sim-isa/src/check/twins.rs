@@ -6,6 +6,7 @@
 //! no trace. The twins are dropped once they equal the wave again.
 
 use super::Place;
+use super::detour::Detour;
 use super::unknown::{DERIVED, LaneMarks, Marks, UNWRITTEN};
 use crate::decode::fields::File;
 use crate::kernel::Launch;
@@ -13,11 +14,11 @@ use crate::semantics::footprint::{Accesses, Comparison, Data, Register};
 use crate::wave::{Wave, lanes_of};
 
 /// What each twin flips in a byte that was never written. Those hold zero, so the first twin gets a huge
-/// integer or float, and the second -1 or a NaN.
-const UNWRITTEN_FLIPS: [u8; 2] = [0x7f, 0xff];
+/// integer or float of any width, and the second -1 or a NaN.
+const UNWRITTEN_FLIPS: [u8; 2] = [0x7b, 0xff];
 /// What each has in a byte that derives from one: part of a huge number, and of one far below zero. So a
 /// maximum or a minimum keeps it, and [`mark`] cannot take it for a copy.
-const DERIVED_BYTES: [u8; 2] = [0x7f, 0xfe];
+const DERIVED_BYTES: [u8; 2] = [0x7b, 0xfe];
 /// Instructions between two looks at whether the twins are still needed.
 const PATIENCE: u32 = 64;
 const MAX_SOURCES: usize = 16;
@@ -34,6 +35,7 @@ pub(super) struct Source {
 #[derive(Debug)]
 pub(super) struct Twins {
     pub(super) waves: [Box<Wave>; 2],
+    pub(super) detour: Option<Detour>,
     /// The latest last.
     sources: Vec<Source>,
     age: u32,
@@ -56,6 +58,7 @@ impl Twins {
         }
         Self {
             waves,
+            detour: None,
             sources: Vec::new(),
             age: 0,
         }
@@ -234,10 +237,12 @@ impl Twins {
 /// The mark of a byte in which the twins differ from the wave by these bits.
 fn mark(first: u8, second: u8) -> u8 {
     let is_copied = first == second & UNWRITTEN_FLIPS[0];
+    let is_at_an_end = second.leading_ones() == second.count_ones()
+        || second > 1 && second.trailing_ones() == second.count_ones();
     match second {
         0xff if is_copied => UNWRITTEN,
-        // A bit field has been set, and its neighbours kept.
-        _ if is_copied && second.count_ones() >= 4 => 0,
+        // A bit field has been set, and its neighbours kept. A lone lowest bit is rather a `bool`.
+        _ if is_copied && (is_at_an_end || second.count_ones() >= 4) => 0,
         _ if first | second == 0 => 0,
         _ => DERIVED,
     }

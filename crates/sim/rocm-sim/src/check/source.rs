@@ -70,14 +70,18 @@ fn frames(file: &[u8], pc: u64) -> Option<(Vec<(String, u32)>, u64)> {
         let mut frames = Vec::new();
         while let Some(frame) = found.next().ok()? {
             let location = frame.location?;
-            let file = location.file?;
-            if !SYSTEM_FILES.iter().any(|part| file.contains(part)) {
-                frames.push((
-                    shortened(file).to_owned(),
-                    location.line.filter(|&line| line != 0)?,
-                ));
-            }
+            frames.push((location.file?, location.line.unwrap_or(0)));
         }
+        let is_system =
+            |(file, _): &(&str, u32)| SYSTEM_FILES.iter().any(|part| file.contains(part));
+        // A function that was not inlined has no others.
+        if !frames.iter().all(is_system) {
+            frames.retain(|frame| !is_system(frame));
+        }
+        let frames = frames
+            .into_iter()
+            .map(|(file, line)| (line != 0).then(|| (shortened(file).to_owned(), line)));
+        let frames: Vec<_> = frames.collect::<Option<_>>()?;
         (!frames.is_empty()).then_some((frames, at))
     };
     (pc.saturating_sub(REACH)..=pc)

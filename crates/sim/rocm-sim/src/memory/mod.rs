@@ -27,6 +27,7 @@ use crate::sync::{Mutex, RwLock};
 use crate::topology::{Agent, Charge, Gpu, GpuSet, Pool, PoolKind, machine};
 
 pub(crate) const PAGE: u64 = 4096;
+const LARGE_PAGE: u64 = 2 << 20;
 /// How many freed allocations are remembered, to explain faults.
 const HISTORY: usize = 256;
 
@@ -151,7 +152,10 @@ pub(crate) fn allocate(pool: Pool, len: u64) -> Result<u64> {
     if pool.owner == Agent::Cpu && rounded > host::total_memory() {
         return Err(Status::OUT_OF_RESOURCES);
     }
-    Ok(insert(Arc::new(Mapping::new(len)?), Kind::Pool(pool), charge).start)
+    // AMD's runtime does so, and the heap of `malloc` in kernels counts on it.
+    let alignment = if len >= LARGE_PAGE { LARGE_PAGE } else { PAGE };
+    let pages = Mapping::aligned(len, alignment, 0)?;
+    Ok(insert(Arc::new(pages), Kind::Pool(pool), charge).start)
 }
 
 /// Maps the whole of `file` for `gpu`.

@@ -274,3 +274,13 @@ fn globals_are_loaded_and_relocated() {
     assert_eq!(download(out, 1), [17]);
     hip!(hipModuleUnload(kernels.0));
 }
+
+/// The heap of `malloc` in kernels finds a block's slab by rounding its address down.
+#[test]
+fn a_large_allocation_starts_at_a_large_page() {
+    for len in [2 << 20, (2 << 20) + 1, 9 << 20] {
+        let address: Address = get!(hipMalloc(len));
+        assert_eq!(address.addr() % (2 << 20), 0);
+        hip!(hipFree(address));
+    }
+}

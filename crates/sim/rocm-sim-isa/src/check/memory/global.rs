@@ -7,12 +7,12 @@ use super::Request;
 use crate::Region;
 use crate::check::checker::Site;
 use crate::check::global::{Bytes, Record, Viewpoint, Visit, span, visits};
-use crate::check::unknown::{self, DERIVED, LaneMarks, UNWRITTEN};
-use crate::check::{Finding, Intent, Place, Shadow, Usage};
+use crate::check::unknown::{self, LaneMarks, UNWRITTEN};
+use crate::check::{Finding, Intent, Place, Shadow};
 use crate::memory::{self, Memory};
 use crate::semantics::Context;
 use crate::semantics::footprint::{Accesses, Action, Update};
-use crate::wave::{LANES, Wave, lanes_of, mask_where};
+use crate::wave::{Wave, lanes_of, mask_where};
 
 impl<'a> Site<'_, 'a> {
     #[inline(always)]
@@ -120,7 +120,9 @@ impl<'a> Site<'_, 'a> {
             signals.for_each(|past| viewpoint.synchronise_with(&past));
         }
         let checks = self.checker.checks;
-        let is_recorded = intent != Intent::ReadFlag && (checks.races || checks.streams);
+        let is_recorded = intent != Intent::ReadFlag
+            && !accesses.operation.may_be_unused
+            && (checks.races || checks.streams);
         let rival = if is_recorded {
             page.visit(&mut lines, line, new, viewpoint)
         } else {
@@ -249,48 +251,6 @@ impl<'a> Site<'_, 'a> {
             self.report(Finding::Race {
                 accesses: [rival.author(byte), new.author(byte)],
                 place: Place::Global(start + u64::from(byte)),
-            });
-        }
-    }
-
-    /// Reports a store of what was never written, unless it only copies padding.
-    #[cold]
-    fn judge_output(&mut self, accesses: &Accesses, marks: &LaneMarks) {
-        let size = accesses.operation.size;
-        let derived = mask_where(|lane| unknown::to_bits(marks[lane], DERIVED) != 0);
-        let whole = mask_where(|lane| marks[lane] == unknown::all(UNWRITTEN, size));
-        // Where structures are copied word by word, holes recur, and each follows a word that is known.
-        let follows_known = |lane: usize| {
-            let before = lane.wrapping_sub(1) % LANES;
-            let adjoins =
-                accesses.addresses[before].wrapping_add(size.into()) == accesses.addresses[lane];
-            adjoins && (accesses.lanes & !whole) >> before & 1 != 0
-        };
-        let is_padding = size <= 4 && whole.count_ones() > 1 && lanes_of(whole).all(follows_known);
-        let wrong = match accesses.operation.action {
-            Action::Store | Action::Atomic(Update::Swap) => {
-                derived | if is_padding { 0 } else { whole }
-            }
-            _ => mask_where(|lane| marks[lane] != 0),
-        };
-        if let Some(lane) = lanes_of(wrong).next() {
-            self.report_unwritten(
-                accesses.first_lane + lane,
-                Usage::Output(accesses.addresses[lane]),
-            );
-        }
-    }
-
-    /// Reports an atomic operation on what was never written.
-    #[cold]
-    fn judge_update(&mut self, accesses: &Accesses, marks: &LaneMarks) {
-        let lane = lanes_of(mask_where(|lane| marks[lane] != 0)).next();
-        if let Some(lane) = lane.filter(|_| self.checker.checks.unwritten) {
-            let address = accesses.addresses[lane];
-            self.report(Finding::Unwritten {
-                by: self.party(accesses.first_lane + lane),
-                usage: Usage::Output(address),
-                source: (self.pc, Place::Global(address)),
             });
         }
     }

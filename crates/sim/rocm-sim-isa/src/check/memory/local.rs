@@ -58,17 +58,23 @@ impl Site<'_, '_> {
             };
             accesses = &inside;
         }
-        if self.checker.checks.races && self.group.waves.len() > 1 {
+        if self.checker.checks.races && self.group.waves.len() > 1 && !request.is_guess {
             let visitor = Visitor {
                 wave: self.index as u8,
                 first_thread: self.party(accesses.first_lane).thread,
                 pc: self.pc,
                 step: self.group.progress.step,
-                intent,
+                // With guesses left out, a read conflicts with a bound as it does with a sum.
+                intent: if intent == Intent::Bound {
+                    Intent::Accumulate
+                } else {
+                    intent
+                },
             };
             let follows = self.group.waves[self.index].follows;
-            if let Some(clash) = self.group.lds.visit(accesses, visitor, follows) {
-                self.judge_lds(clash, accesses, intent, wave, &context.lds.0);
+            let is_silent = |lane| changes_nothing(accesses, lane, wave, &context.lds.0);
+            if let Some(clash) = self.group.lds.visit(accesses, visitor, follows, is_silent) {
+                self.report_clash(clash, accesses, intent);
             }
         }
         self.group
@@ -77,36 +83,14 @@ impl Site<'_, '_> {
             .follow(accesses, 0, request.stored.as_deref())
     }
 
-    /// Reports `clash`, unless it is a store that changes nothing.
     #[cold]
-    fn judge_lds(
-        &mut self,
-        clash: Clash,
-        accesses: &Accesses,
-        intent: Intent,
-        wave: &Wave,
-        lds: &[u8],
-    ) {
+    fn report_clash(&mut self, clash: Clash, accesses: &Accesses, intent: Intent) {
         let Clash {
             earlier,
             earlier_lane,
             lane,
             offset,
         } = clash;
-        if let (Intent::Write, Some(data), false) =
-            (intent, accesses.operation.data, earlier.intent.updates())
-        {
-            let (start, size) = (
-                accesses.addresses[lane] as u32 as usize,
-                accesses.operation.size,
-            );
-            let bytes = data
-                .bytes(wave, accesses.first_lane + lane, size)
-                .to_le_bytes();
-            if lds[start..].starts_with(&bytes[..size as usize]) {
-                return;
-            }
-        }
         let own = self.party(accesses.first_lane + lane);
         let other = Party {
             thread: earlier.first_thread + earlier_lane as u16,
@@ -125,4 +109,18 @@ impl Site<'_, '_> {
             len: self.group.lds.len(),
         }
     }
+}
+
+/// Whether `lane` is about to store what `lds` holds already.
+fn changes_nothing(accesses: &Accesses, lane: usize, wave: &Wave, lds: &[u8]) -> bool {
+    let (start, size) = (
+        accesses.addresses[lane] as u32 as usize,
+        accesses.operation.size,
+    );
+    accesses.operation.data.is_some_and(|data| {
+        let bytes = data
+            .bytes(wave, accesses.first_lane + lane, size)
+            .to_le_bytes();
+        lds[start..].starts_with(&bytes[..size as usize])
+    })
 }

@@ -3,13 +3,15 @@
 //! A store is recorded before it is made, and a load after. So whoever reads a value finds its store on record.
 
 mod global;
+mod lanes;
 mod local;
+mod output;
 
 use super::checker::Site;
 use super::registers::Tag;
 use super::twins::Source;
 use super::unknown::LaneMarks;
-use super::{Finding, Intent, Place, Usage};
+use super::{Intent, Place, Usage};
 use crate::decode::fields::File;
 use crate::semantics::footprint::{
     Accesses, Action, Bank, Data, Footprint, MemoryInstruction, Register, Space,
@@ -24,6 +26,8 @@ const MAX_ARGUMENTS: u64 = 8192;
 struct Request<'r> {
     accesses: &'r Accesses,
     intent: Intent,
+    /// Whether it is a load that may be a first guess for an atomic operation on LDS.
+    is_guess: bool,
     /// The index of the pointer that the addresses derive from, and the lanes in which they do.
     pointer: Option<(usize, u64)>,
     /// The marks of what is stored, unless all is known.
@@ -74,7 +78,15 @@ impl Site<'_, '_> {
         let mut unknown = Vec::new();
         let is_load = |accesses: &&Accesses| accesses.operation.action == Action::Load;
         self.checker.storing.set(!instruction.loads());
-        for accesses in all.iter().filter(|accesses| !is_load(accesses)) {
+        for (index, accesses) in all
+            .iter()
+            .enumerate()
+            .filter(|(_, accesses)| !is_load(accesses))
+        {
+            let is_shared = accesses.space != Space::Scratch && self.checker.checks.races;
+            if is_shared && intent(instruction, accesses) == Intent::Write {
+                self.compare_lanes(accesses, &all[..index], wave);
+            }
             let marks = self.follow(instruction, accesses, pointer, wave, context);
             unknown.extend(marks.map(|marks| (accesses, marks)));
         }
@@ -89,6 +101,13 @@ impl Site<'_, '_> {
             self.synchronise(intent(instruction, accesses), accesses, context);
         }
 
+        if let Some(first) = all.first().filter(|first| first.space != Space::Scratch) {
+            self.group.waves[self.index].last_load = if is_load(&first) {
+                first.first_address()
+            } else {
+                u64::MAX
+            };
+        }
         self.follow_registers(footprint, wave);
         if let Some(result) = instruction.result {
             if let Some(twins) = &mut self.group.waves[self.index].twins {
@@ -119,15 +138,12 @@ impl Site<'_, '_> {
         if let (Space::Global, Some(data)) = (accesses.space, accesses.operation.data) {
             self.use_data(data, wave);
         }
-        if intent == Intent::Write && accesses.space != Space::Scratch && self.checker.checks.races
-        {
-            self.compare_lanes(accesses, wave);
-        }
         let twins = self.group.waves[self.index].twins.as_ref();
         let stored = twins.and_then(|twins| twins.stored(wave, accesses));
         let request = Request {
             accesses,
             intent,
+            is_guess: instruction.guesses,
             pointer,
             stored,
         };
@@ -173,26 +189,6 @@ impl Site<'_, '_> {
         {
             self.use_registers(&Vec::from_iter(registers), wave);
         }
-    }
-
-    /// Reports two lanes that store different values at one address.
-    #[inline(always)]
-    fn compare_lanes(&mut self, accesses: &Accesses, wave: &Wave) {
-        let Some(data) = accesses.operation.data else {
-            return;
-        };
-        let Some((first, second)) = accesses.coincidences().find(|&(first, second)| {
-            let bytes =
-                |lane| data.bytes(wave, accesses.first_lane + lane, accesses.operation.size);
-            bytes(first) != bytes(second)
-        }) else {
-            return;
-        };
-        let author = |lane| (self.party(accesses.first_lane + lane), Intent::Write);
-        self.report(Finding::Race {
-            accesses: [first, second].map(author),
-            place: self.place(accesses, first),
-        });
     }
 
     #[cold]

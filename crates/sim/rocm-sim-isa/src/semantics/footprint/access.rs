@@ -2,7 +2,7 @@
 
 use crate::decode::fields::File;
 use crate::semantics::transfer::{Addresses, Transfer};
-use crate::wave::{LANES, Wave, lanes_of, mask_where};
+use crate::wave::{LANES, Wave, mask_where};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Space {
@@ -90,6 +90,8 @@ pub(crate) struct Operation {
     /// What is stored, or an atomic's first operand. `None` for what goes from memory straight to LDS.
     pub(crate) data: Option<Data>,
     pub(crate) result: Option<Data>,
+    /// Whether the compiler may have added it to a load that the program asks for.
+    pub(crate) may_be_unused: bool,
 }
 
 impl Operation {
@@ -128,6 +130,7 @@ impl Operation {
             size,
             data,
             result,
+            may_be_unused: false,
         }
     }
 
@@ -159,28 +162,20 @@ pub(crate) struct Accesses {
 }
 
 impl Accesses {
-    /// Whether all lanes have one address.
-    pub(crate) fn is_uniform(&self) -> bool {
-        let first = self.addresses[self.lanes.trailing_zeros() as usize % LANES];
-        self.lanes & mask_where(|lane| self.addresses[lane] != first) == 0
+    /// That of the first active lane.
+    #[inline(always)]
+    pub(crate) fn first_address(&self) -> u64 {
+        self.addresses[self.lanes.trailing_zeros() as usize % LANES]
     }
 
-    /// Each lane that has the address of an earlier one, after the first such.
+    /// That of the last active lane.
+    pub(crate) fn last_address(&self) -> u64 {
+        self.addresses[self.lanes.ilog2() as usize]
+    }
+
+    /// Whether all lanes have one address.
     #[inline(always)]
-    pub(crate) fn coincidences(&self) -> impl Iterator<Item = (usize, usize)> {
-        let low: [u32; LANES] = std::array::from_fn(|lane| self.addresses[lane] as u32);
-        let rising = mask_where(|lane| low[lane] > low[lane.wrapping_sub(1) % LANES]);
-        let needed = (u32::MAX >> self.lanes.leading_zeros().min(31))
-            & (u32::MAX << 1 << self.lanes.trailing_zeros().min(31));
-        let suspects = if needed & !rising == 0 { 0 } else { self.lanes };
-        lanes_of(suspects).filter_map(
-            #[inline(always)]
-            move |lane| {
-                let earlier =
-                    self.lanes & ((1 << lane) - 1) & mask_where(|other| low[other] == low[lane]);
-                let is_same = |&other: &usize| self.addresses[other] == self.addresses[lane];
-                Some((lanes_of(earlier).find(is_same)?, lane))
-            },
-        )
+    pub(crate) fn is_uniform(&self) -> bool {
+        self.lanes & mask_where(|lane| self.addresses[lane] != self.first_address()) == 0
     }
 }

@@ -34,6 +34,10 @@ pub(crate) struct MemoryInstruction {
     pub(crate) is_coherent: bool,
     /// Whether it is a load that waits for a flag.
     pub(crate) polls: bool,
+    /// Whether it is a load that may be a first guess for an atomic operation on LDS.
+    pub(crate) guesses: bool,
+    /// For a scalar load, a bit for each word that the program is sure to want.
+    pub(super) used_words: u16,
 }
 
 impl MemoryInstruction {
@@ -97,6 +101,8 @@ impl MemoryInstruction {
             result,
             is_coherent,
             polls: false,
+            guesses: false,
+            used_words: u16::MAX,
         })
     }
 
@@ -151,11 +157,20 @@ impl MemoryInstruction {
                 Addressing::Scalar(fields) => {
                     let start = scalar_memory::address(wave, &fields, operation.size);
                     let words = operation.size.div_ceil(4) as u8;
-                    for first in (0..words).step_by(4) {
-                        let part = operation.words(first, (words - first).min(4));
+                    let is_used = |word: u8| self.used_words >> word & 1 != 0;
+                    let mut first = 0;
+                    while first < words {
+                        let alike =
+                            (first..words).take_while(|&word| is_used(word) == is_used(first));
+                        let count = alike.take(4).count() as u8;
+                        let part = Operation {
+                            may_be_unused: !is_used(first),
+                            ..operation.words(first, count)
+                        };
                         let address = start.wrapping_add(4 * u64::from(first));
                         let lane = 1 << active.trailing_zeros();
                         all.add(part, Space::Global, lane, [address; LANES]);
+                        first += count;
                     }
                     return;
                 }
@@ -211,6 +226,7 @@ impl MemoryInstruction {
                     size: 4,
                     data: None,
                     result: None,
+                    may_be_unused: false,
                 };
                 all.add(store, Space::Lds, active, by_lane(offset));
             }

@@ -6,6 +6,7 @@ mod assignment;
 mod comparison;
 mod memory;
 mod polling;
+mod usage;
 
 pub(crate) use self::access::{Accesses, Action, Bank, Data, Space, Update};
 pub(crate) use self::assignment::{Assignment, Derivation, Register};
@@ -41,6 +42,14 @@ pub(crate) enum Role {
     Message,
 }
 
+impl Role {
+    /// Whether it is `Pure`, or a comparison.
+    #[inline(always)]
+    pub(crate) fn only_computes(&self) -> bool {
+        matches!(self, Self::Pure | Self::Compares(_))
+    }
+}
+
 impl Footprint {
     /// That of the instruction at `pc`.
     pub(crate) fn at(code: &Code, pc: u64) -> Self {
@@ -52,6 +61,16 @@ impl Footprint {
         };
         if let Some(mut memory) = MemoryInstruction::new(&instruction) {
             memory.polls = memory.loads() && polling::is_polling(code, pc, &instruction);
+            memory.guesses = memory.loads() && polling::is_guess(code, pc);
+            if let Some(Data {
+                bank: Bank::Scalar,
+                first,
+                words: words @ 3..,
+                ..
+            }) = memory.result
+            {
+                memory.used_words = usage::used_words(code, pc, first, words);
+            }
             return Self {
                 assignments: (memory.result.and_then(Assignment::of_load), None),
                 role: Role::Memory(Box::new(memory)),
@@ -62,6 +81,12 @@ impl Footprint {
             assignments: Assignment::all_of(&instruction),
         }
     }
+}
+
+/// The instructions that lie one after the other from `start` on, with their addresses.
+fn instructions_from(code: &Code, start: u64) -> impl Iterator<Item = (u64, Instruction)> {
+    let at = move |pc| Some((pc, code.instruction(pc)?));
+    std::iter::successors(at(start), move |(pc, last)| at(pc + last.size() as u64))
 }
 
 fn role(instruction: &Instruction) -> Role {
@@ -77,7 +102,7 @@ fn role(instruction: &Instruction) -> Role {
         Fields::Immediate(fields) if has(&["getreg"]) => Role::ReadsHardware(fields.register, 1),
         Fields::ScalarMemory(fields) => Role::ReadsHardware(fields.dst, 2),
         Fields::Flat(_) | Fields::Buffer(_) => Role::Message,
-        _ if has(&["sendmsg"]) => Role::Message,
+        _ if has(&["sendmsg", "s_endpgm", "s_trap", "s_sethalt"]) => Role::Message,
         _ => Comparison::of(instruction).map_or(Role::Pure, |test| Role::Compares(Box::new(test))),
     }
 }

@@ -1,4 +1,4 @@
-//! Recognises a load with which a wave waits for a flag.
+//! Recognises loads that are meant to meet the stores of other waves, above all one that waits for a flag.
 //!
 //! An atomic load of LDS is encoded like any other, and so on some processors is one that only concerns a
 //! workgroup. But a compiler leaves no ordinary load in a loop that changes neither its address nor memory.
@@ -24,9 +24,24 @@ pub(super) fn is_polling(code: &Code, pc: u64, load: &Instruction) -> bool {
     })
 }
 
+/// Whether the load at `pc` comes shortly before an atomic operation on LDS that it may be meant to spare, as in
+/// `if (x > largest) atomicMax(&largest, x)`.
+pub(super) fn is_guess(code: &Code, pc: u64) -> bool {
+    let names = from(code, pc).map(|(_, next)| next.name);
+    let spared = [
+        "ds_min",
+        "ds_max",
+        "ds_or",
+        "ds_and",
+        "ds_cmpst",
+        "flat_atomic",
+    ];
+    (names.take_while(|name| !name.starts_with("s_barrier") && *name != "s_endpgm"))
+        .any(|name| spared.iter().any(|prefix| name.starts_with(prefix)))
+}
+
 fn from(code: &Code, start: u64) -> impl Iterator<Item = (u64, Instruction)> {
-    let at = move |pc| Some((pc, code.instruction(pc)?));
-    std::iter::successors(at(start), move |(pc, last)| at(pc + last.size() as u64)).take(REACH)
+    super::instructions_from(code, start).take(REACH)
 }
 
 fn waits(body: &[(u64, Instruction)], load: &Instruction) -> bool {

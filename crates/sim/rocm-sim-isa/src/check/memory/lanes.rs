@@ -1,0 +1,68 @@
+//! Races between the lanes of one store.
+
+use crate::check::checker::Site;
+use crate::check::{Finding, Intent};
+use crate::semantics::footprint::Accesses;
+use crate::wave::{LANES, Wave, lanes_of, mask_where};
+
+impl Site<'_, '_> {
+    /// Reports two lanes that store different values at one address, or that each update what the other does.
+    ///
+    /// `earlier` are the instruction's accesses before these, among which are those of the wave's other half.
+    #[inline(always)]
+    pub(super) fn compare_lanes(&mut self, accesses: &Accesses, earlier: &[Accesses], wave: &Wave) {
+        let Some(data) = accesses.operation.data else {
+            return;
+        };
+        let is_other_half = |other: &&Accesses| {
+            let is_same_store = other
+                .operation
+                .data
+                .is_some_and(|other| other.first == data.first);
+            other.first_lane != accesses.first_lane
+                && other.space == accesses.space
+                && is_same_store
+        };
+        let lower = earlier.iter().find(is_other_half);
+        let is_above =
+            |lower: &Accesses| rises(lower) && lower.last_address() < accesses.first_address();
+        if rises(accesses) && lower.is_none_or(is_above) {
+            return;
+        }
+        // If all lanes update one variable alike, they stand for one thread.
+        let is_update = self.group.waves[self.index].last_load == accesses.first_address()
+            && !accesses.is_uniform();
+        let bytes = |lane| data.bytes(wave, lane, accesses.operation.size);
+        for lane in lanes_of(accesses.lanes) {
+            let (address, own) = (accesses.addresses[lane], accesses.first_lane + lane);
+            let mut rival = first_at(accesses, address, (1 << lane) - 1);
+            if let (None, Some(lower)) = (rival, lower) {
+                rival = first_at(lower, address, u32::MAX);
+            }
+            if let Some(rival) = rival.filter(|&rival| is_update || bytes(rival) != bytes(own)) {
+                return self.report(Finding::Race {
+                    accesses: [rival, own].map(|lane| (self.party(lane), Intent::Write)),
+                    place: self.place(accesses, lane),
+                });
+            }
+        }
+    }
+}
+
+/// Whether addresses rise from the first active lane to the last, so that no two are equal.
+#[inline(always)]
+fn rises(accesses: &Accesses) -> bool {
+    let Accesses {
+        lanes, addresses, ..
+    } = accesses;
+    let rising = mask_where(|lane| addresses[lane] > addresses[lane.wrapping_sub(1) % LANES]);
+    let after_first = u32::MAX << 1 << (lanes.trailing_zeros() % 32);
+    after_first & u32::MAX >> (lanes.leading_zeros() % 32) & !rising == 0
+}
+
+/// The wave's number for the first of `lanes` that accesses `address`.
+#[inline(always)]
+fn first_at(accesses: &Accesses, address: u64, lanes: u32) -> Option<usize> {
+    let same = lanes & accesses.lanes & mask_where(|lane| accesses.addresses[lane] == address);
+    lanes_of(same).next().map(|lane| accesses.first_lane + lane)
+}
