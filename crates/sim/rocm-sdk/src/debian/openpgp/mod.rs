@@ -1,182 +1,80 @@
-//! Verifying a text that is signed in the clear, as `InRelease` is (RFC 9580, section 7).
+//! Verifying a text that is signed in the clear, as `InRelease` is.
 //!
-//! As with `gpgv`, every key in the keyring is trusted, whatever its age, and one good signature is
-//! enough. Keys and signatures are of version 4, with RSA or Ed25519 and SHA-2; others are passed over.
-//! `ring`, which TLS needs anyway, does the cryptography. A whole OpenPGP crate would take three times
-//! as long to build as all our other dependencies.
+//! As with `gpgv`, every key in the keyring is trusted, whatever its age, and one good signature is enough.
 
-mod packet;
 #[cfg(test)]
 mod tests;
 
 use anyhow::{Context, Result, ensure};
-use ring::digest::{self, digest};
-use ring::signature::{self as ring_signature, RsaParameters, RsaPublicKeyComponents};
+use pgp::composed::{CleartextSignedMessage, Deserializable, SignedPublicKey};
+use pgp::crypto::hash::HashAlgorithm;
+use pgp::packet::Signature;
+use pgp::types::VerifyingKey;
 
-use self::packet::{Reader, dearmour};
-
-const VERSION: usize = 4;
-const SIGNATURE_TAG: usize = 2;
-/// Those of a primary key and of a subkey.
-const KEY_TAGS: [usize; 2] = [6, 14];
-const SIGNATURE_OF_TEXT: usize = 1;
-const RSA: usize = 1;
-const EDDSA: usize = 22;
-const ED25519_CURVE: [u8; 9] = [0x2b, 0x06, 0x01, 0x04, 0x01, 0xda, 0x47, 0x0f, 0x01];
+const KEY_BLOCK: &str = "-----BEGIN PGP PUBLIC KEY BLOCK-----";
 
 #[derive(Debug)]
-pub(super) struct Keyring(Vec<Key>);
+pub(super) struct Keyring(Vec<SignedPublicKey>);
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Verdict {
-    /// The text that the signature covers, and nothing of what stood around it.
+    /// The text that the signature covers.
     Signed(String),
-    /// The signatures were made of another text.
+    /// A key that we know has signed another text.
     Altered,
     UnknownKey,
 }
 
 impl Keyring {
-    /// Reads what `gpg --export` writes, armoured or not.
+    /// Reads what `gpg --export` writes, armoured or not, or several such files joined.
     pub(super) fn parse(file: &[u8]) -> Result<Self> {
-        let bytes = match str::from_utf8(file) {
-            Ok(text) => dearmour(text)?,
-            Err(_) => file.to_vec(),
-        };
-        let keys = Reader(&bytes).packets(&KEY_TAGS)?.into_iter();
-        let keys = keys.filter_map(|body| Key::parse(body).transpose());
-        let keys = keys.collect::<Result<Vec<_>>>()?;
-        ensure!(
-            !keys.is_empty(),
-            "it holds no OpenPGP key of RSA or Ed25519"
-        );
+        let text = String::from_utf8_lossy(file);
+        let mut keys = Vec::new();
+        // `pgp` stops at the end of the first block.
+        for (start, _) in text.match_indices(KEY_BLOCK) {
+            keys.extend(SignedPublicKey::from_string_many(&text[start..])?.0);
+        }
+        if keys.is_empty() {
+            keys.extend(SignedPublicKey::from_bytes_many(file)?);
+        }
+        let keys = keys.into_iter().collect::<Result<Vec<_>, _>>();
+        let keys = keys.context("it is no file of OpenPGP keys")?;
+        ensure!(!keys.is_empty(), "it holds no OpenPGP key");
         Ok(Self(keys))
     }
 
     pub(super) fn verify(&self, file: &[u8]) -> Result<Verdict> {
-        let (lines, armour) = split(file).context("it is no signed text")?;
-        let text = lines.join("\r\n");
-        let (packets, mut verdict) = (dearmour(armour)?, Verdict::UnknownKey);
-        for body in Reader(&packets).packets(&[SIGNATURE_TAG])? {
-            let Some(signature) = Signature::parse(body, &text)? else {
-                continue;
-            };
-            if self.0.iter().any(|key| key.made(&signature)) {
-                return Ok(Verdict::Signed(lines.join("\n")));
-            }
-            if !signature
-                .digest
-                .as_ref()
-                .starts_with(signature.digest_start)
-            {
-                verdict = Verdict::Altered;
+        let (message, _) =
+            CleartextSignedMessage::from_armor(file).context("it is no signed text")?;
+        let text = message.signed_text();
+        let mut checks = Vec::new();
+        for signature in message.signatures().iter().filter(|s| has_strong_hash(s)) {
+            for key in &self.0 {
+                checks.extend(check(signature, key, &text));
+                let subkeys = key.public_subkeys.iter();
+                checks.extend(subkeys.filter_map(|subkey| check(signature, subkey, &text)));
             }
         }
-        Ok(verdict)
-    }
-}
-
-/// The lines that are signed, and the armoured signatures after them.
-fn split(file: &[u8]) -> Option<(Vec<&str>, &str)> {
-    let file = str::from_utf8(file).ok()?;
-    let file = file.strip_prefix("-----BEGIN PGP SIGNED MESSAGE-----")?;
-    let (message, armour) = file.split_at(file.find("\n-----BEGIN PGP SIGNATURE-----")? + 1);
-    let lines = message.lines().skip(1);
-    let lines = lines.skip_while(|header| !header.is_empty()).skip(1);
-    let lines = lines.map(|line| line.strip_prefix("- ").unwrap_or(line));
-    let lines = lines.map(|line| line.trim_end_matches([' ', '\t']));
-    Some((lines.collect(), armour))
-}
-
-#[derive(Debug)]
-enum Key {
-    Rsa(RsaPublicKeyComponents<Vec<u8>>),
-    Ed25519(Vec<u8>),
-}
-
-impl Key {
-    fn parse(body: &[u8]) -> Result<Option<Self>> {
-        let mut body = Reader(body);
-        if body.number(1)? != VERSION {
-            return Ok(None);
-        }
-        let _created = body.take(4)?;
-        Ok(match body.number(1)? {
-            RSA => Some(Self::Rsa(RsaPublicKeyComponents {
-                n: body.integer()?.to_vec(),
-                e: body.integer()?.to_vec(),
-            })),
-            EDDSA if body.counted(1)? == ED25519_CURVE => {
-                let point = body.integer()?.strip_prefix(&[0x40]);
-                point.map(|point| Self::Ed25519(point.to_vec()))
-            }
-            _ => None,
+        Ok(if checks.contains(&true) {
+            Verdict::Signed(text.replace("\r\n", "\n"))
+        } else if checks.is_empty() {
+            Verdict::UnknownKey
+        } else {
+            Verdict::Altered
         })
     }
-
-    fn made(&self, signature: &Signature<'_>) -> bool {
-        match (self, signature.integers.as_slice()) {
-            (Self::Rsa(key), [value]) => {
-                let value = padded(value, key.n.len());
-                key.verify(signature.rsa, &signature.message, &value)
-                    .is_ok()
-            }
-            (Self::Ed25519(point), [r, s]) => {
-                let key = ring_signature::UnparsedPublicKey::new(&ring_signature::ED25519, point);
-                let value = [padded(r, 32), padded(s, 32)].concat();
-                key.verify(signature.digest.as_ref(), &value).is_ok()
-            }
-            _ => false,
-        }
-    }
 }
 
-/// OpenPGP drops the leading zeroes of an integer.
-fn padded(integer: &[u8], length: usize) -> Vec<u8> {
-    [&vec![0; length.saturating_sub(integer.len())], integer].concat()
+/// `pgp` would take MD5 and SHA-1 too.
+fn has_strong_hash(signature: &Signature) -> bool {
+    use HashAlgorithm::{Sha3_256, Sha3_512, Sha256, Sha384, Sha512};
+    let hash = signature.hash_alg();
+    matches!(hash, Some(Sha256 | Sha384 | Sha512 | Sha3_256 | Sha3_512))
 }
 
-#[derive(Debug)]
-struct Signature<'a> {
-    /// The text, and the signature's own fields that are signed with it.
-    message: Vec<u8>,
-    digest: digest::Digest,
-    /// How the signer's digest began. It proves nothing, but tells why a signature fails.
-    digest_start: &'a [u8],
-    rsa: &'static RsaParameters,
-    integers: Vec<&'a [u8]>,
-}
-
-impl<'a> Signature<'a> {
-    fn parse(body: &'a [u8], text: &str) -> Result<Option<Self>> {
-        let mut fields = Reader(body);
-        if fields.number(1)? != VERSION || fields.number(1)? != SIGNATURE_OF_TEXT {
-            return Ok(None);
-        }
-        let integers = match fields.number(1)? {
-            RSA => 1,
-            EDDSA => 2,
-            _ => return Ok(None),
-        };
-        let (hash, rsa) = match fields.number(1)? {
-            8 => (&digest::SHA256, &ring_signature::RSA_PKCS1_2048_8192_SHA256),
-            9 => (&digest::SHA384, &ring_signature::RSA_PKCS1_2048_8192_SHA384),
-            10 => (&digest::SHA512, &ring_signature::RSA_PKCS1_2048_8192_SHA512),
-            _ => return Ok(None),
-        };
-        let _signed_subpackets = fields.counted(2)?;
-        let signed = &body[..body.len() - fields.0.len()];
-        let _other_subpackets = fields.counted(2)?;
-        let length = u32::try_from(signed.len())?.to_be_bytes();
-        let message = [text.as_bytes(), signed, &[VERSION as u8, 0xff], &length].concat();
-        Ok(Some(Self {
-            digest: digest(hash, &message),
-            message,
-            digest_start: fields.take(2)?,
-            rsa,
-            integers: (0..integers)
-                .map(|_| fields.integer())
-                .collect::<Result<_>>()?,
-        }))
-    }
+/// Whether `signature` is right for `text`, if it claims to be of `key`.
+fn check(signature: &Signature, key: &impl VerifyingKey, text: &str) -> Option<bool> {
+    let is_issuer = signature.issuer_fingerprint().contains(&&key.fingerprint())
+        || signature.issuer_key_id().contains(&&key.legacy_key_id());
+    is_issuer.then(|| signature.verify(key, text.as_bytes()).is_ok())
 }

@@ -1,6 +1,8 @@
-//! GnuPG made the samples. Each signature has an integer that is a byte short, as one in 256 is.
+//! GnuPG made the samples. `RSA` and `ED25519` each have an integer that is a byte short, as one in 256 is.
 
-use super::{Keyring, Verdict, dearmour};
+use std::io::Read;
+
+use super::{Keyring, Verdict};
 
 const RSA: (&str, &str) = (
     include_str!("samples/rsa-key.asc"),
@@ -11,6 +13,13 @@ const ED25519: (&str, &str) = (
     include_str!("samples/ed25519-signed.asc"),
 );
 const TEXT: &str = "Suite: sid\n-----BEGIN PGP SIGNATURE-----\n\n- a dash";
+
+fn binary(armoured: &str) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    let mut reader = pgp::armor::Dearmor::new(armoured.as_bytes());
+    reader.read_to_end(&mut bytes).unwrap();
+    bytes
+}
 
 fn verify(keys: &str, file: &str) -> Verdict {
     let keyring = Keyring::parse(keys.as_bytes()).unwrap();
@@ -25,7 +34,8 @@ fn a_signed_text_is_accepted_however_it_and_the_keys_were_saved() {
         let [windows_key, windows_file] = [key, file].map(|text| text.replace('\n', "\r\n"));
         assert_eq!(verify(&windows_key, &windows_file), signed);
         assert_eq!(verify(&[RSA.0, ED25519.0].concat(), file), signed);
-        let binary = Keyring::parse(&dearmour(key).unwrap()).unwrap();
+        assert_eq!(verify(&format!("\u{feff}{key}"), file), signed);
+        let binary = Keyring::parse(&binary(key)).unwrap();
         assert_eq!(binary.verify(file.as_bytes()).unwrap(), signed);
     }
 }
@@ -42,10 +52,23 @@ fn another_key_and_another_text_are_told_apart() {
 }
 
 #[test]
-fn what_stands_around_the_signed_text_is_not_returned() {
+fn text_that_the_signature_does_not_cover_is_refused() {
     let (key, file) = ED25519;
-    let padded = file.replace("Hash: ", "Suite: other\nHash: ") + "\nSuite: other\n";
-    assert_eq!(verify(key, &padded), Verdict::Signed(TEXT.into()));
+    let keyring = Keyring::parse(key.as_bytes()).unwrap();
+    for padded in [
+        format!("Suite: other\n{file}"),
+        file.replace("Hash: ", "Suite: other\nHash: "),
+        format!("{file}\nSuite: other\n"),
+    ] {
+        assert!(keyring.verify(padded.as_bytes()).is_err(), "{padded}");
+    }
+}
+
+#[test]
+fn a_signature_over_sha1_does_not_count() {
+    let key = include_str!("samples/sha1-key.asc");
+    let file = include_str!("samples/sha1-signed.asc");
+    assert_eq!(verify(key, file), Verdict::UnknownKey);
 }
 
 #[test]
@@ -71,7 +94,7 @@ fn no_damage_makes_it_panic_or_accept_another_text() {
 
 #[test]
 fn a_file_without_keys_is_refused() {
-    let cut = &dearmour(RSA.0).unwrap()[..100];
+    let cut = &binary(RSA.0)[..100];
     for file in [
         b"".as_slice(),
         b"<html>",
