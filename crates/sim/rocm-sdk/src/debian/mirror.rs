@@ -7,6 +7,8 @@ use crate::variable;
 
 /// What a source may call the host's release, beside its code name.
 const ALIASES: [&str; 5] = ["oldstable", "stable", "testing", "unstable", "sid"];
+/// How apt lets one write `Enabled: no`.
+const OFF: [&str; 6] = ["no", "false", "off", "without", "disable", "0"];
 
 /// The address in `ROCM_SDK_MIRROR`, or else that of the host's own Debian mirror. `none` is neither.
 pub fn configured_mirror() -> Option<String> {
@@ -23,8 +25,15 @@ struct Source {
     components: Vec<String>,
 }
 
+/// A file's text, without a byte order mark. A comment in another encoding does not spoil the rest.
+fn read(file: &Path) -> Option<String> {
+    let bytes = fs::read(file).ok()?;
+    let text = String::from_utf8_lossy(&bytes);
+    Some(text.trim_start_matches('\u{feff}').to_owned())
+}
+
 fn of_host(root: &Path) -> Option<String> {
-    let code_name = debian_code_name(&fs::read_to_string(root.join("etc/os-release")).ok()?)?;
+    let code_name = debian_code_name(&read(&root.join("etc/os-release"))?)?;
     let parts = fs::read_dir(root.join("etc/apt/sources.list.d"));
     let mut files = Vec::from_iter(
         parts
@@ -64,7 +73,7 @@ fn resolve(root: &Path, address: String) -> Option<String> {
         let mut schemes = ["http:", "https:", "file:", "copy:"].into_iter();
         return schemes.any(|s| address.starts_with(s)).then_some(address);
     };
-    let list = fs::read_to_string(root.join(list.trim_start_matches('/'))).ok()?;
+    let list = read(&root.join(list.trim_start_matches('/')))?;
     let mut lines = list.lines().filter(|line| !line.starts_with('#'));
     Some(
         lines
@@ -74,7 +83,7 @@ fn resolve(root: &Path, address: String) -> Option<String> {
 }
 
 fn sources_in(file: &Path) -> Vec<Source> {
-    let text = fs::read_to_string(file).unwrap_or_default();
+    let text = read(file).unwrap_or_default();
     let lines = text
         .lines()
         .filter(|line| !line.trim_start().starts_with('#'));
@@ -107,12 +116,17 @@ fn from_line(line: &str) -> Option<Source> {
 
 fn from_stanza(lines: &[&str]) -> Option<Source> {
     let field = |name: &str| {
-        let fields = lines.iter().filter_map(|line| line.split_once(':'));
-        let values = fields.filter(|(key, _)| key.eq_ignore_ascii_case(name));
+        // An indented line goes on with the field above it.
+        let fields = lines.chunk_by(|_, next| next.starts_with([' ', '\t']));
+        let fields = Vec::from_iter(fields.map(|lines| lines.join(" ")));
+        let fields = fields.iter().filter_map(|field| field.split_once(':'));
+        let values = fields.filter(|(key, _)| key.trim().eq_ignore_ascii_case(name));
         let words = values.flat_map(|(_, value)| value.split_whitespace());
         Vec::from_iter(words.map(str::to_owned))
     };
-    let is_used = field("Enabled") != ["no"] && field("Types").iter().any(|kind| kind == "deb");
+    let is_off = |word: &String| OFF.contains(&word.to_lowercase().as_str());
+    let is_used =
+        !field("Enabled").iter().any(is_off) && field("Types").iter().any(|kind| kind == "deb");
     is_used.then_some(Source {
         address: field("URIs").into_iter().next()?,
         suites: field("Suites"),
@@ -167,6 +181,29 @@ mod tests {
             ),
         ]);
         assert_eq!(found.unwrap(), "https://a.example/debian");
+    }
+
+    #[test]
+    fn stanzas_are_read_however_they_were_saved() {
+        let stanzas = "Types: deb\nURIs:\n http://a.example/debian\nSuites: trixie-updates\n\
+            # A comment\n\ttrixie\ncomponents: main\nSigned-By:\n -----BEGIN\n .\n Enabled: no\n";
+        let off = "Types: deb\nURIs: http://off.example/debian\nSuites: trixie\n\
+            Components: main\nEnabled: False\n\n";
+        for text in [
+            stanzas.to_owned(),
+            format!("\u{feff}{stanzas}"),
+            [off, stanzas].concat().replace('\n', "\r\n"),
+        ] {
+            let found = mirror(&[DEBIAN, ("apt/sources.list.d/debian.sources", &text)]);
+            assert_eq!(found.unwrap(), "http://a.example/debian", "{text}");
+        }
+    }
+
+    #[test]
+    fn a_comment_need_not_be_utf8() {
+        let file = tempfile::NamedTempFile::with_suffix(".list").unwrap();
+        fs::write(&file, b"# Z\xfcrich\ndeb http://a.example/debian sid main").unwrap();
+        assert_eq!(sources_in(file.path()).len(), 1);
     }
 
     #[test]
