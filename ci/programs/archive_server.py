@@ -4,8 +4,8 @@ Serves the current folder on loopback, prints its port, and logs each request to
 It stands in for a mirror, for the snapshot archive, and for a proxy in front of either.
 It ends with its standard input. The first part of a path can choose a behaviour:
 
-  /cut/    sends only half of a file, unless it is asked for the rest
-  /again/  sends only half at first, and the whole file when it is asked for the rest
+  /cut/    breaks off after a sixth of a file, and goes on from where it is asked to
+  /again/  sends only a sixth at first, and the whole file when it is asked for the rest
   /moved/  redirects, as the snapshot archive does
   /mine/   wants the user `me` with the password `secret`
   /held/   answers for packages only once the file `release` exists
@@ -36,16 +36,17 @@ class Handler(BaseHTTPRequestHandler):
             time.sleep(0.05)
 
         body = file.read_bytes()
+        sixth = len(body) // 6 + 1
         wanted = self.headers["Range"]
         if wanted and behaviour == "cut":
             start = int(wanted.removeprefix("bytes=").removesuffix("-"))
             extent = f"bytes {start}-{len(body) - 1}/{len(body)}"
             self.answer(206, {"Content-Range": extent}, len(body) - start)
-            self.wfile.write(body[start:])
+            self.wfile.write(body[start : start + sixth])
         else:
             is_cut = behaviour in ("cut", "again") and not wanted
             self.answer(200, {}, len(body))
-            self.wfile.write(body[: len(body) // 2] if is_cut else body)
+            self.wfile.write(body[:sixth] if is_cut else body)
 
     def answer(self, status: int, headers: dict[str, str], length: int = 0) -> None:
         self.send_response(status)

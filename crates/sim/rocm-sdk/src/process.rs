@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
@@ -47,9 +47,12 @@ pub(crate) fn replace_program(path: &Path, bytes: &[u8]) -> Result<()> {
     if fs::read(path).is_ok_and(|old| old == bytes) {
         return Ok(());
     }
-    let new = path.with_extension(format!("new-{}", std::process::id()));
-    let mut options = fs::File::options();
-    options.write(true).create(true).truncate(true).mode(0o755);
-    options.open(&new)?.write_all(bytes)?;
-    Ok(fs::rename(new, path)?)
+    let dir = path.parent().context("a program lies in a folder")?;
+    let mode = fs::Permissions::from_mode(0o755);
+    let mut new = tempfile::Builder::new()
+        .permissions(mode)
+        .tempfile_in(dir)?;
+    new.write_all(bytes)?;
+    // It is closed first, as nobody can start a file that is open for writing.
+    Ok(new.into_temp_path().persist(path).map_err(|e| e.error)?)
 }

@@ -1,7 +1,9 @@
 //! Reading files from a mirror, over HTTP or from a folder.
 
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Arc;
@@ -10,15 +12,17 @@ use std::{fmt, thread};
 
 use anyhow::{Context, Result, bail};
 use indicatif::ProgressBar;
+use percent_encoding::percent_decode_str;
 use ureq::http::{StatusCode, Uri};
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 use ureq::{Agent, Proxy};
 
+use crate::sdk::is_out_of_space;
 use crate::{process, variable};
 
 /// How long a server may say nothing.
 const PATIENCE: Duration = Duration::from_secs(120);
-/// The pause before each further attempt at a file.
+/// The pause before each further attempt at a file, while none gets further than the others.
 const PAUSES: [Duration; 3] = [
     Duration::from_millis(200),
     Duration::from_secs(1),
@@ -41,10 +45,8 @@ pub(super) enum Server {
 impl Server {
     pub(super) fn new(address: &str) -> Result<Self> {
         let address = address.trim().trim_end_matches('/');
-        let path = ["file://", "file:", "copy:"].map(|scheme| address.strip_prefix(scheme));
-        let path = path.into_iter().flatten().next().unwrap_or(address);
-        if path.starts_with('/') {
-            return Ok(Self::Folder(path.into()));
+        if let Some(folder) = folder_at(address) {
+            return Ok(Self::Folder(folder));
         }
         let uri = address.parse::<Uri>().ok();
         let Some(uri) = uri.filter(|uri| matches!(uri.scheme_str(), Some("http" | "https"))) else {
@@ -73,12 +75,16 @@ impl Server {
         sink: &mut (impl Write + Seek),
         progress: &ProgressBar,
     ) -> Result<Found> {
-        let mut pauses = PAUSES.into_iter();
+        let (mut pauses, mut furthest) = (PAUSES.into_iter(), 0);
         loop {
             let error = match self.resume(path, limit, sink, progress) {
                 Ok(found) => return Ok(found),
                 Err(error) => error,
             };
+            let received = sink.stream_position()?;
+            if received > furthest {
+                (pauses, furthest) = (PAUSES.into_iter(), received);
+            }
             match pauses.next().filter(|_| self.may_recover_from(&error)) {
                 Some(pause) => thread::sleep(pause),
                 None => return Err(error.context(format!("cannot fetch {self}/{path}"))),
@@ -125,11 +131,11 @@ impl Server {
     }
 
     fn may_recover_from(&self, error: &anyhow::Error) -> bool {
-        match (error.downcast_ref(), error.downcast_ref::<io::Error>()) {
-            (Some(ureq::Error::StatusCode(code)), _) => matches!(code, 408 | 429 | 500..),
-            (_, Some(error)) if error.kind() == ErrorKind::StorageFull => false,
+        match error.downcast_ref() {
+            Some(ureq::Error::StatusCode(code)) => matches!(code, 408 | 429 | 500..),
+            _ if is_out_of_space(error) => false,
             // That is how rustls refuses a certificate.
-            (Some(ureq::Error::Io(error)), _) if error.kind() == ErrorKind::InvalidData => false,
+            Some(ureq::Error::Io(error)) if error.kind() == ErrorKind::InvalidData => false,
             _ => matches!(self, Self::Http { .. }),
         }
     }
@@ -142,6 +148,19 @@ impl fmt::Display for Server {
             Self::Http { address, .. } => without_password(address).fmt(f),
         }
     }
+}
+
+/// The folder that `address` names, as an absolute path or as a `file:` address with its escapes.
+fn folder_at(address: &str) -> Option<PathBuf> {
+    let schemes = ["file://localhost", "file://", "file:", "copy://", "copy:"];
+    let path = match schemes
+        .iter()
+        .find_map(|scheme| address.strip_prefix(scheme))
+    {
+        Some(path) => OsString::from_vec(percent_decode_str(path).collect()).into(),
+        None => PathBuf::from(address),
+    };
+    path.is_absolute().then_some(path)
 }
 
 /// An address that is fit for a log.
@@ -231,6 +250,29 @@ mod tests {
             assert!(!is_listed("m.a.example", list), "{list}");
         }
         assert!(is_listed("[::1]", "localhost,::1"));
+    }
+
+    #[test]
+    fn a_folder_is_named_by_its_path_or_by_an_address() {
+        for address in [
+            "/a mirror",
+            "file:/a mirror/",
+            "file:///a%20mirror",
+            "file://localhost/a%20mirror",
+            "copy:/a%20mirror",
+        ] {
+            assert_eq!(Server::new(address).unwrap().to_string(), "/a mirror");
+        }
+        assert_eq!(Server::new("/a%20b").unwrap().to_string(), "/a%20b");
+        assert!(Server::new("file:relative").is_err());
+    }
+
+    #[test]
+    fn a_full_disk_is_recognised() {
+        let server = Server::new(env!("CARGO_MANIFEST_DIR")).unwrap();
+        let mut sink = File::options().write(true).open("/dev/full").unwrap();
+        let outcome = server.copy("Cargo.toml", 100, &mut sink, &ProgressBar::hidden());
+        assert!(is_out_of_space(&outcome.unwrap_err()));
     }
 
     #[test]

@@ -6,7 +6,7 @@ mod library;
 pub mod lock;
 
 use std::path::{Path, PathBuf};
-use std::{env, fs};
+use std::{env, fs, io};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
@@ -122,7 +122,12 @@ impl Sdk {
         let mut missing = wanted.clone();
         missing.retain(|package| !self.folder.is_done(&package.id()));
         if !missing.is_empty() {
-            self.fetch_and_unpack(&missing)?;
+            match self.fetch_and_unpack(&missing) {
+                Err(error) if is_out_of_space(&error) => {
+                    return Err(error.context(cannot_write_to(self.folder.path())));
+                }
+                outcome => outcome?,
+            }
         }
         if has_clang {
             let names = wanted.iter().map(|package| package.name.as_str());
@@ -140,7 +145,7 @@ impl Sdk {
             "Fetching {count} {noun} of ROCm {release} ({size})"
         ));
         let downloads = self.folder.path().join("downloads");
-        fs::create_dir_all(&downloads)?;
+        fs::create_dir_all(&downloads).with_context(|| cannot_write_to(&downloads))?;
         debian::fetch(&self.release, packages, &downloads)?;
 
         say(format_args!(
@@ -172,6 +177,13 @@ pub(crate) fn cache_dir() -> Result<PathBuf> {
 pub(crate) fn cannot_write_to(dir: &Path) -> String {
     let dir = dir.display();
     format!("cannot write to {dir}; ROCM_SDK_CACHE chooses another folder")
+}
+
+/// Whether the disk or the user's share of it is full.
+pub(crate) fn is_out_of_space(error: &anyhow::Error) -> bool {
+    use io::ErrorKind::{QuotaExceeded, StorageFull};
+    let kind = error.downcast_ref().map(io::Error::kind);
+    matches!(kind, Some(StorageFull | QuotaExceeded))
 }
 
 /// A name for a folder that tells `bytes` from others.
