@@ -85,6 +85,11 @@ fn what_cannot_be_had_is_named() {
     for (line, code, complaint) in [
         ("test --arch sm_90", 2, "gfx1201"),
         ("run --devices 65", 2, "64"),
+        (
+            "test --target wasm32-wasip1",
+            1,
+            "none for `--target wasm32",
+        ),
         ("sim", 2, "<PROGRAM>"),
         ("sim --rocm 5.7 true", 1, "choose from 6.4, 7.2"),
         ("sim --rocm 6.4 --only rccl true", 1, "no rccl for ROCm 6.4"),

@@ -1,10 +1,10 @@
 //! Standing in front of Cargo: whose arguments are whose, and what a build will need.
 
 use std::env;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::process::{Command, Stdio};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, ensure};
 
 use crate::{Library, process};
 
@@ -73,9 +73,8 @@ pub fn libraries_used(arguments: &[OsString]) -> Result<Vec<Library>> {
         process::output(tree.args(selection(arguments)).stderr(complaints))
     };
     // It may have dependencies to download first, and shows how far it is.
-    let listed = tree("--prefix=none", Stdio::inherit()).map_err(|_| {
-        anyhow!("`cargo tree` cannot tell which libraries the crate uses; --only names them")
-    })?;
+    let listed = tree("--prefix=none", Stdio::inherit())
+        .context("`cargo tree` cannot tell which libraries the crate uses; --only names them")?;
     let packages = listed.lines().filter_map(|line| line.split_once(' '));
     let names = Vec::from_iter(packages.map(|(name, _)| name));
     let bindings = names.iter().filter(|name| name.ends_with("-sys"));
@@ -97,7 +96,7 @@ pub fn libraries_used(arguments: &[OsString]) -> Result<Vec<Library>> {
 }
 
 /// Those of Cargo's `arguments` that bear on which packages it builds.
-fn selection(arguments: &[OsString]) -> Vec<&str> {
+fn selection(arguments: &[OsString]) -> Vec<&OsStr> {
     const WITH_VALUE: &str = "-p -F -Z --package --exclude --features --manifest-path --config";
     const SWITCHES: &str =
         "--workspace --all-features --no-default-features --locked --offline --frozen -q --quiet";
@@ -105,23 +104,43 @@ fn selection(arguments: &[OsString]) -> Vec<&str> {
         let rest = word.strip_prefix(option);
         rest.is_some_and(|rest| rest.starts_with('=') || !option.starts_with("--"))
     };
-    let words = arguments.iter().filter_map(|word| word.to_str());
-    let mut words = words.take_while(|&word| word != "--");
+    let mut words = before_separator(arguments);
     let mut chosen = Vec::new();
-    while let Some(word) = words.next() {
+    while let Some(argument) = words.next() {
+        let word = &*argument.to_string_lossy();
         if WITH_VALUE.split(' ').any(|option| word == option) {
-            chosen.push(word);
+            chosen.push(argument);
             chosen.extend(words.next());
         } else if word == "--all" {
             // To `cargo tree` it means something else.
-            chosen.push("--workspace");
+            chosen.push("--workspace".as_ref());
         } else if SWITCHES.split(' ').any(|switch| word == switch)
             || WITH_VALUE.split(' ').any(|option| has_value(word, option))
         {
-            chosen.push(word);
+            chosen.push(argument);
         }
     }
     chosen
+}
+
+fn before_separator(arguments: &[OsString]) -> impl Iterator<Item = &OsStr> {
+    let words = arguments.iter().map(OsString::as_os_str);
+    words.take_while(|&word| word != "--")
+}
+
+/// Refuses a `--target` whose programs Cargo would start without the simulator.
+pub(crate) fn check_target(arguments: &[OsString]) -> Result<()> {
+    const TARGET: &str = "x86_64-unknown-linux-gnu";
+    let words = Vec::from_iter(before_separator(arguments).map(OsStr::to_string_lossy));
+    let apart = words.windows(2).filter(|pair| pair[0] == "--target");
+    let joined = words.iter().filter_map(|w| w.strip_prefix("--target="));
+    for target in apart.map(|pair| &*pair[1]).chain(joined) {
+        ensure!(
+            matches!(target, TARGET | "host-tuple"),
+            "the simulator runs programs for {TARGET}, and none for `--target {target}`"
+        );
+    }
+    Ok(())
 }
 
 #[cfg(test)]
@@ -164,6 +183,25 @@ mod tests {
             selection(&words(line)),
             ["--workspace", "-Fa", "--config=k=1", "--exclude", "b"]
         );
+    }
+
+    #[test]
+    fn a_path_need_not_be_utf8() {
+        let path = std::os::unix::ffi::OsStringExt::from_vec(b"\xfc/Cargo.toml".into());
+        let arguments = ["--manifest-path".into(), path, "--lib".into()];
+        assert_eq!(selection(&arguments), arguments[..2]);
+    }
+
+    #[test]
+    fn only_the_simulators_target_is_accepted() {
+        for (line, is_accepted) in [
+            ("--target x86_64-unknown-linux-gnu --target-dir a", true),
+            ("--target=host-tuple -- --target a", true),
+            ("--lib --target x86_64-unknown-linux-musl", false),
+            ("--target=aarch64-unknown-linux-gnu", false),
+        ] {
+            assert_eq!(check_target(&words(line)).is_ok(), is_accepted, "{line}");
+        }
     }
 
     #[test]

@@ -40,6 +40,7 @@ impl MachineOptions {
         let mut command = cargo::command(subcommand);
         command.args(arguments);
         if self.is_simulated() {
+            cargo::check_target(arguments)?;
             let simulator = self.simulator.prepare(supply)?;
             say(format_args!("Running on {simulator}"));
             simulator.configure(&mut command)?;
