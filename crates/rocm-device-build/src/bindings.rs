@@ -116,7 +116,7 @@ fn method(name: &str, index: usize, kernel: &Kernel) -> String {
 {steps}        let config = hip::__rust_kernels::configure(&launch, config, {block:?}, &{per_thread:?}, &{per_block:?})?;
         // SAFETY: these are the arguments that the kernel's entry point expects, and it has its block and its
         // shared memory. Beyond that, the kernel is safe Rust or this function is `unsafe`.
-        unsafe {{ launch.launch(config) }}
+        unsafe {{ hip::__rust_kernels::launch(&launch, config) }}
     }}
 "
     )

@@ -4,7 +4,6 @@ use std::time::{Duration, Instant};
 
 use super::open::is_this_thread_capturing;
 use super::permit::NoCaptures;
-use crate::device::check_no_kernel_panicked;
 use crate::thread::{check_unrestricted, wait_until};
 use crate::{CacheConfig, CaptureError, HipContext, Result, result};
 
@@ -47,7 +46,7 @@ impl HipContext {
             result::device::synchronize()?;
         }
         self.deferred().collect(self)?;
-        check_no_kernel_panicked()
+        self.check_panics()
     }
 
     /// Sets the device's cache preference.

@@ -9,7 +9,7 @@ use bytemuck::Pod;
 use super::large::{self, Host, Kind};
 use crate::alloc::{Staged, allocate_pinned};
 use crate::capture::queue_copy;
-use crate::device::check_no_kernel_panicked;
+use crate::device::Writers;
 use crate::extent::Extent;
 use crate::memory::{Destination, Region, Source};
 use crate::order::{Mark, Role, Use};
@@ -175,13 +175,14 @@ impl HipStream {
             return Ok(());
         }
         read.resource.check_reachable_from(context)?;
+        let writers = Writers::of(read.resource);
         let Some(staged) = context.staging().reserve(context, bytes)? else {
             // SAFETY: the caller vouches for `dst`, and `copy_blocking` reserves `src` and waits.
             self.copy_blocking(DOWNLOAD, read, |raw| unsafe {
                 let host = Host::Destination(slice::from_raw_parts_mut(dst.cast(), bytes), kind);
                 large::copy((context, raw), host, read.resource, src.address)
             })?;
-            return check_no_kernel_panicked();
+            return writers.check_panics(Some(&self.timeline));
         };
         // SAFETY: both sides hold this many bytes, and stay alive until the copy has run.
         let copy =
@@ -198,7 +199,7 @@ impl HipStream {
             None => self.timeline.tail(),
         };
         copied.wait()?;
-        check_no_kernel_panicked()?;
+        writers.check_panics(Some(&self.timeline))?;
         // SAFETY: the device has filled the reserved bytes, and the caller vouches for `dst`.
         unsafe { dst.copy_from_nonoverlapping(staged.address.raw(), bytes) };
         Ok(())

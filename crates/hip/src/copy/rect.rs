@@ -3,7 +3,7 @@ use std::ffi::c_void;
 use bytemuck::Pod;
 
 use crate::capture::queue_copy;
-use crate::device::check_no_kernel_panicked;
+use crate::device::Writers;
 use crate::device::rest_of_page;
 use crate::extent::Extent;
 use crate::memory::{Destination, Region, Source};
@@ -197,11 +197,12 @@ impl HipStream {
             return Ok(());
         };
         src.resource().check_reachable_from(self.context())?;
+        let writers = Writers::of(src.resource());
         self.copy_blocking(super::host::DOWNLOAD, src.use_as(Role::Read), |raw| {
             // SAFETY: both sides hold the rectangle, and stay alive until the copy has run.
             unsafe { rect.queue(src.address.raw(), dst.as_mut_ptr().cast(), raw) }
         })?;
-        check_no_kernel_panicked()
+        writers.check_panics(Some(&self.timeline))
     }
 
     fn copy_rect<T>(&self, src: Region<'_, T>, dst: Region<'_, T>, rect: CopyRect) -> Result<()> {

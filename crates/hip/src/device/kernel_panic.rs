@@ -6,8 +6,8 @@
 
 use std::ptr::null_mut;
 use std::sync::Mutex;
-use std::sync::atomic::Ordering::{Acquire, Release};
-use std::sync::atomic::{AtomicPtr, AtomicU32};
+use std::sync::atomic::Ordering::{Acquire, Release, SeqCst};
+use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicU64};
 use std::time::{Duration, Instant};
 
 use hsaco::{CodeObject, Hsaco};
@@ -43,8 +43,26 @@ const PATIENCE: Duration = Duration::from_secs(10);
 
 /// Null until a module needs it, and never freed.
 static REPORT: AtomicPtr<Report> = AtomicPtr::new(null_mut());
-/// Held to make, read or empty the report.
-static TURN: Mutex<()> = Mutex::new(());
+/// The last report that was taken. It is held to make, read or empty the report.
+static TURN: Mutex<Option<KernelPanic>> = Mutex::new(None);
+/// Goes up by one before the report is emptied, and by one after.
+static TAKES: AtomicU64 = AtomicU64::new(0);
+
+/// Whether the process has loaded a module that can panic.
+#[inline]
+pub(super) fn can_panic() -> bool {
+    !REPORT.load(Acquire).is_null()
+}
+
+/// The present moment, for [`taken_since`]. A take that is under way counts as later.
+pub(super) fn takes() -> u64 {
+    TAKES.load(SeqCst) & !1
+}
+
+/// The last report that was taken, if that was after `moment`.
+pub(super) fn taken_since(moment: u64) -> Option<KernelPanic> {
+    (TAKES.load(SeqCst) > moment).then(|| lock(&TURN).clone())?
+}
 
 /// A copy of `code` that knows where the report is, if it is a module that can panic.
 pub(crate) fn link_panic_report(
@@ -83,7 +101,7 @@ fn report(context: &HipContext) -> Result<*mut Report> {
 /// Fails if a kernel has panicked. Call it after waiting for work whose results the host is to see.
 #[inline]
 pub(crate) fn check_no_kernel_panicked() -> Result<()> {
-    if REPORT.load(Acquire).is_null() {
+    if !can_panic() {
         return Ok(());
     }
     read(false).map_or(Ok(()), |panic| Err(Error::KernelPanicked(panic.into())))
@@ -93,6 +111,9 @@ pub(crate) fn check_no_kernel_panicked() -> Result<()> {
 ///
 /// What that kernel was to write is incomplete, and so is all that was computed from it. Call this once those
 /// results are given up, and the kernel has finished: while it runs, another of its threads may panic.
+///
+/// It hides nothing from other threads. A stream whose kernels in Rust or graphs have not been waited for by
+/// then may be the one that panicked, so its next wait fails with this report, once.
 ///
 /// ```
 /// # let stream = hip::HipContext::new(0)?.new_stream()?;
@@ -117,7 +138,7 @@ fn read(then_empty: bool) -> Option<KernelPanic> {
     if state.load(Acquire) == EMPTY {
         return None;
     }
-    let (_turn, start) = (lock(&TURN), Instant::now());
+    let (mut taken, start) = (lock(&TURN), Instant::now());
     loop {
         match state.load(Acquire) {
             EMPTY => return None,
@@ -128,10 +149,14 @@ fn read(then_empty: bool) -> Option<KernelPanic> {
     }
     // SAFETY: no kernel touches a written report, and only the holder of the turn empties it.
     let contents = unsafe { (*report).contents };
+    let panic = KernelPanic::from(&contents);
     if then_empty {
-        state.store(EMPTY, Release);
+        *taken = Some(panic.clone());
+        TAKES.fetch_add(1, SeqCst);
+        state.store(EMPTY, SeqCst);
+        TAKES.fetch_add(1, SeqCst);
     }
-    Some(KernelPanic::from(&contents))
+    Some(panic)
 }
 
 impl KernelPanic {

@@ -12,6 +12,7 @@ mod release;
 mod reservation;
 mod settings;
 mod stray_free;
+mod unchecked_launches;
 
 pub(crate) use self::context::Context;
 pub use self::context::{HipContext, check_room_to_compile};
@@ -27,3 +28,4 @@ pub(crate) use self::release::Release;
 pub(crate) use self::reservation::{Reservation, rest_of_page};
 pub use self::settings::{CacheConfig, Limit};
 pub(crate) use self::stray_free::free_for_all_devices;
+pub(crate) use self::unchecked_launches::{UncheckedLaunches, Writers};

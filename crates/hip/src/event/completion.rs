@@ -4,8 +4,7 @@ use std::task::{Context, Poll, Waker};
 
 use super::callback::Callback;
 use super::event::{HipEvent, Recording};
-use crate::device::check_no_kernel_panicked;
-use crate::order::Mark;
+use crate::order::{Mark, Timeline};
 use crate::thread::{check_unrestricted, lock};
 use crate::{Error, EventKind, HipStream, Result};
 
@@ -26,7 +25,8 @@ use crate::{Error, EventKind, HipStream, Result};
 pub struct Completion(State);
 
 enum State {
-    Waiting(Arc<Mutex<Signal>>, Mark),
+    /// The timeline is that of the awaited work. The mark may be a helper's.
+    Waiting(Arc<Mutex<Signal>>, Mark, Arc<Timeline>),
     Failed(Error),
     Done,
 }
@@ -41,11 +41,11 @@ impl HipStream {
     /// A future for the work queued so far. It fails where [`synchronize`](Self::synchronize)
     /// would, and while another thread captures the stream.
     pub fn completion(&self) -> Completion {
-        Completion(self.signal().unwrap_or_else(State::Failed))
+        Completion(self.signal(&self.timeline).unwrap_or_else(State::Failed))
     }
 
-    /// Queues the callback that wakes a future.
-    fn signal(&self) -> Result<State> {
+    /// Queues the callback that wakes a future for the work of `awaited`.
+    fn signal(&self, awaited: &Arc<Timeline>) -> Result<State> {
         let signal = Arc::new(Mutex::new(Signal::default()));
         let fired = signal.clone();
         let mut callback = Callback::new(self.timeline.context, move || {
@@ -59,7 +59,7 @@ impl HipStream {
         // Callbacks are not told of a fault, but this event is.
         slot.record(EventKind::Ordering)?;
         callback.queue(&slot)?;
-        Ok(State::Waiting(signal, slot.mark()))
+        Ok(State::Waiting(signal, slot.mark(), awaited.clone()))
     }
 }
 
@@ -79,11 +79,13 @@ impl HipEvent {
             Recording::Queued(mark, stream) if !state.event.is_exposed() => (mark, stream),
             _ => {
                 let helper = self.context().new_stream()?;
-                return helper.wait(self).and_then(|()| helper.signal());
+                return helper
+                    .wait(self)
+                    .and_then(|()| helper.signal(&helper.timeline));
             }
         };
         if mark.timeline.is_tail(mark.number)
-            && let Ok(waiting) = stream.signal()
+            && let Ok(waiting) = stream.signal(&mark.timeline)
         {
             return Ok(waiting);
         }
@@ -91,7 +93,7 @@ impl HipEvent {
         let streams = self.context().streams();
         let helper = streams.take_helper(mark)?;
         helper.timeline.order_after(mark)?;
-        let waiting = helper.signal();
+        let waiting = helper.signal(&mark.timeline);
         streams.return_helper(helper, mark);
         waiting
     }
@@ -101,20 +103,22 @@ impl Future for Completion {
     type Output = Result<()>;
 
     fn poll(mut self: Pin<&mut Self>, task: &mut Context<'_>) -> Poll<Result<()>> {
-        if let State::Waiting(signal, _) = &self.0 {
+        if let State::Waiting(signal, ..) = &self.0 {
             let mut signal = lock(signal);
             if !signal.fired {
                 signal.waker = Some(task.waker().clone());
                 return Poll::Pending;
             }
         }
-        let waited = match std::mem::replace(&mut self.0, State::Done) {
+        Poll::Ready(match std::mem::replace(&mut self.0, State::Done) {
             // An executor may poll from inside the callback, where HIP cannot be asked.
-            State::Waiting(_, mark) if check_unrestricted().is_ok() => mark.wait(),
+            State::Waiting(_, mark, awaited) if check_unrestricted().is_ok() => {
+                mark.wait().and_then(|()| awaited.check_panics())
+            }
+            State::Waiting(.., awaited) => awaited.check_panics(),
             State::Failed(error) => Err(error),
-            State::Waiting(..) | State::Done => Ok(()),
-        };
-        Poll::Ready(waited.and_then(|()| check_no_kernel_panicked()))
+            State::Done => Ok(()),
+        })
     }
 }
 

@@ -83,6 +83,15 @@ impl HipStream {
     }
 }
 
+impl Recording {
+    fn check_panics(&self) -> Result<()> {
+        match self {
+            Self::Queued(mark, _) => mark.timeline.check_panics(),
+            _ => check_no_kernel_panicked(),
+        }
+    }
+}
+
 impl HipEvent {
     fn new(
         context: Context,
@@ -164,12 +173,12 @@ impl HipEvent {
     /// If a kernel faulted, or the event was last recorded in a capture.
     pub fn synchronize(&self) -> Result<()> {
         let EventState { event, recording } = self.real_state()?;
-        match recording {
+        match &recording {
             _ if event.is_exposed() => event.synchronize(),
             Recording::Queued(mark, _) => mark.wait(),
             _ => Ok(()),
         }?;
-        check_no_kernel_panicked()
+        recording.check_panics()
     }
 
     /// Whether the work before the event has finished.
@@ -180,12 +189,12 @@ impl HipEvent {
     #[doc(alias = "try_is_complete")]
     pub fn is_complete(&self) -> Result<bool> {
         let EventState { event, recording } = self.real_state()?;
-        let is_complete = match recording {
+        let is_complete = match &recording {
             _ if event.is_exposed() => event.query()?,
             Recording::Queued(mark, _) => mark.timeline.poll(mark.number)?,
             _ => true,
         };
-        check_no_kernel_panicked().map(|()| is_complete)
+        recording.check_panics().map(|()| is_complete)
     }
 
     /// The milliseconds from this event to `end`, negative if `end` came first. Waits for both.

@@ -104,6 +104,10 @@ impl HipGraph {
     /// [`Error::HostBorrowed`] if the host holds a guard that the graph conflicts with; or if the
     /// stream is another device's, or is being captured.
     pub fn launch_on(&self, stream: &HipStream) -> Result<()> {
+        stream.timeline.watching_for_panics(|| self.queue(stream))
+    }
+
+    fn queue(&self, stream: &HipStream) -> Result<()> {
         self.turns.check_reachable_from(stream.context())?;
         stream.refuse_recording(LAUNCH)?;
         for mark in &self.contents.after {

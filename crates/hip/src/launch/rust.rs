@@ -135,3 +135,17 @@ pub fn configure(
         .max(config.shared_mem_bytes);
     Ok(config)
 }
+
+/// Launches the kernel, and has its stream remember that it may panic.
+///
+/// # Errors
+///
+/// As [`LaunchArgs::launch`].
+///
+/// # Safety
+///
+/// As [`LaunchArgs::launch`].
+pub unsafe fn launch(launch: &LaunchArgs<'_>, config: LaunchConfig) -> Result<()> {
+    // SAFETY: the caller vouches for the kernel with these arguments.
+    (launch.stream.timeline).watching_for_panics(|| unsafe { launch.launch(config) })
+}

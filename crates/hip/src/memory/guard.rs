@@ -8,7 +8,7 @@ use bytemuck::Pod;
 
 use super::{DeviceAddress, Region};
 use crate::capture::note_raw_use;
-use crate::device::check_no_kernel_panicked;
+use crate::device::Writers;
 use crate::order::{Access, Resource};
 use crate::{HipStream, Result};
 
@@ -67,13 +67,14 @@ struct Borrow<'a, T> {
 impl<'a, T> Borrow<'a, T> {
     fn begin(region: Region<'a, T>, host: DeviceAddress, access: Access) -> Result<Self> {
         let start = NonNull::new(host.as_ptr()).unwrap_or(NonNull::dangling());
+        let writers = Writers::of(region.resource());
         region.resource().begin_host_access(access)?;
         let borrow = Self {
             elements: NonNull::slice_from_raw_parts(start, region.len),
             resource: region.resource(),
             access,
         };
-        check_no_kernel_panicked().map(|()| borrow)
+        writers.check_panics(None).map(|()| borrow)
     }
 }
 

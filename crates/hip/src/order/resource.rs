@@ -326,6 +326,13 @@ impl Resource {
             .collect()
     }
 
+    /// The work that last wrote it, finished or not.
+    pub(crate) fn writers(&self) -> Vec<Mark> {
+        let usage = self.usage.lock();
+        let writers = usage.history.conflicts(Access::Read);
+        (writers.map(|(timeline, number)| timeline.mark(number))).collect()
+    }
+
     /// Refuses all work but a graph's that [fills](Role::Fill) it, until [`Self::fill`]. An earlier reason stays.
     pub(crate) fn empty(&self, reason: CaptureError) {
         self.usage.lock().unfilled.get_or_insert(reason);

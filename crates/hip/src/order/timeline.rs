@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::accesses::{Accesses, Identity};
 use super::standing::Renewing;
 use super::waited::Waited;
-use crate::device::{Context, EventKind, PooledEvent};
+use crate::device::{Context, EventKind, PooledEvent, UncheckedLaunches};
 use crate::sys::{hipStream_t, hipStreamCaptureStatus};
 use crate::thread::{self, RawHandle, lock, relaxed, wait_until};
 use crate::{CaptureError, Result, result};
@@ -43,6 +43,7 @@ pub(crate) struct Timeline {
     pub(crate) lane_index: AtomicUsize,
     /// Code that we do not know has the raw stream, and may be capturing it.
     exposed: AtomicBool,
+    pub(crate) unchecked: UncheckedLaunches,
 }
 
 #[derive(Default)]
@@ -142,6 +143,7 @@ impl Timeline {
             lane_index: AtomicUsize::new(0),
             exposed: AtomicBool::new(false),
             state: Mutex::default(),
+            unchecked: UncheckedLaunches::default(),
         })
     }
 
@@ -203,6 +205,10 @@ impl Timeline {
     pub(crate) fn mark(self: &Arc<Self>, number: u64) -> Mark {
         let timeline = self.clone();
         Mark { timeline, number }
+    }
+
+    pub(crate) fn last_number(&self) -> u64 {
+        self.issued.load(Acquire)
     }
 
     pub(crate) fn is_tail(&self, number: u64) -> bool {

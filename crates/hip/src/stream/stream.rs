@@ -1,6 +1,5 @@
 use std::sync::{Arc, Weak};
 
-use crate::device::check_no_kernel_panicked;
 use crate::order::{Access, Detach, History, Spare, Timeline};
 use crate::sys::hipStream_t;
 use crate::thread::{check_unrestricted, is_forked};
@@ -129,7 +128,7 @@ impl HipStream {
     pub fn synchronize(&self) -> Result<()> {
         self.refuse_own_capture("waiting for a stream")?;
         self.timeline.wait_idle()?;
-        check_no_kernel_panicked()?;
+        self.timeline.check_panics()?;
         self.context().deferred().collect_if_idle(self.context())
     }
 
@@ -141,7 +140,7 @@ impl HipStream {
     pub fn is_idle(&self) -> Result<bool> {
         self.refuse_own_capture("querying a stream")?;
         let is_idle = self.timeline.poll_idle()?;
-        check_no_kernel_panicked().map(|()| is_idle)
+        self.timeline.check_panics().map(|()| is_idle)
     }
 }
 

@@ -119,3 +119,51 @@ fn each_launch_of_a_graph_reports_its_own_panic() {
     };
     testkit::isolated(&[], body).assert_success();
 }
+
+#[test]
+fn another_thread_that_takes_a_panic_does_not_hide_it() {
+    let body = || {
+        let (kernels, stream) = open();
+        let new_stream = || stream.context().new_stream().unwrap();
+        let (reader, innocent) = (new_stream(), new_stream());
+        let x = stream.clone_htod(&[7_u32; 8]).unwrap();
+        let mut y = stream.alloc_zeros::<u32>(9).unwrap();
+        let mut pinned = stream.context().alloc_pinned::<u32>(9).unwrap();
+        let row = LaunchConfig::new(1, 9);
+        let graph = stream.capture(|| kernels.fail_among_barriers(&stream, row, &x, &mut y));
+        let graph = graph.unwrap();
+        let take = || {
+            assert!(stream.context().synchronize().is_err());
+            assert!(take_kernel_panic().is_some());
+        };
+        for way in 0..7 {
+            let eight = LaunchConfig::new(1, 8);
+            (kernels.fail_among_barriers(&innocent, eight, &x, y.slice_mut(..8))).unwrap();
+            innocent.synchronize().unwrap();
+            match way {
+                0 => graph.launch().unwrap(),
+                _ => (kernels.fail_among_barriers(&stream, row, &x, &mut y)).unwrap(),
+            }
+            if way == 2 {
+                stream.memcpy_dtoh(&y, &mut pinned).unwrap();
+            }
+            let event = stream.record_event(None).unwrap();
+            std::thread::scope(|scope| scope.spawn(take).join().unwrap());
+
+            innocent.synchronize().unwrap();
+            let wait = || match way {
+                0 | 1 => stream.synchronize(),
+                2 => pinned.as_slice().map(drop),
+                3 => reader.clone_dtoh(&y).map(drop),
+                4 => event.synchronize(),
+                5 => pollster::block_on(stream.completion()),
+                _ => stream.context().synchronize(),
+            };
+            let error = wait().expect_err(&format!("way {way}"));
+            assert!(error.to_string().contains("the len is 8"), "{error}");
+            wait().unwrap();
+            stream.synchronize().unwrap();
+        }
+    };
+    testkit::isolated(&[], body).assert_success();
+}
