@@ -175,8 +175,7 @@ impl HipModule {
     /// [`Error::SymbolNotFound`], whose message names the nearest few.
     pub fn load_function(self: &Arc<Self>, name: &str) -> Result<HipFunction> {
         let symbols = self.code.kernels().iter().map(Kernel::name);
-        let symbol = self.code.lowered_name(name).unwrap_or(name);
-        let Some(kernel) = self.code.kernel(symbol) else {
+        let Some(kernel) = self.code.kernel(name) else {
             return Err(self.not_found("kernel", name, symbols));
         };
         let symbol = c_name(kernel.name())?;
@@ -213,10 +212,15 @@ impl HipModule {
     pub fn get_global(&self, name: &str, stream: &HipStream) -> Result<HipSlice<u8>> {
         self.resource.check_reachable_from(stream.context())?;
         let symbols = self.code.globals().iter().map(Global::name);
-        let symbol = self.code.lowered_name(name).unwrap_or(name);
-        let Some(global) = self.code.global(symbol) else {
+        let Some(global) = self.code.global(name) else {
             return Err(self.not_found("global", name, symbols));
         };
+        // The panic handler of kernels in Rust follows the addresses in these.
+        if global.name().starts_with("rocm.panic.") {
+            return Err(Error::invalid(format!(
+                "`{name}` is the panic handler's own"
+            )));
+        }
         let symbol = c_name(global.name())?;
         self.context().bind_to_thread()?;
         let mut claims = lock(&self.claims);

@@ -197,3 +197,24 @@ fn an_unsafe_kernel_has_raw_memory_and_may_recurse() {
     let expected = (0..64).rev().map(|i| [0, 1, 1, 2, 3, 5, 8][i % 7]);
     assert_eq!(stream.clone_dtoh(&y).unwrap(), Vec::from_iter(expected));
 }
+
+#[test]
+fn a_kernel_named_as_the_symbol_of_another_is_told_from_it() {
+    let (kernels, stream) = open();
+    let (mut y, one) = (
+        stream.alloc_zeros::<u32>(1).unwrap(),
+        LaunchConfig::new(1, 1),
+    );
+    kernels.twin(&stream, one, &mut y).unwrap();
+    kernels.kernel_twin(&stream, one, &mut y).unwrap();
+    assert_eq!(stream.clone_dtoh(&y).unwrap(), [11]);
+}
+
+#[test]
+fn the_host_cannot_overwrite_what_the_panic_handler_trusts() {
+    let (kernels, stream) = open();
+    for name in ["rocm.panic.link", "rocm.panic.formatters"] {
+        let error = kernels.module().get_global(name, &stream).unwrap_err();
+        assert!(error.to_string().contains("panic handler's own"), "{error}");
+    }
+}

@@ -150,3 +150,15 @@ pub unsafe fn reverse_raw(y: &RawSlice<u32>, tile: &RawShared<[u32; 64]>) {
         y.write(i, tile.add(63 - i).read());
     }
 }
+
+/// Its symbol is the name of [`kernel_twin`].
+#[kernel]
+pub fn twin(y: &mut Output<u32>) {
+    y.iter_mut().for_each(|(_, y)| *y += 1);
+}
+
+/// Its name is the symbol of [`twin`].
+#[kernel]
+pub fn kernel_twin(y: &mut Output<u32>) {
+    y.iter_mut().for_each(|(_, y)| *y += 10);
+}
