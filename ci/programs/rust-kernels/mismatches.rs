@@ -3,6 +3,18 @@
 use rocm::hip::{HipContext, HipSlice, LaunchConfig, Result};
 use scaler::gpu::Kernels;
 
+/// The file can be included beside code that would otherwise see its private fields.
+#[cfg(types)]
+mod beside {
+    use rocm::hip;
+    include!(concat!(env!("OUT_DIR"), "/kernels.rs"));
+
+    fn confuse(kernels: &mut Kernels) {
+        // says: field `functions` of struct
+        kernels.functions.reverse();
+    }
+}
+
 #[rustfmt::skip]
 #[allow(unused)]
 fn main() -> Result<()> {

@@ -42,6 +42,14 @@ pub(crate) fn generate(name: &str, kernels: &[Kernel]) -> String {
     format!(
         r#"// Written by rocm-device-build.
 
+#[allow(unreachable_pub, unused_imports, reason = "it is generated")]
+pub use self::__{name}::Kernels;
+
+// The safe functions trust the fields, which a module of their own keeps from the code around it.
+#[allow(non_snake_case, unused_imports, clippy::wildcard_imports, reason = "it is generated")]
+mod __{name} {{
+use super::*;
+
 /// The kernels of the crate `{name}`, loaded on one device. Clones are cheap.
 #[derive(Debug, Clone)]
 #[allow(dead_code, unreachable_pub, reason = "it is generated")]
@@ -69,6 +77,7 @@ impl Kernels {{
         &self.module
     }}
 {methods}}}
+}}
 "#
     )
 }
