@@ -9,10 +9,9 @@ use bytemuck::Pod;
 use super::large::{self, Host, Kind};
 use crate::alloc::{Staged, allocate_pinned};
 use crate::capture::queue_copy;
-use crate::device::Writers;
 use crate::extent::Extent;
 use crate::memory::{Destination, Region, Source};
-use crate::order::{Mark, Role, Use};
+use crate::order::{Mark, Role, Use, Writers};
 use crate::sys::hipStream_t;
 use crate::thread::{check_unrestricted, relaxed};
 use crate::{

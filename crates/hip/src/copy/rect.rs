@@ -3,11 +3,10 @@ use std::ffi::c_void;
 use bytemuck::Pod;
 
 use crate::capture::queue_copy;
-use crate::device::Writers;
 use crate::device::rest_of_page;
 use crate::extent::Extent;
 use crate::memory::{Destination, Region, Source};
-use crate::order::Role;
+use crate::order::{Role, Writers};
 use crate::sys::hipStream_t;
 use crate::{
     DeviceAddress, DevicePtr, DevicePtrMut, Error, HipStream, HostSlice, HostSliceMut, Result,

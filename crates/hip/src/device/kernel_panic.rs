@@ -50,17 +50,17 @@ static TAKES: AtomicU64 = AtomicU64::new(0);
 
 /// Whether the process has loaded a module that can panic.
 #[inline]
-pub(super) fn can_panic() -> bool {
+pub(crate) fn can_panic() -> bool {
     !REPORT.load(Acquire).is_null()
 }
 
 /// The present moment, for [`taken_since`]. A take that is under way counts as later.
-pub(super) fn takes() -> u64 {
+pub(crate) fn takes() -> u64 {
     TAKES.load(SeqCst) & !1
 }
 
 /// The last report that was taken, if that was after `moment`.
-pub(super) fn taken_since(moment: u64) -> Option<KernelPanic> {
+pub(crate) fn taken_since(moment: u64) -> Option<KernelPanic> {
     (TAKES.load(SeqCst) > moment).then(|| lock(&TURN).clone())?
 }
 

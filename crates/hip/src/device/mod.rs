@@ -12,14 +12,15 @@ mod release;
 mod reservation;
 mod settings;
 mod stray_free;
-mod unchecked_launches;
 
 pub(crate) use self::context::Context;
 pub use self::context::{HipContext, check_room_to_compile};
 pub use self::event_pool::EventKind;
 pub(crate) use self::event_pool::PooledEvent;
 pub use self::kernel_panic::take_kernel_panic;
-pub(crate) use self::kernel_panic::{check_no_kernel_panicked, link_panic_report};
+pub(crate) use self::kernel_panic::{
+    can_panic, check_no_kernel_panicked, link_panic_report, taken_since, takes,
+};
 pub use self::memory::AllocationMode;
 pub(crate) use self::memory::DeviceMemory;
 pub(crate) use self::per_device::per_device;
@@ -28,4 +29,3 @@ pub(crate) use self::release::Release;
 pub(crate) use self::reservation::{Reservation, rest_of_page};
 pub use self::settings::{CacheConfig, Limit};
 pub(crate) use self::stray_free::free_for_all_devices;
-pub(crate) use self::unchecked_launches::{UncheckedLaunches, Writers};

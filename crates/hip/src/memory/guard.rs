@@ -8,8 +8,7 @@ use bytemuck::Pod;
 
 use super::{DeviceAddress, Region};
 use crate::capture::note_raw_use;
-use crate::device::Writers;
-use crate::order::{Access, Resource};
+use crate::order::{Access, Resource, Writers};
 use crate::{HipStream, Result};
 
 /// While it lives, raw work on a stream counts as using a buffer. See

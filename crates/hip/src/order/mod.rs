@@ -17,6 +17,7 @@ mod room;
 mod standing;
 mod timeline;
 mod timelines;
+mod unchecked_launches;
 mod waited;
 mod waits;
 
@@ -25,3 +26,4 @@ pub(crate) use self::deferred::Spare;
 pub(crate) use self::resource::{Backing, Obstacle, Reach, Recycler, Resource, Role, Use};
 pub use self::retained::Retained;
 pub(crate) use self::timeline::{Detach, History, Lease, Mark, State, Timeline};
+pub(crate) use self::unchecked_launches::Writers;

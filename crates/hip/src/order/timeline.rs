@@ -6,8 +6,9 @@ use std::time::{Duration, Instant};
 
 use super::accesses::{Accesses, Identity};
 use super::standing::Renewing;
+use super::unchecked_launches::UncheckedLaunches;
 use super::waited::Waited;
-use crate::device::{Context, EventKind, PooledEvent, UncheckedLaunches};
+use crate::device::{Context, EventKind, PooledEvent};
 use crate::sys::{hipStream_t, hipStreamCaptureStatus};
 use crate::thread::{self, RawHandle, lock, relaxed, wait_until};
 use crate::{CaptureError, Result, result};
@@ -43,7 +44,7 @@ pub(crate) struct Timeline {
     pub(crate) lane_index: AtomicUsize,
     /// Code that we do not know has the raw stream, and may be capturing it.
     exposed: AtomicBool,
-    pub(crate) unchecked: UncheckedLaunches,
+    pub(super) unchecked: UncheckedLaunches,
 }
 
 #[derive(Default)]

@@ -6,8 +6,8 @@
 
 use std::sync::Mutex;
 
-use super::kernel_panic::{can_panic, check_no_kernel_panicked, taken_since, takes};
-use crate::order::{Mark, Resource, Timeline};
+use super::{Mark, Resource, Timeline};
+use crate::device::{can_panic, check_no_kernel_panicked, taken_since, takes};
 use crate::thread::{self, lock};
 use crate::{Error, HipContext, Result};
 
