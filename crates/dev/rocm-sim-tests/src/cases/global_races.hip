@@ -116,6 +116,24 @@ CASE(repeated_index_right) {
     out[in[I] * 37 % COUNT] = I;
 }
 
+// The first wave scatters to the first half of the indices. The last gathers the others, and then one too many.
+CASE(early_gather_wrong) {
+    int sum = 0;
+    if (I < 32)
+        for (int i = T; i < COUNT / 2; i += 32 * one) zeros[i * 37 % COUNT] = i + 1; // !
+    if (B == 0 && T >= THREADS - 32)
+        for (int i = COUNT - 1 - T % 32; i >= COUNT / 2 - one; i -= 32 * one) sum += zeros[i * 37 % COUNT]; // !
+    out[I] = sum;
+}
+CASE(early_gather_right) {
+    int sum = 0;
+    if (I < 32)
+        for (int i = T; i < COUNT / 2; i += 32 * one) zeros[i * 37 % COUNT] = i + 1;
+    if (B == 0 && T >= THREADS - 32)
+        for (int i = COUNT - 1 - T % 32; i >= COUNT / 2; i -= 32 * one) sum += zeros[i * 37 % COUNT];
+    out[I] = sum;
+}
+
 CASE(waves_in_global_wrong) {
     zeros[I] = in[I] + 1; // !
     int mirrored = zeros[B * THREADS + THREADS - 1 - T]; // !

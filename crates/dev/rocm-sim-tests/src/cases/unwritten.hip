@@ -126,3 +126,17 @@ CASE(unwritten_sine_right) {
     __syncthreads();
     if (T < 200 * one) out[I] = dynamic[199 - T];
 }
+
+// A scatter misses one word, which is the last that is gathered.
+CASE(unwritten_gap_wrong) {
+    if (B != 0) return;
+    for (int i = T; i < COUNT - one; i += THREADS * one) fresh[in[i] * 37 % COUNT] = i;
+    __syncthreads();
+    for (int i = T; i < COUNT; i += THREADS * one) out[i] = fresh[in[i] * 37 % COUNT] + 1; // !
+}
+CASE(unwritten_gap_right) {
+    if (B != 0) return;
+    for (int i = T; i < COUNT; i += THREADS * one) fresh[in[i] * 37 % COUNT] = i;
+    __syncthreads();
+    for (int i = T; i < COUNT; i += THREADS * one) out[i] = fresh[in[i] * 37 % COUNT] + 1;
+}

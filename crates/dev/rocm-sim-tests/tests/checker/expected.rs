@@ -16,7 +16,7 @@ pub(crate) const FAULTS: [(&str, &str); 4] = [
 
 /// The other cases, with the check that finds each and a part of its report.
 #[rustfmt::skip]
-pub(crate) const REPORTS: [(&str, &str, &str); 39] = [
+pub(crate) const REPORTS: [(&str, &str, &str); 41] = [
     ("neighbour", "bounds", "leaves its buffer for another"),
     ("dynamic_shared_overrun", "bounds", "at offset 1024 of the workgroup's 1024 bytes"),
     ("dynamic_shared_underrun", "bounds", "at offset -4 of the workgroup's 1024 bytes"),
@@ -31,6 +31,7 @@ pub(crate) const REPORTS: [(&str, &str, &str); 39] = [
     ("unwritten_variable", "unwritten", "in a variable that has no value yet"),
     ("unwritten_half", "unwritten", OUTPUT),
     ("unwritten_sine", "unwritten", OUTPUT),
+    ("unwritten_gap", "unwritten", "it was at offset 3948 of the 4096-byte allocation"),
     ("early_maximum", "races", IN_SHARED),
     ("shared_row", "races", IN_SHARED),
     ("counting", "races", IN_GLOBAL),
@@ -48,6 +49,7 @@ pub(crate) const REPORTS: [(&str, &str, &str); 39] = [
     ("early_flag", "races", "at offset 256 of the 4096-byte allocation"),
     ("late_reset", "races", "updates atomically"),
     ("repeated_index", "races", "thread [188, 0, 0] of workgroup [2, 0, 0] writes"),
+    ("early_gather", "races", "thread [31, 0, 0] of workgroup [0, 0, 0] writes"),
     ("waves_in_global", "races", IN_GLOBAL),
     ("shared_output", "races", IN_GLOBAL),
     ("second_stream", "streams", "nothing orders kernel `produce` and kernel `second_stream_wrong`"),

@@ -1,6 +1,9 @@
 //! Runs a block one instruction at a time, with the checks around each.
 
+use std::collections::BTreeMap;
+
 use super::barriers::{Miss, Position};
+use super::global::Ticket;
 use super::registers::Tag;
 use super::state::{GridState, GroupState, Storing};
 use super::twins::{Source, Twins};
@@ -26,6 +29,8 @@ pub(crate) struct Checker<'a> {
     /// Room for the accesses of an instruction.
     pub(super) accesses: Vec<Accesses>,
     spare_twins: Vec<Twins>,
+    /// A copy of the grid's, which takes no lock.
+    tickets: BTreeMap<u32, Ticket>,
     /// The instruction and the kind of each finding so far.
     reported: Vec<(u32, std::mem::Discriminant<Finding>)>,
 }
@@ -53,8 +58,14 @@ impl<'a> Checker<'a> {
             argument_tags: Vec::new(),
             accesses: Vec::new(),
             spare_twins: Vec::new(),
+            tickets: BTreeMap::new(),
             reported: Vec::new(),
         }
+    }
+
+    /// That of the instruction at `pc`.
+    pub(super) fn ticket(&mut self, pc: u32) -> Ticket {
+        *(self.tickets.entry(pc)).or_insert_with(|| self.grid.ticket(pc))
     }
 
     /// As [`Block::run`], for the `index`th wave of `group`.

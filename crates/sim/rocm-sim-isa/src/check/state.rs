@@ -10,13 +10,15 @@
 //! Nothing asks whether the flag that was read is the one that was set. So this orders all that a program
 //! orders, and some more, at a cost that does not grow with the number of threads.
 
-use std::sync::OnceLock;
+use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
+use std::sync::{Mutex, OnceLock, PoisonError};
 use std::thread;
 
 use super::Work;
 use super::barriers::Barriers;
+use super::global::Ticket;
 use super::lds::LdsState;
 use super::registers::Tags;
 use super::twins::Twins;
@@ -34,6 +36,8 @@ pub(crate) struct GridState<'a> {
     /// For each thread, whether it has recorded a store to device memory that it has yet to make.
     storing: Box<[Storing]>,
     threads: AtomicUsize,
+    /// By the offset of their instruction.
+    tickets: Mutex<BTreeMap<u32, Ticket>>,
 }
 
 /// Alone in its cache line.
@@ -54,7 +58,13 @@ impl<'a> GridState<'a> {
             published: Published::new(launch.workgroup_count),
             storing: (0..threads).map(|_| Storing::default()).collect(),
             threads: AtomicUsize::new(0),
+            tickets: Mutex::default(),
         }
+    }
+
+    pub(super) fn ticket(&self, pc: u32) -> Ticket {
+        let mut tickets = self.tickets.lock().unwrap_or_else(PoisonError::into_inner);
+        *tickets.entry(pc).or_insert_with(Ticket::new)
     }
 
     pub(super) fn add_thread(&self) -> &Storing {

@@ -16,6 +16,7 @@ impl Work<'_> {
             progress: Progress::default(),
             threads: 0..1,
             follows: 0,
+            ticket: None,
         };
         if let Some(source) = source {
             source.record(from, len, Intent::Read, &viewpoint, |_, _| Bytes::MAX);
@@ -47,17 +48,16 @@ impl Shadow {
             new.bytes = span(first.cast_signed(), len);
             let known = written(self.address(line) + first, len) << first;
             let (page, index) = self.page(line);
-            let mut lines = page.lock();
+            let mut locked = page.lock(index);
             if intent.writes() {
-                let kept = lines.written(index) & !new.bytes;
-                lines.set_written(index, kept | known & new.bytes);
+                locked.set_written(locked.written() & !new.bytes | known & new.bytes);
             }
             let rival = viewpoint
                 .work
                 .checks
                 .streams
-                .then(|| page.visit(&mut lines, index, new, viewpoint));
-            drop(lines);
+                .then(|| locked.visit(new, viewpoint));
+            drop(locked);
             if let Some(rival) = rival.flatten().filter(|_| !has_raced) {
                 has_raced = true;
                 let byte = (rival.bytes & new.bytes).trailing_zeros();
@@ -74,7 +74,7 @@ impl Shadow {
         let (mut written, mut done) = (0, 0);
         for (line, first, len) in self.pieces(start, len) {
             let (page, index) = self.page(line);
-            written |= (page.lock().written(index) >> first & span(0, len)) << done;
+            written |= (page.lock(index).written() >> first & span(0, len)) << done;
             done += len;
         }
         written

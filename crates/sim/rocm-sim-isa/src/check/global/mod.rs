@@ -8,6 +8,7 @@ mod copy;
 mod crowd;
 mod page;
 mod record;
+mod scattered;
 mod visit;
 
 use std::fmt;
@@ -16,8 +17,10 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 pub use self::copy::Side;
+pub(super) use self::crowd::{Author, Ticket};
 use self::page::Page;
 pub(super) use self::record::{Record, Viewpoint};
+pub(super) use self::scattered::{Pass, is_scattered};
 pub(super) use self::visit::{Visit, visits};
 
 /// Bytes in a line.
@@ -25,7 +28,7 @@ pub(super) const LINE: u64 = 128;
 /// Lines in a [`Page`].
 const PAGE_LINES: u64 = 32;
 /// Pages in a section, which is what a shadow first sets up on an access.
-const SECTION_PAGES: u64 = 4096;
+const SECTION_PAGES: u64 = 512;
 
 /// One bit for each byte of a line.
 pub(super) type Bytes = u128;
@@ -54,7 +57,7 @@ fn words_of(bytes: Bytes) -> u32 {
     half(bytes as u64) | half((bytes >> 64) as u64) << 16
 }
 
-type Section = Box<[OnceLock<Box<Page>>]>;
+type Section = Box<[Page]>;
 
 /// What the checker knows of a range of memory. It takes room only where the memory is accessed.
 pub struct Shadow {
@@ -111,14 +114,12 @@ impl Shadow {
     /// The page of the `line`th line, which must exist, and the line's index in it.
     #[inline(always)]
     pub(super) fn page(&self, line: u64) -> (&Page, usize) {
-        let (page, pages) = (line / PAGE_LINES, self.len.div_ceil(LINE * PAGE_LINES));
-        let empty = || {
-            (0..pages.min(SECTION_PAGES))
-                .map(|_| OnceLock::new())
-                .collect()
-        };
-        let section = self.sections[(page / SECTION_PAGES) as usize].get_or_init(empty);
-        let page = section[(page % SECTION_PAGES) as usize].get_or_init(Box::default);
+        let page = line / PAGE_LINES;
+        let section = self.sections[(page / SECTION_PAGES) as usize].get_or_init(|| {
+            let pages = self.len.div_ceil(LINE * PAGE_LINES).min(SECTION_PAGES);
+            (0..pages).map(|_| Page::default()).collect()
+        });
+        let page = &section[(page % SECTION_PAGES) as usize];
         (page, (line % PAGE_LINES) as usize)
     }
 }

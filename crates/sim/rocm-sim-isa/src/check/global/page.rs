@@ -1,32 +1,42 @@
 //! The state of consecutive lines, and what a visit does to one.
 
+use std::hint::select_unpredictable;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use super::crowd::{Authors, Crowd};
 use super::{Bytes, PAGE_LINES, Record, Viewpoint, words_of};
 use crate::check::Intent;
+use crate::memory::prefetch;
 
 const LINES: usize = PAGE_LINES as usize;
 /// The most records of a line. With these and a crowd, a shadow takes under three times the room of its memory.
 const MAX_RECORDS: usize = 4;
 
+/// What takes no lock is here, close to that of other pages, so that much of it stays in the host's cache.
 #[derive(Default)]
 pub(in crate::check) struct Page {
     /// For each line, the number of a kernel above a bit for each word that it may read with no visit: the
     /// word is written, and the kernel is on record as reading it twice, or as often as there is room for.
     settled: [AtomicU64; LINES],
-    lines: Mutex<Lines>,
+    authors: OnceLock<Box<[Authors; LINES]>>,
+    lines: OnceLock<Box<Mutex<Lines>>>,
 }
 
 #[derive(Default)]
 #[repr(C)]
-pub(in crate::check) struct Lines {
+struct Lines {
     /// The first record of every line, then the second, as far as any line has needed them.
     records: Vec<[Record; LINES]>,
-    authors: Option<Box<[Authors; LINES]>>,
     heads: [Head; LINES],
+}
+
+/// One line of a page that is locked.
+pub(in crate::check) struct Line<'p> {
+    page: &'p Page,
+    lines: MutexGuard<'p, Lines>,
+    index: usize,
 }
 
 /// All that a visit needs if it meets no record and leaves none.
@@ -76,52 +86,132 @@ impl Encounter {
 }
 
 impl Page {
+    /// Locks `line`, with all its stores collected.
     #[inline(always)]
-    pub(in crate::check) fn lock(&self) -> MutexGuard<'_, Lines> {
-        self.lines.lock().unwrap_or_else(PoisonError::into_inner)
+    pub(in crate::check) fn lock(&self, line: usize) -> Line<'_> {
+        self.lock_collecting(line, |_| u32::MAX)
+    }
+
+    /// Locks `line` to visit it with `new`. Only a store of its crowd leaves the other words on offer.
+    #[inline(always)]
+    pub(in crate::check) fn lock_for(&self, line: usize, new: &Record) -> Line<'_> {
+        self.lock_collecting(line, |crowd| {
+            if crowd.makes(new) {
+                words_of(new.bytes)
+            } else {
+                u32::MAX
+            }
+        })
+    }
+
+    #[inline(always)]
+    fn lock_collecting(&self, line: usize, words: impl FnOnce(&Crowd) -> u32) -> Line<'_> {
+        let lines = self.lines.get_or_init(Box::default);
+        let mut lines = lines.lock().unwrap_or_else(PoisonError::into_inner);
+        let (index, head) = (line % LINES, &mut lines.heads[line % LINES]);
+        if head.crowd.offered != 0
+            && let Some(authors) = self.authors(index)
+        {
+            head.written |= head.crowd.collect(authors, words(&head.crowd));
+        }
+        Line {
+            page: self,
+            lines,
+            index,
+        }
+    }
+
+    /// `None` until any line of the page has a crowd.
+    #[inline(always)]
+    pub(super) fn authors(&self, line: usize) -> Option<&Authors> {
+        Some(&self.authors.get()?[line % LINES])
+    }
+
+    /// A bit for each word of `line` that the kernel `work` may read with no visit.
+    #[inline(always)]
+    pub(in crate::check) fn settled(&self, line: usize, work: u32) -> u32 {
+        let settled = self.settled[line % LINES].load(Relaxed);
+        select_unpredictable((settled >> 32) as u32 == work, settled as u32, 0)
     }
 
     /// Starts to fetch what a visit to `line` needs first.
     #[inline(always)]
-    pub(in crate::check) fn prefetch(&self, line: usize) {
-        let lock = (&raw const self.lines).cast::<u8>();
-        let head = lock.wrapping_add(size_of_val(&self.lines) - (LINES - line) * size_of::<Head>());
-        for address in [
-            (&raw const self.settled[line % LINES]).cast(),
-            lock,
-            head,
-            head.wrapping_add(size_of::<Head>() - 1),
-        ] {
-            crate::memory::prefetch(address);
+    pub(super) fn prefetch_head(&self, line: usize) {
+        prefetch((&raw const self.settled[line % LINES]).cast());
+        if let Some(lines) = self.lines.get() {
+            let lock = (&raw const **lines).cast::<u8>();
+            let from_end = (LINES - line) * size_of::<Head>();
+            let head = lock.wrapping_add(size_of::<Mutex<Lines>>() - from_end);
+            prefetch(lock);
+            prefetch(head);
+            prefetch(head.wrapping_add(size_of::<Head>() - 1));
         }
     }
 
-    /// Whether the kernel `work` may read the `words` of a line with no visit.
+    /// Starts to fetch what it needs next.
     #[inline(always)]
-    pub(in crate::check) fn is_settled(&self, line: usize, work: u32, words: u32) -> bool {
-        let settled = self.settled[line % LINES].load(Relaxed);
-        (settled >> 32) as u32 == work && words & !(settled as u32) == 0
+    pub(super) fn prefetch_records(&self, line: usize) {
+        let Some(Ok(lines)) = self.lines.get().map(|lines| lines.try_lock()) else {
+            return;
+        };
+        for records in &lines.records {
+            let record = (&raw const records[line % LINES]).cast::<u8>();
+            prefetch(record);
+            prefetch(record.wrapping_add(size_of::<Record>() - 1));
+        }
+        if let Some(authors) = self.authors(line) {
+            authors.prefetch(0);
+            authors.prefetch(31);
+        }
+    }
+}
+
+impl Line<'_> {
+    #[inline(always)]
+    fn head(&self) -> &Head {
+        &self.lines.heads[self.index % LINES]
     }
 
-    /// Records `new` in the locked `lines`, and returns a record that it races with.
+    #[inline(always)]
+    fn head_mut(&mut self) -> &mut Head {
+        &mut self.lines.heads[self.index % LINES]
+    }
+
+    #[inline(always)]
+    pub(in crate::check) fn written(&self) -> Bytes {
+        self.head().written
+    }
+
+    #[inline(always)]
+    pub(in crate::check) fn set_written(&mut self, bytes: Bytes) {
+        self.head_mut().written = bytes;
+    }
+
+    /// The stores to any of `bytes`. Of a crowd's, the steps are taken to be the last possible.
+    pub(in crate::check) fn stores(&self, bytes: Bytes) -> impl Iterator<Item = Record> {
+        let records = self.lines.records.iter().map(|all| all[self.index]);
+        let crowd = (self.page.authors(self.index).into_iter())
+            .flat_map(move |authors| self.head().crowd.records(authors, bytes, u32::MAX));
+        records
+            .filter(move |past| past.bytes & bytes != 0 && past.intent.writes())
+            .chain(crowd)
+    }
+
+    /// Records `new`, and returns a record that it races with.
     #[inline(always)]
     pub(in crate::check) fn visit(
-        &self,
-        lines: &mut Lines,
-        line: usize,
+        &mut self,
         mut new: Record,
         viewpoint: &Viewpoint<'_>,
     ) -> Option<Record> {
-        let line = line % LINES;
-        let encounter = lines.meet(line, &new, viewpoint);
         let Encounter {
             rival,
             read_elsewhere,
             read_nearby,
             is_disputed,
-        } = encounter;
+        } = self.meet(&new, viewpoint);
         if new.intent.writes() {
-            self.settled[line].store(0, Relaxed);
+            self.page.settled[self.index % LINES].store(0, Relaxed);
             // If it is no rewrite, it is reported.
             if new.intent == Intent::Write && rival.is_some_and(|rival| rival.work == new.work) {
                 new.intent = Intent::Rewrite;
@@ -129,61 +219,45 @@ impl Page {
         } else if new.bytes & !read_nearby == 0 && new.bytes & !read_elsewhere != 0 {
             return rival;
         }
-        let is_kept = lines.insert(line, new, viewpoint);
-        let covered = if is_kept {
-            new.bytes & read_elsewhere
-        } else {
-            new.bytes
-        };
-        if covered != 0 && new.intent == Intent::Read && !is_disputed && rival.is_none() {
-            let words = words_of(covered) & !words_of(!(covered & lines.written(line)));
-            let old =
-                Some(self.settled[line].load(Relaxed)).filter(|old| (old >> 32) as u32 == new.work);
-            self.settled[line].store(
-                old.unwrap_or(u64::from(new.work) << 32) | u64::from(words),
-                Relaxed,
-            );
+        let is_kept = self.insert(new, viewpoint);
+        if new.intent == Intent::Read && !is_disputed && rival.is_none() {
+            if is_kept {
+                self.settle(new.bytes & read_elsewhere, 0, new.work);
+            } else {
+                // A read of what has no record would meet nothing, and find no room either.
+                let &Head {
+                    recorded, crowd, ..
+                } = self.head();
+                let contested = if crowd.has_ended(viewpoint) {
+                    0
+                } else {
+                    crowd.words
+                };
+                self.settle(new.bytes | !recorded, contested, new.work);
+            }
         }
         rival
     }
-}
 
-impl Lines {
+    /// Lets `work` read the written words among `bytes` with no visit, but for those that are `contested`.
     #[inline(always)]
-    pub(in crate::check) fn written(&self, line: usize) -> Bytes {
-        self.heads[line % LINES].written
-    }
-
-    #[inline(always)]
-    pub(in crate::check) fn set_written(&mut self, line: usize, bytes: Bytes) {
-        self.heads[line % LINES].written = bytes;
-    }
-
-    /// The stores to any of `bytes`. Of a crowd's, the steps are taken to be the last possible.
-    pub(in crate::check) fn stores(
-        &self,
-        line: usize,
-        bytes: Bytes,
-    ) -> impl Iterator<Item = Record> {
-        let line = line % LINES;
-        let records = self.records.iter().map(move |records| records[line]);
-        let crowd = self.authors.iter().flat_map(move |authors| {
-            self.heads[line]
-                .crowd
-                .records(&authors[line], bytes, u32::MAX)
-        });
-        records
-            .filter(move |past| past.bytes & bytes != 0 && past.intent.writes())
-            .chain(crowd)
+    fn settle(&self, bytes: Bytes, contested: u32, work: u32) {
+        if bytes != 0 {
+            let words = !words_of(!(bytes & self.written())) & !contested;
+            let words = words | self.page.settled(self.index, work);
+            self.page.settled[self.index % LINES]
+                .store(u64::from(work) << 32 | u64::from(words), Relaxed);
+        }
     }
 
     /// Compares `new` with the accesses to its bytes, and forgets those that it supersedes.
     #[inline(always)]
-    fn meet(&mut self, line: usize, new: &Record, viewpoint: &Viewpoint<'_>) -> Encounter {
-        let (head, mut encounter) = (&mut self.heads[line], Encounter::default());
+    fn meet(&mut self, new: &Record, viewpoint: &Viewpoint<'_>) -> Encounter {
+        let (line, Lines { records, heads }) = (self.index % LINES, &mut *self.lines);
+        let (head, mut encounter) = (&mut heads[line], Encounter::default());
         if head.recorded & new.bytes != 0 {
             head.recorded = 0;
-            for past in self.records.iter_mut().map(|records| &mut records[line]) {
+            for past in records.iter_mut().map(|records| &mut records[line]) {
                 if past.bytes & new.bytes != 0 {
                     let is_ordered = encounter.meet(past, new, viewpoint);
                     if supersedes(new.intent, past.intent, is_ordered) {
@@ -194,10 +268,12 @@ impl Lines {
                 head.recorded |= past.bytes;
             }
         }
-        if let Some(authors) = self.authors.as_ref().filter(|_| head.crowd.words != 0) {
+        if head.crowd.words != 0
+            && let Some(authors) = self.page.authors(line)
+        {
             if !head.crowd.has_ended(viewpoint) {
                 // With the first step, any barrier or flag since orders them.
-                for past in head.crowd.records(&authors[line], new.bytes, 1) {
+                for past in head.crowd.records(authors, new.bytes, 1) {
                     encounter.meet(&past, new, viewpoint);
                 }
             }
@@ -210,25 +286,29 @@ impl Lines {
 
     /// Returns whether there was room. A store makes room.
     #[inline(always)]
-    fn insert(&mut self, line: usize, new: Record, viewpoint: &Viewpoint<'_>) -> bool {
-        let is_full = self.heads[line].full_for == new.work;
-        if !is_full && self.insert_in_room(line, new, viewpoint) {
-            self.heads[line].recorded |= new.bytes;
+    fn insert(&mut self, new: Record, viewpoint: &Viewpoint<'_>) -> bool {
+        let is_full = self.head().full_for == new.work;
+        if !is_full && self.insert_in_room(new, viewpoint) {
+            self.head_mut().recorded |= new.bytes;
             return true;
         }
-        let head = &mut self.heads[line];
+        let (line, Lines { records, heads }) = (self.index % LINES, &mut *self.lines);
+        let head = &mut heads[line];
         head.full_for = new.work;
-        if head.crowd.admits(&new) {
-            head.crowd
-                .add(&mut self.authors.get_or_insert_default()[line], &new);
+        if let Some(author) = head.crowd.admit(&new) {
+            let authors = &self.page.authors.get_or_init(Box::default)[line];
+            let is_first = !head.crowd.makes(&new);
+            head.crowd.add(authors, &new, author);
+            if let Some(ticket) = viewpoint.ticket.filter(|_| is_first) {
+                head.crowd.offer(authors, !words_of(head.recorded), ticket);
+            }
         } else if new.intent.writes() {
             head.recorded |= new.bytes;
-            let read = self
-                .records
+            let read = records
                 .iter()
                 .position(|records| !records[line].intent.writes());
             let any = new.workgroup.wrapping_add(new.step) as usize % MAX_RECORDS;
-            let past = std::mem::replace(&mut self.records[read.unwrap_or(any)][line], new);
+            let past = std::mem::replace(&mut records[read.unwrap_or(any)][line], new);
             // It may have set a flag, which its reader will no longer find.
             if past.work == new.work && past.intent == Intent::Write {
                 viewpoint.synchronise_with(&past);
@@ -239,9 +319,10 @@ impl Lines {
 
     /// Adds `new` to a record of its own thread, or puts it in a vacant place or that of finished work.
     #[inline(always)]
-    fn insert_in_room(&mut self, line: usize, new: Record, viewpoint: &Viewpoint<'_>) -> bool {
+    fn insert_in_room(&mut self, new: Record, viewpoint: &Viewpoint<'_>) -> bool {
+        let (line, all) = (self.index % LINES, &mut self.lines.records);
         let mut vacant = None;
-        for (index, records) in self.records.iter_mut().enumerate() {
+        for (index, records) in all.iter_mut().enumerate() {
             let past = &mut records[line];
             if past.bytes == 0 {
                 vacant = Some(index);
@@ -250,18 +331,16 @@ impl Lines {
                 return true;
             }
         }
-        if vacant.is_none() && self.records.len() < MAX_RECORDS {
-            vacant = Some(self.records.len());
-            self.records.reserve_exact(1);
-            self.records.push(Default::default());
+        if vacant.is_none() && all.len() < MAX_RECORDS {
+            vacant = Some(all.len());
+            all.reserve_exact(1);
+            all.push(Default::default());
         }
         let has_ended = |records: &[Record; LINES]| {
             records[line].work != new.work && viewpoint.follows(&records[line])
         };
-        let index = vacant.or_else(|| self.records.iter().position(has_ended));
-        index
-            .inspect(|&index| self.records[index][line] = new)
-            .is_some()
+        let index = vacant.or_else(|| all.iter().position(has_ended));
+        index.inspect(|&index| all[index][line] = new).is_some()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::Bytes;
+use super::{Bytes, Ticket};
 use crate::check::state::{Progress, Published};
 use crate::check::{Intent, Party, Work};
 
@@ -57,6 +57,8 @@ pub(in crate::check) struct Viewpoint<'a> {
     pub(in crate::check) threads: std::ops::Range<u16>,
     /// The steps of the workgroup's other waves up to this one precede it.
     pub(in crate::check) follows: u32,
+    /// That of its instruction, if this scatters stores.
+    pub(in crate::check) ticket: Option<Ticket>,
 }
 
 impl Viewpoint<'_> {

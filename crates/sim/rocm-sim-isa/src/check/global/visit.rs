@@ -55,38 +55,6 @@ impl Visit {
     }
 }
 
-impl Shadow {
-    /// Those of `lanes` that need a visit: all, unless they are far apart and the kernel `reader` may read some
-    /// with none. For lanes that are far apart it starts to fetch the state of their lines, so that the waits overlap.
-    #[inline(always)]
-    pub(in crate::check) fn sift(
-        &self,
-        accesses: &Accesses,
-        lanes: u32,
-        reader: Option<u32>,
-    ) -> u32 {
-        let (offset, size) = (
-            |lane: usize| accesses.addresses[lane].wrapping_sub(self.start),
-            u64::from(accesses.operation.size),
-        );
-        if offset(0).abs_diff(offset(1)) < LINE {
-            return lanes;
-        }
-        let mut left = 0;
-        for lane in lanes_of(lanes) {
-            let ((page, line), first) = (self.page(offset(lane) / LINE), offset(lane) % LINE);
-            let words = u64::MAX << (first / 4) & !(u64::MAX << (first + size).div_ceil(4));
-            let is_settled =
-                |work| u32::try_from(words).is_ok_and(|words| page.is_settled(line, work, words));
-            if !reader.is_some_and(is_settled) {
-                page.prefetch(line);
-                left |= 1 << lane;
-            }
-        }
-        left
-    }
-}
-
 /// Calls `visit` for the `lanes` of `accesses`, all of which start within `shadow`.
 #[inline(always)]
 pub(in crate::check) fn visits(

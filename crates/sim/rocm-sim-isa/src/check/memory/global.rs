@@ -6,7 +6,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::Request;
 use crate::Region;
 use crate::check::checker::Site;
-use crate::check::global::{Bytes, Record, Viewpoint, Visit, span, visits};
+use crate::check::global::{
+    Author, Bytes, Pass, Record, Viewpoint, Visit, is_scattered, span, visits,
+};
 use crate::check::unknown::{self, LaneMarks, UNWRITTEN};
 use crate::check::{Finding, Intent, Place, Shadow};
 use crate::memory::{self, Memory};
@@ -28,7 +30,11 @@ impl<'a> Site<'_, 'a> {
         if let Some(marks) = &request.stored {
             self.judge_output(accesses, marks);
         }
-        let viewpoint = self.viewpoint();
+        let mut viewpoint = self.viewpoint();
+        let pass = is_scattered(accesses).then(|| self.pass(request));
+        if let Some(Pass::Write { ticket, .. }) = pass {
+            viewpoint.ticket = Some(ticket);
+        }
         let signals = intent.signals();
         if signals {
             viewpoint
@@ -47,8 +53,10 @@ impl<'a> Site<'_, 'a> {
                 }
                 let Some(shadow) = shadow else { return };
                 self.check_pointer(request, shadow, lanes);
-                let reader = (intent == Intent::Read).then_some(viewpoint.work.number);
-                let lanes = shadow.sift(accesses, lanes, reader);
+                let lanes = match pass {
+                    Some(pass) => shadow.sift(accesses, lanes, pass),
+                    None => lanes,
+                };
                 visits(
                     shadow,
                     accesses,
@@ -73,6 +81,21 @@ impl<'a> Site<'_, 'a> {
         }
     }
 
+    #[inline(always)]
+    fn pass(&mut self, request: &Request<'_>) -> Pass {
+        let is_plain =
+            request.stored.is_none() && request.accesses.operation.size.is_multiple_of(4);
+        let first = self.party(request.accesses.first_lane);
+        match (request.intent, Author::new(first.workgroup, first.thread)) {
+            (Intent::Read, _) => Pass::Read(first.work),
+            (Intent::Write, Some(first)) if is_plain => Pass::Write {
+                ticket: self.checker.ticket(self.pc),
+                first,
+            },
+            _ => Pass::None,
+        }
+    }
+
     /// Returns the bytes that it reads and that were never written.
     #[inline(always)]
     fn visit(
@@ -88,7 +111,8 @@ impl<'a> Site<'_, 'a> {
             accesses, intent, ..
         } = request;
         let (page, line) = shadow.page(visit.line);
-        if intent == Intent::Read && page.is_settled(line, viewpoint.work.number, visit.words()) {
+        if intent == Intent::Read && visit.words() & !page.settled(line, viewpoint.work.number) == 0
+        {
             return 0;
         }
         // A widened load may end outside its allocation.
@@ -101,21 +125,21 @@ impl<'a> Site<'_, 'a> {
             size: visit.size as u8,
             ..viewpoint.record(self.pc, intent)
         };
-        let mut lines = page.lock();
-        let written = lines.written(line) | !shadow.followed();
+        let mut locked = page.lock_for(line, &new);
+        let written = locked.written() | !shadow.followed();
         let unwritten = new.bytes & !written;
-        lines.set_written(line, written);
+        locked.set_written(written);
         if intent.writes() {
             let copied = request
                 .stored
                 .as_ref()
                 .map_or(0, |marks| unwritten_in(marks, visit));
-            lines.set_written(line, (written | new.bytes) & !copied);
+            locked.set_written((written | new.bytes) & !copied);
         }
         if intent.updates() && accesses.operation.result.is_some() {
             // Its own record is about to replace that of the operation before it.
-            let signals = lines
-                .stores(line, new.bytes)
+            let signals = locked
+                .stores(new.bytes)
                 .filter(|past| past.intent.signals() && past.work != new.work);
             signals.for_each(|past| viewpoint.synchronise_with(&past));
         }
@@ -124,11 +148,11 @@ impl<'a> Site<'_, 'a> {
             && !accesses.operation.may_be_unused
             && (checks.races || checks.streams);
         let rival = if is_recorded {
-            page.visit(&mut lines, line, new, viewpoint)
+            locked.visit(new, viewpoint)
         } else {
             None
         };
-        drop(lines);
+        drop(locked);
         if let Some(rival) = rival {
             self.judge_global(
                 rival,
@@ -165,7 +189,7 @@ impl<'a> Site<'_, 'a> {
             if let (Some(shadow), Intent::ReadFlag | Intent::Exchange) = (shadow, intent) {
                 visits(shadow, accesses, lanes, |visit| {
                     let (page, line) = shadow.page(visit.line);
-                    (page.lock().stores(line, visit.bytes()))
+                    (page.lock(line).stores(visit.bytes()))
                         .for_each(|past| viewpoint.synchronise_with(&past));
                 });
             }
@@ -181,6 +205,7 @@ impl<'a> Site<'_, 'a> {
             progress,
             threads: self.party(0).thread..self.party(self.lane_count).thread,
             follows: progress.barrier.max(self.group.waves[self.index].follows),
+            ticket: None,
         }
     }
 
