@@ -13,18 +13,20 @@ fn whole_heap() -> usize {
     info.uordblks + info.hblkhd
 }
 
-/// The bytes that a `turn` leaves on `heap`. Pools fill up at first, so the median of the later runs counts.
+/// The bytes that a `turn` leaves on `heap`, or a negative number.
+///
+/// What another thread has yet to destroy only adds to the heap, so each run counts with its lowest level. Pools
+/// raise that now and then, but a leak does so from every run to the next.
 fn leak_of(heap: fn() -> usize, mut turn: impl FnMut()) -> isize {
-    const TURNS: isize = 10;
-    let in_use = || device(0).synchronize().map(|()| heap() as isize).unwrap();
-    let run = |_| {
-        let before = in_use();
-        (0..TURNS).for_each(|_| turn());
-        (in_use() - before) / TURNS
+    const TURNS: isize = 30;
+    let mut level = |_| {
+        turn();
+        device(0).synchronize().map(|()| heap() as isize).unwrap()
     };
-    let mut runs = Vec::from_iter((0..19).map(run)).split_off(10);
-    runs.sort_unstable();
-    runs[runs.len() / 2]
+    let lowest = [(); 8].map(|()| (0..TURNS).map(&mut level).min().unwrap());
+    // In the first runs HIP still frees what its start has left.
+    let rises = lowest[2..].windows(2).map(|pair| pair[1] - pair[0]);
+    rises.min().unwrap() / TURNS
 }
 
 #[testkit::needs(amd)]
@@ -39,8 +41,9 @@ fn a_capture_with_a_fork_and_copies_leaks_nothing() {
     alone(|| {
         let stream = new_stream();
         let [x, mut y, mut z] = [(); 3].map(|()| stream.alloc_zeros::<u64>(2).unwrap());
-        let forget = || std::mem::forget(std::hint::black_box(vec![1u8; 300]));
-        assert!(leak_of(whole_heap, forget) >= 300 && leak_of(live_bytes, forget) == 300);
+        let forget = |bytes| move || std::mem::forget(std::hint::black_box(vec![1u8; bytes]));
+        assert!(leak_of(live_bytes, forget(16)) > 0);
+        assert!(leak_of(whole_heap, forget(20 * 200)) / 20 >= 100);
         for (name, copy) in copies {
             let mut capture = |copies| {
                 let graph = stream.capture(|| {
@@ -50,7 +53,8 @@ fn a_capture_with_a_fork_and_copies_leaks_nothing() {
                 });
                 graph.unwrap().upload().unwrap();
             };
-            assert_eq!(leak_of(live_bytes, || capture(1)), 0, "{name}");
+            let leak = leak_of(live_bytes, || capture(1));
+            assert!(leak <= 0, "each {name} leaks {leak} bytes of Rust's heap");
             // HIP's own pools swing by a few hundred bytes a turn. A node that it forgets takes 500.
             let leak = leak_of(whole_heap, || capture(20)) / 20;
             assert!(leak < 100, "each {name} leaks {leak} bytes");
