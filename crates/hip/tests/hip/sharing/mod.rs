@@ -1,9 +1,7 @@
 //! Buffers and events between real processes.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::os::fd::OwnedFd;
-use std::os::unix::net::UnixStream;
-use std::process::{Child, Stdio};
+mod peer;
+
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,102 +10,11 @@ use hip::{
     SharingError,
 };
 
+use self::peer::{Peer, pair, pair_with};
 use crate::support::{
-    Gate, alone_with, assert_err, device, eventually, mix, mix_on_host, new_stream, new_streams,
-    random_words, warm_streams,
+    Gate, assert_err, device, eventually, mix, mix_on_host, new_stream, new_streams, random_words,
+    warm_streams,
 };
-
-const IS_CHILD: &str = "HIP_TEST_IS_CHILD";
-
-/// The line to the other process.
-struct Peer {
-    line: BufReader<UnixStream>,
-    child: Option<Child>,
-}
-
-/// Runs each function in a process of its own.
-#[track_caller]
-fn pair(parent: impl FnOnce(&mut Peer), child: impl FnOnce(&mut Peer)) {
-    pair_with(&[], parent, child);
-}
-
-#[track_caller]
-fn pair_with(
-    variables: &[(&str, &str)],
-    parent: impl FnOnce(&mut Peer),
-    child: impl FnOnce(&mut Peer),
-) {
-    alone_with(variables, || {
-        if std::env::var_os(IS_CHILD).is_some() {
-            let socket = std::os::fd::AsFd::as_fd(&std::io::stdin()).try_clone_to_owned();
-            return child(&mut Peer::on(socket.unwrap().into(), None));
-        }
-        let (ours, theirs) = UnixStream::pair().unwrap();
-        let started = testkit::command(testkit::current_exe())
-            .args([
-                std::thread::current().name().unwrap(),
-                "--exact",
-                "--nocapture",
-            ])
-            .env(IS_CHILD, "1")
-            .stdin(OwnedFd::from(theirs))
-            .stdout(Stdio::null())
-            .spawn();
-        let mut peer = Peer::on(ours, Some(started.unwrap()));
-        parent(&mut peer);
-        peer.join();
-    });
-}
-
-impl Peer {
-    fn on(socket: UnixStream, child: Option<Child>) -> Self {
-        socket
-            .set_read_timeout(Some(Duration::from_secs(120)))
-            .unwrap();
-        let line = BufReader::new(socket);
-        Self { line, child }
-    }
-
-    fn send(&mut self, handle: SharedHandle) {
-        self.line.get_mut().write_all(&handle.to_bytes()).unwrap();
-    }
-
-    fn receive(&mut self) -> SharedHandle {
-        let mut bytes = [0; SharedHandle::SIZE];
-        self.line.read_exact(&mut bytes).unwrap();
-        SharedHandle::from_bytes(&bytes).unwrap()
-    }
-
-    fn say(&mut self, word: &str) {
-        writeln!(self.line.get_mut(), "{word}").unwrap();
-    }
-
-    #[track_caller]
-    fn hear(&mut self, word: &str) {
-        let mut heard = String::new();
-        self.line.read_line(&mut heard).unwrap();
-        assert_eq!(heard.trim_end(), word);
-    }
-
-    fn join(&mut self) {
-        if let Some(mut child) = self.child.take() {
-            assert!(child.wait().unwrap().success(), "the child failed");
-        }
-    }
-
-    fn kill(&mut self) {
-        if let Some(mut child) = self.child.take() {
-            child.kill().unwrap();
-            child.wait().unwrap();
-        }
-    }
-}
-
-impl Drop for Peer {
-    fn drop(&mut self) {
-        self.kill();
-    }
-}
 
 fn import<T: Pod>(stream: &HipStream, handle: SharedHandle) -> hip::Result<SharedBuffer<T>> {
     // SAFETY: the processes of each test take turns.
