@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use super::barriers::{Miss, Position};
 use super::global::Ticket;
 use super::registers::Tag;
-use super::state::{GridState, GroupState, Storing};
+use super::state::{GridState, GroupState};
+use super::storing::Storing;
 use super::twins::{Source, Twins};
 use super::{Checks, Finding, Party, Place, Usage};
 use crate::block::Block;
@@ -53,7 +54,7 @@ impl<'a> Checker<'a> {
             launch,
             grid,
             checks: grid.work.checks,
-            storing: grid.add_thread(),
+            storing: grid.storers.add(),
             pointers: Vec::new(),
             argument_tags: Vec::new(),
             accesses: Vec::new(),

@@ -23,6 +23,7 @@ mod lds;
 mod memory;
 mod registers;
 mod state;
+mod storing;
 mod twins;
 mod unknown;
 

@@ -11,16 +11,16 @@
 //! orders, and some more, at a cost that does not grow with the number of threads.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::{Mutex, OnceLock, PoisonError};
-use std::thread;
 
 use super::Work;
 use super::barriers::Barriers;
 use super::global::Ticket;
 use super::lds::LdsState;
 use super::registers::Tags;
+use super::storing::Storers;
 use super::twins::Twins;
 use super::unknown::UnknownBytes;
 use crate::kernel::Launch;
@@ -33,22 +33,9 @@ const PUBLISHERS: u64 = 1 << 18;
 pub(crate) struct GridState<'a> {
     pub(super) work: &'a Work<'a>,
     pub(super) published: Published,
-    /// For each thread, whether it has recorded a store to device memory that it has yet to make.
-    storing: Box<[Storing]>,
-    threads: AtomicUsize,
+    pub(super) storers: Storers,
     /// By the offset of their instruction.
     tickets: Mutex<BTreeMap<u32, Ticket>>,
-}
-
-/// Alone in its cache line.
-#[derive(Default)]
-#[repr(align(128))]
-pub(super) struct Storing(AtomicBool);
-
-impl Storing {
-    pub(super) fn set(&self, is_storing: bool) {
-        self.0.store(is_storing, Release);
-    }
 }
 
 impl<'a> GridState<'a> {
@@ -56,8 +43,7 @@ impl<'a> GridState<'a> {
         Self {
             work,
             published: Published::new(launch.workgroup_count),
-            storing: (0..threads).map(|_| Storing::default()).collect(),
-            threads: AtomicUsize::new(0),
+            storers: Storers::new(threads),
             tickets: Mutex::default(),
         }
     }
@@ -65,21 +51,6 @@ impl<'a> GridState<'a> {
     pub(super) fn ticket(&self, pc: u32) -> Ticket {
         let mut tickets = self.tickets.lock().unwrap_or_else(PoisonError::into_inner);
         *tickets.entry(pc).or_insert_with(Ticket::new)
-    }
-
-    pub(super) fn add_thread(&self) -> &Storing {
-        &self.storing[self.threads.fetch_add(1, Relaxed)]
-    }
-
-    /// Waits until every store that the other threads have recorded is in memory.
-    pub(super) fn await_stores(&self, own: &Storing) {
-        own.set(false);
-        for Storing(is_storing) in &self.storing {
-            while is_storing.load(Acquire) {
-                thread::yield_now();
-            }
-        }
-        own.set(true);
     }
 }
 

@@ -1,7 +1,7 @@
 //! The stores to a line that has no room for their records, as when a kernel scatters.
 //!
-//! The first of them leaves its instruction's [`Ticket`] in each word that nobody has accessed. The others put their
-//! thread in the ticket's place, which takes no lock and one line of the host's cache. The next visit collects them.
+//! The first of them leaves its instruction's [`Ticket`] in each word that has no record. The others put their
+//! thread in the ticket's place, which takes no lock and one line of the host's cache. A visit collects them first.
 
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};

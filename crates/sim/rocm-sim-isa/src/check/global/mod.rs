@@ -28,7 +28,7 @@ pub(super) const LINE: u64 = 128;
 /// Lines in a [`Page`].
 const PAGE_LINES: u64 = 32;
 /// Pages in a section, which is what a shadow first sets up on an access.
-const SECTION_PAGES: u64 = 512;
+const SECTION_PAGES: u64 = 64;
 
 /// One bit for each byte of a line.
 pub(super) type Bytes = u128;

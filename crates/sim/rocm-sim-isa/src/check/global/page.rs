@@ -18,7 +18,7 @@ const MAX_RECORDS: usize = 4;
 #[derive(Default)]
 pub(in crate::check) struct Page {
     /// For each line, the number of a kernel above a bit for each word that it may read with no visit: the
-    /// word is written, and the kernel is on record as reading it twice, or as often as there is room for.
+    /// word is written, and the kernel is on record as reading it twice, or the line has no room for its reads.
     settled: [AtomicU64; LINES],
     authors: OnceLock<Box<[Authors; LINES]>>,
     lines: OnceLock<Box<Mutex<Lines>>>,

@@ -266,8 +266,8 @@ impl<'a> Site<'_, 'a> {
                         .fold(changed, |changed, (_, at)| changed | span(at, 1))
                 })
             };
-            if disputed & changed() != 0 {
-                self.checker.grid.await_stores(self.checker.storing);
+            if disputed & changed() != 0 && !self.checker.grid.storers.wait(self.checker.storing) {
+                return;
             }
             disputed &= changed();
         }
