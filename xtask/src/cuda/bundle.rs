@@ -1,4 +1,4 @@
-//! The tests and the benchmark, gathered for a machine with no Rust.
+//! The tests, the checker's cases and the benchmark, gathered for a machine with no Rust.
 
 use std::fs;
 use std::path::Path;
@@ -64,13 +64,11 @@ pub(super) fn add_to(prefix: &Path) -> Result<()> {
         "--features=cudarc",
         "--bench=nvidia",
     ]);
-    let bench = artifacts(&mut bench)?
-        .into_iter()
-        .find_map(|artifact| artifact.executable);
-    add_program(
-        &bench.context("Cargo built no benchmark")?,
-        &prefix.join("bench"),
-    )?;
+    add_built(&mut bench, &prefix.join("bench"))?;
+
+    let mut cases = cargo::in_workspace("build");
+    cases.args(["--package=rocm-sim-tests", "--bin=checker-cases"]);
+    add_built(&mut cases, &prefix.join("checker-cases"))?;
 
     for file in fs::read_dir(cargo::workspace_root().join("crates/dev/hip-cuda/bundle"))? {
         let file = file?;
@@ -81,6 +79,15 @@ pub(super) fn add_to(prefix: &Path) -> Result<()> {
     eprintln!("The bundle has {:.1} MB", size as f64 / 1e6);
     ensure!(size < SIZE_LIMIT, "that is more than {SIZE_LIMIT} bytes");
     Ok(())
+}
+
+/// Adds the one program that `cargo` builds.
+fn add_built(cargo: &mut Command, to: &Path) -> Result<()> {
+    let program = artifacts(cargo)?
+        .into_iter()
+        .find_map(|artifact| artifact.executable)
+        .with_context(|| format!("Cargo built nothing for {}", to.display()))?;
+    add_program(&program, to)
 }
 
 fn add_program(from: &Path, to: &Path) -> Result<()> {

@@ -114,7 +114,7 @@ fn run(
         BYTES,
         hipMemcpyKind::hipMemcpyHostToDevice
     ));
-    hip!(hipMemset(zeros, 0, BYTES));
+    hip!(hipMemsetAsync(zeros, 0, BYTES, stream));
     hip!(hipDeviceSynchronize());
 
     let (gap, one) = ((zeros as i64 - input as i64) / 4, 1_i32);

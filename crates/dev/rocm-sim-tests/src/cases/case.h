@@ -17,9 +17,12 @@ constexpr int THREADS = 256, BLOCKS = 4, COUNT = THREADS * BLOCKS;
 extern __shared__ int dynamic[];
 
 #ifdef __AMDGCN__
+using Half = _Float16;
 __device__ inline int load_relaxed(int *from) { return __hip_atomic_load(from, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT); }
 __device__ inline void store_relaxed(int *to, int value) { __hip_atomic_store(to, value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT); }
 #else
+#include <hip/hip_fp16.h>
+using Half = __half;
 __device__ inline int load_relaxed(volatile int *from) { return *from; }
 __device__ inline void store_relaxed(volatile int *to, int value) { *to = value; }
 #endif

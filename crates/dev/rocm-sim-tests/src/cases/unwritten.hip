@@ -96,7 +96,7 @@ CASE(unwritten_variable_right) {
 }
 
 CASE(unwritten_half_wrong) {
-    reinterpret_cast<_Float16 *>(out)[I] += _Float16(one); // !
+    reinterpret_cast<Half *>(out)[I] += Half(one); // !
 }
 struct Tagged {
     unsigned value, kind : 5;
