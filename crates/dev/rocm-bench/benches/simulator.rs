@@ -17,6 +17,8 @@ use rocblas::RocBlas;
 
 const SIDE: usize = 1024;
 const ROUNDS: usize = 5;
+/// The contenders take turns this often, as a shared core's speed changes for seconds at a time.
+const PASSES: usize = 7;
 /// Set in a child, to the library that it measures.
 const LIBRARY: &str = "SIM_BENCH_LIBRARY";
 const SEARCH_PATH: &str = "ROCM_SIM_LIBRARY_PATH";
@@ -32,16 +34,25 @@ fn main() -> Result<()> {
         println!("{}", measure(&library)?.as_secs_f64());
         return Ok(());
     }
-    println!("An f16 product of {SIDE}³: milliseconds of user CPU time, best of {ROUNDS}");
+    println!(
+        "An f16 product of {SIDE}³: milliseconds of user CPU time, the best of {PASSES} × {ROUNDS}"
+    );
+    let folder = env::var_os("SIM_BASELINE");
     for (library, processors) in CASES {
-        let baseline = env::var_os("SIM_BASELINE")
-            .map(|folder| in_child(library, "gfx1201", Some(folder)))
-            .transpose()?;
+        let (mut baseline, mut times) = (f64::INFINITY, vec![f64::INFINITY; processors.len()]);
+        for _ in 0..PASSES {
+            if folder.is_some() {
+                baseline = baseline.min(in_child(library, "gfx1201", folder.clone())?);
+            }
+            for (processor, best) in processors.iter().zip(&mut times) {
+                *best = best.min(in_child(library, processor, None)?);
+            }
+        }
+        let baseline = folder.as_ref().map(|_| baseline);
         if let Some(seconds) = baseline {
             println!("  {library:<10}baseline{:7.0}", seconds * 1e3);
         }
-        for processor in processors {
-            let seconds = in_child(library, processor, None)?;
+        for (processor, seconds) in processors.iter().zip(times) {
             let ratio = baseline.map(|baseline| format!("  {:.2} ×", seconds / baseline));
             let ratio = ratio.unwrap_or_default();
             println!("  {library:<10}{processor:<8}{:7.0}{ratio}", seconds * 1e3);

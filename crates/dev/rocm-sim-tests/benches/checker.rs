@@ -24,6 +24,8 @@ const KERNELS: [(&str, usize); 7] = [
     ("matrix", 1024),
 ];
 const ROUNDS: usize = 5;
+/// The contenders take turns this often, as a shared core's speed changes for seconds at a time.
+const PASSES: usize = 7;
 /// The most that all checks may multiply time and memory by.
 const TARGET: f64 = 4.0;
 /// Set in a child, to the kernel that it measures.
@@ -49,19 +51,20 @@ fn main() -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     println!(
-        "With all checks: CPU time against none, best of {ROUNDS}, and memory against the buffers (target {TARGET})"
+        "With all checks: CPU time against none, the best of {PASSES} × {ROUNDS}, and memory against the buffers (target {TARGET})"
     );
     let mut has_missed = false;
     for processor in ["gfx1201", "gfx942"] {
         for (kernel, _) in KERNELS {
-            let plain = in_child(kernel, processor, "none", None)?;
-            let checked = in_child(kernel, processor, "all", None)?;
+            let mut settings = vec![("none", None), ("all", None)];
+            settings.extend(env::var_os("SIM_BASELINE").map(|folder| ("none", Some(folder))));
+            let costs = best_costs(kernel, processor, &settings)?;
+            let (plain, checked) = (costs[0], costs[1]);
             let time = checked.seconds / plain.seconds;
             // What HIP and the decoded kernel take is the same in both.
             let memory = 1.0 + checked.memory - plain.memory;
             print!("  {processor:<8}{kernel:<10} time {time:.2} ×  memory {memory:.2} ×");
-            if let Some(folder) = env::var_os("SIM_BASELINE") {
-                let baseline = in_child(kernel, processor, "none", Some(folder))?;
+            if let Some(baseline) = costs.get(2) {
                 print!(
                     "  none {:.2} × the baseline",
                     plain.seconds / baseline.seconds
@@ -73,6 +76,27 @@ fn main() -> Result<ExitCode> {
         }
     }
     Ok(ExitCode::from(u8::from(has_missed)))
+}
+
+/// For each check and simulator's folder in `settings`, the least time and the most memory.
+fn best_costs(
+    kernel: &str,
+    processor: &str,
+    settings: &[(&str, Option<OsString>)],
+) -> Result<Vec<Cost>> {
+    let none_yet = Cost {
+        seconds: f64::INFINITY,
+        memory: 0.0,
+    };
+    let mut costs = vec![none_yet; settings.len()];
+    for _ in 0..PASSES {
+        for ((check, folder), best) in settings.iter().zip(&mut costs) {
+            let cost = in_child(kernel, processor, check, folder.clone())?;
+            best.seconds = best.seconds.min(cost.seconds);
+            best.memory = best.memory.max(cost.memory);
+        }
+    }
+    Ok(costs)
 }
 
 /// The cost in a new process, on the simulator in `folder` or else on ours.
