@@ -1,7 +1,7 @@
 //! Loads and stores of LDS, with one check for the whole wave.
 
 use super::offsets::Offsets;
-use super::{Avx2, Chosen, General};
+use super::{Avx2, Chosen, General, window};
 use crate::Arch;
 use crate::decode::fields::{File, Lds};
 use crate::semantics::transfer::Transfer;
@@ -22,7 +22,15 @@ pub(super) fn shortcut(general: General, arch: Arch, name: &str, fields: Lds) ->
     };
     Ok(match parts.0.0 {
         Transfer::Load { size: 2, .. } => access.step::<2>(general, load_half),
-        Transfer::Load { size: 4, .. } => access.step::<4>(general, load::<1, _>),
+        Transfer::Load { size: 4, .. } => {
+            let parts = [parts.0].into_iter().chain(parts.1);
+            let parts = Vec::from_iter(parts.filter_map(|(transfer, offset)| match transfer {
+                Transfer::Load { dst, .. } => Some((dst, offset)),
+                _ => None,
+            }));
+            let apart = access.step::<4>(general, load::<1, _>);
+            window::load(apart, fields.address, fields.file, parts)
+        }
         Transfer::Load { size: 8, .. } => access.step::<8>(general, load::<2, _>),
         Transfer::Load { size: 16, .. } => access.step::<16>(general, load::<4, _>),
         Transfer::Store { size: 2, .. } => access.step::<2>(general, store_half),

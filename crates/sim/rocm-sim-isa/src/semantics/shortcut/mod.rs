@@ -10,6 +10,7 @@ mod lds;
 mod offsets;
 mod prefetch;
 mod rows;
+mod window;
 
 pub(super) use self::prefetch::Strides;
 use super::{Context, Flow, Step};
