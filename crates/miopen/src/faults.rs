@@ -193,6 +193,13 @@ pub(crate) const RNN_ROWS: Fault = Fault::EVERY_RELEASE;
 /// Batches of more than 8,192 steps in all are trained on kernels of ours, which sum in f64.
 pub(crate) const RNN_WEIGHT_SUMS: Fault = Fault::EVERY_RELEASE;
 
+/// From 32 steps on, the forward pass of an LSTM with several layers and one direction is spread over
+/// streams. One adds the first layer's biases to every step while another adds `W x` to some, with no
+/// wait between them, so now and then either term is lost. Run.
+///
+/// Those networks run on kernels of ours, if they have biases.
+pub(crate) const LSTM_BIAS_RACE: Fault = Fault::EVERY_RELEASE;
+
 /// A graph gets the grid of a captured `hipExtModuleLaunchKernel` wrong unless it is a whole number
 /// of workgroups, and MIOpen launches such grids. Read, in HIP's changelog for 7.0.2, which mends it.
 ///

@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 use crate::descriptor::{Descriptor, int};
 use crate::element::is_f32;
 use crate::error::ensure;
@@ -122,23 +124,31 @@ impl Rnn {
         Ok(())
     }
 
-    /// Whether MIOpen gets a pass right for any data of `rows` steps in all, on this processor.
+    /// Whether MIOpen gets a pass right for any data on this processor, given the rows of each step.
     pub(super) fn suits_miopen<T: Element>(
         &self,
-        rows: usize,
+        steps: &[Range<usize>],
         processor: &str,
         is_training: bool,
     ) -> bool {
         /// MIOpen rounds the rows up as it lays them along an axis of 65,535 workgroups.
         const MOST_ROWS: usize = (1 << 16) - 256;
         const MOST_SUMMED_ROWS: usize = 1 << 13;
+        /// From this many steps on, MIOpen spreads an LSTM's layers over streams.
+        const FEWEST_SPREAD_STEPS: usize = 32;
+        let rows = steps.last().map_or(0, |last| last.end);
         let is_sound = matches!(self.cell, RnnCell::Tanh | RnnCell::Lstm);
         let fits = rows <= MOST_ROWS || !processor.starts_with("gfx12");
         let has_short_sums = rows <= MOST_SUMMED_ROWS || !is_training;
+        let is_spread = self.cell == RnnCell::Lstm
+            && self.layers > 1
+            && self.directions == 1
+            && steps.len() >= FEWEST_SPREAD_STEPS;
         is_f32::<T>()
             && (is_sound || !faults::RNN_ARITHMETIC.is_present())
             && (fits || !faults::RNN_ROWS.is_present())
             && (has_short_sums || !faults::RNN_WEIGHT_SUMS.is_present())
+            && !(is_spread && self.has_bias && faults::LSTM_BIAS_RACE.is_present())
     }
 
     /// Describes it for `f32`. Call [`check`](Self::check) first.

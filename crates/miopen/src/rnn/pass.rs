@@ -166,8 +166,11 @@ impl Plan {
         &self,
         is_training: bool,
     ) -> Result<(Option<Unrolled<'_>>, [usize; 2])> {
-        let (rows, processor) = (self.x.dims()[0], self.miopen.context().target().processor());
-        if self.rnn.suits_miopen::<T>(rows, processor, is_training) {
+        let processor = self.miopen.context().target().processor();
+        if self
+            .rnn
+            .suits_miopen::<T>(&self.steps, processor, is_training)
+        {
             let [workspace, reserve] = self.miopen_bytes;
             return Ok((None, [workspace, if is_training { reserve } else { 0 }]));
         }

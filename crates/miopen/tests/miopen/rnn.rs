@@ -260,14 +260,29 @@ fn each_cell_matches_without_states_and_biases() {
     Case::full(RnnCell::Lstm).check::<bf16>(&gpu);
 }
 
+/// MIOpen spreads an LSTM of one direction over streams from 32 steps on. A missing wait between them
+/// seldom spoils a result, but the simulator's checker sees it in every run.
 #[test]
-fn a_long_lstm_which_miopen_spreads_over_streams_matches() {
-    Case {
-        directions: 1,
-        batch_sizes: &[1; 32],
-        ..Case::full(RnnCell::Lstm)
-    }
-    .check::<f32>(&Gpu::new());
+fn long_lstms_match_and_have_no_race_between_streams() {
+    testkit::isolated(&[("ROCM_SIM_CHECK", "streams,libraries")], || {
+        let gpu = Gpu::new();
+        for (layers, has_bias, batch_sizes) in [
+            (2, true, &[1; 31][..]),
+            (2, true, &[1; 32]),
+            (1, true, &[1; 32]),
+            (3, false, &[1; 33]),
+        ] {
+            let case = Case {
+                layers,
+                directions: 1,
+                has_bias,
+                batch_sizes,
+                ..Case::full(RnnCell::Lstm)
+            };
+            case.check::<f32>(&gpu);
+        }
+    })
+    .assert_success();
 }
 
 impl Case {
