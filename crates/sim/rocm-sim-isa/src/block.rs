@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use crate::decode::{Instruction, MAX_SIZE};
-use crate::semantics::footprint::Footprint;
+use crate::semantics::footprint::{Footprint, Stretch};
 use crate::semantics::{self, Context, Flow, Meaning, Step, modes};
 use crate::wave::Wave;
 use crate::{Code, FaultKind};
@@ -15,8 +15,8 @@ const MAX_INSTRUCTIONS: u64 = 24;
 pub(crate) struct Block {
     /// Each step with the address of its instruction. Hints have none.
     steps: Box<[(Step, u64)]>,
-    /// One for each step, once the checker has asked.
-    footprints: OnceLock<Box<[Footprint]>>,
+    /// For waves of 32 and of 64, once the checker has asked.
+    stretches: [OnceLock<Box<[Stretch]>>; 2],
     /// The address that follows the block.
     pub(crate) end: u64,
     /// How many instructions it holds, hints included.
@@ -72,26 +72,27 @@ impl Block {
         }
         Self {
             steps: steps.into(),
-            footprints: OnceLock::new(),
+            stretches: Default::default(),
             end: pc,
             instructions,
             weight: if multiplies { 1 } else { instructions },
         }
     }
 
-    /// Each step with its instruction's address and footprint.
+    /// Each stretch with its steps and their addresses.
     #[inline(always)]
-    pub(crate) fn with_footprints(
+    pub(crate) fn stretches(
         &self,
         code: &Code,
-    ) -> impl Iterator<Item = (&(Step, u64), &Footprint)> {
-        let all = || {
-            self.steps
-                .iter()
-                .map(|&(_, pc)| Footprint::at(code, pc))
-                .collect()
-        };
-        self.steps.iter().zip(self.footprints.get_or_init(all))
+        is_wave64: bool,
+    ) -> impl Iterator<Item = (&Stretch, &[(Step, u64)])> {
+        let all = self.stretches[usize::from(is_wave64)].get_or_init(|| {
+            let footprints = self.steps.iter().map(|&(_, pc)| Footprint::at(code, pc));
+            Stretch::all_of(footprints, is_wave64)
+        });
+        all.iter().scan(&*self.steps, |steps, stretch| {
+            Some((stretch, steps.split_off(..stretch.footprints.len())?))
+        })
     }
 
     /// Runs the block. A fault comes with the address of its instruction.

@@ -134,6 +134,32 @@ CASE(early_gather_right) {
     out[I] = sum;
 }
 
+// After a barrier, each thread of the first wave starts a row of 32, and the last wave reads a column.
+CASE(barrier_too_soon_wrong) {
+    __syncthreads();
+    if (I < 32)
+        for (int column = 0; column < 3; column += one) zeros[T * 32 + column] = T + 1; // !
+    if (B == 0 && T >= THREADS - 32) out[T] = zeros[T % 32 * 32 + 1]; // !
+}
+CASE(barrier_too_soon_right) {
+    if (I < 32)
+        for (int column = 0; column < 3; column += one) zeros[T * 32 + column] = T + 1;
+    __syncthreads();
+    if (B == 0 && T >= THREADS - 32) out[T] = zeros[T % 32 * 32 + 1];
+}
+
+// The first block reads one word of a row that the last one starts.
+CASE(early_scatter_wrong) {
+    if (T == 0 && B == 0) out[0] = zeros[5]; // !
+    if (T < 32 && B == BLOCKS - 1)
+        for (int column = 0; column < 8; column += one) zeros[T * 32 + column] = T + 1; // !
+}
+CASE(early_scatter_right) {
+    if (T == 0 && B == 0) out[0] = zeros[8];
+    if (T < 32 && B == BLOCKS - 1)
+        for (int column = 0; column < 8; column += one) zeros[T * 32 + column] = T + 1;
+}
+
 CASE(waves_in_global_wrong) {
     zeros[I] = in[I] + 1; // !
     int mirrored = zeros[B * THREADS + THREADS - 1 - T]; // !

@@ -16,7 +16,7 @@ pub(crate) const FAULTS: [(&str, &str); 4] = [
 
 /// The other cases, with the check that finds each and a part of its report.
 #[rustfmt::skip]
-pub(crate) const REPORTS: [(&str, &str, &str); 41] = [
+pub(crate) const REPORTS: [(&str, &str, &str); 43] = [
     ("neighbour", "bounds", "leaves its buffer for another"),
     ("dynamic_shared_overrun", "bounds", "at offset 1024 of the workgroup's 1024 bytes"),
     ("dynamic_shared_underrun", "bounds", "at offset -4 of the workgroup's 1024 bytes"),
@@ -50,6 +50,8 @@ pub(crate) const REPORTS: [(&str, &str, &str); 41] = [
     ("late_reset", "races", "updates atomically"),
     ("repeated_index", "races", "thread [188, 0, 0] of workgroup [2, 0, 0] writes"),
     ("early_gather", "races", "thread [31, 0, 0] of workgroup [0, 0, 0] writes"),
+    ("barrier_too_soon", "races", "at offset 4 of the 4096-byte allocation"),
+    ("early_scatter", "races", "at offset 20 of the 4096-byte allocation"),
     ("waves_in_global", "races", IN_GLOBAL),
     ("shared_output", "races", IN_GLOBAL),
     ("second_stream", "streams", "nothing orders kernel `produce` and kernel `second_stream_wrong`"),

@@ -1,4 +1,4 @@
-//! Runs a block one instruction at a time, with the checks around each.
+//! Runs a block with the checks around each instruction that needs any.
 
 use std::collections::BTreeMap;
 
@@ -90,11 +90,22 @@ impl<'a> Checker<'a> {
         let is_indexed = modes::apply_to(wave) && code.arch().is_cdna();
         wave.pc = block.end;
         let mut flow = Flow::Next;
-        for ((step, address), footprint) in block.with_footprints(code) {
-            site.pc = (address - code.start()) as u32;
-            flow = site
-                .run(step, footprint, wave, context)
-                .map_err(|kind| (*kind, *address))?;
+        for (stretch, steps) in block.stretches(code, wave.is_wave64) {
+            let state = &mut site.group.waves[index];
+            if let (Some(groups), None) = (&stretch.groups, &state.twins)
+                && state.tags.follow_plain(groups)
+            {
+                for (step, address) in steps {
+                    flow = step(wave, context).map_err(|kind| (*kind, *address))?;
+                }
+                continue;
+            }
+            for ((step, address), footprint) in steps.iter().zip(&stretch.footprints) {
+                site.pc = (address - code.start()) as u32;
+                flow = site
+                    .run(step, footprint, wave, context)
+                    .map_err(|kind| (*kind, *address))?;
+            }
         }
         if is_indexed {
             site.group.waves[index].tags.forget();
@@ -123,10 +134,18 @@ impl Site<'_, '_> {
         match &footprint.role {
             Role::Pure | Role::Compares(_) | Role::ReadsHardware(..) | Role::Message => {}
             Role::Memory(instruction) => {
-                return simd::outlined(
-                    #[inline(always)]
-                    || self.access_memory(instruction, step, footprint, wave, context),
-                );
+                let is_followed = instruction.lds_load().is_some_and(|load| {
+                    simd::outlined(
+                        #[inline(always)]
+                        || self.follow_quiet_load(load, wave),
+                    )
+                });
+                if !is_followed {
+                    return simd::outlined(
+                        #[inline(always)]
+                        || self.access_memory(instruction, step, footprint, wave, context),
+                    );
+                }
             }
             Role::Indexes => self.group.waves[self.index].tags.forget(),
             Role::Barrier => {
@@ -136,7 +155,7 @@ impl Site<'_, '_> {
             Role::GridBarrier => {
                 let progress = &mut self.group.progress;
                 (self.checker.grid.published).publish(progress.workgroup, progress.step);
-                progress.has_read_flag = true;
+                (progress.has_read_flag, progress.has_met_others) = (true, true);
             }
         }
         self.follow_registers(footprint, wave);

@@ -111,11 +111,13 @@ fn run_alone(code: &Code, twin: &mut Wave, mut pc: u64, context: &mut Context<'_
     while instructions < MAX_DETOUR {
         let block = code.fetch(pc).ok()?;
         twin.pc = block.end;
-        for ((step, address), footprint) in block.with_footprints(code) {
-            if !footprint.role.only_computes() {
-                return Some(*address);
+        for (stretch, steps) in block.stretches(code, twin.is_wave64) {
+            for (step, address) in steps {
+                if stretch.groups.is_none() {
+                    return Some(*address);
+                }
+                step(twin, context).ok()?;
             }
-            step(twin, context).ok()?;
         }
         (pc, instructions) = (twin.pc, instructions + block.instructions as usize);
     }

@@ -12,7 +12,7 @@ use super::Intent;
 use super::unknown::{UnknownBytes, contiguous, read, with_size, write};
 use crate::semantics::footprint::Accesses;
 use crate::semantics::simd;
-use crate::wave::{LANES, lanes_of};
+use crate::wave::{LANES, Row, lanes_of};
 
 /// The most instructions since the last barrier that the log holds.
 const LOG_LEN: usize = 4096;
@@ -182,11 +182,44 @@ impl LdsState {
         if is_write && suspects != 0 {
             entry.visitor.intent = Intent::Rewrite;
         }
+        self.append(entry);
+        clash
+    }
+
+    /// Up to where a read can find no mistake: all is written, and nothing has been since the last barrier.
+    #[inline(always)]
+    pub(super) fn quiet_len(&self) -> u32 {
+        if self.is_marking {
+            0
+        } else {
+            self.unknown.known_len() as u32
+        }
+    }
+
+    /// Records reads at `offset` from each of `addresses`, which end within the [quiet](Self::quiet_len) bytes.
+    #[inline(always)]
+    pub(super) fn read_quietly(
+        &mut self,
+        visitor: Visitor,
+        size: u32,
+        lanes: u32,
+        addresses: &Row,
+        offset: u32,
+    ) {
+        self.append(Entry {
+            visitor,
+            size: size as u8,
+            lanes,
+            offsets: std::array::from_fn(|lane| addresses[lane].wrapping_add(offset) as u16),
+        });
+    }
+
+    #[inline(always)]
+    fn append(&mut self, entry: Entry) {
         if self.log.len() == LOG_LEN {
             self.log.pop_front();
         }
         self.log.push_back(entry);
-        clash
     }
 
     #[inline(always)]

@@ -3,7 +3,7 @@
 //! Only the low half of a pointer is followed, and only through copies and sums. Anything else that is done
 //! to one makes it opaque, and so is a sum with an opaque value: `a + (b - a)` derives from neither.
 
-use crate::semantics::footprint::{Assignment, Derivation, Register};
+use crate::semantics::footprint::{Assignment, Derivation, GROUP_LEN, Group, Register};
 use crate::wave::Wave;
 
 /// What is known of a register.
@@ -141,16 +141,33 @@ impl Tags {
     /// Makes all registers that `assignment` writes plain.
     #[inline(always)]
     pub(super) fn clear(&mut self, assignment: &Assignment, wave: &Wave) {
-        if let Some(flags) = assignment.flags {
-            self.tags[flags.index()] = Tag::PLAIN;
-            self.tags[flags.plus(wave.is_wave64.into()).index()] = Tag::PLAIN;
+        if let Some([first, last]) = assignment.flag_registers(wave.is_wave64) {
+            self.tags[first.index()] = Tag::PLAIN;
+            self.tags[last.index()] = Tag::PLAIN;
         }
         match assignment.count {
             1 => self.tags[assignment.dst.index()] = Tag::PLAIN,
-            count => {
-                let first = assignment.dst.index();
-                self.tags[first..Register::COUNT.min(first + usize::from(count))].fill(Tag::PLAIN);
-            }
+            _ => self.tags[assignment.results()].fill(Tag::PLAIN),
         }
+    }
+
+    /// Follows a whole stretch, if all that it reads is plain. Returns whether that was so.
+    #[inline(always)]
+    pub(super) fn follow_plain(&mut self, groups: &[Group]) -> bool {
+        const COUNT: usize = Register::COUNT / GROUP_LEN;
+        let (all, _) = self.tags.as_chunks_mut::<GROUP_LEN>();
+        let mut read = [Tag::PLAIN.0; GROUP_LEN];
+        for group in groups {
+            let tags = &all[group.index % COUNT];
+            read = std::array::from_fn(|at| read[at] | tags[at].0 & group.inputs[at]);
+        }
+        if read != [Tag::PLAIN.0; GROUP_LEN] {
+            return false;
+        }
+        for group in groups {
+            let tags = &mut all[group.index % COUNT];
+            *tags = std::array::from_fn(|at| Tag(tags[at].0 & !group.outputs[at]));
+        }
+        true
     }
 }

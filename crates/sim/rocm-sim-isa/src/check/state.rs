@@ -90,6 +90,8 @@ pub(super) struct Progress {
     pub(super) last_atomic: u32,
     /// Whether any wave has read a flag in device memory.
     pub(super) has_read_flag: bool,
+    /// Whether there has been any barrier, flag or atomic operation. Until then, one step is as good as another.
+    pub(super) has_met_others: bool,
 }
 
 #[derive(Debug, Default)]
@@ -132,6 +134,7 @@ impl GroupState {
     /// All waves that have not ended have reached the barrier.
     pub(crate) fn pass_barrier(&mut self) {
         self.progress.barrier = self.progress.step;
+        self.progress.has_met_others = true;
         self.lds.forget_accesses();
         self.lds.unknown.survey();
         self.barriers.pass();

@@ -99,6 +99,12 @@ impl UnknownBytes {
         self.known = 0;
     }
 
+    /// No byte before this one is marked.
+    #[inline(always)]
+    pub(super) fn known_len(&self) -> usize {
+        self.known
+    }
+
     /// Finds out how far the marks are clear, so that accesses there need not look.
     pub(super) fn survey(&mut self) {
         let clear = self.marks[self.known..]

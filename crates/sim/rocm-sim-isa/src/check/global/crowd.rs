@@ -1,6 +1,6 @@
-//! The stores to a line that has no room for their records, as when a kernel scatters.
+//! The stores to a line that are too many for records, as when a kernel scatters.
 //!
-//! The first of them leaves its instruction's [`Ticket`] in each word that has no record. The others put their
+//! The first of them leaves its instruction's [`Ticket`] in each word where a store would race with nothing. The others put their
 //! thread in the ticket's place, which takes no lock and one line of the host's cache. A visit collects them first.
 
 use std::sync::atomic::AtomicU32;

@@ -29,6 +29,8 @@ pub(super) const LINE: u64 = 128;
 const PAGE_LINES: u64 = 32;
 /// Pages in a section, which is what a shadow first sets up on an access.
 const SECTION_PAGES: u64 = 64;
+/// Bytes in a section.
+const SECTION: u64 = LINE * PAGE_LINES * SECTION_PAGES;
 
 /// One bit for each byte of a line.
 pub(super) type Bytes = u128;
@@ -71,7 +73,7 @@ pub struct Shadow {
 impl Shadow {
     /// That of `len` bytes at `start`, which were never written.
     pub fn new(start: u64, len: u64) -> Self {
-        let sections = len.div_ceil(LINE * PAGE_LINES * SECTION_PAGES);
+        let sections = len.div_ceil(SECTION);
         Self {
             start,
             len,
@@ -115,12 +117,16 @@ impl Shadow {
     #[inline(always)]
     pub(super) fn page(&self, line: u64) -> (&Page, usize) {
         let page = line / PAGE_LINES;
-        let section = self.sections[(page / SECTION_PAGES) as usize].get_or_init(|| {
+        let page = &self.section(page / SECTION_PAGES)[(page % SECTION_PAGES) as usize];
+        (page, (line % PAGE_LINES) as usize)
+    }
+
+    #[inline(always)]
+    fn section(&self, index: u64) -> &[Page] {
+        self.sections[index as usize].get_or_init(|| {
             let pages = self.len.div_ceil(LINE * PAGE_LINES).min(SECTION_PAGES);
             (0..pages).map(|_| Page::default()).collect()
-        });
-        let page = &section[(page % SECTION_PAGES) as usize];
-        (page, (line % PAGE_LINES) as usize)
+        })
     }
 }
 

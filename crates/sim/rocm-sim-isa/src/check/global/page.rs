@@ -1,9 +1,12 @@
 //! The state of consecutive lines, and what a visit does to one.
 
 use std::hint::select_unpredictable;
+use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+
+use spin::Yield;
+use spin::mutex::{SpinMutex, SpinMutexGuard};
 
 use super::crowd::{Authors, Crowd};
 use super::{Bytes, PAGE_LINES, Record, Viewpoint, words_of};
@@ -13,6 +16,11 @@ use crate::memory::prefetch;
 const LINES: usize = PAGE_LINES as usize;
 /// The most records of a line. With these and a crowd, a shadow takes under three times the room of its memory.
 const MAX_RECORDS: usize = 4;
+/// A wave of 64 that takes a word for each lane spans this many lines.
+const LINES_AHEAD: usize = 2;
+
+/// It is held for a moment, and unlike the standard one is released without waiting for the host's memory.
+type Mutex<T> = SpinMutex<T, Yield>;
 
 /// What takes no lock is here, close to that of other pages, so that much of it stays in the host's cache.
 #[derive(Default)]
@@ -32,10 +40,26 @@ struct Lines {
     heads: [Head; LINES],
 }
 
+impl Lines {
+    #[inline(always)]
+    fn prefetch_records(&self, line: usize) {
+        for records in &self.records {
+            prefetch_ends(&records[line % LINES]);
+        }
+    }
+}
+
+#[inline(always)]
+fn prefetch_ends<T>(value: &T) {
+    let start = std::ptr::from_ref(value).cast::<u8>();
+    prefetch(start);
+    prefetch(start.wrapping_add(size_of::<T>() - 1));
+}
+
 /// One line of a page that is locked.
 pub(in crate::check) struct Line<'p> {
     page: &'p Page,
-    lines: MutexGuard<'p, Lines>,
+    lines: SpinMutexGuard<'p, Lines, Yield>,
     index: usize,
 }
 
@@ -85,6 +109,12 @@ impl Encounter {
     }
 }
 
+/// As [`Page::settled`], from a line's [settlement](Page::settlement).
+#[inline(always)]
+pub(super) fn settled_words(settlement: u64, work: u32) -> u32 {
+    select_unpredictable((settlement >> 32) as u32 == work, settlement as u32, 0)
+}
+
 impl Page {
     /// Locks `line`, with all its stores collected.
     #[inline(always)]
@@ -106,8 +136,7 @@ impl Page {
 
     #[inline(always)]
     fn lock_collecting(&self, line: usize, words: impl FnOnce(&Crowd) -> u32) -> Line<'_> {
-        let lines = self.lines.get_or_init(Box::default);
-        let mut lines = lines.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut lines = self.lines.get_or_init(Box::default).lock();
         let (index, head) = (line % LINES, &mut lines.heads[line % LINES]);
         if head.crowd.offered != 0
             && let Some(authors) = self.authors(index)
@@ -130,8 +159,13 @@ impl Page {
     /// A bit for each word of `line` that the kernel `work` may read with no visit.
     #[inline(always)]
     pub(in crate::check) fn settled(&self, line: usize, work: u32) -> u32 {
-        let settled = self.settled[line % LINES].load(Relaxed);
-        select_unpredictable((settled >> 32) as u32 == work, settled as u32, 0)
+        settled_words(self.settlement(line), work)
+    }
+
+    /// What [`settled_words`] takes.
+    #[inline(always)]
+    pub(super) fn settlement(&self, line: usize) -> u64 {
+        self.settled[line % LINES].load(Relaxed)
     }
 
     /// Starts to fetch what a visit to `line` needs first.
@@ -151,14 +185,10 @@ impl Page {
     /// Starts to fetch what it needs next.
     #[inline(always)]
     pub(super) fn prefetch_records(&self, line: usize) {
-        let Some(Ok(lines)) = self.lines.get().map(|lines| lines.try_lock()) else {
+        let Some(lines) = self.lines.get().and_then(|lines| lines.try_lock()) else {
             return;
         };
-        for records in &lines.records {
-            let record = (&raw const records[line % LINES]).cast::<u8>();
-            prefetch(record);
-            prefetch(record.wrapping_add(size_of::<Record>() - 1));
-        }
+        lines.prefetch_records(line);
         if let Some(authors) = self.authors(line) {
             authors.prefetch(0);
             authors.prefetch(31);
@@ -177,6 +207,14 @@ impl Line<'_> {
         &mut self.lines.heads[self.index % LINES]
     }
 
+    /// Starts to fetch the state of a line a little further on, where the next wave is likely to go.
+    #[inline(always)]
+    pub(in crate::check) fn prefetch_ahead(&self) {
+        let line = self.index + LINES_AHEAD;
+        prefetch_ends(&self.lines.heads[line % LINES]);
+        self.lines.prefetch_records(line);
+    }
+
     #[inline(always)]
     pub(in crate::check) fn written(&self) -> Bytes {
         self.head().written
@@ -189,10 +227,9 @@ impl Line<'_> {
 
     /// The stores to any of `bytes`. Of a crowd's, the steps are taken to be the last possible.
     pub(in crate::check) fn stores(&self, bytes: Bytes) -> impl Iterator<Item = Record> {
-        let records = self.lines.records.iter().map(|all| all[self.index]);
         let crowd = (self.page.authors(self.index).into_iter())
             .flat_map(move |authors| self.head().crowd.records(authors, bytes, u32::MAX));
-        records
+        (self.records().copied())
             .filter(move |past| past.bytes & bytes != 0 && past.intent.writes())
             .chain(crowd)
     }
@@ -287,23 +324,18 @@ impl Line<'_> {
     /// Returns whether there was room. A store makes room.
     #[inline(always)]
     fn insert(&mut self, new: Record, viewpoint: &Viewpoint<'_>) -> bool {
+        if self.invites_crowd(&new, viewpoint) && self.join_crowd(&new, viewpoint) {
+            return true;
+        }
         let is_full = self.head().full_for == new.work;
         if !is_full && self.insert_in_room(new, viewpoint) {
             self.head_mut().recorded |= new.bytes;
             return true;
         }
-        let (line, Lines { records, heads }) = (self.index % LINES, &mut *self.lines);
-        let head = &mut heads[line];
-        head.full_for = new.work;
-        if let Some(author) = head.crowd.admit(&new) {
-            let authors = &self.page.authors.get_or_init(Box::default)[line];
-            let is_first = !head.crowd.makes(&new);
-            head.crowd.add(authors, &new, author);
-            if let Some(ticket) = viewpoint.ticket.filter(|_| is_first) {
-                head.crowd.offer(authors, !words_of(head.recorded), ticket);
-            }
-        } else if new.intent.writes() {
-            head.recorded |= new.bytes;
+        self.head_mut().full_for = new.work;
+        if new.intent.writes() && !self.join_crowd(&new, viewpoint) {
+            let (line, Lines { records, heads }) = (self.index % LINES, &mut *self.lines);
+            heads[line].recorded |= new.bytes;
             let read = records
                 .iter()
                 .position(|records| !records[line].intent.writes());
@@ -315,6 +347,44 @@ impl Line<'_> {
             }
         }
         new.intent.writes()
+    }
+
+    /// Whether `new` scatters into a line that its instruction has stored to before, and nothing would be lost in a crowd.
+    #[inline(always)]
+    fn invites_crowd(&self, new: &Record, viewpoint: &Viewpoint<'_>) -> bool {
+        let crowd = &self.head().crowd;
+        let is_alike = |past: &Record| past.work == new.work && past.pc == new.pc;
+        viewpoint.ticket.is_some()
+            && !viewpoint.progress.has_met_others
+            && (crowd.words == 0 || crowd.makes(new) || crowd.has_ended(viewpoint))
+            && self.records().any(is_alike)
+    }
+
+    /// Returns whether the crowd admits `new`.
+    #[inline(always)]
+    fn join_crowd(&mut self, new: &Record, viewpoint: &Viewpoint<'_>) -> bool {
+        let Some(author) = self.head().crowd.admit(new) else {
+            return false;
+        };
+        let authors = &self.page.authors.get_or_init(Box::default)[self.index % LINES];
+        let is_first = !self.head().crowd.makes(new);
+        self.head_mut().crowd.add(authors, new, author);
+        if let Some(ticket) = viewpoint.ticket.filter(|_| is_first) {
+            let live = self.records().filter(|past| !viewpoint.has_outlived(past));
+            let contested = words_of(live.fold(0, |bytes, past| bytes | past.bytes));
+            self.head_mut().crowd.offer(authors, !contested, ticket);
+        }
+        true
+    }
+
+    #[inline(always)]
+    fn records(&self) -> impl Iterator<Item = &Record> {
+        let all = self
+            .lines
+            .records
+            .iter()
+            .map(|all| &all[self.index % LINES]);
+        all.filter(|past| past.bytes != 0)
     }
 
     /// Adds `new` to a record of its own thread, or puts it in a vacant place or that of finished work.
@@ -336,9 +406,7 @@ impl Line<'_> {
             all.reserve_exact(1);
             all.push(Default::default());
         }
-        let has_ended = |records: &[Record; LINES]| {
-            records[line].work != new.work && viewpoint.follows(&records[line])
-        };
+        let has_ended = |records: &[Record; LINES]| viewpoint.has_outlived(&records[line]);
         let index = vacant.or_else(|| all.iter().position(has_ended));
         index.inspect(|&index| all[index][line] = new).is_some()
     }

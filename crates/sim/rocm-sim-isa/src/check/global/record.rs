@@ -91,6 +91,12 @@ impl Viewpoint<'_> {
         }
     }
 
+    /// Whether `past` is of other work, which precedes this.
+    #[inline(always)]
+    pub(super) fn has_outlived(&self, past: &Record) -> bool {
+        past.work != self.work.number && self.follows_work(past.work, past.chain)
+    }
+
     /// Whether other work precedes this.
     #[inline(always)]
     pub(super) fn follows_work(&self, number: u32, chain: u8) -> bool {

@@ -3,10 +3,13 @@
 //! Such a visit mostly waits for the host's memory. So each step is taken for all lanes before the next, and the
 //! waits overlap.
 
+use std::array::from_fn;
+
 use super::crowd::{Author, Ticket};
-use super::{LINE, Shadow};
+use super::page::settled_words;
+use super::{LINE, PAGE_LINES, SECTION, Shadow};
 use crate::semantics::footprint::Accesses;
-use crate::wave::{LANES, lanes_of};
+use crate::wave::{LANES, lanes_of, mask_where};
 
 /// Whether the lanes seem to be far apart.
 #[inline(always)]
@@ -43,13 +46,7 @@ impl Shadow {
         let mut left = lanes;
         match pass {
             Pass::None => {}
-            Pass::Read(work) => {
-                for lane in lanes_of(lanes) {
-                    let (page, line) = page(lane);
-                    left ^=
-                        u32::from(words(lane) & !u64::from(page.settled(line, work)) == 0) << lane;
-                }
-            }
+            Pass::Read(work) => left &= !self.settled_lanes(accesses, lanes, work),
             Pass::Write { ticket, first } => {
                 let mut all = [None; LANES];
                 for lane in lanes_of(lanes) {
@@ -73,5 +70,43 @@ impl Shadow {
             page.prefetch_records(line);
         }
         left
+    }
+
+    /// Those of `lanes` that read only what is settled for `work`. The loops are apart so that most can be vectorised.
+    #[inline(always)]
+    fn settled_lanes(&self, accesses: &Accesses, lanes: u32, work: u32) -> u32 {
+        let Some(first) = lanes_of(lanes).next() else {
+            return 0;
+        };
+        let offsets: [u64; LANES] =
+            from_fn(|lane| accesses.addresses[lane].wrapping_sub(self.start));
+        let in_section: [u32; LANES] = from_fn(|lane| (offsets[lane] % SECTION) as u32);
+        let section = offsets[first] / SECTION;
+        let spread = offsets
+            .iter()
+            .fold(0, |bits, offset| bits | offset ^ offsets[first]);
+        let mut settled = [0; LANES];
+        if spread < SECTION {
+            let pages = self.section(section);
+            for (settled, offset) in settled.iter_mut().zip(in_section) {
+                let line = (offset / LINE as u32) as usize;
+                if let Some(page) = pages.get(line / PAGE_LINES as usize) {
+                    *settled = page.settlement(line);
+                }
+            }
+        } else {
+            for lane in lanes_of(lanes) {
+                let (page, line) = self.page(offsets[lane] / LINE);
+                settled[lane] = page.settlement(line);
+            }
+        }
+        let size = accesses.operation.size;
+        lanes
+            & mask_where(|lane| {
+                let start = in_section[lane] % LINE as u32;
+                let last = start + size - 1;
+                let words = u32::MAX << (start / 4) & u32::MAX >> (31 - last / 4 % 32);
+                (last < LINE as u32) & (words & !settled_words(settled[lane], work) == 0)
+            })
     }
 }

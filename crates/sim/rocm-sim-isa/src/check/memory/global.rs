@@ -37,6 +37,7 @@ impl<'a> Site<'_, 'a> {
         }
         let signals = intent.signals();
         if signals {
+            self.group.progress.has_met_others = true;
             viewpoint
                 .published
                 .publish(viewpoint.progress.workgroup, viewpoint.progress.step);
@@ -126,6 +127,9 @@ impl<'a> Site<'_, 'a> {
             ..viewpoint.record(self.pc, intent)
         };
         let mut locked = page.lock_for(line, &new);
+        if visit.lanes > 1 {
+            locked.prefetch_ahead();
+        }
         let written = locked.written() | !shadow.followed();
         let unwritten = new.bytes & !written;
         locked.set_written(written);

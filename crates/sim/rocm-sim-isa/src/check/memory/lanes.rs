@@ -1,5 +1,8 @@
 //! Races between the lanes of one store.
 
+use std::array::from_fn;
+use std::ops::Range;
+
 use crate::check::checker::Site;
 use crate::check::{Finding, Intent};
 use crate::semantics::footprint::Accesses;
@@ -26,7 +29,7 @@ impl Site<'_, '_> {
         let lower = earlier.iter().find(is_other_half);
         let is_above =
             |lower: &Accesses| rises(lower) && lower.last_address() < accesses.first_address();
-        if rises(accesses) && lower.is_none_or(is_above) {
+        if rises(accesses) && lower.is_none_or(is_above) || are_distinct(accesses, lower) {
             return;
         }
         // If all lanes update one variable alike, they stand for one thread.
@@ -58,6 +61,34 @@ fn rises(accesses: &Accesses) -> bool {
     let rising = mask_where(|lane| addresses[lane] > addresses[lane.wrapping_sub(1) % LANES]);
     let after_first = u32::MAX << 1 << (lanes.trailing_zeros() % 32);
     after_first & u32::MAX >> (lanes.leading_zeros() % 32) & !rising == 0
+}
+
+/// Whether no address of `accesses` comes twice, or in `others`. It may say no in error, as it compares digests.
+#[inline(always)]
+fn are_distinct(accesses: &Accesses, others: Option<&Accesses>) -> bool {
+    let own = digests(accesses);
+    let meets = |all: &[u16; 2 * LANES], turns: Range<usize>| {
+        let mut same = [0_u16; LANES];
+        for turn in turns {
+            same = from_fn(|lane| same[lane] | u16::from(own[lane] == all[turn + lane]));
+        }
+        same != [0; LANES]
+    };
+    !meets(&own, 1..LANES / 2 + 1) && others.is_none_or(|others| !meets(&digests(others), 0..LANES))
+}
+
+/// A digest of each lane's address, and then all of them again. An idle lane has its number.
+#[inline(always)]
+fn digests(accesses: &Accesses) -> [u16; 2 * LANES] {
+    let once: [u16; LANES] = from_fn(|lane| {
+        let address = accesses.addresses[lane] as u32;
+        let digest = match accesses.lanes >> lane & 1 {
+            0 => !(accesses.first_lane + lane) as u32,
+            _ => address ^ address >> 16,
+        };
+        digest as u16
+    });
+    bytemuck::cast([once; 2])
 }
 
 /// The wave's number for the first of `lanes` that accesses `address`.

@@ -6,8 +6,8 @@ use crate::check::lds::{Clash, Visitor};
 use crate::check::unknown::LaneMarks;
 use crate::check::{Finding, Intent, Party, Place};
 use crate::semantics::Context;
-use crate::semantics::footprint::Accesses;
-use crate::wave::{Wave, lanes_of, mask_where};
+use crate::semantics::footprint::{Accesses, LdsLoad};
+use crate::wave::{LANES, Wave, lanes_of, mask_where};
 
 impl Site<'_, '_> {
     #[inline(always)]
@@ -22,6 +22,64 @@ impl Site<'_, '_> {
             wave.scratch_size as usize,
             request.stored.as_deref(),
         )
+    }
+
+    /// Records `load` if no check can fail, as holds for most reads of a tile. Returns whether that was so.
+    #[inline(always)]
+    pub(in crate::check) fn follow_quiet_load(&mut self, load: LdsLoad, wave: &Wave) -> bool {
+        let (near, far) = load.offsets;
+        let reach = near.max(far.unwrap_or(0)) + load.size;
+        let Some(last) = self.group.lds.quiet_len().checked_sub(reach) else {
+            return false;
+        };
+        let row = |half: usize| &wave.vgprs[half % 2][load.register];
+        let is_quiet = |half| {
+            row(half).iter().fold(0, |most, &address| address.max(most)) <= last
+                || wave.active(half) & mask_where(|lane| row(half)[lane] > last) == 0
+        };
+        if wave.exec() == 0 || self.group.waves[self.index].twins.is_some() {
+            return false;
+        }
+        if !is_quiet(0) || wave.is_wave64 && !is_quiet(1) {
+            return false;
+        }
+        let miss = (self.group.barriers).access(self.index, wave.exec(), self.pc, false);
+        self.report_barrier(miss, false);
+        self.group.progress.step = self.group.progress.step.saturating_add(1);
+        let first = wave.lane(load.register, wave.exec().trailing_zeros() as usize);
+        self.group.waves[self.index].last_load = (first + near).into();
+        if self.looks_for_lds_races() {
+            for half in wave.halves().filter(|&half| wave.active(half) != 0) {
+                let visitor = self.visitor(half * LANES, Intent::Read);
+                let (lds, lanes) = (&mut self.group.lds, wave.active(half));
+                lds.read_quietly(visitor, load.size, lanes, row(half), near);
+                if let Some(far) = far {
+                    lds.read_quietly(visitor, load.size, lanes, row(half), far);
+                }
+            }
+        }
+        true
+    }
+
+    #[inline(always)]
+    fn looks_for_lds_races(&self) -> bool {
+        self.checker.checks.races && self.group.waves.len() > 1
+    }
+
+    #[inline(always)]
+    fn visitor(&self, first_lane: usize, intent: Intent) -> Visitor {
+        Visitor {
+            wave: self.index as u8,
+            first_thread: self.party(first_lane).thread,
+            pc: self.pc,
+            step: self.group.progress.step,
+            // With guesses left out, a read conflicts with a bound as it does with a sum.
+            intent: if intent == Intent::Bound {
+                Intent::Accumulate
+            } else {
+                intent
+            },
+        }
     }
 
     #[inline(always)]
@@ -58,19 +116,8 @@ impl Site<'_, '_> {
             };
             accesses = &inside;
         }
-        if self.checker.checks.races && self.group.waves.len() > 1 && !request.is_guess {
-            let visitor = Visitor {
-                wave: self.index as u8,
-                first_thread: self.party(accesses.first_lane).thread,
-                pc: self.pc,
-                step: self.group.progress.step,
-                // With guesses left out, a read conflicts with a bound as it does with a sum.
-                intent: if intent == Intent::Bound {
-                    Intent::Accumulate
-                } else {
-                    intent
-                },
-            };
+        if self.looks_for_lds_races() && !request.is_guess {
+            let visitor = self.visitor(accesses.first_lane, intent);
             let follows = self.group.waves[self.index].follows;
             let is_silent = |lane| changes_nothing(accesses, lane, wave, &context.lds.0);
             if let Some(clash) = self.group.lds.visit(accesses, visitor, follows, is_silent) {

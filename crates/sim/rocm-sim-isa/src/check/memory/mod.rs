@@ -165,6 +165,7 @@ impl Site<'_, '_> {
             _ if intent.updates() => progress.last_atomic,
             _ => return,
         };
+        progress.has_met_others = true;
         if intent.updates() {
             progress.last_atomic = progress.step;
         }

@@ -1,5 +1,7 @@
 //! Which registers an instruction writes, and from which.
 
+use std::ops::Range;
+
 use super::access::{Bank, Data};
 use crate::Arch;
 use crate::decode::Instruction;
@@ -99,6 +101,19 @@ impl Assignment {
             sources: [Register::NONE; 3],
             derivation: Derivation::Other,
         }
+    }
+
+    /// The [indices](Register::index) of `dst` and the registers after it that it writes.
+    #[inline(always)]
+    pub(crate) fn results(&self) -> Range<usize> {
+        let first = self.dst.index();
+        first..Register::COUNT.min(first + usize::from(self.count))
+    }
+
+    /// The first and the last register that `flags` takes.
+    #[inline(always)]
+    pub(crate) fn flag_registers(&self, is_wave64: bool) -> Option<[Register; 2]> {
+        (self.flags).map(|first| [first, first.plus(is_wave64.into())])
     }
 
     pub(super) fn of_load(result: Data) -> Option<Self> {

@@ -40,6 +40,15 @@ pub(crate) struct MemoryInstruction {
     pub(super) used_words: u16,
 }
 
+/// An ordinary load from LDS, whose addresses are in a register.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct LdsLoad {
+    pub(crate) register: u8,
+    pub(crate) size: u32,
+    /// What is added to the register for the first access, and for a second.
+    pub(crate) offsets: (u32, Option<u32>),
+}
+
 impl MemoryInstruction {
     pub(super) fn new(instruction: &Instruction) -> Option<Self> {
         let &Instruction { arch, name, .. } = instruction;
@@ -136,6 +145,20 @@ impl MemoryInstruction {
             Addressing::Scalar(fields) if self.loads() => {
                 Some(scalar_memory::address(wave, &fields, self.operation.size))
             }
+            _ => None,
+        }
+    }
+
+    /// `None` unless it is such a load, and neither a flag nor a guess.
+    #[inline(always)]
+    pub(crate) fn lds_load(&self) -> Option<LdsLoad> {
+        let is_ordinary = self.loads() && !(self.is_coherent | self.polls | self.guesses);
+        match self.addressing {
+            Addressing::Lds(Some(register), near, second) if is_ordinary => Some(LdsLoad {
+                register,
+                size: self.operation.size,
+                offsets: (near, second.map(|(_, far)| far)),
+            }),
             _ => None,
         }
     }

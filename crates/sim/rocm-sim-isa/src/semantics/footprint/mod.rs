@@ -6,12 +6,14 @@ mod assignment;
 mod comparison;
 mod memory;
 mod polling;
+mod stretch;
 mod usage;
 
 pub(crate) use self::access::{Accesses, Action, Bank, Data, Space, Update};
 pub(crate) use self::assignment::{Assignment, Derivation, Register};
 pub(crate) use self::comparison::Comparison;
-pub(crate) use self::memory::MemoryInstruction;
+pub(crate) use self::memory::{LdsLoad, MemoryInstruction};
+pub(crate) use self::stretch::{GROUP_LEN, Group, Stretch};
 use crate::Code;
 use crate::decode::Instruction;
 use crate::decode::fields::Fields;
