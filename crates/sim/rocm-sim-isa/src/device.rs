@@ -16,6 +16,11 @@ pub trait Device: Sync {
     fn interrupt(&self, event: u32) {
         let _ = event;
     }
+
+    /// Whether a thread may load an aligned word in which an allocation ends. The rest reads as zeros.
+    fn allows_cut_words(&self) -> bool {
+        false
+    }
 }
 
 /// Memory that kernels may access.

@@ -86,6 +86,15 @@ impl<'a> Memory<'a> {
         covered
     }
 
+    /// The word at `address`, if an allocation ends in it and the device [allows that](Device::allows_cut_words).
+    #[cold]
+    pub(crate) fn load_cut_word(&mut self, address: u64) -> Option<u32> {
+        let readable = self.accessible(address, 4, Access::Read);
+        let is_allowed = self.device.allows_cut_words() && address.is_multiple_of(4);
+        // SAFETY: these bytes were just found readable, and `self` keeps them alive.
+        (is_allowed && readable != 0).then(|| unsafe { load(address, readable) } as u32)
+    }
+
     /// Checks an access, and returns the allocation in which it starts.
     pub(crate) fn check(
         &mut self,

@@ -62,7 +62,10 @@ impl<'a, 'd> Global<'a, 'd> {
 impl Space for Global<'_, '_> {
     #[inline(always)]
     fn load<const SIZE: usize>(&mut self, _: usize, address: u64) -> Checked<Words> {
-        self.check(address, SIZE, Access::Read)?;
+        if let Err(fault) = self.check(address, SIZE, Access::Read) {
+            let word = (SIZE == 4).then(|| self.memory.load_cut_word(address));
+            return Ok([word.flatten().ok_or(fault)?, 0, 0, 0]);
+        }
         let mut words = [0; 4];
         for start in (0..SIZE).step_by(8) {
             // SAFETY: within the bytes just checked, which `memory` keeps alive.

@@ -54,11 +54,16 @@ pub(crate) fn run_kernel(
     };
     let name = object.kernel_name(dispatch.kernel_object).unwrap_or("?");
     let threads = dispatch.workgroup_size.map(|size| u32::from(size).max(1));
+    let library = LibraryGpu {
+        gpu,
+        is_watched: settings.libraries,
+    };
+    let device: &dyn Device = if object.is_of_library { &library } else { &gpu };
     let task = match name {
         _ if origin::is_hips(name) && name.contains("copy") => Task::Copy,
         _ if origin::is_hips(name) => Task::Fill,
         _ if object.is_of_library && !settings.libraries => {
-            return object.code.run(dispatch, &Unwatched(gpu));
+            return object.code.run(dispatch, device);
         }
         _ => Task::Kernel {
             name: name.to_owned(),
@@ -70,7 +75,7 @@ pub(crate) fn run_kernel(
     watch(task, settings.checks, clock, |work| {
         let mut dispatch = *dispatch;
         dispatch.checked = Some(work);
-        object.code.run(&dispatch, &gpu)
+        object.code.run(&dispatch, device)
     })
 }
 
@@ -134,19 +139,28 @@ impl Observer for Reporter {
     }
 }
 
-/// A GPU for a kernel that is not checked, and so may write all that it touches.
-struct Unwatched(Gpu);
+/// A GPU for the kernels of AMD's libraries.
+struct LibraryGpu {
+    gpu: Gpu,
+    /// A kernel that is not checked may write all that it touches.
+    is_watched: bool,
+}
 
-impl Device for Unwatched {
+impl Device for LibraryGpu {
     fn region(&self, address: u64) -> Option<Region> {
-        let extent = memory::resolve(address, Some(self.0))?;
-        if let Some(shadow) = extent.shadow() {
+        let extent = memory::resolve(address, Some(self.gpu))?;
+        if let Some(shadow) = extent.shadow().filter(|_| !self.is_watched) {
             shadow.assume_written();
         }
         Some(extent.into_region())
     }
 
     fn interrupt(&self, event: u32) {
-        self.0.interrupt(event);
+        self.gpu.interrupt(event);
+    }
+
+    /// RCCL loads bytes and halves by the word, which on a GPU cannot reach another page.
+    fn allows_cut_words(&self) -> bool {
+        true
     }
 }

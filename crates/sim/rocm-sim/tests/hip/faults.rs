@@ -65,6 +65,18 @@ fn an_access_that_straddles_the_end_is_a_fault() {
         .assert_stderr("runs past its end");
 }
 
+/// The checker lets only AMD's libraries load such a word.
+#[test]
+fn a_load_that_straddles_the_end_is_a_fault_under_the_checker_too() {
+    isolated(&[("ROCM_SIM_CHECK", "all")], || {
+        Kernels::load().increment(NULL_STREAM, get!(hipMalloc(6)), 2);
+        let status = status!(hipDeviceSynchronize());
+        assert_eq!(status, hipError_t::hipErrorIllegalAddress);
+    })
+    .assert_stderr("invalid read of 4 bytes")
+    .assert_stderr("at offset 4 of the 6-byte allocation");
+}
+
 #[test]
 fn a_null_pointer_is_called_that() {
     memory_fault(|kernels| kernels.increment(NULL_STREAM, Address::default(), 1))
