@@ -62,6 +62,8 @@ pub(crate) struct State {
 pub(crate) struct Fence {
     pub(super) number: u64,
     pub(crate) event: Arc<PooledEvent>,
+    /// Whether the event is recorded on the timeline's relay, and not on its stream.
+    is_relayed: bool,
 }
 
 impl Fence {
@@ -262,7 +264,11 @@ impl Timeline {
         let event = Arc::new(PooledEvent::take(self.context, kind)?);
         // SAFETY: the event is ours, and a stream is alive while it is attached.
         unsafe { result::event::record(event.raw(), self.raw()) }?;
-        let fence = Fence { number, event };
+        let fence = Fence {
+            number,
+            event,
+            is_relayed: false,
+        };
         state.fences.push_back(fence.clone());
         Ok(fence)
     }
@@ -298,8 +304,8 @@ impl Timeline {
         }
         if state.detached {
             // Numbers handed out since detaching stand for no new work.
-            let event = state.fences.back().map(|last| last.event.clone());
-            return Ok(event.map(|event| Fence { number, event }));
+            let last = state.fences.back().cloned();
+            return Ok(last.map(|last| Fence { number, ..last }));
         }
         self.record_fence(state, self.issued.load(Acquire), EventKind::Ordering)
             .map(Some)
@@ -429,7 +435,8 @@ impl Timeline {
             let RawHandle(relay) = kept;
             self.recycle_fences(&mut state, 0)?;
             self.record_fence(&mut state, self.next_number(), EventKind::Ordering)?;
-            for fence in state.fences.iter_mut().filter(|fence| fence.holds()) {
+            let is_on_stream = |fence: &&mut Fence| !fence.is_relayed && fence.holds();
+            for fence in state.fences.iter_mut().filter(is_on_stream) {
                 let stand_in = PooledEvent::take(self.context, EventKind::Ordering)?;
                 // SAFETY: the events are ours, and a relay lives while a timeline has it.
                 unsafe {
@@ -437,7 +444,7 @@ impl Timeline {
                     result::event::record(stand_in.raw(), relay)?;
                 }
                 if fence.holds() {
-                    fence.event = Arc::new(stand_in);
+                    (fence.event, fence.is_relayed) = (Arc::new(stand_in), true);
                 }
             }
             state.fences.retain(Fence::holds);

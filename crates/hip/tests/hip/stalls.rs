@@ -229,6 +229,20 @@ fn a_future_waits_for_no_later_event() {
     });
 }
 
+/// If each capture queued something for every earlier one, HIP's queue would fill and the next call would wait.
+#[test]
+fn captures_of_a_busy_stream_do_not_wait_for_it() {
+    alone(|| {
+        let [held] = new_streams();
+        let mut x = held.alloc_zeros::<u8>(1).unwrap();
+        let stall = Stall::on(&held);
+        for _ in 0..200 {
+            stall.passes(held.capture(|| held.memset_zeros(&mut x)));
+        }
+        assert!(!stall.passes(held.is_idle()));
+    });
+}
+
 #[test]
 fn a_thousand_dropped_graphs_hold_up_nothing() {
     alone(|| {
