@@ -3,10 +3,11 @@
 //! Usage: `checker-cases NAME...`, or with no name to list the cases. It uses HIP's C interface, as the `hip`
 //! crate would order the streams.
 
-use std::env;
 use std::ffi::{CString, c_void};
 use std::process::ExitCode;
 use std::ptr::null_mut;
+use std::time::Duration;
+use std::{env, thread};
 
 use hip_sys::{hipError_t, hipMemcpyKind, hipStream_t};
 use hiprtc::{CompileOptions, Source};
@@ -43,6 +44,7 @@ enum Plan {
     Nothing,
     Kernel,
     KernelAndEvent,
+    KernelAndSignal,
     Copy,
     CopyAndWait,
 }
@@ -52,6 +54,7 @@ impl Plan {
         match case {
             "second_stream_wrong" => Self::Kernel,
             "second_stream_right" => Self::KernelAndEvent,
+            "ignored_signal_wrong" | "ignored_signal_right" => Self::KernelAndSignal,
             "copy_beside_wrong" => Self::Copy,
             "copy_beside_right" => Self::CopyAndWait,
             _ => Self::Nothing,
@@ -150,6 +153,13 @@ fn run(
     match plan {
         Plan::Nothing => {}
         Plan::Kernel | Plan::KernelAndEvent => launch("produce", other)?,
+        Plan::KernelAndSignal => {
+            for kernel in ["produce", "set_signal", "read_beside_signal"] {
+                launch(kernel, other)?;
+            }
+            // To ask HIP whether they have ended would order the streams.
+            thread::sleep(Duration::from_millis(100));
+        }
         Plan::Copy | Plan::CopyAndWait => hip!(hipMemcpyAsync(
             zeros,
             input,

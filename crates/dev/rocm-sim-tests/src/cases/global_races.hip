@@ -134,30 +134,26 @@ CASE(early_gather_right) {
     out[I] = sum;
 }
 
-// After a barrier, each thread of the first wave starts a row of 32, and the last wave reads a column.
+// The first threads write three columns of rows of 32, and the last ones read the second.
 CASE(barrier_too_soon_wrong) {
     __syncthreads();
-    if (I < 32)
-        for (int column = 0; column < 3; column += one) zeros[T * 32 + column] = T + 1; // !
-    if (B == 0 && T >= THREADS - 32) out[T] = zeros[T % 32 * 32 + 1]; // !
+    if (I < 96) zeros[T % 32 * 32 + T / 32] = T + 1; // !
+    if (B == 0 && T >= THREADS - 32) out[T] = zeros[T % 32 * 32 + one]; // !
 }
 CASE(barrier_too_soon_right) {
-    if (I < 32)
-        for (int column = 0; column < 3; column += one) zeros[T * 32 + column] = T + 1;
+    if (I < 96) zeros[T % 32 * 32 + T / 32] = T + 1;
     __syncthreads();
-    if (B == 0 && T >= THREADS - 32) out[T] = zeros[T % 32 * 32 + 1];
+    if (B == 0 && T >= THREADS - 32) out[T] = zeros[T % 32 * 32 + one];
 }
 
-// The first block reads one word of a row that the last one starts.
+// The first block reads one word of rows of 32, of which the last block writes eight columns.
 CASE(early_scatter_wrong) {
-    if (T == 0 && B == 0) out[0] = zeros[5]; // !
-    if (T < 32 && B == BLOCKS - 1)
-        for (int column = 0; column < 8; column += one) zeros[T * 32 + column] = T + 1; // !
+    if (I == 0) out[0] = zeros[5]; // !
+    if (B == BLOCKS - 1) zeros[T % 32 * 32 + T / 32] = T + 1; // !
 }
 CASE(early_scatter_right) {
-    if (T == 0 && B == 0) out[0] = zeros[8];
-    if (T < 32 && B == BLOCKS - 1)
-        for (int column = 0; column < 8; column += one) zeros[T * 32 + column] = T + 1;
+    if (I == 0) out[0] = zeros[8];
+    if (B == BLOCKS - 1) zeros[T % 32 * 32 + T / 32] = T + 1;
 }
 
 CASE(waves_in_global_wrong) {

@@ -139,3 +139,20 @@ CASE(shared_row_right) {
     __syncthreads();
     out[I] = dynamic[T % warpSize];
 }
+
+// Nothing is written after the barrier until the last thread, which takes its time, overwrites what another has read.
+CASE(early_overwrite_wrong) {
+    dynamic[T] = in[I] + 1;
+    __syncthreads();
+    out[I] = dynamic[T ^ 128]; // !
+    if (T != THREADS - 1) return;
+    for (int i = 0; i < 10000 * one; i++) asm volatile("");
+    dynamic[T] = 0; // !
+}
+CASE(early_overwrite_right) {
+    dynamic[T] = in[I] + 1;
+    __syncthreads();
+    out[I] = dynamic[T ^ 128];
+    __syncthreads();
+    if (T == THREADS - 1) dynamic[T] = 0;
+}

@@ -20,3 +20,20 @@ CASE(copy_beside_wrong) {
 CASE(copy_beside_right) {
     CONSUME;
 }
+
+// `in[0]` says that `produce` has ended. Then so many threads read beside it that the checker forgets who set it.
+CASE(set_signal) {
+    if (I == 0) *static_cast<volatile int *>(in) = 1;
+}
+CASE(read_beside_signal) {
+    fresh[I] = in[1 + I / 64];
+}
+
+CASE(ignored_signal_wrong) {
+    CONSUME; // !
+}
+CASE(ignored_signal_right) {
+    while (!*static_cast<volatile int *>(in)) {}
+    __threadfence();
+    CONSUME;
+}

@@ -16,7 +16,7 @@ pub(crate) const FAULTS: [(&str, &str); 4] = [
 
 /// The other cases, with the check that finds each and a part of its report.
 #[rustfmt::skip]
-pub(crate) const REPORTS: [(&str, &str, &str); 43] = [
+pub(crate) const REPORTS: [(&str, &str, &str); 45] = [
     ("neighbour", "bounds", "leaves its buffer for another"),
     ("dynamic_shared_overrun", "bounds", "at offset 1024 of the workgroup's 1024 bytes"),
     ("dynamic_shared_underrun", "bounds", "at offset -4 of the workgroup's 1024 bytes"),
@@ -38,6 +38,7 @@ pub(crate) const REPORTS: [(&str, &str, &str); 43] = [
     ("halves_collide", "races", IN_GLOBAL),
     ("missing_barrier", "races", IN_SHARED),
     ("tile_reuse", "races", IN_SHARED),
+    ("early_overwrite", "races", IN_SHARED),
     ("lockstep", "races", IN_SHARED),
     ("shared_counter", "races", "updates atomically"),
     ("lanes_collide", "races", "thread [4, 0, 0] of workgroup"),
@@ -55,6 +56,7 @@ pub(crate) const REPORTS: [(&str, &str, &str); 43] = [
     ("waves_in_global", "races", IN_GLOBAL),
     ("shared_output", "races", IN_GLOBAL),
     ("second_stream", "streams", "nothing orders kernel `produce` and kernel `second_stream_wrong`"),
+    ("ignored_signal", "streams", "nothing orders kernel `ignored_signal_wrong` and kernel `produce`"),
     ("copy_beside", "streams", "nothing orders a copy and kernel `copy_beside_wrong`"),
     ("lanes_skip_barrier", "barriers", "thread [16, 0, 0] of workgroup"),
     ("waves_skip_barrier", "barriers", BARRIER),

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::barriers::{Miss, Position};
 use super::global::Ticket;
 use super::registers::Tag;
-use super::state::{GridState, GroupState};
+use super::state::{GridState, GroupState, TicketKey};
 use super::storing::Storing;
 use super::twins::{Source, Twins};
 use super::{Checks, Finding, Party, Place, Usage};
@@ -31,7 +31,7 @@ pub(crate) struct Checker<'a> {
     pub(super) accesses: Vec<Accesses>,
     spare_twins: Vec<Twins>,
     /// A copy of the grid's, which takes no lock.
-    tickets: BTreeMap<u32, Ticket>,
+    tickets: BTreeMap<TicketKey, Ticket>,
     /// The instruction and the kind of each finding so far.
     reported: Vec<(u32, std::mem::Discriminant<Finding>)>,
 }
@@ -64,9 +64,8 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// That of the instruction at `pc`.
-    pub(super) fn ticket(&mut self, pc: u32) -> Ticket {
-        *(self.tickets.entry(pc)).or_insert_with(|| self.grid.ticket(pc))
+    pub(super) fn ticket(&mut self, key: TicketKey) -> Ticket {
+        *(self.tickets.entry(key)).or_insert_with(|| self.grid.ticket(key))
     }
 
     /// As [`Block::run`], for the `index`th wave of `group`.

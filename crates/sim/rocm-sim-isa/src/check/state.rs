@@ -29,13 +29,15 @@ use crate::wave::Wave;
 /// Workgroups that are this far apart share what they publish.
 const PUBLISHERS: u64 = 1 << 18;
 
+/// The offset of an instruction, and whether its workgroup [has met others](Progress::has_met_others).
+pub(super) type TicketKey = (u32, bool);
+
 /// What the threads that run a dispatch share.
 pub(crate) struct GridState<'a> {
     pub(super) work: &'a Work<'a>,
     pub(super) published: Published,
     pub(super) storers: Storers,
-    /// By the offset of their instruction.
-    tickets: Mutex<BTreeMap<u32, Ticket>>,
+    tickets: Mutex<BTreeMap<TicketKey, Ticket>>,
 }
 
 impl<'a> GridState<'a> {
@@ -48,9 +50,9 @@ impl<'a> GridState<'a> {
         }
     }
 
-    pub(super) fn ticket(&self, pc: u32) -> Ticket {
+    pub(super) fn ticket(&self, key: TicketKey) -> Ticket {
         let mut tickets = self.tickets.lock().unwrap_or_else(PoisonError::into_inner);
-        *tickets.entry(pc).or_insert_with(Ticket::new)
+        *tickets.entry(key).or_insert_with(Ticket::new)
     }
 }
 
@@ -90,7 +92,7 @@ pub(super) struct Progress {
     pub(super) last_atomic: u32,
     /// Whether any wave has read a flag in device memory.
     pub(super) has_read_flag: bool,
-    /// Whether there has been any barrier, flag or atomic operation. Until then, one step is as good as another.
+    /// Whether there has been any barrier, or an access that shows itself to be a flag or atomic. Until then, one step is as good as another.
     pub(super) has_met_others: bool,
 }
 

@@ -1,4 +1,4 @@
-//! The stores to a line that are too many for records, as when a kernel scatters.
+//! The stores of many threads to one line, as when a kernel scatters. They would soon use up its records.
 //!
 //! The first of them leaves its instruction's [`Ticket`] in each word where a store would race with nothing. The others put their
 //! thread in the ticket's place, which takes no lock and one line of the host's cache. A visit collects them first.
@@ -14,7 +14,7 @@ const THREAD_BITS: u32 = 10;
 /// Set in a ticket, and in no author.
 const IS_TICKET: u32 = 1 << 31;
 
-/// Stands for one instruction of one dispatch.
+/// Stands for one instruction of one dispatch, either before its workgroup has met others or after.
 #[derive(Debug, Clone, Copy)]
 pub(in crate::check) struct Ticket(u32);
 

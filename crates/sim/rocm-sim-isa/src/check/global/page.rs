@@ -349,11 +349,14 @@ impl Line<'_> {
         new.intent.writes()
     }
 
-    /// Whether `new` scatters into a line that its instruction has stored to before, and nothing would be lost in a crowd.
+    /// Whether `new` scatters into a line where its instruction has had another thread store, and its step is of no use.
     #[inline(always)]
     fn invites_crowd(&self, new: &Record, viewpoint: &Viewpoint<'_>) -> bool {
         let crowd = &self.head().crowd;
-        let is_alike = |past: &Record| past.work == new.work && past.pc == new.pc;
+        let is_alike = |past: &Record| {
+            (past.work, past.pc) == (new.work, new.pc)
+                && (past.workgroup, past.thread) != (new.workgroup, new.thread)
+        };
         viewpoint.ticket.is_some()
             && !viewpoint.progress.has_met_others
             && (crowd.words == 0 || crowd.makes(new) || crowd.has_ended(viewpoint))

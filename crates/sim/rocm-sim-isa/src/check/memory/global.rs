@@ -90,7 +90,7 @@ impl<'a> Site<'_, 'a> {
         match (request.intent, Author::new(first.workgroup, first.thread)) {
             (Intent::Read, _) => Pass::Read(first.work),
             (Intent::Write, Some(first)) if is_plain => Pass::Write {
-                ticket: self.checker.ticket(self.pc),
+                ticket: (self.checker).ticket((self.pc, self.group.progress.has_met_others)),
                 first,
             },
             _ => Pass::None,
@@ -193,8 +193,13 @@ impl<'a> Site<'_, 'a> {
             if let (Some(shadow), Intent::ReadFlag | Intent::Exchange) = (shadow, intent) {
                 visits(shadow, accesses, lanes, |visit| {
                     let (page, line) = shadow.page(visit.line);
-                    (page.lock(line).stores(visit.bytes()))
-                        .for_each(|past| viewpoint.synchronise_with(&past));
+                    let locked = page.lock(line);
+                    let mut stores = locked.stores(visit.bytes()).peekable();
+                    // Its store has been forgotten, and may have been any work's.
+                    if stores.peek().is_none() {
+                        viewpoint.work.has_synchronised.store(true, Relaxed);
+                    }
+                    stores.for_each(|past| viewpoint.synchronise_with(&past));
                 });
             }
         });

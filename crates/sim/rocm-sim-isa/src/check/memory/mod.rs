@@ -1,6 +1,6 @@
 //! The checks around one memory instruction.
 //!
-//! A store is recorded before it is made, and a load after. So whoever reads a value finds its store on record.
+//! A store is recorded before it is made, and a load of device memory after. So whoever reads a value finds its store on record.
 
 mod global;
 mod lanes;
