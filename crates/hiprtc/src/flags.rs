@@ -49,6 +49,9 @@ pub(crate) const GUARDED_ARRAYS: [&CStr; 8] = [
     c"-Xclang", c"-fsanitize=local-bounds", c"-Xclang", c"-fsanitize-trap=local-bounds",
 ];
 
+/// Keeps the working directory out of line tables, as the cache also serves programs that run in another.
+pub(crate) const RELATIVE_LINES: &CStr = c"-fdebug-compilation-dir=.";
+
 pub(crate) fn is_checkable() -> bool {
     env::var_os(CHECKABLE).is_some_and(|value| !value.is_empty() && value != "0")
 }

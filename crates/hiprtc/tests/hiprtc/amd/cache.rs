@@ -188,3 +188,20 @@ fn an_entry_written_by_the_first_release_is_used() {
     let kernel = crate::object(&compiled).kernel("ops::add<float>").unwrap();
     assert_eq!(kernel.name(), "_ZN3ops3addIfEEvPT_");
 }
+
+/// The cache would hand them to a program that runs elsewhere, whose reports would then name a file that does not exist.
+#[testkit::needs(amd)]
+#[test]
+fn line_tables_for_the_checker_leave_out_the_working_directory() {
+    let variables = [("ROCM_RS_CHECKABLE", "1"), ("AMD_COMGR_CACHE", "0")];
+    testkit::isolated(&variables, || {
+        let sandbox = Sandbox::new();
+        sandbox.write("first-checkout/empty", "");
+        env::set_current_dir(sandbox.path("first-checkout")).unwrap();
+        let source = hiprtc::Source::new("__global__ void idle() {}").with_name("idling.hip");
+        let compiled = sandbox.options().compile(source, TARGET).unwrap();
+        let text = String::from_utf8_lossy(compiled.output().as_bytes());
+        assert!(text.contains("idling.hip") && !text.contains("first-checkout"));
+    })
+    .assert_success();
+}

@@ -101,7 +101,8 @@ fn shortened(path: &str) -> &str {
             .ok()?
             .to_str()
     };
-    in_memory.or_else(relative).unwrap_or(path)
+    let path = in_memory.or_else(relative).unwrap_or(path);
+    path.trim_start_matches("./")
 }
 
 impl Location {
