@@ -29,5 +29,5 @@ template <typename T, bool IS_BACKWARD> __device__ void activate(const Operands<
     if (thread_index() < on.count % RUN) activate_run<T, IS_BACKWARD, 1>(on, runs * RUN + thread_index());
 }
 
-template <typename T> __global__ void forward(Operands<T> on) { activate<T, false>(on); }
-template <typename T> __global__ void backward(Operands<T> on) { activate<T, true>(on); }
+template <typename T> __global__ void activation_forward(Operands<T> on) { activate<T, false>(on); }
+template <typename T> __global__ void activation_backward(Operands<T> on) { activate<T, true>(on); }

@@ -171,7 +171,7 @@ impl Miopen {
     ) -> Result<()> {
         output.shape().check_dense("x")?;
         let (count, formula) = (output.shape().span(), activation.formula());
-        let pass = y_and_dy.map_or("forward", |_| "backward");
+        let pass = y_and_dy.map_or("activation_forward", |_| "activation_backward");
         let guard = self.guard()?;
         let mut operation = guard.operation();
         let output = operation.work.write_view(output.into_data());

@@ -43,7 +43,7 @@ template <typename F, typename T> __device__ F base(const Operands<T> &on, u32 o
     return F(on.k) + F(on.factor) * squares;
 }
 
-template <typename T> __global__ void forward(Operands<T> on) {
+template <typename T> __global__ void lrn_forward(Operands<T> on) {
     for (u64 i = thread_index(); i < on.count; i += thread_count()) {
         f32 narrow = base<f32>(on, i);
         f32 root = narrow > 1e-30f && narrow < 1e30f ? sqrtf(narrow) : f32(sqrt(base<f64>(on, i)));
@@ -53,7 +53,7 @@ template <typename T> __global__ void forward(Operands<T> on) {
     }
 }
 
-template <typename T> __global__ void backward(Operands<T> on) {
+template <typename T> __global__ void lrn_backward(Operands<T> on) {
     for (u64 i = thread_index(); i < on.count; i += thread_count()) {
         f32 x = on.x[i], through_sums = 0;
         for_window<true>(on, i, [&](u32 other) {

@@ -173,7 +173,7 @@ impl Miopen {
             windows,
         };
         // SAFETY: both tensors hold the planes. There is a root for each element, or no buffer and so null.
-        unsafe { operation.launch::<T>(&KERNELS, "forward", shape.span(), &operands) }?;
+        unsafe { operation.launch::<T>(&KERNELS, "lrn_forward", shape.span(), &operands) }?;
         Ok(LrnState {
             miopen: self.clone(),
             windows,
@@ -210,6 +210,6 @@ impl<T: Element> LrnState<T> {
             windows: self.windows,
         };
         // SAFETY: the shapes are that of the forward pass, which wrote the roots. This only reads them.
-        unsafe { operation.launch::<T>(&KERNELS, "backward", shape.span(), &operands) }
+        unsafe { operation.launch::<T>(&KERNELS, "lrn_backward", shape.span(), &operands) }
     }
 }

@@ -70,7 +70,7 @@ template <typename Visit> __device__ void for_each(Place p, Range d, Range h, Ra
 }
 
 // Sums are f64, so that a mean neither overflows nor loses the end of a large window.
-template <typename T> __global__ void forward(Pooling<T> p) {
+template <typename T> __global__ void pooling_forward(Pooling<T> p) {
     for (u64 i = thread_index(); i < p.len; i += thread_count()) {
         Place out = p.outputs().place(i);
         Range d = p.d.inputs_of(out.d), h = p.h.inputs_of(out.h), w = p.w.inputs_of(out.w);
@@ -92,7 +92,7 @@ template <typename T> __global__ void forward(Pooling<T> p) {
     }
 }
 
-template <typename T> __global__ void backward(Pooling<T> p) {
+template <typename T> __global__ void pooling_backward(Pooling<T> p) {
     for (u64 i = thread_index(); i < p.len; i += thread_count()) {
         Place in = p.inputs().place(i);
         Range d = p.d.outputs_of(in.d), h = p.h.outputs_of(in.h), w = p.w.outputs_of(in.w);

@@ -239,7 +239,7 @@ impl Miopen {
             };
             // SAFETY: both tensors are dense, with the lengths of the axes. There is an index for
             // each output, or their buffer is empty and its address null.
-            unsafe { operation.launch::<T>(&KERNELS, "forward", len, &argument) }?;
+            unsafe { operation.launch::<T>(&KERNELS, "pooling_forward", len, &argument) }?;
         }
         Ok(PoolingState {
             miopen: self.clone(),
@@ -268,6 +268,6 @@ impl<T: Element> PoolingState<T> {
             windows: self.windows,
         };
         // SAFETY: the shapes are those of the forward pass, which for a maximum wrote the indices.
-        unsafe { operation.launch::<T>(&KERNELS, "backward", argument.len, &argument) }
+        unsafe { operation.launch::<T>(&KERNELS, "pooling_backward", argument.len, &argument) }
     }
 }
