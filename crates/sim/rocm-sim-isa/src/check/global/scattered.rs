@@ -4,10 +4,12 @@
 //! waits overlap.
 
 use std::array::from_fn;
+use std::ptr;
 
 use super::crowd::{Author, Ticket};
 use super::page::settled_words;
 use super::{LINE, PAGE_LINES, SECTION, Shadow};
+use crate::memory::prefetch;
 use crate::semantics::footprint::Accesses;
 use crate::wave::{LANES, lanes_of, mask_where};
 
@@ -53,6 +55,8 @@ impl Shadow {
                     let (page, line) = page(lane);
                     all[lane] = page.authors(line).filter(|_| offset(lane) % 4 == 0);
                     all[lane].inspect(|authors| authors.prefetch(offset(lane) as usize / 4));
+                    // The next claim has to wait for this store.
+                    prefetch(ptr::without_provenance(accesses.addresses[lane] as usize));
                 }
                 for lane in lanes_of(lanes) {
                     if let (Some(authors), Ok(words)) = (all[lane], words(lane).try_into())

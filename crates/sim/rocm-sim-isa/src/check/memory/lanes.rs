@@ -1,6 +1,5 @@
 //! Races between the lanes of one store.
 
-use std::array::from_fn;
 use std::ops::Range;
 
 use crate::check::checker::Site;
@@ -67,28 +66,34 @@ fn rises(accesses: &Accesses) -> bool {
 #[inline(always)]
 fn are_distinct(accesses: &Accesses, others: Option<&Accesses>) -> bool {
     let own = digests(accesses);
-    let meets = |all: &[u16; 2 * LANES], turns: Range<usize>| {
-        let mut same = [0_u16; LANES];
-        for turn in turns {
-            same = from_fn(|lane| same[lane] | u16::from(own[lane] == all[turn + lane]));
-        }
-        same != [0; LANES]
-    };
-    !meets(&own, 1..LANES / 2 + 1) && others.is_none_or(|others| !meets(&digests(others), 0..LANES))
+    !meets(&own, &own, 1..LANES / 2 + 1)
+        && others.is_none_or(|others| !meets(&own, &digests(others), 0..LANES))
 }
 
-/// A digest of each lane's address, and then all of them again. An idle lane has its number.
+/// Whether a lane of `own` equals the one of `others` that is any of `turns` further round.
 #[inline(always)]
-fn digests(accesses: &Accesses) -> [u16; 2 * LANES] {
-    let once: [u16; LANES] = from_fn(|lane| {
-        let address = accesses.addresses[lane] as u32;
-        let digest = match accesses.lanes >> lane & 1 {
-            0 => !(accesses.first_lane + lane) as u32,
-            _ => address ^ address >> 16,
-        };
-        digest as u16
-    });
-    bytemuck::cast([once; 2])
+fn meets(own: &[u16; LANES], others: &[u16; LANES], turns: Range<usize>) -> bool {
+    let twice: [u16; 2 * LANES] = bytemuck::cast([*others; 2]);
+    let mut same = [0_u16; LANES];
+    for turn in turns {
+        for ((same, own), other) in same.iter_mut().zip(own).zip(&twice[turn..turn + LANES]) {
+            *same |= u16::from(own == other).wrapping_neg();
+        }
+    }
+    same != [0; LANES]
+}
+
+/// A digest of each lane's address. An idle lane has one of its number.
+#[inline(always)]
+fn digests(accesses: &Accesses) -> [u16; LANES] {
+    let mut digests = [0; LANES];
+    for (digest, address) in digests.iter_mut().zip(accesses.addresses) {
+        *digest = (address ^ address >> 16) as u16;
+    }
+    for lane in lanes_of(!accesses.lanes) {
+        digests[lane] = !(accesses.first_lane + lane) as u16;
+    }
+    digests
 }
 
 /// The wave's number for the first of `lanes` that accesses `address`.
