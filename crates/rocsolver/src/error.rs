@@ -4,14 +4,14 @@ hip::library_error! {
     /// Why a call failed. Members of a batch and indices count from 0.
     #[doc(alias = "RocsolverError", alias = "CusolverError")]
     pub enum Error {
-        /// A pivot is zero, or no larger than its own rounding error. In least squares, a column (of a wide
+        /// A pivot is zero, or lost in the errors of rounding. In least squares, a column (of a wide
         /// matrix, a row) depends on those before it.
         #[error("matrix {member} is singular to working precision at pivot {index}")]
         #[non_exhaustive]
         Singular {
             /// Which matrix of the batch.
             member: usize,
-            /// The first such pivot.
+            /// The first pivot that was found so.
             index: usize,
         },
 
@@ -21,7 +21,7 @@ hip::library_error! {
         NotPositiveDefinite {
             /// Which matrix of the batch.
             member: usize,
-            /// The first such pivot. The leading square of this order is positive definite.
+            /// The first pivot that was found negative, or lost in the errors of rounding.
             index: usize,
         },
 

@@ -1,4 +1,4 @@
-// What the solver's kernels share: arithmetic, batches of matrices, statuses, and sums over a few lanes.
+// What the solver's kernels share: arithmetic, batches of matrices, statuses, and sums and searches over threads.
 #include "number.h"
 
 template <typename T> struct Parts { using Real = T; };
@@ -53,6 +53,7 @@ template <typename T> struct View {
     u64 down, across;
 
     __device__ T &operator()(u64 row, u64 col) const { return data[row * down + col * across]; }
+    __device__ View transposed() const { return {data, across, down}; }
 };
 
 // The layout of a batch. A stride of 0 shares one matrix.
@@ -94,6 +95,39 @@ struct Team {
 
     template <typename R> __device__ Complex<R> sum(Complex<R> value) const { return {sum(value.re), sum(value.im)}; }
 };
+
+constexpr u32 MOST_THREADS = 256;
+
+template <typename Real> struct Largest {
+    Real value;
+    u32 index;
+};
+
+// The first of the largest of `size(begin..end)`, for every thread of the block. NaN is passed over, and
+// where nothing exceeds 0 the index is `begin`. All of the block's earlier reads are done when it returns.
+template <typename Real, typename Size> __device__ Largest<Real> largest(u32 begin, u32 end, Size size) {
+    __shared__ Largest<Real> found[MOST_THREADS];
+    Largest<Real> best = {0, begin};
+    for (u32 index = begin + threadIdx.x; index < end; index += blockDim.x) {
+        if (Real value = size(index); value > best.value) best = {value, index};
+    }
+    for (u32 distance = blockDim.x / 2; distance > 0; distance /= 2) {
+        if (threadIdx.x < 2 * distance) found[threadIdx.x] = best;
+        __syncthreads();
+        if (threadIdx.x < distance) {
+            Largest<Real> other = found[threadIdx.x + distance];
+            if (other.value > best.value || (other.value == best.value && other.index < best.index)) best = other;
+        }
+    }
+    if (threadIdx.x == 0) found[0] = best;
+    __syncthreads();
+    best = found[0];
+    __syncthreads();
+    return best;
+}
+
+// What a matrix holds.
+enum Form : u32 { GENERAL, TRIANGULAR, LU, CHOLESKY, LDL, LDL_HERMITIAN, QR };
 
 // A block of the D of an LDLᵀ factorisation. Pivoting leaves its off-diagonal elements the large ones.
 template <typename T> struct PivotBlock {

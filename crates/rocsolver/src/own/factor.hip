@@ -1,34 +1,4 @@
 
-constexpr u32 MOST_THREADS = 256;
-
-template <typename Real> struct Largest {
-    Real value;
-    u32 index;
-};
-
-// The first of the largest of `size(begin..end)`, for every thread of the block. NaN is passed over, and
-// where nothing exceeds 0 the index is `begin`. All of the block's earlier reads are done when it returns.
-template <typename Real, typename Size> __device__ Largest<Real> largest(u32 begin, u32 end, Size size) {
-    __shared__ Largest<Real> found[MOST_THREADS];
-    Largest<Real> best = {0, begin};
-    for (u32 index = begin + threadIdx.x; index < end; index += blockDim.x) {
-        if (Real value = size(index); value > best.value) best = {value, index};
-    }
-    for (u32 distance = blockDim.x / 2; distance > 0; distance /= 2) {
-        if (threadIdx.x < 2 * distance) found[threadIdx.x] = best;
-        __syncthreads();
-        if (threadIdx.x < distance) {
-            Largest<Real> other = found[threadIdx.x + distance];
-            if (other.value > best.value || (other.value == best.value && other.index < best.index)) best = other;
-        }
-    }
-    if (threadIdx.x == 0) found[0] = best;
-    __syncthreads();
-    best = found[0];
-    __syncthreads();
-    return best;
-}
-
 // Gaussian elimination, with a block for each matrix and a thread for each row. Pivots count from 1.
 template <typename T>
 __global__ __launch_bounds__(MOST_THREADS) void lu(Batch batch, T *data, u32 is_pivoted, i32 *pivots, i32 *status) {

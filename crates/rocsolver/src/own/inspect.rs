@@ -1,18 +1,24 @@
-//! What is read off the factors: whether they are sound, and their determinant.
+//! Judges whether factors are sound.
 
 use hip::HipStream;
 use rocm_kernels::KernelFile;
 
-use super::{batch, by_columns, by_items, kernel};
-use crate::operand::vectors;
+use super::{batch, by_blocks, by_columns, by_items, kernel};
+use crate::operand::uninitialized;
 use crate::status::{Problem, Status};
 use crate::triangular::SMALL_ORDER;
-use crate::{Determinant, Matrix, MatrixView, Result, Scalar};
+use crate::{Matrix, MatrixView, Result, Scalar};
 
 static KERNELS: KernelFile = KernelFile::new(
     "inspect.hip",
     concat!(include_str!("batch.h"), include_str!("inspect.hip")),
 );
+
+/// The kernels' `SUSPECTS`: of how many pivots of a matrix they follow the errors.
+const SUSPECTS: usize = 4;
+
+/// The kernels' `SMALL`: up to this many rows and columns, one launch does all.
+const SMALL: usize = 32;
 
 /// What a matrix holds. With any but `General`, `Lu` and `Qr` it is square.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -33,12 +39,51 @@ pub(crate) fn inspect<T: Scalar>(
     form: Form,
     status: &mut Status,
 ) -> Result<()> {
+    let layout = a.layout();
+    let ([rows, cols], count) = (layout.shape(), layout.batch_count());
+    let (shape, (team, config)) = (batch(layout), by_columns(layout));
+    let has_rounded_pivots = !matches!(form, Form::General | Form::Triangular);
+    if has_rounded_pivots && rows.max(cols) <= SMALL {
+        let inspect = kernel::<T>(&KERNELS, stream, "inspect_small")?;
+        let mut launch = stream.launch_builder(&inspect);
+        launch.arg(&team).arg(&shape).arg(a.data());
+        launch.arg(form as u32).arg(status.of(layout));
+        // SAFETY: the kernel reads only elements of `a`, which is small, and there is a status for each member.
+        return Ok(unsafe { launch.launch(by_blocks(count, rows)) }?);
+    }
+
+    let order = if has_rounded_pivots {
+        rows.min(cols)
+    } else {
+        0
+    };
+    // SAFETY: `inspect` writes every record, which is two reals.
+    let mut records = unsafe { uninitialized::<T::Real>(stream, [2, order], count) }?;
     let inspect = kernel::<T>(&KERNELS, stream, "inspect")?;
-    let (shape, (team, config)) = (batch(a.layout()), by_columns(a.layout()));
     let mut launch = stream.launch_builder(&inspect);
     launch.arg(&team).arg(&shape).arg(a.data());
-    launch.arg(form as u32).arg(status.of(a.layout()));
-    // SAFETY: the kernel reads only elements of `a`, and there is a status for each member.
+    launch
+        .arg(form as u32)
+        .arg(records.as_view_mut().into_data());
+    launch.arg(status.of(layout));
+    // SAFETY: the kernel reads only elements of `a`. There is a record for each pivot that it makes one of, and a
+    // status for each member.
+    unsafe { launch.launch(config) }?;
+    drop(launch);
+    if order == 0 {
+        return Ok(());
+    }
+
+    let config = by_blocks(count * SUSPECTS, order);
+    // SAFETY: each block clears its sums before it reads them. One is no larger than two `T`.
+    let mut sums = unsafe { uninitialized::<T>(stream, [4, order], config.grid_dim.0 as usize) }?;
+    let try_suspects = kernel::<T>(&KERNELS, stream, "try_suspects")?;
+    let mut launch = stream.launch_builder(&try_suspects);
+    launch.arg(&shape).arg(a.data()).arg(form as u32);
+    launch.arg(records.as_view().data());
+    launch.arg(sums.as_view_mut().into_data());
+    launch.arg(status.of(layout));
+    // SAFETY: as above, and each block has two sums for each pivot.
     Ok(unsafe { launch.launch(config) }?)
 }
 
@@ -59,39 +104,4 @@ pub(crate) fn note(
     launch.arg(problem as i32).arg(status.as_info().into_data());
     // SAFETY: the kernel is given the lengths of both buffers.
     Ok(unsafe { launch.launch(by_items(len)) }?)
-}
-
-/// The determinants of the matrices whose `factors` these are.
-///
-/// # Safety
-///
-/// The factors must be square. With [`Form::Lu`] there must be packed `pivots`, and with [`Form::Qr`] a
-/// packed `tau`, for each of their columns.
-pub(crate) unsafe fn determinant<T: Scalar>(
-    stream: &HipStream,
-    factors: &Matrix<T>,
-    form: Form,
-    pivots: Option<&Matrix<i32>>,
-    tau: Option<&Matrix<T>>,
-) -> Result<Determinant<T>> {
-    let determinant = kernel::<T>(&KERNELS, stream, "determinant")?;
-    let (shape, count) = (batch(factors.layout()), factors.layout().batch_count());
-    let (no_pivots, no_tau) = (vectors(stream, 0, 0)?, vectors(stream, 0, 0)?);
-    let mut result = Determinant {
-        value: vectors(stream, 1, count)?,
-        sign: vectors(stream, 1, count)?,
-        ln_abs: vectors(stream, 1, count)?,
-    };
-    let mut launch = stream.launch_builder(&determinant);
-    launch.arg(&shape).arg(factors.as_view().data());
-    launch.arg(form as u32);
-    launch.arg(pivots.unwrap_or(&no_pivots).as_view().data());
-    launch.arg(tau.unwrap_or(&no_tau).as_view().data());
-    launch.arg(result.value.as_view_mut().into_data());
-    launch.arg(result.sign.as_view_mut().into_data());
-    launch.arg(result.ln_abs.as_view_mut().into_data());
-    // SAFETY: each output has an element for each member, and the caller vouches for the inputs.
-    unsafe { launch.launch(by_items(count)) }?;
-    drop(launch);
-    Ok(result)
 }

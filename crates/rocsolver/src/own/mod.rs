@@ -1,6 +1,7 @@
 //! Kernels of our own. They bring matrices into the form that rocSOLVER takes, judge what it returns, and
 //! stand in for it where it has [faults](crate::faults) or no batched routine.
 
+mod determinant;
 mod factor;
 mod inspect;
 mod jacobi;
@@ -10,8 +11,9 @@ use hip::{HipFunction, HipStream, LaunchConfig};
 use rocblas::extension::name;
 use rocm_kernels::{KernelFile, grid_stride};
 
+pub(crate) use self::determinant::determinant;
 pub(crate) use self::factor::{keep_rows, ldl, ldl_solve, lu, reflect};
-pub(crate) use self::inspect::{Form, determinant, inspect, note};
+pub(crate) use self::inspect::{Form, inspect, note};
 pub(crate) use self::jacobi::{align, orthogonalize, sort_columns};
 pub(crate) use self::prepare::{Part, Scaling, Scope, Take, copy};
 use crate::{MatrixLayout, Result, Scalar};

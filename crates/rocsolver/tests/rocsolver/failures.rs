@@ -11,7 +11,7 @@ use crate::trial::{Trial, download};
 const LOWER: FillMode = FillMode::Lower;
 
 /// The variant, member and index of each failure.
-fn failures<V>(pending: Result<Pending<V>>) -> Vec<(&'static str, usize, usize)> {
+pub(crate) fn failures<V>(pending: Result<Pending<V>>) -> Vec<(&'static str, usize, usize)> {
     let describe = |error: Error| {
         assert_eq!(error.kind(), ErrorKind::Numerical);
         match error {

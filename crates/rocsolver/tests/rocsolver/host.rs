@@ -157,12 +157,12 @@ impl Kind {
     }
 }
 
-fn random<T: Number>(rng: &mut StdRng, [rows, cols]: [usize; 2]) -> Host {
+pub(crate) fn random<T: Number>(rng: &mut StdRng, [rows, cols]: [usize; 2]) -> Host {
     let mut part = || rng.random_range(-1.0..1.0);
     rounded::<T>(Host::from_fn(rows, cols, |_, _| C64::new(part(), part())))
 }
 
-fn orthonormal<T: Number>(rng: &mut StdRng, shape: [usize; 2]) -> Host {
+pub(crate) fn orthonormal<T: Number>(rng: &mut StdRng, shape: [usize; 2]) -> Host {
     let a = random::<T>(rng, shape);
     if a.is_empty() { a } else { a.qr().q() }
 }

@@ -20,6 +20,7 @@ mod factorizations;
 mod failures;
 mod faults;
 mod host;
+mod rank;
 mod reflections;
 mod refusals;
 mod spectra;
