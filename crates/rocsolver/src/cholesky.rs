@@ -4,7 +4,7 @@ use crate::call::{Block, as_input};
 use crate::factors::{Factors, solving_methods};
 use crate::operand::{Input, check_square, vectors};
 use crate::own::{self, Form, Part};
-use crate::routines::{self, LOWER, Out, RIGHT};
+use crate::routines::{self, LOWER, NON_UNIT, Out, RIGHT};
 use crate::status::{Problem, Status};
 use crate::triangular::{SMALL_ORDER, Substitution};
 use crate::{
@@ -91,7 +91,7 @@ unsafe fn factorize_by_halves<T: Scalar>(
     let half = (n / 2).next_multiple_of(SMALL_ORDER);
     let (corner, rest) = (a.at(half, 0), a.at(half, half));
     let later_info = info.at(half / SMALL_ORDER * info_step, 0);
-    let divide = Substitution(RIGHT, LOWER, Operation::ConjugateTranspose);
+    let divide = Substitution(RIGHT, LOWER, Operation::ConjugateTranspose, NON_UNIT);
     // SAFETY: all are blocks of the caller's matrix.
     unsafe {
         if n <= SMALL_ORDER {

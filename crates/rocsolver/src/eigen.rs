@@ -2,7 +2,7 @@ use rocblas::adjoint;
 
 use crate::operand::{Input, check_beside, check_square, vectors, zeros};
 use crate::own::{self, Form, Part, Scaling, Scope};
-use crate::routines::{self, LEFT, LOWER, RIGHT, real};
+use crate::routines::{self, LEFT, LOWER, NON_UNIT, RIGHT, real};
 use crate::status::{Problem, Status};
 use crate::sys::rocblas_evect;
 use crate::triangular::Substitution;
@@ -174,7 +174,11 @@ impl RocSolver {
                 let divide = |side, op, x: &mut Matrix<T>| {
                     // SAFETY: both are packed batches of the same order, which was checked.
                     unsafe {
-                        self.substitute(Substitution(side, LOWER, op), l.as_view(), x.as_view_mut())
+                        self.substitute(
+                            Substitution(side, LOWER, op, NON_UNIT),
+                            l.as_view(),
+                            x.as_view_mut(),
+                        )
                     }
                 };
                 let mut x = self.copy_as(a.by_lower(fill), Part::HERMITIAN, packed)?;

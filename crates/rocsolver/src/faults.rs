@@ -26,19 +26,32 @@ use hip::interop::Fault;
 /// In the kernel for small LU factorisations, the pivot row replaces the column in shared memory while other
 /// waves still search that (rocm-libraries#3743). Read.
 ///
-/// Where a matrix could span two waves, our kernel takes it, or each member of the batch gets a call.
-pub(crate) const RACING_PIVOT_ROW: Fault = Fault::EVERY_RELEASE.mended_in(HipVersion::new(7, 12));
+/// Where a matrix could span two waves, our kernel takes it.
+const RACING_PIVOT_ROW: Fault = Fault::EVERY_RELEASE.mended_in(HipVersion::new(7, 12));
 
-/// Whether rocSOLVER would factorise a batch of such matrices across the border of two waves.
-pub(crate) fn batch_spans_waves(rows: usize, wave: usize) -> bool {
+/// The batched `getrf` gives matrices of up to this many rows and columns to that kernel.
+pub(crate) const MOST_IN_REGISTERS: usize = 32;
+
+/// In the kernel for LU's panels, the thread of the last pivot's row goes on comparing with that pivot. So the next
+/// search passes over smaller elements in the rows that it gathers. It may then choose a tiny pivot, or a zero in a
+/// regular matrix. Run, in 6.4 and 7.2, and read in later source.
+///
+/// rocSOLVER gets only columns that are too long for that kernel.
+const STALE_PIVOT: Fault = Fault::EVERY_RELEASE;
+const MOST_PANEL_ROWS: usize = 1024;
+
+/// Of how many leading columns `getrf` chooses the pivots rightly. If they are short, it must be the batched one.
+pub(crate) fn soundly_pivoted_columns([rows, cols]: [usize; 2], wave: usize) -> usize {
     // Several matrices of up to 32 rows share a block of up to 64 threads, one for each row.
-    let is_within = rows <= 32 && (wave >= 64 || matches!(rows, 0..=4 | 8 | 16));
-    !is_within && RACING_PIVOT_ROW.is_present()
-}
-
-/// The same for the routine that takes one matrix, which uses that kernel beyond 32 rows only for wide ones.
-pub(crate) fn matrix_spans_waves([rows, cols]: [usize; 2], wave: usize) -> bool {
-    wave < rows && rows < cols && cols <= 64 && RACING_PIVOT_ROW.is_present()
+    let is_within_wave = wave >= 64 || matches!(rows, 0..=4 | 8 | 16);
+    let is_sound = match rows.max(cols) {
+        ..=MOST_IN_REGISTERS => is_within_wave || !RACING_PIVOT_ROW.is_present(),
+        _ => !STALE_PIVOT.is_present(),
+    };
+    match is_sound {
+        true => cols,
+        false => rows.saturating_sub(MOST_PANEL_ROWS).min(cols),
+    }
 }
 
 /// In the kernel for small Cholesky factorisations, one thread replaces the pivot with its root while other

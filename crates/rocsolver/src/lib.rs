@@ -5,6 +5,7 @@ mod bidiagonal;
 mod call;
 mod cholesky;
 mod eigen;
+mod elimination;
 mod error;
 mod factors;
 mod faults;

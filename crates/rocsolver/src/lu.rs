@@ -1,16 +1,10 @@
-use rocblas::extension::{MOST_COLUMNS, has_short_grid};
-
 use crate::factors::{Factors, permutations, solving_methods};
-use crate::operand::{Input, uninitialized};
+use crate::operand::Input;
 use crate::own::{self, Form, Part};
-use crate::status::Status;
 use crate::{
     Determinant, Matrix, MatrixInput, MatrixView, MatrixViewMut, Operation, Pending, Result,
-    RocSolver, Scalar, faults, routines,
+    RocSolver, Scalar, routines,
 };
-
-/// Beyond this many rows, a call for each member of a batch beats our kernel's one block for each.
-const MOST_OWN_ROWS: usize = 256;
 
 /// `P·A = L·U`, from [`RocSolver::lu`]. Only that of a square matrix can solve.
 #[derive(Debug)]
@@ -74,53 +68,6 @@ impl RocSolver {
         let pivots = unsafe { self.eliminate(packed.as_view_mut(), is_pivoted) }?;
         let factors = Factors::new(self, packed, a.layout());
         pivots.then(|pivots, _| Ok(Lu { factors, pivots }))
-    }
-
-    /// Replaces `a` with its factors, and returns the pivots.
-    ///
-    /// # Safety
-    ///
-    /// `a` must be column-major, and each matrix with its padding of a size that rocSOLVER can work on.
-    pub(crate) unsafe fn eliminate<T: Scalar>(
-        &self,
-        mut a: MatrixViewMut<'_, T>,
-        is_pivoted: bool,
-    ) -> Result<Pending<Matrix<i32>>> {
-        let (stream, [m, n], count) = (self.stream(), a.layout().shape(), a.layout().batch_count());
-        let wave = self.context().properties().warp_size() as usize;
-        let is_too_wide = n > MOST_COLUMNS && has_short_grid(self.blas());
-        // Of such tall matrices only narrow ones get here, which the routine for one takes with no matrix product.
-        let is_far = self.is_far::<T>([m, n]);
-        let is_batched = count > 1 && !is_far && !faults::batch_spans_waves(m, wave);
-        let races = match count {
-            1 => faults::matrix_spans_waves([m, n], wave),
-            _ => !is_batched && m <= MOST_OWN_ROWS,
-        };
-        // SAFETY: each branch writes every status, and a pivot for each step. Those are all that it has room for,
-        // and the caller vouches for `a`.
-        let (pivots, mut status) = unsafe {
-            let mut pivots = uninitialized(&stream, [m.min(n), 1], count)?;
-            let mut status = Status::uninitialized(&stream, count)?;
-            let (call, a) = (self.call(count), a.reborrow());
-            if m == 0 || n == 0 || is_too_wide || if is_pivoted { races } else { is_far } {
-                own::lu(&stream, a, is_pivoted, &mut pivots, &mut status)?;
-            } else if !is_pivoted {
-                own::keep_rows(&stream, &mut pivots)?;
-                call.run((a, status.as_info()), |h, (a, info), count| {
-                    routines::getrf_npvt(h, m, n, a, info, count)
-                })?;
-            } else {
-                let call = if is_batched { call } else { call.one_by_one() };
-                let operands = (a, pivots.as_view_mut(), status.as_info());
-                call.run(operands, |h, (a, pivots, info), count| match is_batched {
-                    true => routines::getrf(h, m, n, a, pivots, info, count),
-                    false => routines::getrf_one(h, m, n, a, pivots, info),
-                })?;
-            }
-            (pivots, status)
-        };
-        own::inspect(&stream, a.as_view(), Form::Lu, &mut status)?;
-        Ok(status.with(pivots))
     }
 
     /// `B ← op(A)⁻¹·B`.

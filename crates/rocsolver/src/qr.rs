@@ -4,7 +4,7 @@ use crate::factors::Factors;
 use crate::householder::Reflections;
 use crate::operand::{Input, check_beside, vectors, zeros};
 use crate::own::{self, Form, Part, Scaling, Scope};
-use crate::routines::{self, LEFT, UPPER};
+use crate::routines::{self, LEFT, NON_UNIT, UPPER};
 use crate::status::Status;
 use crate::triangular::Substitution;
 use crate::{
@@ -199,7 +199,7 @@ impl<T: Scalar> Qr<T> {
         let r = solver.load(r, Part::UPPER)?;
         // SAFETY: `r` is packed and square, with the rows of `b`, and one matrix or as many.
         solver.update_columns(b, |b| unsafe {
-            solver.substitute(Substitution(LEFT, UPPER, op), r.as_view(), b)
+            solver.substitute(Substitution(LEFT, UPPER, op, NON_UNIT), r.as_view(), b)
         })
     }
 }

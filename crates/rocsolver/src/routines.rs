@@ -13,8 +13,8 @@ use std::ptr;
 use rocblas::extension::Arg;
 use rocblas::result::check;
 use rocblas::sys::{
-    self as blas, rocblas_diagonal, rocblas_fill as Fill, rocblas_handle, rocblas_operation as Op,
-    rocblas_side as Side,
+    self as blas, rocblas_diagonal as Diagonal, rocblas_fill as Fill, rocblas_handle,
+    rocblas_operation as Op, rocblas_side as Side,
 };
 
 use crate::sys::{self, rocblas_evect, rocblas_svect, rocblas_workmode};
@@ -27,7 +27,8 @@ pub(crate) const LOWER: Fill = Fill::rocblas_fill_lower;
 pub(crate) const UPPER: Fill = Fill::rocblas_fill_upper;
 pub(crate) const LEFT: Side = Side::rocblas_side_left;
 pub(crate) const RIGHT: Side = Side::rocblas_side_right;
-const NON_UNIT: rocblas_diagonal = rocblas_diagonal::rocblas_diagonal_non_unit;
+pub(crate) const UNIT: Diagonal = Diagonal::rocblas_diagonal_unit;
+pub(crate) const NON_UNIT: Diagonal = Diagonal::rocblas_diagonal_non_unit;
 
 /// `op` as routines for `T` take it. Those for real types may refuse a conjugation.
 pub(crate) fn operation<T: Scalar>(op: Operation) -> Op {
@@ -140,10 +141,10 @@ routines! {
         = sys::[rocsolver_ssyevd_strided_batched, rocsolver_dsyevd_strided_batched,
             rocsolver_cheevd_strided_batched, rocsolver_zheevd_strided_batched]
         (vectors, LOWER, n, a.ptr, a.step, a.stride, d.ptr, d.stride, e.ptr, e.stride, info.ptr, count);
-    fn trsm(side: Side, fill: Fill, op: Op, m: usize, n: usize, a: In<T>, b: Out<T>, count: usize)
+    fn trsm(side: Side, fill: Fill, op: Op, diagonal: Diagonal, m: usize, n: usize, a: In<T>, b: Out<T>, count: usize)
         = blas::[rocblas_strsm_strided_batched, rocblas_dtrsm_strided_batched,
             rocblas_ctrsm_strided_batched, rocblas_ztrsm_strided_batched]
-        (side, fill, op, NON_UNIT, m, n, ptr::from_ref(&real::<T>(1.0)), a.ptr, a.step, a.stride,
+        (side, fill, op, diagonal, m, n, ptr::from_ref(&real::<T>(1.0)), a.ptr, a.step, a.stride,
             b.ptr, b.step, b.stride, count);
     fn subtract_square(n: usize, k: usize, a: In<T>, c: Out<T>, count: usize)
         = blas::[rocblas_ssyrk_strided_batched, rocblas_dsyrk_strided_batched,

@@ -1,6 +1,6 @@
 use rocblas::DiagType;
 use rocblas::extension::triangular_parts;
-use rocblas::sys::{rocblas_fill, rocblas_handle, rocblas_side};
+use rocblas::sys::{rocblas_diagonal, rocblas_fill, rocblas_handle, rocblas_side};
 
 use crate::call::{Block, as_input};
 use crate::operand::{Input, check_square, vectors};
@@ -80,6 +80,7 @@ pub(crate) struct Substitution(
     pub(crate) rocblas_side,
     pub(crate) rocblas_fill,
     pub(crate) Operation,
+    pub(crate) rocblas_diagonal,
 );
 
 impl Substitution {
@@ -96,13 +97,13 @@ impl Substitution {
         b: Out<T>,
         count: usize,
     ) -> rocblas::Result<()> {
-        let Self(side, fill, op) = self;
+        let Self(side, fill, op, diagonal) = self;
         let (is_left, is_lower) = (side == LEFT, fill == LOWER);
         let [plain, raw_op] = [Operation::None, op].map(routines::operation::<T>);
         let order = if is_left { m } else { n };
         if order <= SMALL_ORDER {
             // SAFETY: the caller's promise.
-            return unsafe { routines::trsm(h, side, fill, raw_op, m, n, a, b, count) };
+            return unsafe { routines::trsm(h, side, fill, raw_op, diagonal, m, n, a, b, count) };
         }
         let half = (order / 2).next_multiple_of(SMALL_ORDER);
         let corner = if is_lower {

@@ -1,22 +1,37 @@
 
-// Gaussian elimination, with a block for each matrix and a thread for each row. Pivots count from 1.
+// Gaussian elimination in the columns `first..end`, with a block for each matrix and a thread for each row. Pivots
+// count from 1.
 template <typename T>
-__global__ __launch_bounds__(MOST_THREADS) void lu(Batch batch, T *data, u32 is_pivoted, i32 *pivots, i32 *status) {
-    u32 rows = batch.rows, cols = batch.cols, order = min(rows, cols);
+__global__ __launch_bounds__(MOST_THREADS) void lu(Batch batch, T *data, u32 first, u32 end, u32 is_pivoted, i32 *pivots,
+                                                   i32 *status) {
+    u32 rows = batch.rows, order = min(batch.rows, batch.cols);
     for (u64 member = blockIdx.x; member < batch.count; member += gridDim.x) {
         auto a = batch.member(data, member);
         if (threadIdx.x == 0) status[member] = 0;
-        for (u32 k = 0; k < order; k++) {
+        for (u32 k = first; k < min(end, order); k++) {
             u32 chosen = is_pivoted ? largest<RealOf<T>>(k, rows, [&](u32 row) { return weight(a(row, k)); }).index : k;
             if (threadIdx.x == 0) pivots[member * order + k] = chosen + 1;
-            for (u32 col = threadIdx.x; chosen != k && col < cols; col += blockDim.x) exchange(a(k, col), a(chosen, col));
+            for (u32 col = first + threadIdx.x; chosen != k && col < end; col += blockDim.x) exchange(a(k, col), a(chosen, col));
             __syncthreads();
             T pivot = a(k, k);
             for (u32 row = k + 1 + threadIdx.x; row < rows && !(pivot == T{}); row += blockDim.x) {
                 T factor = a(row, k) = a(row, k) / pivot;
-                for (u32 col = k + 1; col < cols; col++) a(row, col) = a(row, col) - factor * a(k, col);
+                for (u32 col = k + 1; col < end; col++) a(row, col) = a(row, col) - factor * a(k, col);
             }
             __syncthreads();
+        }
+    }
+}
+
+// Repeats in every other column the exchanges of rows that were made in the columns `first..end`.
+template <typename T> __global__ void exchange_rows(Batch batch, T *data, u32 first, u32 end, const i32 *pivots) {
+    u64 order = min(batch.rows, batch.cols);
+    for (u64 column = thread_index(); column < batch.cols * batch.count; column += thread_count()) {
+        u64 member = column / batch.cols, col = column % batch.cols;
+        if (col >= first && col < end) continue;
+        auto a = batch.member(data, member);
+        for (u32 k = first; k < end; k++) {
+            if (u32 chosen = pivots[member * order + k] - 1; chosen > k && chosen < batch.rows) exchange(a(k, col), a(chosen, col));
         }
     }
 }

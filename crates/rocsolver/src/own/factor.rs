@@ -1,5 +1,7 @@
 //! Factorisations and solves with a block of threads for each matrix or column.
 
+use std::ops::Range;
+
 use hip::HipStream;
 use rocm_kernels::KernelFile;
 
@@ -12,14 +14,17 @@ static KERNELS: KernelFile = KernelFile::new(
     concat!(include_str!("batch.h"), include_str!("factor.hip")),
 );
 
-/// Replaces `a` with its LU factors, writes all of `pivots`, and clears `status`.
+/// Replaces the columns `panel` of `a`, from the diagonal down, with their LU factors. It writes their `pivots`, and
+/// clears `status`.
 ///
 /// # Safety
 ///
-/// `a` must have fewer than 2³¹ rows and columns, and `pivots` be packed, with one for each step of each member.
+/// `a` must have those columns, and fewer than 2³¹ rows and columns. `pivots` must be packed, with one for each step
+/// of each member.
 pub(crate) unsafe fn lu<T: Scalar>(
     stream: &HipStream,
     a: MatrixViewMut<'_, T>,
+    panel: Range<usize>,
     is_pivoted: bool,
     pivots: &mut Matrix<i32>,
     status: &mut Status,
@@ -28,11 +33,33 @@ pub(crate) unsafe fn lu<T: Scalar>(
     let shape = batch(layout);
     let mut launch = stream.launch_builder(&lu);
     launch.arg(&shape).arg(a.into_data());
+    launch.arg(panel.start as u32).arg(panel.end as u32);
     launch.arg(u32::from(is_pivoted));
     launch.arg(pivots.as_view_mut().into_data());
     launch.arg(status.of(layout));
     // SAFETY: the kernel stays inside `a` whatever its values, and the caller vouches for the pivots.
     Ok(unsafe { launch.launch(by_blocks(layout.batch_count(), layout.rows())) }?)
+}
+
+/// Repeats in the other columns of `a` the exchanges of rows that factorising `panel` has made.
+///
+/// # Safety
+///
+/// That of [`lu`], and each column of `panel` must have a pivot.
+pub(crate) unsafe fn exchange_rows<T: Scalar>(
+    stream: &HipStream,
+    a: MatrixViewMut<'_, T>,
+    panel: Range<usize>,
+    pivots: &Matrix<i32>,
+) -> Result<()> {
+    let (exchange_rows, layout) = (kernel::<T>(&KERNELS, stream, "exchange_rows")?, a.layout());
+    let shape = batch(layout);
+    let mut launch = stream.launch_builder(&exchange_rows);
+    launch.arg(&shape).arg(a.into_data());
+    launch.arg(panel.start as u32).arg(panel.end as u32);
+    launch.arg(pivots.as_view().data());
+    // SAFETY: the kernel passes over a pivot that is no row of `a`, and the caller vouches for the panel.
+    Ok(unsafe { launch.launch(by_items(layout.cols() * layout.batch_count())) }?)
 }
 
 /// Writes the pivots that exchange no rows.

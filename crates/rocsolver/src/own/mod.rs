@@ -12,7 +12,7 @@ use rocblas::extension::name;
 use rocm_kernels::{KernelFile, grid_stride};
 
 pub(crate) use self::determinant::determinant;
-pub(crate) use self::factor::{keep_rows, ldl, ldl_solve, lu, reflect};
+pub(crate) use self::factor::{exchange_rows, keep_rows, ldl, ldl_solve, lu, reflect};
 pub(crate) use self::inspect::{Form, inspect, note};
 pub(crate) use self::jacobi::{align, orthogonalize, sort_columns};
 pub(crate) use self::prepare::{Part, Scaling, Scope, Take, copy};

@@ -78,19 +78,19 @@ fn each_launch_renews_the_results_and_the_status() {
     );
 }
 
-/// Beyond order 32 a Cholesky factorisation is many calls, and its workspace grows during the capture.
+/// Beyond order 32 a Cholesky factorisation is many calls, as an LU is beyond 64. The workspace grows during the capture.
 #[test]
 fn a_divided_factorisation_is_captured() {
     let mut t = Trial::<f32>::new();
-    let batch = t.draw_hermitian(&[Random], 34, true);
+    let batch = t.draw_hermitian(&[Random], 66, true);
     let a = t.upload(&batch);
-    let (graph, cholesky) = t
-        .stream
-        .capture_with(|| t.solver.queue_cholesky(LOWER, &a))
-        .unwrap();
+    let queue = || Ok::<_, Error>((t.solver.queue_lu(&a)?, t.solver.queue_cholesky(LOWER, &a)?));
+    let (graph, (lu, cholesky)) = t.stream.capture_with(queue).unwrap();
     graph.launch().unwrap();
     let l = download(&cholesky.wait().unwrap().l().unwrap()).remove(0);
     t.assert_near(&(&l * l.adjoint()), &batch[0], norm(&batch[0]));
+    let inverse = lu.wait().unwrap().inverse().unwrap();
+    t.assert_inverts(&batch[0], &download(&inverse)[0]);
 }
 
 #[test]

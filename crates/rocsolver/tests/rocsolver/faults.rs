@@ -17,7 +17,10 @@ fn equal_elements_leave_orthogonal_factors<T: Number>(t: &mut Trial<T>) {
     }
 }
 
-for_each_type!(equal_elements_leave_orthogonal_factors);
+for_each_type!(
+    equal_elements_leave_orthogonal_factors,
+    no_pivot_is_hidden_by_the_last
+);
 
 /// The squares of the first column are subnormal, and its reflection acts on all the rest.
 #[test]
@@ -99,6 +102,47 @@ fn small_batches_choose_the_right_pivots() {
             assert_eq!(
                 found,
                 Vec::from_iter(rows.iter().map(|row| row.re as usize))
+            );
+        }
+    }
+}
+
+/// Every other pivot is smaller than the last, and in a row that the thread of that one's row would gather.
+fn no_pivot_is_hidden_by_the_last<T: Number>(t: &mut Trial<T>) {
+    let small = (4..=33).map(|n| [n, n]);
+    let quick = [
+        [32, 5],
+        [9, 32],
+        [70, 70],
+        [40, 70],
+        [1024, 4],
+        [1025, 4],
+        [1029, 12],
+    ];
+    for [m, n] in small.chain(cases(&quick, &[[260, 260], [1100, 150], [1200, 70]])) {
+        let (mut a, mut rows) = (
+            t.draw(&[Random], [m, n])[0].scale(1e-5),
+            Vec::from_iter(0..m),
+        );
+        for k in 0..m.min(n) {
+            let distance = [1, (k + 1).next_power_of_two()][k % 2];
+            rows.swap(k, if k + distance < m { k + distance } else { k });
+            a[(rows[k], k)] = real(1.0 / (k + 1) as f64);
+        }
+        let a = rounded::<T>(a);
+        for count in [1, 2] {
+            let uploaded = t.upload(&vec![a.clone(); count]);
+            let lu = t.solver.lu(&uploaded).unwrap();
+            assert_eq!(
+                lu.permutations().unwrap(),
+                vec![rows.clone(); count],
+                "{m} × {n}"
+            );
+            let [l, u] = [lu.l(), lu.u()].map(|factor| like(&uploaded, factor));
+            t.assert_near(
+                &(&l[count - 1] * &u[count - 1]),
+                &a.select_rows(&rows),
+                norm(&a),
             );
         }
     }
