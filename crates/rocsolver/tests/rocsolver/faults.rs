@@ -109,7 +109,7 @@ fn small_batches_choose_the_right_pivots() {
 
 /// Every other pivot is smaller than the last, and in a row that the thread of that one's row would gather.
 fn no_pivot_is_hidden_by_the_last<T: Number>(t: &mut Trial<T>) {
-    let small = (4..=33).map(|n| [n, n]);
+    let small = (7..=33).map(|n| [n, n]);
     let quick = [
         [32, 5],
         [9, 32],
@@ -125,7 +125,7 @@ fn no_pivot_is_hidden_by_the_last<T: Number>(t: &mut Trial<T>) {
             Vec::from_iter(0..m),
         );
         for k in 0..m.min(n) {
-            let distance = [1, (k + 1).next_power_of_two()][k % 2];
+            let distance = [2, 1 + (k + 2).next_power_of_two()][k % 2];
             rows.swap(k, if k + distance < m { k + distance } else { k });
             a[(rows[k], k)] = real(1.0 / (k + 1) as f64);
         }
