@@ -1,6 +1,6 @@
 
 // Rounding seldom leaves a singular matrix a pivot of zero. So each pivot is first held against the terms that were
-// subtracted to leave it. Errors in earlier rows reach it too, and for the most doubtful pivots those are summed.
+// subtracted to leave it. Errors in earlier rows reach it too, and for the last and the most doubtful those are summed.
 
 // How many of a matrix's pivots are followed so, and the most rows and columns that `inspect_small` takes.
 // `inspect.rs` has both.
@@ -99,100 +99,111 @@ template <typename T> struct Sum {
     RealOf<T> norm;
 };
 
-// The columns of a triangle up to `last`, combined so that they cancel in each earlier row. A block finds the
-// coefficients by substitution, with a sum for each row.
+// The columns of a triangle up to `last`, combined so that they cancel in each earlier row. Substitution finds the
+// coefficients, with a sum for each row.
 template <typename T> struct Combination {
     View<const T> upper;
     bool has_unit_diagonal;
     u32 last;
     Sum<T> *sums;
 
+    // All later columns must have been added to the row `col`.
     __device__ T coefficient(u32 col) const {
         if (col == last) return number<T>(1);
         return (T{} - sums[col].value) / (has_unit_diagonal ? number<T>(1) : upper(col, col));
     }
 
-    // All later columns must have been added, before a barrier.
-    __device__ void add(u32 col) const {
+    __device__ void add(u32 row, u32 col) const {
         if (col > last) return;
-        T factor = coefficient(col);
-        for (u32 row = threadIdx.x; row < col; row += blockDim.x) {
-            T term = upper(row, col) * factor;
-            sums[row] = {sums[row].value + term, hypot(sums[row].norm, magnitude(term))};
-        }
+        T term = upper(row, col) * coefficient(col);
+        sums[row] = {sums[row].value + term, hypot(sums[row].norm, magnitude(term))};
     }
 
     // The norm of the terms that cancel in a row.
     __device__ RealOf<T> norm(u32 row) const { return hypot(sums[row].norm, magnitude(sums[row].value)); }
 };
 
-// Reports pivot `k` if it is within the error of all earlier steps. `sums` has two for each pivot.
-//
-// The pivot is yᵀ·A·x, where y combines the rows up to it and x the columns. An error E in A moves it by yᵀ·E·x, and each
-// product of the factorisation is taken to add one of its own, at random. Scaling rows or columns changes nothing.
-template <typename T>
-__device__ void follow_errors(Factors<T> factors, const Record<RealOf<T>> *records, u32 k, Sum<T> *sums, i32 *status) {
+// Pivot `k` as yᵀ·A·x, where y combines the rows up to it and x the columns. An error E in A moves it by yᵀ·E·x.
+template <typename T> struct Suspect {
     using Real = RealOf<T>;
-    View<const T> a = factors.a;
-    Form form = factors.form;
-    u32 last = factors.column_of(k);
-    Combination<T> y = {a.transposed(), form != CHOLESKY, k, sums};
-    Combination<T> x = {form == LU || form == QR ? a : a.transposed(), factors.is_ldl(), last, sums + factors.order};
-    for (u32 row = threadIdx.x; row <= last; row += blockDim.x) y.sums[row] = x.sums[row] = {};
-    __syncthreads();
-    for (u32 col = last; col > 0; col--) {
-        if (form != QR) y.add(col);
-        x.add(col);
-        __syncthreads();
+    Factors<T> factors;
+    u32 k;
+    Combination<T> y, x;
+
+    // `sums` has two for each pivot.
+    __device__ Suspect(Factors<T> factors, u32 k, Sum<T> *sums) : factors(factors), k(k) {
+        auto [a, form, order] = factors;
+        y = {a.transposed(), form != CHOLESKY, k, sums};
+        x = {form == LU || form == QR ? a : a.transposed(), factors.is_ldl(), factors.column_of(k), sums + order};
     }
 
-    __shared__ Real variances[MOST_THREADS];
-    Real pivot = magnitude(a(k, last)), variance = 0;
-    auto add = [&](Real error) {
-        error = error / pivot * (MARGIN * EPSILON<Real>) / (form == CHOLESKY ? pivot : 1);
-        variance += error * error;
-    };
-    for (u32 step = threadIdx.x; step <= k; step += blockDim.x) {
-        if (form == QR) {
-            add(x.norm(step));
-            continue;
+    __device__ void add(u32 row, u32 col) const {
+        if (factors.form != QR) y.add(row, col);
+        x.add(row, col);
+    }
+
+    // A block finds the coefficients `first..end`. Later columns must have been added to those rows.
+    __device__ void substitute(u32 first, u32 end) const {
+        if (end == factors.order) {
+            for (u32 row = threadIdx.x; row < end; row += blockDim.x) y.sums[row] = x.sums[row] = {};
+            __syncthreads();
         }
-        u32 col = factors.column_of(step);
-        add(magnitude(y.coefficient(step)) * records[step].drift * magnitude(x.coefficient(col)));
-        add(y.norm(step) * (factors.is_ldl() ? magnitude(a(step, step)) : 1) * x.norm(step));
-        if (col == step) continue;
-        add(y.norm(step) * magnitude(a(step, col)) * x.norm(col));
-        add(y.norm(col) * magnitude(a(step, col)) * x.norm(step));
+        for (u32 col = min(end - 1, x.last); col > first; col--) {
+            for (u32 row = first + threadIdx.x; row < col; row += blockDim.x) add(row, col);
+            __syncthreads();
+        }
     }
-    variances[threadIdx.x] = variance;
-    __syncthreads();
-    if (threadIdx.x != 0) return;
-    for (u32 other = 1; other < blockDim.x; other++) variance += variances[other];
-    // Scales that lie far apart can overflow it, so an infinity proves nothing.
-    if (variance >= 1 && is_finite(variance)) factors.report_lost(k, status);
-}
 
-// Follows the errors of a suspect. That of `rank` 0 is the last pivot, and the others are the most doubtful in order.
-// Returns false if there is no cause to.
-template <typename T>
-__device__ bool try_suspect(Factors<T> factors, const Record<RealOf<T>> *records, u32 rank, Sum<T> *sums, i32 *status) {
+    // With all coefficients found, a block reports the pivot if it is within the error of all earlier steps.
+    //
+    // Each product of the factorisation is taken to add an error at random. Those of the diagonal are taken to have one
+    // sign, because equal elements round alike.
+    __device__ void weigh(const Record<Real> *records, i32 *status) const {
+        __shared__ Real variances[MOST_THREADS], drifts[MOST_THREADS];
+        View<const T> a = factors.a;
+        Real pivot = magnitude(a(k, x.last)), variance = 0, drift = 0;
+        auto share = [&](Real error) { return error / pivot * (MARGIN * EPSILON<Real>) / (factors.form == CHOLESKY ? pivot : 1); };
+        auto scatter = [&](Real error) { variance += share(error) * share(error); };
+        for (u32 step = threadIdx.x; step <= k; step += blockDim.x) {
+            if (factors.form == QR) {
+                scatter(x.norm(step));
+                continue;
+            }
+            u32 col = factors.column_of(step);
+            drift += share(magnitude(y.coefficient(step)) * records[step].drift * magnitude(x.coefficient(col)));
+            scatter(y.norm(step) * (factors.is_ldl() ? magnitude(a(step, step)) : 1) * x.norm(step));
+            if (col == step) continue;
+            scatter(y.norm(step) * magnitude(a(step, col)) * x.norm(col));
+            scatter(y.norm(col) * magnitude(a(step, col)) * x.norm(step));
+        }
+        // The first thread may still be summing for the last suspect.
+        __syncthreads();
+        variances[threadIdx.x] = variance, drifts[threadIdx.x] = drift;
+        __syncthreads();
+        if (threadIdx.x != 0) return;
+        for (u32 other = 1; other < blockDim.x; other++) variance += variances[other], drift += drifts[other];
+        // Scales that lie far apart can overflow it, so an infinity proves nothing.
+        if (Real total = variance + drift * drift; total >= 1 && is_finite(total)) factors.report_lost(k, status);
+    }
+};
+
+constexpr u32 NO_SUSPECT = ~0u;
+
+// The pivot of a `rank`, for every thread of a block. That of 0 is the last, and the others are the most doubtful in order.
+template <typename T> __device__ u32 choose_suspect(Factors<T> factors, const Record<RealOf<T>> *records, u32 rank) {
     using Real = RealOf<T>;
-    if (factors.order == 0) return false;
-    auto next = [&](Largest<Real> after) {
-        return largest<Real>(0, factors.order, [&](u32 k) {
+    if (factors.order == 0) return NO_SUSPECT;
+    if (rank == 0) return factors.order - 1 - factors.ends_block(factors.order - 1);
+    Largest<Real> suspect = {__builtin_inff(), 0};
+    for (u32 place = 0; place < rank; place++) {
+        suspect = largest<Real>(0, factors.order, [&](u32 k) {
             Real doubt = records[k].doubt;
-            return doubt < after.value || (doubt == after.value && k > after.index) ? doubt : 0;
+            return doubt < suspect.value || (doubt == suspect.value && k > suspect.index) ? doubt : 0;
         });
-    };
-    Largest<Real> suspect = next({__builtin_inff(), 0});
-    // Between them, at most four pivots of a singular matrix are taken to lose all digits. But an exchange of rows can
-    // move that cancellation into a multiplier, where no record shows it.
-    bool has_cancelled = suspect.value * suspect.value * sqrt(EPSILON<Real>) >= 1;
-    if (!has_cancelled && !(rank == 0 && factors.form == LU)) return false;
-    for (u32 place = 1; place < rank; place++) suspect = next(suspect);
-    u32 last = factors.order - 1 - factors.ends_block(factors.order - 1);
-    follow_errors(factors, records, rank == 0 ? last : suspect.index, sums, status);
-    return true;
+        // None is worth following unless one has lost a quarter of its digits.
+        if (place == 0 && suspect.value * suspect.value * sqrt(EPSILON<Real>) < 1) return NO_SUSPECT;
+    }
+    return suspect.index;
 }
 
 // Inspects every column. Unless the matrix is general or triangular, `records` has room for one for each pivot.
@@ -206,19 +217,38 @@ __global__ void inspect(Team team, Batch batch, const T *data, Form form, RealOf
     }
 }
 
-// Follows `inspect`, with a block for each suspect of each member. `sums` has room for two for each block and pivot.
+// After `inspect`, the pivots are taken in stripes, from the last. This has a block for each suspect of each member.
+// With the last stripe it chooses the `suspects`, and with the first it judges them. `sums` has two for each and each pivot.
 template <typename T>
-__global__ __launch_bounds__(MOST_THREADS) void try_suspects(Batch batch, const T *data, Form form, const RealOf<T> *records,
-                                                             T *sums, i32 *status) {
+__global__ __launch_bounds__(MOST_THREADS) void follow_stripe(Batch batch, const T *data, Form form, u32 first, u32 end,
+                                                              u32 *suspects, T *sums, const RealOf<T> *records, i32 *status) {
     u32 order = min(batch.rows, batch.cols);
     for (u64 task = blockIdx.x; task < batch.count * SUSPECTS; task += gridDim.x) {
         u64 member = task / SUSPECTS;
-        try_suspect<T>({batch.member(data, member), form, order}, (const Record<RealOf<T>> *)records + member * order,
-                       task % SUSPECTS, (Sum<T> *)sums + u64(blockIdx.x) * 2 * order, status + member);
+        Factors<T> factors = {batch.member(data, member), form, order};
+        auto own = (const Record<RealOf<T>> *)records + member * order;
+        u32 k = end == order ? choose_suspect(factors, own, task % SUSPECTS) : suspects[task];
+        if (end == order && threadIdx.x == 0) suspects[task] = k;
+        if (k == NO_SUSPECT) continue;
+        Suspect<T> suspect(factors, k, (Sum<T> *)sums + task * 2 * order);
+        suspect.substitute(first, end);
+        if (first == 0) suspect.weigh(own, status + member);
     }
 }
 
-// Both in one launch, with a block for each member.
+// Adds a stripe that has been followed to each earlier row.
+template <typename T>
+__global__ void spread_stripe(Batch batch, const T *data, Form form, u32 first, u32 end, const u32 *suspects, T *sums) {
+    u32 order = min(batch.rows, batch.cols);
+    for (u64 item = thread_index(); item < batch.count * SUSPECTS * first; item += thread_count()) {
+        u64 task = item / first;
+        if (suspects[task] == NO_SUSPECT) continue;
+        Suspect<T> suspect({batch.member(data, task / SUSPECTS), form, order}, suspects[task], (Sum<T> *)sums + task * 2 * order);
+        for (u32 col = first; col < end; col++) suspect.add(item % first, col);
+    }
+}
+
+// All of that in one launch, with a block for each member.
 template <typename T>
 __global__ __launch_bounds__(MOST_THREADS) void inspect_small(Team team, Batch batch, const T *data, Form form, i32 *status) {
     __shared__ Record<RealOf<T>> records[SMALL];
@@ -229,7 +259,13 @@ __global__ __launch_bounds__(MOST_THREADS) void inspect_small(Team team, Batch b
             inspect_column(team, batch, factors, k, records, status + member);
         }
         __syncthreads();
-        for (u32 rank = 0; rank < SUSPECTS && try_suspect(factors, records, rank, sums, status + member);) rank++;
+        for (u32 rank = 0; rank < SUSPECTS; rank++) {
+            u32 k = choose_suspect(factors, records, rank);
+            if (k == NO_SUSPECT) break;
+            Suspect<T> suspect(factors, k, sums);
+            suspect.substitute(0, factors.order);
+            suspect.weigh(records, status + member);
+        }
     }
 }
 

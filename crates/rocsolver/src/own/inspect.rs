@@ -20,6 +20,9 @@ const SUSPECTS: usize = 4;
 /// The kernels' `SMALL`: up to this many rows and columns, one launch does all.
 const SMALL: usize = 32;
 
+/// One block follows the errors through this many pivots, and the whole device then carries them to the earlier ones.
+const STRIPE: usize = 64;
+
 /// What a matrix holds. With any but `General`, `Lu` and `Qr` it is square.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Form {
@@ -73,18 +76,59 @@ pub(crate) fn inspect<T: Scalar>(
     if order == 0 {
         return Ok(());
     }
+    // SAFETY: those are the records of `a`.
+    unsafe { follow_errors(stream, a, form, &records, status) }
+}
 
-    let config = by_blocks(count * SUSPECTS, order);
-    // SAFETY: each block clears its sums before it reads them. One is no larger than two `T`.
-    let mut sums = unsafe { uninitialized::<T>(stream, [4, order], config.grid_dim.0 as usize) }?;
-    let try_suspects = kernel::<T>(&KERNELS, stream, "try_suspects")?;
-    let mut launch = stream.launch_builder(&try_suspects);
-    launch.arg(&shape).arg(a.data()).arg(form as u32);
-    launch.arg(records.as_view().data());
-    launch.arg(sums.as_view_mut().into_data());
-    launch.arg(status.of(layout));
-    // SAFETY: as above, and each block has two sums for each pivot.
-    Ok(unsafe { launch.launch(config) }?)
+/// Reports suspect pivots that are within the error of all earlier steps.
+///
+/// # Safety
+///
+/// `records` must be what the kernel `inspect` made of `a`.
+unsafe fn follow_errors<T: Scalar>(
+    stream: &HipStream,
+    a: MatrixView<'_, T>,
+    form: Form,
+    records: &Matrix<T::Real>,
+    status: &mut Status,
+) -> Result<()> {
+    let (layout, shape) = (a.layout(), batch(a.layout()));
+    let (order, tasks) = (
+        layout.rows().min(layout.cols()),
+        layout.batch_count() * SUSPECTS,
+    );
+    // SAFETY: the first launch writes each suspect, and clears the sums that are read. One is no larger than two `T`.
+    let (mut suspects, mut sums) = unsafe {
+        (
+            uninitialized::<i32>(stream, [1, 1], tasks)?,
+            uninitialized::<T>(stream, [4, order], tasks)?,
+        )
+    };
+    let follow = kernel::<T>(&KERNELS, stream, "follow_stripe")?;
+    for first in (0..order).step_by(STRIPE).rev() {
+        let end = order.min(first + STRIPE);
+        let mut launch = stream.launch_builder(&follow);
+        launch.arg(&shape).arg(a.data()).arg(form as u32);
+        launch.arg(first as u32).arg(end as u32);
+        launch.arg(suspects.as_view_mut().into_data());
+        launch.arg(sums.as_view_mut().into_data());
+        launch.arg(records.as_view().data()).arg(status.of(layout));
+        // SAFETY: the kernel reads only elements of `a`. Each task has a suspect, and two sums for each pivot.
+        unsafe { launch.launch(by_blocks(tasks, STRIPE)) }?;
+        drop(launch);
+        if first == 0 {
+            break;
+        }
+        let spread = kernel::<T>(&KERNELS, stream, "spread_stripe")?;
+        let mut launch = stream.launch_builder(&spread);
+        launch.arg(&shape).arg(a.data()).arg(form as u32);
+        launch.arg(first as u32).arg(end as u32);
+        launch.arg(suspects.as_view().data());
+        launch.arg(sums.as_view_mut().into_data());
+        // SAFETY: as above.
+        unsafe { launch.launch(by_items(tasks * first)) }?;
+    }
+    Ok(())
 }
 
 /// Reports `problem` for each member whose `info` from rocSOLVER is positive. There may be a batch of those for each

@@ -104,6 +104,24 @@ fn a_rank_that_is_one_short_is_refused<T: Number>(t: &mut Trial<T>) {
     }
 }
 
+/// In a complete graph all elements round alike. Along a path whose weights halve down to `4·ε`, no pivot cancels much.
+fn graphs_with_regular_weights_are_refused<T: Number>(t: &mut Trial<T>) {
+    for n in cases(&[20, 70, 80], &Vec::from_iter((90..=300).step_by(30))) {
+        let complete = Host::from_fn(n, n, |i, j| {
+            real(if i == j { n as f64 - 1.0 } else { -1.0 })
+        });
+        let mut path = Host::zeros(n, n);
+        for k in 1..n {
+            let weight = real(0.5f64.powi(k as i32).max(4.0 * T::EPSILON));
+            (path[(k, k - 1)], path[(k - 1, k)]) = (-weight, -weight);
+            (path[(k, k)], path[(k - 1, k - 1)]) = (weight, path[(k - 1, k - 1)] + weight);
+        }
+        for (name, members) in refused(t, &[complete, rounded::<T>(path)], true) {
+            assert_eq!(members, [0, 1], "{name} of {n}");
+        }
+    }
+}
+
 /// Two digits of a solution are left.
 fn a_matrix_that_is_nearly_singular_is_taken<T: Number>(t: &mut Trial<T>) {
     for (n, count) in sizes() {
@@ -138,6 +156,7 @@ fn units_do_not_change_the_verdict<T: Number>(t: &mut Trial<T>) {
 
 for_each_type!(
     a_rank_that_is_one_short_is_refused,
+    graphs_with_regular_weights_are_refused,
     a_matrix_that_is_nearly_singular_is_taken,
     units_do_not_change_the_verdict,
 );
