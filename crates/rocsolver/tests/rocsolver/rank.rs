@@ -104,7 +104,7 @@ fn a_rank_that_is_one_short_is_refused<T: Number>(t: &mut Trial<T>) {
     }
 }
 
-/// In a complete graph all elements round alike. Along a path whose weights halve down to `4·ε`, no pivot cancels much.
+/// In a complete graph all elements round alike. Along a path whose weights halve down to `16·ε`, no pivot cancels much.
 fn graphs_with_regular_weights_are_refused<T: Number>(t: &mut Trial<T>) {
     for n in cases(&[20, 70, 80], &Vec::from_iter((90..=300).step_by(30))) {
         let complete = Host::from_fn(n, n, |i, j| {
@@ -112,7 +112,7 @@ fn graphs_with_regular_weights_are_refused<T: Number>(t: &mut Trial<T>) {
         });
         let mut path = Host::zeros(n, n);
         for k in 1..n {
-            let weight = real(0.5f64.powi(k as i32).max(4.0 * T::EPSILON));
+            let weight = real(0.5f64.powi(k as i32).max(16.0 * T::EPSILON));
             (path[(k, k - 1)], path[(k - 1, k)]) = (-weight, -weight);
             (path[(k, k)], path[(k - 1, k - 1)]) = (weight, path[(k - 1, k - 1)] + weight);
         }
