@@ -447,7 +447,7 @@ impl Resource {
                 deferred.push_for_idle(module, bytes, history)
             }
             Backing::Object(object, bytes) => deferred.push(object, bytes, history),
-            Backing::Disruptive(object, bytes) => deferred.push_for_idle(object, bytes, history),
+            Backing::Disruptive(object, bytes) => deferred.push_disruptive(object, bytes, history),
             Backing::Spare(object, kind) => deferred.push_spare(kind, object, history),
             Backing::None | Backing::Device(..) | Backing::GraphPool(..) => {}
         }

@@ -36,7 +36,8 @@ impl<T: Send + Sync + 'static> Retained<T> {
     }
 
     /// Like [`holding`](Self::holding), for a value that should not be dropped while the program goes on,
-    /// as that would invalidate a capture. It waits until the program synchronises or trims, or many have piled up.
+    /// as that would invalidate a capture. It waits until the program synchronises or trims, or many have piled up,
+    /// and then for a time when no thread is capturing. A capture that begins waits for its `Drop`.
     pub fn disruptive(context: &HipContext, value: T, bytes: usize) -> Self {
         let value = Arc::new(value);
         let backing = Backing::Disruptive(Box::new(value.clone()), bytes);

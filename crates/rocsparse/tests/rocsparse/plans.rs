@@ -176,3 +176,22 @@ fn what_waits_is_refused_in_a_capture_and_spoils_nothing() {
     graph.unwrap().launch().unwrap();
     assert_eq!(stream.clone_dtoh(&y).unwrap(), [6.0, 7.0]);
 }
+
+/// rocSPARSE's destructors synchronise the device, and some abort the process if that fails.
+#[test]
+fn another_thread_may_synchronise_during_a_capture() {
+    let (sparse, doomed) = (&handle(), handle());
+    let _alone = lock(&CAPTURES);
+    let (stream, a) = (sparse.stream(), definite(sparse));
+    let x = stream.clone_htod(&[1.0, 1.0]).unwrap();
+    let mut y = stream.alloc_zeros(2).unwrap();
+    let plans = (doomed.ilu0(&a).unwrap(), doomed.plan_spmv(&a).unwrap());
+    let graph = stream.capture(|| {
+        drop((plans, doomed));
+        let synchronize = || stream.context().synchronize();
+        std::thread::scope(|scope| scope.spawn(synchronize).join().unwrap())?;
+        sparse.spmv(1.0, &a, &x, 0.0, &mut y)
+    });
+    graph.unwrap().launch().unwrap();
+    assert_eq!(stream.clone_dtoh(&y).unwrap(), [6.0, 7.0]);
+}

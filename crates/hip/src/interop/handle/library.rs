@@ -29,7 +29,8 @@ pub unsafe trait Library: Sized + 'static {
     /// Whether [`bind`](Self::bind) may be given a stream that is being captured.
     const BINDS_IN_CAPTURE: bool = true;
     /// Whether [`destroy`](Self::destroy) spoils no other thread's capture, and holds up none of its calls.
-    /// If it does, it is put off until the program synchronises or trims, or many have piled up.
+    /// If it does, it is put off until the program synchronises or trims, or many have piled up, and
+    /// no thread is capturing.
     const DESTROYS_IN_BACKGROUND: bool = true;
 
     /// The C handle.

@@ -44,6 +44,8 @@ pub(super) struct Entry {
     bytes: usize,
     history: History,
     ticket: Option<Ticket>,
+    /// Whether its destructor must not run during any capture.
+    pub(super) spoils_captures: bool,
 }
 
 impl Entry {
@@ -54,6 +56,7 @@ impl Entry {
             bytes: bytes.min(LONG_BYTES),
             history,
             ticket: None,
+            spoils_captures: false,
         }
     }
 

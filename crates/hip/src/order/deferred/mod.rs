@@ -28,6 +28,7 @@ use rocm_loader::components::HIP;
 pub(crate) use self::list::Spare;
 use self::list::{Entry, List};
 use super::timeline::{History, Mark};
+use crate::capture::{NoCaptures, is_anyone_capturing};
 use crate::device::per_device;
 use crate::thread::{Relaxed, check_unrestricted, is_forked, lock, mid_call};
 use crate::{HipContext, Result};
@@ -78,8 +79,25 @@ impl Deferred {
         bytes: usize,
         history: History,
     ) {
+        self.hold_back(Entry::new(Box::new(object), bytes, history));
+    }
+
+    /// Like [`Self::push_for_idle`], for an object that is also kept while anyone captures. A capture that begins
+    /// waits for its destructor.
+    pub(crate) fn push_disruptive(
+        &self,
+        object: Box<dyn Send + Sync>,
+        bytes: usize,
+        history: History,
+    ) {
+        let mut entry = Entry::new(Box::new(object), bytes, history);
+        entry.spoils_captures = true;
+        self.hold_back(entry);
+    }
+
+    fn hold_back(&self, entry: Entry) {
         let mut list = lock(&self.list);
-        list.hold_back(Entry::new(Box::new(object), bytes, history));
+        list.hold_back(entry);
         if IS_DESTROYING.get() {
             // As if it had been given the next number.
             list.caused = list.horizon() + 1;
@@ -126,7 +144,10 @@ impl Deferred {
     pub(crate) fn relieve(&self, context: &HipContext) -> Result<()> {
         context.bind_to_thread()?;
         let mut list = lock(&self.list);
-        list.limit_held_back();
+        // During a capture they would only be held back again.
+        if !is_anyone_capturing() {
+            list.limit_held_back();
+        }
         if list.is_long() {
             self.wake_janitor(context, &mut list);
         }
@@ -243,7 +264,10 @@ impl Deferred {
             if let Some((number, entry)) = list.begin_oldest(is_nested) {
                 drop(list);
                 let _destroying = Destroying::begin(self, number);
-                mid_call(|| drop(entry));
+                match entry.spoils_captures.then(NoCaptures::try_enter) {
+                    Some(None) => lock(&self.list).hold_back(entry),
+                    _no_captures => mid_call(|| drop(entry)),
+                }
             } else {
                 drop(wait(&self.progressed, list));
             }
