@@ -2,9 +2,9 @@
 
 use std::ffi::c_void;
 
-use super::permit::is_anyone_capturing;
 use super::recording::REPLACE;
 use crate::fault::Fault;
+use crate::order::permit::is_anyone_capturing;
 use crate::sys::hipStream_t;
 use crate::{HipVersion, Result, result};
 

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::open::is_this_thread_capturing;
-use super::permit::NoCaptures;
+use crate::order::permit::NoCaptures;
 use crate::thread::{check_unrestricted, wait_until};
 use crate::{CacheConfig, CaptureError, HipContext, Result, result};
 

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::open::{Capture, find_open, own_capture};
-use super::permit::is_anyone_capturing;
 use super::recording::{ADD, Frontier, REPLACE, Recording, Track};
 use crate::device::{EventKind, PooledEvent};
+use crate::order::permit::is_anyone_capturing;
 use crate::order::{Accesses, Detach, Mark, Timeline, Use};
 use crate::thread::{RawHandle, check_unrestricted};
 use crate::{CaptureError, HipContext, HipStream, Result, result};

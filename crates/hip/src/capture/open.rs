@@ -6,9 +6,9 @@ use std::sync::{Arc, Mutex};
 
 use super::contents::Contents;
 use super::ledger::Ledger;
-use super::permit::{self, Permit};
 use super::raw_graph::RawGraph;
 use super::recording::{Recording, Track};
+use crate::order::permit::{self, Permit};
 use crate::order::{Detach, Retained};
 use crate::sys::hipStreamCaptureMode;
 use crate::thread::{self, lock};

@@ -9,8 +9,8 @@ use smallvec::SmallVec;
 
 use super::contents::Contents;
 use super::ledger::Ledger;
-use super::permit::Permit;
 use crate::device::PooledEvent;
+use crate::order::permit::Permit;
 use crate::order::{Access, Accesses, Use};
 use crate::sys::{hipGraphNode_t, hipStreamUpdateCaptureDependenciesFlags as Update};
 use crate::thread::RawHandle;

@@ -10,6 +10,7 @@
 
 mod accesses;
 mod deferred;
+pub(crate) mod permit;
 mod relays;
 mod resource;
 mod retained;

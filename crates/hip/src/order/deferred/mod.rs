@@ -27,8 +27,8 @@ use rocm_loader::components::HIP;
 
 pub(crate) use self::list::Spare;
 use self::list::{Entry, List};
+use super::permit::{NoCaptures, is_anyone_capturing};
 use super::timeline::{History, Mark};
-use crate::capture::{NoCaptures, is_anyone_capturing};
 use crate::device::per_device;
 use crate::thread::{Relaxed, check_unrestricted, is_forked, lock, mid_call};
 use crate::{HipContext, Result};

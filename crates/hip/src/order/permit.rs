@@ -17,10 +17,10 @@ thread_local! {
 }
 
 /// Counts as a capture while it lives.
-pub(super) struct Permit(());
+pub(crate) struct Permit(());
 
 impl Permit {
-    pub(super) fn take() -> Result<Self> {
+    pub(crate) fn take() -> Result<Self> {
         if OWN_EXCLUSIONS.get() > 0 {
             return Err(CaptureError::NotCapturable("a library's set-up").into());
         }
@@ -54,7 +54,7 @@ pub(crate) fn relax_if_anyone_captures() -> Result<Option<Relaxed>> {
 }
 
 /// Waits for the calls that began before a [`Permit`] was taken.
-pub(super) fn wait_for_unrelaxed_calls() {
+pub(crate) fn wait_for_unrelaxed_calls() {
     for timeline in HipContext::opened().flat_map(|context| context.timelines().all()) {
         timeline.settled_tail();
     }
