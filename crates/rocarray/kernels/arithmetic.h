@@ -44,7 +44,19 @@ template <typename T> using Wrapping = If<IS_FLOAT<T>, T, If<sizeof(T) == 8, u64
 template <typename T> DEVICE T add(T a, T b) { return T(Wrapping<T>(a) + Wrapping<T>(b)); }
 template <typename T> DEVICE T subtract(T a, T b) { return T(Wrapping<T>(a) - Wrapping<T>(b)); }
 template <typename T> DEVICE T multiply(T a, T b) { return T(Wrapping<T>(a) * Wrapping<T>(b)); }
-template <typename T> DEVICE T negate(T a) { return T(-Wrapping<T>(a)); }
+
+// A float's sign is changed in its bits, as some GPUs' instructions would drop that of a NaN.
+template <typename T> constexpr Bits<T> SIGN = Bits<T>(1) << (WIDTH<T> - 1);
+
+template <typename T> DEVICE T negate(T a) {
+    if constexpr (IS_FLOAT<T>) return bit_cast<T>(bit_cast<Bits<T>>(a) ^ SIGN<T>);
+    else return T(-Wrapping<T>(a));
+}
+
+template <typename T> DEVICE T abs(T a) {
+    if constexpr (IS_FLOAT<T>) return bit_cast<T>(bit_cast<Bits<T>>(a) & ~SIGN<T>);
+    else return a > 0 ? a : negate(a);
+}
 
 template <typename T> DEVICE T divide(T a, T b) {
     if constexpr (IS_FLOAT<T>) return a / b;
@@ -54,10 +66,6 @@ template <typename T> DEVICE T divide(T a, T b) {
 template <typename T> DEVICE T remainder(T a, T b) { return subtract(a, multiply(divide(a, b), b)); }
 DEVICE f32 remainder(f32 a, f32 b) { return fmodf(a, b); }
 DEVICE f64 remainder(f64 a, f64 b) { return fmod(a, b); }
-
-template <typename T> DEVICE T abs(T a) { return a > 0 ? a : negate(a); }
-DEVICE f32 abs(f32 a) { return fabsf(a); }
-DEVICE f64 abs(f64 a) { return fabs(a); }
 
 // As IEEE 754's `minimum` and `maximum`: a NaN wins, and -0 is less than +0.
 template <typename T> DEVICE T minimum(T a, T b) {

@@ -14,10 +14,14 @@
 
 enum Mark : u32 { EMPTY, PARTIAL, COMPLETE };
 
+// The words in a line of the cache.
+constexpr u32 LINE_WORDS = 16;
+
 // Every word of a post has the mark beside one piece of the state, so a reader needs no fence: it has a whole
-// post if the marks agree.
+// post if the marks agree. A post has a line to itself, or its write would queue behind the tiles that watch its neighbours.
 template <typename State> struct Post {
-    u64 words[Pieces<State>::COUNT];
+    static_assert(Pieces<State>::COUNT <= LINE_WORDS);
+    u64 words[LINE_WORDS];
 
     DEVICE void write(const State &state, Mark mark) {
         const auto pieces = Pieces<State>::of(state);
@@ -39,11 +43,10 @@ template <typename State> struct Post {
     }
 };
 
-// `board` is zeroed memory: a cache line for the tickets, a post for each tile, and one for each group. It
+// `board` is zeroed memory: a line for the tickets, a post for each tile, and one for each group. It
 // is null if there is only one tile.
 template <typename Monoid> struct LookBack {
     using State = typename Monoid::State;
-    static constexpr u32 TICKET_WORDS = 16;
 
     const Monoid &monoid;
     u64 *board;
@@ -74,7 +77,7 @@ template <typename Monoid> struct LookBack {
         return monoid.combine(before_group, in_group);
     }
 
-    DEVICE Post<State> *tile_posts() const { return reinterpret_cast<Post<State> *>(board + TICKET_WORDS); }
+    DEVICE Post<State> *tile_posts() const { return reinterpret_cast<Post<State> *>(board + LINE_WORDS); }
     DEVICE Post<State> *group_posts() const { return tile_posts() + tiles; }
 
     // The earlier tiles of this group, one for each lane.

@@ -149,16 +149,17 @@ template <typename T> DEVICE T *in_global_memory(u64 address) {
     return pointer;
 }
 
+// Both instructions drop the sign of a NaN, which decides where it is sorted.
 DEVICE f32 f16_to_f32(u16 bits) {
     f32 value;
     asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
-    return value;
+    return bit_cast<f32>(bit_cast<u32>(value) | u32(bits & 0x8000) << 16);
 }
 
 DEVICE u16 f32_to_f16(f32 value) {
     u16 bits;
     asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
-    return bits;
+    return bits | (bit_cast<u32>(value) >> 16 & 0x8000);
 }
 
 #endif

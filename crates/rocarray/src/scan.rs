@@ -6,7 +6,6 @@ use crate::handle::grid;
 use crate::kernel::{Call, Kernel, widest};
 use crate::operand::{Arrays, Source};
 use crate::reduce::TracedReduction;
-use crate::scalar::Type;
 use crate::{Outputs, Record, Reduction, Result, RocArray, Values};
 
 type Output<R, V> = <R as Reduction<<V as Values>::Item>>::Output;
@@ -131,7 +130,7 @@ impl RocArray {
             .scan
             .packed(widest, reduction.item_bytes(source));
         let tiles = len.div_ceil(geometry.len());
-        let mut board = self.board(tiles, reduction.state())?;
+        let mut board = self.board(tiles)?;
 
         let mut call = Call::new(self, Kernel::Scan, geometry);
         reduction.add_to(call.reading(source).writing(outputs));
@@ -143,20 +142,15 @@ impl RocArray {
             .arg(board.as_mut());
         source.arrays.declare_read(&mut launch);
         outputs.declare_written(&mut launch);
-        // SAFETY: each array has `len` elements, and the board is a new one for these tiles and states.
+        // SAFETY: each array has `len` elements, and the board is a new one for these tiles.
         Ok(unsafe { launch.launch(grid(tiles, geometry.threads)) }?)
     }
 
-    /// The memory through which `tiles` pass each other states of these types, as `kernels/look_back.h` lays it out.
-    pub(crate) fn board(
-        &self,
-        tiles: usize,
-        state: impl Iterator<Item = Type>,
-    ) -> Result<Option<HipSlice<u64>>> {
-        const TICKET_WORDS: usize = 16;
+    /// The memory through which `tiles` pass each other their states, as `kernels/look_back.h` lays it out.
+    pub(crate) fn board(&self, tiles: usize) -> Result<Option<HipSlice<u64>>> {
+        const LINE_WORDS: usize = 16;
         let posts = tiles + tiles.div_ceil(self.tuning.wave.lanes());
-        let pieces: usize = state.map(|ty| ty.size().div_ceil(size_of::<u32>())).sum();
-        let allocate = || self.stream.alloc_zeros(TICKET_WORDS + posts * pieces);
+        let allocate = || self.stream.alloc_zeros((1 + posts) * LINE_WORDS);
         Ok((tiles > 1).then(allocate).transpose()?)
     }
 }

@@ -211,7 +211,7 @@ impl RocArray {
             .staged()
             .packed(widest(inputs), item_bytes);
         let tiles = len.div_ceil(geometry.len()).max(1);
-        let mut board = self.board(tiles, [Type::U64].into_iter())?;
+        let mut board = self.board(tiles)?;
         // SAFETY: the last tile writes it.
         let mut count = unsafe { self.stream.alloc::<usize>(1) }?;
 

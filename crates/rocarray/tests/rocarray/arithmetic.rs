@@ -154,6 +154,25 @@ float_tests! {
     f64_is_as_in_rust: f64, f64, 1;
 }
 
+/// Comparing floats would not show it, but a sort puts a negative NaN first.
+#[test]
+fn a_nan_has_the_sign_that_it_is_given() -> Outcome {
+    let gpu: RocArray = gpu();
+    macro_rules! check {
+        ($($T:ty),*) => {$(
+            let nans = gpu.up(&[<$T>::NAN.copysign(<$T>::ONE), <$T>::NAN.copysign(-<$T>::ONE)]);
+            let signs = gpu.up(&[-<$T>::ONE, <$T>::ONE]);
+            let found = gpu.map((&nans, &signs), |a, b| (-a, a.abs(), a.copysign(b), b.copysign(a)))?;
+            let are_negative = <[_; 4]>::from(found)
+                .map(|it| Vec::from_iter(gpu.down(&it).into_iter().map(<$T>::is_sign_negative)));
+            let expected = [[true, false], [false, false], [true, false], [false, true]];
+            assert_eq!(are_negative, expected, stringify!($T));
+        )*};
+    }
+    check!(f16, bf16, f32, f64);
+    Ok(())
+}
+
 #[test]
 fn an_f64_beside_a_tie_is_rounded_to_a_half_type_once() -> Outcome {
     let gpu: RocArray = gpu();

@@ -28,7 +28,7 @@ KERNEL look_back_over_states(u64 *board, const u64 *late, u32 words, u64 tiles, 
     const Telling telling;
     const Telling::State total = *state;
     const LookBack<Telling> look_back(telling, board, tiles);
-    post_late(board, late, look_back.TICKET_WORDS, words);
+    post_late(board, late, LINE_WORDS, words);
     const Telling::State before = look_back.before_tile(total);
     __syncthreads();
     if (threadIdx.x == THREADS - 1) *state = before;

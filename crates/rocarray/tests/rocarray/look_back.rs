@@ -61,7 +61,7 @@ fn kernels(gpu: &RocArray) -> [HipFunction; 2] {
 type State = [u32; 3];
 
 const IDENTITY: State = [1, 0, 0];
-const TICKET_WORDS: usize = 16;
+const LINE_WORDS: usize = 16;
 const PARTIAL: u64 = 1;
 const COMPLETE: u64 = 2;
 
@@ -84,7 +84,7 @@ fn look_back_over_states(
 ) -> Outcome {
     let (tile, wave) = (group * lanes(gpu) + place, lanes(gpu));
     let tiles = tile + 1;
-    let start_of = |index: usize| TICKET_WORDS + 3 * index;
+    let start_of = |index: usize| LINE_WORDS * (1 + index);
     let mut early = vec![0; start_of(tiles + group + 1)];
     let mut late = early.clone();
     early[0] = tile as u64;
@@ -135,7 +135,7 @@ fn look_back_over_states(
         true => post(combined(before, total), COMPLETE),
         false => [0; 3],
     };
-    assert_eq!(board[start_of(tiles + group)..], of_group, "{case:?}");
+    assert_eq!(board[start_of(tiles + group)..][..3], of_group, "{case:?}");
     Ok(())
 }
 
