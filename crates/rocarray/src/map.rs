@@ -73,8 +73,10 @@ impl RocArray {
         E: Exprs<Record: Record<List = A::Written>>,
     {
         let function = trace(|| A::apply(closure, parameter::<A::Item>(0)))?;
-        let arrays = operands.into_arrays();
-        self.update_source(&mut Source { arrays, function })
+        let arrays = Arrays::default();
+        let mut source = Source { arrays, function };
+        operands.bind(&mut source.arrays);
+        self.update_source(&mut source)
     }
 
     fn update_source(&self, source: &mut Source<'_>) -> Result<()> {

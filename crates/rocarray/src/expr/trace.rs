@@ -175,6 +175,7 @@ struct Tracing {
 }
 
 impl Tracing {
+    #[inline]
     fn begin() -> Option<Self> {
         with_recorder(|recorder| {
             recorder.traces += 1;
@@ -189,6 +190,7 @@ impl Tracing {
         })
     }
 
+    #[inline]
     fn end(self) -> Result<Traced> {
         let traced = with_recorder(|recorder| {
             (!recorder.frame.has_stray).then(|| Traced {

@@ -149,7 +149,7 @@ impl<'g> Call<'g> {
 
     /// Finds or compiles the kernel, and gives it its first two arguments: the words, and whether the
     /// arrays are aligned. The caller must declare the arrays' memory.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn launch(&mut self) -> Result<LaunchArgs<'_>> {
         let passing = Passing::of(self.words.len());
         self.recipe.passing = passing;

@@ -70,7 +70,7 @@ impl<'a> Arrays<'a> {
         self.push_buffer(T::TYPE, Memory::Exclusive(bytes), window);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push_buffer(&mut self, ty: Type, memory: Memory<'a>, window: &Window) {
         let (address, is_mutable) = match &memory {
             Memory::Shared(bytes) => (bytes.address(), false),

@@ -1,6 +1,7 @@
 //! `rocarray` against CUB, and against what a device copy reaches.
 
 mod cub;
+mod survey;
 
 use std::cell::{OnceCell, RefCell};
 use std::time::Instant;
@@ -109,6 +110,7 @@ pub(crate) fn add_to(report: &mut Report) -> Result<()> {
     report.add("rocarray: five element-wise steps on 2²⁸ u32", || {
         chain(data()?)
     })?;
+    report.add_on_request("Survey of 2²⁸ elements", || survey::print(data()?))?;
     report.add_on_request("Tiles", || try_tiles(data()?))
 }
 
