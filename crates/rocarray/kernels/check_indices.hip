@@ -5,10 +5,11 @@ KERNEL check_indices(const Index *indices, u64 count, u64 rows, void *verdict, u
     const Owners owners{indices, slots, bits, is_direct};
     const u64 begin = block_index() * THREADS * ITEMS, end = smaller(begin + THREADS * ITEMS, count);
     for (u64 position = begin + threadIdx.x; position < end; position += THREADS) {
-        if (as_row(indices[position]) >= rows) {
+        const Index index = indices[position];
+        if (as_row(index) >= rows) {
             atomicMax(&static_cast<Verdict *>(verdict)->distance, count - position);
             return;
         }
-        if (slots) owners.claim(position);
+        if (slots) owners.claim(position, index);
     }
 }

@@ -24,20 +24,21 @@ DEVICE bool is_refused(Verdict *verdict, const Index *indices, u64 count) {
 
 // Finds the last of the positions that name one row, which is the one that a scatter lets write it.
 //
-// It is a hash table with open addressing, which always has room. A slot holds a position plus one, or zero.
-// Its key is the index at that position.
+// A slot holds a position plus one, or zero. Unless there is one for each row, they form a hash table with open
+// addressing, which always has room. A slot's key is then the index at its position.
 struct Owners {
     const Index *indices;
     u64 *slots;
     u32 bits;
-    // With a slot for each row there is no need to hash.
+    // Whether there is a slot for each row.
     bool is_direct;
 
-    DEVICE u64 home(Index index) const { return is_direct ? as_row(index) : as_row(index) * 0x9e3779b97f4a7c15 >> (64 - bits); }
+    DEVICE u64 home(Index index) const { return as_row(index) * 0x9e3779b97f4a7c15 >> (64 - bits); }
     DEVICE u64 after(u64 slot) const { return (slot + 1) & ((1ull << bits) - 1); }
 
-    DEVICE void claim(u64 position) const {
-        const Index index = indices[position];
+    // `index` is that at `position`, and is in range.
+    DEVICE void claim(u64 position, Index index) const {
+        if (is_direct) return void(atomicMax(&slots[as_row(index)], position + 1));
         for (u64 slot = home(index);; slot = after(slot)) {
             const u64 held = atomicCAS(&slots[slot], 0ull, position + 1);
             if (held == 0) return;
@@ -47,13 +48,13 @@ struct Owners {
         }
     }
 
-    // To be asked once all positions have made their claims.
+    // To be asked of a hash table, once all positions have made their claims.
     DEVICE bool is_owner(u64 position) const {
         const Index index = indices[position];
         for (u64 slot = home(index);; slot = after(slot)) {
             const u64 held = slots[slot];
             if (held == position + 1) return true;
-            if (is_direct || held == 0 || indices[held - 1] == index) return false;
+            if (held == 0 || indices[held - 1] == index) return false;
         }
     }
 };

@@ -113,7 +113,7 @@ DEVICE u16 f32_to_f16(f32 value) {
 
 #else
 
-#define SPARING_KERNEL extern "C" __global__ __launch_bounds__(THREADS, THREADS > 256 ? 2 : 3) void
+#define SPARING_KERNEL extern "C" __global__ __launch_bounds__(THREADS, 2) void
 
 DEVICE u32 wave() { return threadIdx.x / WAVE; }
 DEVICE Lanes ballot(bool vote) { return __ballot_sync(~0u, vote); }

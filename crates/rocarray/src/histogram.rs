@@ -9,8 +9,10 @@ use crate::kernel::{Call, Kernel, record_size, widest};
 use crate::operand::Source;
 use crate::{Error, Expr, Integer, Number, Result, RocArray, Values};
 
-/// Up to this many bins, each block counts in shared memory.
+/// Up to this many bins, each block counts them all in shared memory.
 const MOST_LOCAL_BINS: usize = 8192;
+/// Of more bins, it counts this many there.
+const CACHED_BINS: usize = 2048;
 /// Each block adds all its bins to the result, so there are only enough to fill a large GPU.
 const ENOUGH_BLOCKS: usize = 2048;
 /// Keeps a block's counts within 32 bits.
@@ -96,13 +98,10 @@ impl RocArray {
             .reduce
             .packed(widest(inputs.clone()), record_size(inputs).max(4));
         let steps = len.div_ceil(geometry.len() * ENOUGH_BLOCKS).min(MOST_STEPS);
-        let (span, is_local) = (steps * geometry.len(), bins <= MOST_LOCAL_BINS);
+        let (span, is_cached) = (steps * geometry.len(), bins > MOST_LOCAL_BINS);
+        let slots = if is_cached { CACHED_BINS } else { bins };
         let mut config = grid(len.div_ceil(span), geometry.threads);
-        config.shared_mem_bytes = if is_local {
-            (bins * size_of::<u32>()) as u32
-        } else {
-            0
-        };
+        config.shared_mem_bytes = (slots * size_of::<u32>()) as u32 * (1 + u32::from(is_cached));
 
         let mut call = Call::new(self, Kernel::Histogram, geometry);
         let mut launch = call.reading(source).launch()?;
@@ -110,11 +109,12 @@ impl RocArray {
             .arg(len)
             .arg(span)
             .arg(bins)
-            .arg(is_local)
+            .arg(slots as u32)
+            .arg(is_cached)
             .arg(&mut counts);
         source.arrays.declare_read(&mut launch);
         // SAFETY: the source has `len` values, and the kernel counts only those below `bins`, for which
-        // there is room in `counts`, and in shared memory if `is_local`.
+        // there is room in `counts`. Shared memory has a count for each slot, and a tag if `is_cached`.
         unsafe { launch.launch(config) }?;
         drop(launch);
         Ok(counts)

@@ -246,6 +246,8 @@ impl RocArray {
             Kernel::Gather { index }
         };
         let geometry = self.tuning.map.unpacked(record_size(outputs.types()));
+        let is_direct = owners.as_ref().is_some_and(|it| it.is_direct);
+        let covered = if is_direct { check.rows * width } else { len };
 
         let mut call = Call::new(self, kernel, geometry);
         let mut launch = call.reading(source).writing(outputs).launch()?;
@@ -265,7 +267,7 @@ impl RocArray {
         source.arrays.declare_read(&mut launch);
         outputs.declare_written(&mut launch);
         // Even with nothing to move, one block must note a bad index.
-        let config = grid(len.div_ceil(geometry.len()).max(1), geometry.threads);
+        let config = grid(covered.div_ceil(geometry.len()).max(1), geometry.threads);
         // SAFETY: the indexed arrays have `check.rows` rows, and the kernel follows no index beyond those. The
         // others have a row for each index.
         unsafe { launch.launch(config) }?;

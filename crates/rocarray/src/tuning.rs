@@ -65,8 +65,8 @@ const fn tile(threads: usize, bytes_per_thread: usize) -> Tile {
 
 /// How the algorithms cut their work up. It changes their speed, and how the sums of floats are rounded.
 ///
-/// **None of the built-in values has been tuned on hardware.** They follow from the sizes of each processor's
-/// registers and shared memory. To try others:
+/// **The values for AMD's GPUs have not been tuned on hardware.** They follow from the sizes of each processor's
+/// registers and shared memory. Only those for NVIDIA's were measured, on an H100. To try others:
 ///
 /// ```
 /// use rocarray::{RocArray, Tile, Tuning};
@@ -98,8 +98,8 @@ pub struct Tuning {
 #[rustfmt::skip]
 const TABLE: [(&str, [Tile; 5]); 3] = [
     //          map            reduce         scan            select          sort
-    // NVIDIA's GPUs have the shared memory for several large tiles at once, which hides their waits for each other.
-    ("sm_",  [tile(256, 32), tile(256, 64), tile(256, 128), tile(256, 128), tile(384, 80)]),
+    // Tuned on an H100.
+    ("sm_",  [tile(256, 32), tile(256, 64), tile(384, 96),  tile(256, 128), tile(256, 128)]),
     // CDNA and GCN have 64 KiB for each compute unit, so tiles that are staged there are small enough for three.
     ("gfx9", [tile(256, 32), tile(256, 64), tile(256, 96),  tile(256, 64),  tile(256, 64)]),
     // RDNA has 128 KiB for each pair of them.
@@ -150,6 +150,16 @@ impl Geometry {
     #[inline]
     pub(crate) fn len(self) -> usize {
         self.threads * self.items
+    }
+
+    /// With fewer items if the tile would still hold `len` single elements, so that more blocks run at once.
+    /// The steps are long, as each makes another kernel.
+    pub(crate) fn shrunk_to(mut self, len: usize) -> Self {
+        const STEP: usize = 4;
+        while self.items >= STEP && self.threads * self.items.div_ceil(STEP) >= len {
+            self.items = self.items.div_ceil(STEP);
+        }
+        self
     }
 }
 

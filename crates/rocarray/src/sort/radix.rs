@@ -86,7 +86,7 @@ impl Sort<'_> {
             ..=SHORT_ROW => (Kernel::SortShort(self.sorted), threads / self.row_len),
             _ => (Kernel::SortTile(self.sorted), 1),
         };
-        let function = Call::new(self.gpu, kernel, self.geometry).load()?;
+        let function = Call::new(self.gpu, kernel, self.geometry.shrunk_to(self.row_len)).load()?;
         let mut launch = self.gpu.stream.launch_builder(&function);
         launch
             .arg(table.keys)

@@ -58,7 +58,7 @@ impl RocArray {
 
         let round = Round {
             gpu: self,
-            geometry,
+            geometry: geometry.shrunk_to(len),
             rows,
             k,
             direction,

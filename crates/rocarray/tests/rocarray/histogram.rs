@@ -23,6 +23,27 @@ fn values_are_counted_in_few_bins_and_in_many() -> Outcome {
 }
 
 #[test]
+fn frequent_values_among_many_bins_are_counted() -> Outcome {
+    let (mut random, bins) = (random(32), 5_000_000);
+    // Round numbers, and others that fall ever more thinly.
+    let values = Vec::from_iter((0..40_000).map(|turn| {
+        let value = random.random_range(0..bins) >> random.random_range(0..23);
+        if turn % 3 == 0 {
+            value & !0xffff
+        } else {
+            value
+        }
+    }));
+    let mut expected = vec![0; bins];
+    values.iter().for_each(|&it| expected[it] += 1);
+    for gpu in both() {
+        let found = gpu.bincount(&gpu.up(&values), bins)?;
+        assert_same(&gpu.down(&found), &expected, bins);
+    }
+    Ok(())
+}
+
+#[test]
 fn a_block_can_take_several_tiles() -> Outcome {
     let gpu = other_gpu();
     let found = gpu.bincount(rocarray::mapped(0..3_000_000u32, |i| i >> 20), 4)?;

@@ -69,14 +69,14 @@ macro_rules! for_types {
 /// 32 bits, and of several tiles.
 pub(crate) fn lengths() -> Vec<usize> {
     let edges = [
-        1, 4, 32, 64, 128, 256, 320, 512, 640, 1024, 1280, 2048, 2560, 3072, 4096, 5120, 6144,
-        7680, 8192,
+        1, 4, 32, 64, 128, 256, 320, 512, 640, 768, 1024, 1280, 2048, 2560, 3072, 4096, 5120, 6144,
+        8192, 9216,
     ];
     let around = edges
         .into_iter()
         .flat_map(|edge| [edge - 1, edge, edge + 1]);
     around
-        .chain([12_288, 16_384, 16_385, 20_481, 45_001])
+        .chain([12_288, 16_384, 16_385, 18_433, 20_481, 45_001])
         .collect()
 }
 
