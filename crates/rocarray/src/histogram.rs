@@ -104,19 +104,16 @@ impl RocArray {
         config.shared_mem_bytes = (slots * size_of::<u32>()) as u32 * (1 + u32::from(is_cached));
 
         let mut call = Call::new(self, Kernel::Histogram, geometry);
-        let mut launch = call.reading(source).launch()?;
-        launch
-            .arg(len)
-            .arg(span)
-            .arg(bins)
-            .arg(slots as u32)
-            .arg(is_cached)
-            .arg(&mut counts);
-        source.arrays.declare_read(&mut launch);
+        call.reading(source);
         // SAFETY: the source has `len` values, and the kernel counts only those below `bins`, for which
         // there is room in `counts`. Shared memory has a count for each slot, and a tag if `is_cached`.
-        unsafe { launch.launch(config) }?;
-        drop(launch);
+        unsafe {
+            call.launch(config, |launch| {
+                launch.arg(len).arg(span).arg(bins).arg(slots as u32);
+                launch.arg(is_cached).arg(&mut counts);
+                source.arrays.declare_read(launch);
+            })
+        }?;
         Ok(counts)
     }
 }

@@ -250,28 +250,25 @@ impl RocArray {
         let covered = if is_direct { check.rows * width } else { len };
 
         let mut call = Call::new(self, kernel, geometry);
-        let mut launch = call.reading(source).writing(outputs).launch()?;
-        launch
-            .arg(indices)
-            .arg(count)
-            .arg(check.rows)
-            .arg(width)
-            .arg(&by_width)
-            .arg(&mut check.verdict);
-        if let Some(owners) = owners {
-            launch
-                .arg(&mut owners.slots)
-                .arg(owners.bits)
-                .arg(owners.is_direct);
-        }
-        source.arrays.declare_read(&mut launch);
-        outputs.declare_written(&mut launch);
+        call.reading(source).writing(outputs);
         // Even with nothing to move, one block must note a bad index.
         let config = grid(covered.div_ceil(geometry.len()).max(1), geometry.threads);
         // SAFETY: the indexed arrays have `check.rows` rows, and the kernel follows no index beyond those. The
         // others have a row for each index.
-        unsafe { launch.launch(config) }?;
-        drop(launch);
+        unsafe {
+            call.launch(config, |launch| {
+                launch.arg(indices).arg(count).arg(check.rows).arg(width);
+                launch.arg(&by_width).arg(&mut check.verdict);
+                if let Some(owners) = owners {
+                    launch
+                        .arg(&mut owners.slots)
+                        .arg(owners.bits)
+                        .arg(owners.is_direct);
+                }
+                source.arrays.declare_read(launch);
+                outputs.declare_written(launch);
+            })
+        }?;
         Ok(check)
     }
 }

@@ -164,10 +164,17 @@ impl Layout {
         merged
     }
 
+    /// The length, if it is [flat](Self::flat).
+    #[inline]
+    pub(crate) fn flat_len(&self) -> Option<usize> {
+        let [Axis { len, stride }, ..] = self.axes;
+        (self.rank == 1 && stride == 1).then_some(len)
+    }
+
     /// Whether each element's offset is its index.
     #[inline]
     pub(crate) fn is_dense(&self) -> bool {
-        matches!(**self, [Axis { stride: 1, .. }]) || self.merges_to_dense()
+        self.flat_len().is_some() || self.merges_to_dense()
     }
 
     #[inline(never)]

@@ -2,9 +2,9 @@
 
 use std::cmp::Reverse;
 
-use crate::expr::{parameter, trace};
+use crate::expr::{parameter, trace_into};
 use crate::handle::grid;
-use crate::kernel::{Call, Kernel, Side, record_size, widest};
+use crate::kernel::{Call, Kernel, Side, widest_and_record_size};
 use crate::operand::{Arrays, Source};
 use crate::tuning::Geometry;
 use crate::{Apply, Error, Exprs, Outputs, Record, Result, RocArray, Values};
@@ -72,31 +72,18 @@ impl RocArray {
         A: Apply<F, E>,
         E: Exprs<Record: Record<List = A::Written>>,
     {
-        let function = trace(|| A::apply(closure, parameter::<A::Item>(0)))?;
-        let arrays = Arrays::default();
-        let mut source = Source { arrays, function };
+        let mut source = Source::default();
+        trace_into(&mut source.function, || {
+            A::apply(closure, parameter::<A::Item>(0))
+        })?;
         operands.bind(&mut source.arrays);
         self.update_source(&mut source)
     }
 
     fn update_source(&self, source: &mut Source<'_>) -> Result<()> {
-        let mutable = |source: &Source<'_>| {
-            source
-                .arrays
-                .places
-                .iter()
-                .filter(|it| it.is_mutable)
-                .count()
-        };
-        let given = mutable(source);
-        source.arrays.broadcast()?;
-        if mutable(source) != given {
-            let shape = source.arrays.shape().shape();
-            return Err(Error::invalid(format!(
-                "the operands come to the shape {shape:?}, which a mutable one does not fill"
-            )));
+        if !source.arrays.are_flat() {
+            arrange_for_update(&mut source.arrays)?;
         }
-        follow_first_output(&mut source.arrays);
 
         let (len, geometry) = (source.len(), self.map_geometry(source));
         if len == 0 {
@@ -105,10 +92,13 @@ impl RocArray {
         let mut call = Call::new(self, Kernel::Map, geometry);
         let outputs = source.arrays.places.iter().filter(|place| place.is_mutable);
         call.reading(source).arrays(Side::Outputs, outputs);
-        let mut launch = call.launch()?;
-        source.arrays.declare_written(launch.arg(len));
+        let config = grid(len.div_ceil(geometry.len()), geometry.threads);
         // SAFETY: each array has `len` elements, and those that are written are borrowed mutably and repeat none.
-        Ok(unsafe { launch.launch(grid(len.div_ceil(geometry.len()), geometry.threads)) }?)
+        unsafe {
+            call.launch(config, |launch| {
+                source.arrays.declare_written(launch.arg(len))
+            })
+        }
     }
 
     /// Stores `values` in new buffers, in row-major order. That makes a view contiguous, or fills a buffer with a range.
@@ -154,24 +144,37 @@ impl RocArray {
             return Ok(());
         }
         let mut call = Call::new(self, Kernel::Map, geometry);
-        let mut launch = call.reading(source).writing(outputs).launch()?;
-        source.arrays.declare_read(launch.arg(len));
-        outputs.declare_written(&mut launch);
+        call.reading(source).writing(outputs);
+        let config = grid(len.div_ceil(geometry.len()), geometry.threads);
         // SAFETY: each array has `len` elements, and the kernel touches no others.
-        Ok(unsafe { launch.launch(grid(len.div_ceil(geometry.len()), geometry.threads)) }?)
+        unsafe {
+            call.launch(config, |launch| {
+                source.arrays.declare_read(launch.arg(len));
+                outputs.declare_written(launch);
+            })
+        }
     }
 
     #[inline]
     fn map_geometry(&self, source: &Source<'_>) -> Geometry {
-        let results = source.function.result_types();
-        let widest = widest(source.arrays.types_in_memory().chain(results.clone()));
-        let item_bytes = record_size(source.arrays.types_in_memory()).max(record_size(results));
-        self.tuning.map.packed(widest, item_bytes)
+        let inputs = widest_and_record_size(source.arrays.types_in_memory());
+        let results = widest_and_record_size(source.function.result_types());
+        (self.tuning.map).packed(inputs.0.max(results.0), inputs.1.max(results.1))
     }
 }
 
-/// The order of an update does not matter, so it goes in that of its first output's memory.
-fn follow_first_output(arrays: &mut Arrays<'_>) {
+/// Broadcasts the operands. The order of an update does not matter, so it takes that of its first output's memory.
+#[inline(never)]
+fn arrange_for_update(arrays: &mut Arrays<'_>) -> Result<()> {
+    let mutable = |arrays: &Arrays<'_>| arrays.places.iter().filter(|it| it.is_mutable).count();
+    let given = mutable(arrays);
+    arrays.broadcast()?;
+    if mutable(arrays) != given {
+        let shape = arrays.shape().shape();
+        return Err(Error::invalid(format!(
+            "the operands come to the shape {shape:?}, which a mutable one does not fill"
+        )));
+    }
     let output = arrays.places.iter().find(|place| place.is_mutable);
     if let Some(layout) = output
         .map(|place| &place.layout)
@@ -181,4 +184,5 @@ fn follow_first_output(arrays: &mut Arrays<'_>) {
         order.sort_by_key(|&axis| Reverse(layout[axis].stride.unsigned_abs()));
         arrays.permute(&order);
     }
+    Ok(())
 }

@@ -5,8 +5,8 @@ use std::fmt::Debug;
 use hip::{Pod, bf16, f16};
 
 /// An element's type as a value.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[repr(u8)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, bytemuck::NoUninit)]
+#[repr(u16)]
 pub(crate) enum Type {
     I8,
     I16,

@@ -134,16 +134,15 @@ impl RocArray {
 
         let mut call = Call::new(self, Kernel::Scan, geometry);
         reduction.add_to(call.reading(source).writing(outputs));
-        let mut launch = call.launch()?;
-        launch
-            .arg(len)
-            .arg(own == Own::Included)
-            .arg(tiles)
-            .arg(board.as_mut());
-        source.arrays.declare_read(&mut launch);
-        outputs.declare_written(&mut launch);
         // SAFETY: each array has `len` elements, and the board is a new one for these tiles.
-        Ok(unsafe { launch.launch(grid(tiles, geometry.threads)) }?)
+        unsafe {
+            call.launch(grid(tiles, geometry.threads), |launch| {
+                launch.arg(len).arg(own == Own::Included);
+                launch.arg(tiles).arg(board.as_mut());
+                source.arrays.declare_read(launch);
+                outputs.declare_written(launch);
+            })
+        }
     }
 
     /// The memory through which `tiles` pass each other their states, as `kernels/look_back.h` lays it out.

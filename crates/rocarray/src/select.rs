@@ -218,21 +218,20 @@ impl RocArray {
         let mut call = Call::new(self, Kernel::Select, geometry);
         call.reading(source).writing(outputs);
         call.arrays(Side::Rejects, rejects.iter().flat_map(|it| &it.places));
-        let mut launch = call.launch()?;
-        launch
-            .arg(len)
-            .arg(outputs.shape().count())
-            .arg(room_for_rejects);
-        launch.arg(&mut count).arg(tiles).arg(board.as_mut());
-        source.arrays.declare_read(&mut launch);
-        outputs.declare_written(&mut launch);
-        if let Some(rejects) = rejects {
-            rejects.declare_written(&mut launch);
-        }
+        let room = outputs.shape().count();
         // SAFETY: the source has `len` values, the kernel writes no more than there is room for, and the board
         // is a new one for these tiles.
-        unsafe { launch.launch(grid(tiles, geometry.threads)) }?;
-        drop(launch);
+        unsafe {
+            call.launch(grid(tiles, geometry.threads), |launch| {
+                launch.arg(len).arg(room).arg(room_for_rejects);
+                launch.arg(&mut count).arg(tiles).arg(board.as_mut());
+                source.arrays.declare_read(launch);
+                outputs.declare_written(launch);
+                if let Some(rejects) = rejects {
+                    rejects.declare_written(launch);
+                }
+            })
+        }?;
         Ok(count)
     }
 }

@@ -68,12 +68,14 @@ impl RocArray {
         let (geometry, batches) = (self.tuning.map.unpacked(item_bytes), len / (rows * columns));
         let squares = batches * rows.div_ceil(side.into()) * columns.div_ceil(side.into());
         let mut call = Call::new(self, Kernel::Transpose { side }, geometry);
-        let mut launch = call.reading(source).writing(outputs).launch()?;
-        source
-            .arrays
-            .declare_read(launch.arg(batches).arg(rows).arg(columns));
-        outputs.declare_written(&mut launch);
+        call.reading(source).writing(outputs);
         // SAFETY: each array has `batches × rows × columns` elements, and the kernel touches no others.
-        Ok(unsafe { launch.launch(grid(squares, geometry.threads)) }?)
+        unsafe {
+            call.launch(grid(squares, geometry.threads), |launch| {
+                launch.arg(batches).arg(rows).arg(columns);
+                source.arrays.declare_read(launch);
+                outputs.declare_written(launch);
+            })
+        }
     }
 }

@@ -99,7 +99,7 @@ pub struct Tuning {
 const TABLE: [(&str, [Tile; 5]); 3] = [
     //          map            reduce         scan            select          sort
     // Tuned on an H100.
-    ("sm_",  [tile(256, 32), tile(256, 64), tile(384, 96),  tile(256, 128), tile(256, 128)]),
+    ("sm_",  [tile(256, 32), tile(512, 64), tile(384, 96),  tile(256, 128), tile(256, 128)]),
     // CDNA and GCN have 64 KiB for each compute unit, so tiles that are staged there are small enough for three.
     ("gfx9", [tile(256, 32), tile(256, 64), tile(256, 96),  tile(256, 64),  tile(256, 64)]),
     // RDNA has 128 KiB for each pair of them.
@@ -193,9 +193,12 @@ impl Tile {
     }
 
     /// For kernels that hold the tile in shared memory.
-    pub(crate) fn staged(mut self) -> Self {
-        self.bytes_per_thread = self.bytes_per_thread.min(STAGING_BYTES / self.threads);
-        self
+    pub(crate) fn staged(self) -> Self {
+        self.at_most(STAGING_BYTES / self.threads)
+    }
+
+    pub(crate) fn at_most(self, bytes_per_thread: usize) -> Self {
+        tile(self.threads, self.bytes_per_thread.min(bytes_per_thread))
     }
 }
 

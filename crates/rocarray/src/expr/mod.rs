@@ -10,7 +10,7 @@ use std::fmt;
 use std::marker::PhantomData;
 
 pub(crate) use self::op::Op;
-pub(crate) use self::trace::{Handle, Node, Results, Traced, trace};
+pub(crate) use self::trace::{Handle, Node, Results, Traced, trace, trace_into};
 use crate::record::Fields;
 use crate::{Exprs, Number, Scalar};
 

@@ -5,8 +5,8 @@ macro_rules! operations {
         own { $($own:ident($own_arity:literal) = $own_name:literal,)* }
         library { $($library:ident($library_arity:literal) = $library_name:literal,)* }
     ) => {
-        #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-        #[repr(u8)]
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, bytemuck::NoUninit)]
+        #[repr(u16)]
         pub(crate) enum Op {
             /// Its operands are the index of a parameter, and that of a field of it.
             Parameter,

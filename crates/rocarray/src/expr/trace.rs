@@ -14,7 +14,8 @@ use crate::scalar::Type;
 use crate::{Error, Result};
 
 /// One operation. What its `operands` are depends on the [`Op`]; for most they are earlier nodes.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, bytemuck::NoUninit)]
+#[repr(C)]
 pub(crate) struct Node {
     pub(crate) op: Op,
     /// The type of its result.
@@ -23,7 +24,7 @@ pub(crate) struct Node {
 }
 
 /// A function: its operations in order, ending with an [`Op::Return`] for each result.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Traced {
     pub(crate) nodes: SmallVec<[Node; 16]>,
     pub(crate) scalars: SmallVec<[u64; 4]>,
@@ -191,15 +192,19 @@ impl Tracing {
     }
 
     #[inline]
-    fn end(self) -> Result<Traced> {
-        let traced = with_recorder(|recorder| {
-            (!recorder.frame.has_stray).then(|| Traced {
-                nodes: SmallVec::from_slice(&recorder.nodes[recorder.frame.first_node..]),
-                scalars: SmallVec::from_slice(&recorder.scalars[recorder.frame.first_scalar..]),
-            })
+    fn end(self, traced: &mut Traced) -> Result<()> {
+        let has_stray = with_recorder(|recorder| {
+            let frame = recorder.frame;
+            traced
+                .nodes
+                .extend_from_slice(&recorder.nodes[frame.first_node..]);
+            traced
+                .scalars
+                .extend_from_slice(&recorder.scalars[frame.first_scalar..]);
+            frame.has_stray
         });
-        match traced {
-            Some(Some(traced)) => Ok(traced),
+        match has_stray {
+            Some(false) => Ok(()),
             _ => Err(Error::StrayExpr),
         }
     }
@@ -218,8 +223,16 @@ impl Drop for Tracing {
 /// Records what `body` computes.
 #[inline]
 pub(crate) fn trace<R: Results>(body: impl FnOnce() -> R) -> Result<Traced> {
+    let mut traced = Traced::default();
+    trace_into(&mut traced, body)?;
+    Ok(traced)
+}
+
+/// As [`trace`], into a `traced` that is empty. That spares a small call several copies of it.
+#[inline]
+pub(crate) fn trace_into<R: Results>(traced: &mut Traced, body: impl FnOnce() -> R) -> Result<()> {
     let ending = || Error::invalid("a closure cannot be traced on a thread that is ending");
     let tracing = Tracing::begin().ok_or_else(ending)?;
     body().for_each(&mut |result| _ = Handle::operation(Op::Return, result.ty, &[result]));
-    tracing.end()
+    tracing.end(traced)
 }

@@ -7,7 +7,7 @@ mod cache;
 mod emit;
 mod recipe;
 
-use hip::{HipFunction, HipSlice, HipStream, LaunchArgs};
+use hip::{HipFunction, HipSlice, HipStream, LaunchArgs, LaunchConfig};
 use smallvec::SmallVec;
 
 pub(crate) use self::cache::loads;
@@ -35,9 +35,15 @@ pub(crate) fn widest(types: impl IntoIterator<Item = Type>) -> usize {
 /// At least the size of a record of `types`, whatever padding it has.
 #[inline]
 pub(crate) fn record_size(types: impl IntoIterator<Item = Type>) -> usize {
+    widest_and_record_size(types).1
+}
+
+/// [`widest`] and [`record_size`], in one pass.
+#[inline]
+pub(crate) fn widest_and_record_size(types: impl IntoIterator<Item = Type>) -> (usize, usize) {
     let add = |(count, widest), ty: Type| (count + 1, ty.size().max(widest));
     let (count, widest) = types.into_iter().fold((0, 1), add);
-    count * widest
+    (widest, count * widest)
 }
 
 /// A call that is being put together.
@@ -92,11 +98,13 @@ impl<'g> Call<'g> {
         side: Side,
         places: impl IntoIterator<Item = &'p Place>,
     ) -> &mut Self {
-        places.into_iter().for_each(|place| self.array(side, place));
+        for place in places {
+            self.array(side, place);
+        }
         self
     }
 
-    #[inline]
+    #[inline(always)]
     fn array(&mut self, side: Side, place: &Place) {
         let word = self.words.len() as u32;
         self.words.push(place.origin);
@@ -118,7 +126,7 @@ impl<'g> Call<'g> {
 
     /// Adds the words of `Strided` in `kernels/operands.h`, and returns its rank.
     #[inline(never)]
-    fn strides(&mut self, place: &Place) -> u8 {
+    fn strides(&mut self, place: &Place) -> u16 {
         let axes = place.layout.merged();
         self.words
             .extend(axes.last().map(|last| last.stride as u64));
@@ -127,7 +135,7 @@ impl<'g> Call<'g> {
             self.words.extend(divisor(inner.len));
             self.words.push(outer.stride.wrapping_sub(continued) as u64);
         }
-        axes.len() as u8
+        axes.len() as u16
     }
 
     /// Adds a function. Those whose results are its parameters must come before it.
@@ -147,16 +155,24 @@ impl<'g> Call<'g> {
         cache::function(self.stream.context(), &self.recipe)
     }
 
-    /// Finds or compiles the kernel, and gives it its first two arguments: the words, and whether the
-    /// arrays are aligned. The caller must declare the arrays' memory.
-    #[inline(always)]
-    pub(crate) fn launch(&mut self) -> Result<LaunchArgs<'_>> {
+    /// Finds or compiles the kernel, and launches it. Its first two arguments are the words, and whether the
+    /// arrays are aligned. `finish` adds the others, and declares the arrays' memory.
+    ///
+    /// # Safety
+    ///
+    /// The kernel must touch only what `finish` has named.
+    #[inline]
+    pub(crate) unsafe fn launch<'l>(
+        &'l mut self,
+        config: LaunchConfig,
+        finish: impl FnOnce(&mut LaunchArgs<'l>),
+    ) -> Result<()> {
         let passing = Passing::of(self.words.len());
         self.recipe.passing = passing;
         let function = self.load()?;
         let mut launch = self.stream.launch_builder(self.function.insert(function));
-        self.words
-            .resize(passing.room().unwrap_or(self.words.len()), 0);
+        let padding = passing.room().map_or(0, |room| room - self.words.len());
+        self.words.extend_from_slice(&[0; Passing::MANY][..padding]);
         let words = &self.words[..];
         if let Ok(words) = <&[u64; Passing::FEW]>::try_from(words) {
             launch.arg(words);
@@ -168,8 +184,9 @@ impl<'g> Call<'g> {
             let words = self.words_in_memory.insert(self.stream.clone_htod(words)?);
             launch.arg(words.address().get()).reads(words);
         }
-        launch.arg(self.is_aligned);
-        Ok(launch)
+        finish(launch.arg(self.is_aligned));
+        // SAFETY: the caller vouches for the kernel with these arguments.
+        Ok(unsafe { launch.launch(config) }?)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::hash::{Hash, Hasher};
 
+use bytemuck::{NoUninit, cast_slice};
 use smallvec::SmallVec;
 
 use crate::WaveSize;
@@ -76,8 +77,8 @@ impl Kernel {
 }
 
 /// The lists of arrays that a kernel has, by their names in it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[repr(u8)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, NoUninit)]
+#[repr(u16)]
 pub(crate) enum Side {
     Inputs,
     Outputs,
@@ -85,13 +86,14 @@ pub(crate) enum Side {
 }
 
 /// How a kernel reaches one array.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, NoUninit)]
+#[repr(C)]
 pub(super) struct Access {
     pub(super) side: Side,
     pub(super) ty: Type,
     pub(super) kind: Kind,
     /// The number of strided axes, or zero if it is dense.
-    pub(super) rank: u8,
+    pub(super) rank: u16,
     /// Where its origin is among the words. Its strides follow.
     pub(super) word: u32,
 }
@@ -151,7 +153,7 @@ impl Passing {
 }
 
 /// Two calls with equal recipes use one kernel.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone)]
 pub(super) struct Recipe {
     pub(super) device: usize,
     pub(super) wave: WaveSize,
@@ -164,24 +166,31 @@ pub(super) struct Recipe {
     pub(super) nodes: SmallVec<[Node; 24]>,
 }
 
-/// Every call hashes its recipe, so this feeds the hasher just one word for each node and array, and leaves out
-/// what seldom tells two recipes apart.
+impl Recipe {
+    /// Every call hashes and compares its recipe, and as bytes the long lists take few instructions.
+    #[inline]
+    fn lists(&self) -> [&[u8]; 2] {
+        [cast_slice(&self.accesses), cast_slice(&self.nodes)]
+    }
+}
+
+impl PartialEq for Recipe {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        let settings = |it: &Self| (it.device, it.wave, it.kernel, it.geometry, it.passing);
+        settings(self) == settings(other)
+            && self.functions[..] == other.functions[..]
+            && self.lists() == other.lists()
+    }
+}
+
+impl Eq for Recipe {}
+
+/// It leaves out what seldom tells two recipes apart.
 impl Hash for Recipe {
     #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {
         std::mem::discriminant(&self.kernel).hash(state);
-        for access in &self.accesses {
-            state.write_u32(u32::from_le_bytes([
-                access.side as u8,
-                access.ty as u8,
-                access.kind as u8,
-                access.rank,
-            ]));
-        }
-        for node in &self.nodes {
-            let [a, b, c] = node.operands.map(u128::from);
-            state
-                .write_u128(a << 96 | b << 64 | c << 32 | (node.ty as u128) << 8 | node.op as u128);
-        }
+        self.lists().iter().for_each(|list| state.write(list));
     }
 }

@@ -8,8 +8,8 @@ use crate::scalar::Type;
 use crate::view::Window;
 use crate::{Error, Number, Record, Result};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[repr(u8)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, bytemuck::NoUninit)]
+#[repr(u16)]
 pub(crate) enum Kind {
     /// Elements in memory.
     Buffer,
@@ -121,6 +121,15 @@ impl<'a> Arrays<'a> {
     pub(crate) fn types_in_memory(&self) -> impl Iterator<Item = Type> + Clone {
         let in_memory = |place: &&Place| matches!(place.kind, Kind::Buffer | Kind::Lagging);
         self.places.iter().filter(in_memory).map(|place| place.ty)
+    }
+
+    /// Whether all were accepted, and are plain runs of one length.
+    #[inline]
+    pub(crate) fn are_flat(&self) -> bool {
+        let len = self.places.first().and_then(|it| it.layout.flat_len());
+        self.refusal.is_none()
+            && len.is_some()
+            && self.places.iter().all(|it| it.layout.flat_len() == len)
     }
 
     /// Gives all arrays one shape, by repeating elements.

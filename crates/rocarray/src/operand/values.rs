@@ -18,7 +18,7 @@ pub trait Values: Evaluate<<<Self as Values>::Item as Record>::Exprs> {
 }
 
 /// Arrays of one shape, and the function that makes a value of one element of each.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Source<'a> {
     pub(crate) arrays: Arrays<'a>,
     pub(crate) function: Traced,

@@ -162,26 +162,29 @@ impl Pass {
         };
         let mut call = Call::new(gpu, kernel, self.geometry);
         reduction.add_to(call.reading(source).writing(outputs));
-        let mut launch = call.launch()?;
-        match self.team {
-            Team::Thread => launch
-                .arg(results)
-                .arg(len)
-                .arg(inner)
-                .arg(self.parts)
-                .arg(self.span),
-            team => launch
-                .arg(outer)
-                .arg(len)
-                .arg(self.parts)
-                .arg(self.span)
-                .arg(team == Team::Block),
-        };
-        source.arrays.declare_read(launch.arg(count));
-        outputs.declare_written(&mut launch);
+        let (parts, span, is_team_a_block) = (self.parts, self.span, self.team == Team::Block);
         // SAFETY: the source has `outer × len × inner` values and the outputs have `results` elements. The kernel
         // touches no others.
-        Ok(unsafe { launch.launch(grid(results.div_ceil(results_per_block), threads)) }?)
+        unsafe {
+            call.launch(
+                grid(results.div_ceil(results_per_block), threads),
+                |launch| {
+                    match self.team {
+                        Team::Thread => {
+                            launch.arg(results).arg(len).arg(inner).arg(parts).arg(span)
+                        }
+                        _ => launch
+                            .arg(outer)
+                            .arg(len)
+                            .arg(parts)
+                            .arg(span)
+                            .arg(is_team_a_block),
+                    };
+                    source.arrays.declare_read(launch.arg(count));
+                    outputs.declare_written(launch);
+                },
+            )
+        }
     }
 }
 

@@ -13,6 +13,8 @@ use crate::{Error, Number, Result, RocArray, Values};
 
 /// A round must leave at most this share of a tile to be worth more than sorting.
 const LEAST_SHRINKING: usize = 4;
+/// With more keys than this in a thread, too few blocks run at once to hide their barriers.
+const MOST_BYTES: usize = 64;
 
 /// Keys, and the positions that they had at first.
 type Candidates<T> = (HipSlice<T>, HipSlice<usize>);
@@ -50,7 +52,11 @@ impl RocArray {
         if rows == 0 || k == 0 {
             return Ok((self.stream.null()?, self.stream.null()?));
         }
-        let geometry = self.tuning.sort.unpacked(size_of::<T>());
+        let geometry = self
+            .tuning
+            .sort
+            .at_most(MOST_BYTES)
+            .unpacked(size_of::<T>());
         // A round gives each row a whole tile, where a sort packs short rows side by side.
         if len <= SHORT_ROW || k > geometry.len() / LEAST_SHRINKING {
             return self.start_of_sort(&source, k, direction);
@@ -142,23 +148,18 @@ impl Round<'_> {
             payload: None,
         };
         let mut call = Call::new(gpu, Kernel::TopK(sorted), geometry);
-        let mut launch = call.reading(source).launch()?;
-        launch
-            .arg(positions)
-            .arg(&mut kept.0)
-            .arg(&mut kept.1)
-            .arg(&ordering);
-        launch
-            .arg(rows)
-            .arg(row_len)
-            .arg(tiles)
-            .arg(k as u32)
-            .arg(kept_len);
-        source.arrays.declare_read(&mut launch);
+        call.reading(source);
         // SAFETY: the source has `rows` rows of `row_len`. Each tile keeps `k` keys, or all if it has fewer,
         // which comes to `kept_len` in each row.
-        unsafe { launch.launch(grid(rows * tiles, geometry.threads)) }?;
-        drop(launch);
+        unsafe {
+            call.launch(grid(rows * tiles, geometry.threads), |launch| {
+                launch.arg(positions).arg(&mut kept.0).arg(&mut kept.1);
+                launch.arg(&ordering).arg(rows).arg(row_len).arg(tiles);
+                source
+                    .arrays
+                    .declare_read(launch.arg(k as u32).arg(kept_len));
+            })
+        }?;
         Ok(kept)
     }
 }
