@@ -254,7 +254,7 @@ impl RocArray {
         // Even with nothing to move, one block must note a bad index.
         let config = grid(covered.div_ceil(geometry.len()).max(1), geometry.threads);
         // SAFETY: the indexed arrays have `check.rows` rows, and the kernel follows no index beyond those. The
-        // others have a row for each index.
+        // others have a row for each index, and it follows no position beyond those. Direct owners have a slot for each row.
         unsafe {
             call.launch(config, |launch| {
                 launch.arg(indices).arg(count).arg(check.rows).arg(width);

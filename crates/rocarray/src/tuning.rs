@@ -39,7 +39,8 @@ pub struct Tile {
 
 impl Tile {
     /// A block of `threads`, each of which holds about `bytes_per_thread` of the data. An algorithm takes
-    /// less if that would be more than 32 elements, or would not fit in shared memory.
+    /// less if that would be more than 32 elements, would not fit in shared memory, or is far more than a row has.
+    /// Top-k takes at most 64 bytes.
     ///
     /// # Errors
     ///

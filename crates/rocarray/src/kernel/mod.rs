@@ -160,7 +160,8 @@ impl<'g> Call<'g> {
     ///
     /// # Safety
     ///
-    /// The kernel must touch only what `finish` has named.
+    /// With the arguments that `finish` adds, and on the grid of `config`, the kernel must stay within the
+    /// memory that `finish` has named.
     #[inline]
     pub(crate) unsafe fn launch<'l>(
         &'l mut self,

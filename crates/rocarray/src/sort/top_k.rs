@@ -13,7 +13,7 @@ use crate::{Error, Number, Result, RocArray, Values};
 
 /// A round must leave at most this share of a tile to be worth more than sorting.
 const LEAST_SHRINKING: usize = 4;
-/// With more keys than this in a thread, too few blocks run at once to hide their barriers.
+/// With more bytes of keys in a thread, too few blocks run at once to hide their barriers.
 const MOST_BYTES: usize = 64;
 
 /// Keys, and the positions that they had at first.

@@ -154,7 +154,8 @@ float_tests! {
     f64_is_as_in_rust: f64, f64, 1;
 }
 
-/// Comparing floats would not show it, but a sort puts a negative NaN first.
+/// Comparing floats would not show it, but a sort puts a negative NaN first. It is NVIDIA's instructions
+/// that lose the sign.
 #[test]
 fn a_nan_has_the_sign_that_it_is_given() -> Outcome {
     let gpu: RocArray = gpu();

@@ -129,3 +129,26 @@ fn a_scan_finishes_each_state() -> Outcome {
     ));
     Ok(())
 }
+
+#[test]
+fn the_largest_state_passes_between_tiles() -> Outcome {
+    type Word = rocarray::Expr<u64>;
+    type Words = (Word, Word, Word, Word, Word, Word, Word, Word);
+    let add = |a: Words, b: Words| {
+        let [a, b] = [a, b].map(<[Word; 8]>::from);
+        Words::from(std::array::from_fn(|field| a[field] + b[field]))
+    };
+    let sums = rocarray::reduction::Operator::new(
+        <(u64, u64, u64, u64, u64, u64, u64, u64)>::default(),
+        add,
+    );
+    let multiples =
+        |i: Word| Words::from(std::array::from_fn(|field| i * (0x1_0000_0001 << field)));
+    let (gpu, len) = (other_gpu(), 22_000u64);
+    let found = gpu.inclusive_scan(sums, rocarray::mapped(0..len, multiples))?;
+    for (field, found) in <[_; 8]>::from(found).iter().enumerate() {
+        let expected = (0..len).map(|i| (i * (i + 1) / 2).wrapping_mul(0x1_0000_0001 << field));
+        assert_same(&gpu.down(found), &Vec::from_iter(expected), field);
+    }
+    Ok(())
+}

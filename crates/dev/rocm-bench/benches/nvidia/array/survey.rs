@@ -63,8 +63,8 @@ pub(super) fn print(data: &Data) -> Result<bool> {
         "histogram f32 in 1,000 bins" => gpu.histogram(floats, -0.5..0.5, 1000),
         "gather at random" => gpu.gather(floats, indices),
         "gather rows of 1,024" => gpu.gather(rows_of(1024)?, row_indices),
-        "scatter at random" => gpu.scatter(keys, indices, &mut gpu.full(LEN, 0)?),
-        "scatter rows of 1,024" => gpu.scatter(
+        "fill, and scatter at random" => gpu.scatter(keys, indices, &mut gpu.full(LEN, 0)?),
+        "fill, and scatter rows of 1,024" => gpu.scatter(
             rows_of(1024)?,
             row_indices,
             rocarray::ArrayViewMut::new(&mut gpu.full(LEN, 0f32)?, [LEN / 1024, 1024])?,
