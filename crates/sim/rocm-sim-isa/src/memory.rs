@@ -50,11 +50,6 @@ impl<'a> Memory<'a> {
         self.regions.get(index)
     }
 
-    /// Whether one allocation holds both addresses.
-    pub(crate) fn are_together(&mut self, first: u64, second: u64) -> bool {
-        (self.region(first)).is_some_and(|region| region.bounds().contains(second, 1))
-    }
-
     #[cold]
     fn learn(&mut self, region: Region) -> usize {
         let index = self

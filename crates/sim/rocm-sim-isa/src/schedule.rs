@@ -5,8 +5,9 @@
 //! they wait for.
 
 use std::num::NonZero;
-use std::sync::atomic::AtomicU64;
+use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{LazyLock, OnceLock};
 use std::thread;
 use std::time::Duration;
@@ -22,6 +23,8 @@ use crate::{Code, Device, Fault, FaultKind, Stats};
 const INLINE_INSTRUCTIONS: u64 = 1 << 14;
 /// The most waves that a thread holds, unless the launch is cooperative.
 const MAX_RESIDENT_WAVES: usize = 512;
+/// The most waves that a thread claims at once.
+const MAX_BATCH_WAVES: usize = 2048;
 /// A workgroup that stores while it waits looks busy. After this many rounds in which none
 /// finished, another is started regardless.
 const PATIENCE_ROUNDS: u32 = 64;
@@ -37,6 +40,8 @@ struct Schedule<'a> {
     launch: &'a Launch<'a>,
     device: &'a dyn Device,
     next_workgroup: AtomicU64,
+    /// Whether a workgroup has waited, perhaps for one at the far end of another thread's batch.
+    has_waited: AtomicBool,
     grid_arrivals: AtomicU64,
     instructions: AtomicU64,
     fault: OnceLock<Fault>,
@@ -49,6 +54,7 @@ pub(crate) fn run(code: &Code, launch: &Launch<'_>, device: &dyn Device) -> Resu
         launch,
         device,
         next_workgroup: AtomicU64::new(0),
+        has_waited: AtomicBool::new(false),
         grid_arrivals: AtomicU64::new(0),
         instructions: AtomicU64::new(0),
         fault: OnceLock::new(),
@@ -91,8 +97,9 @@ impl Schedule<'_> {
         mut recruit: Option<&dyn Fn()>,
     ) -> Result<(), Fault> {
         let mut resident: Vec<Workgroup> = Vec::new();
-        let mut checker =
-            (self.checked.as_ref()).map(|grid| Checker::new(self.code, self.launch, grid));
+        let mut checker = (self.checked.as_ref())
+            .map(|grid| Checker::new(self.code, self.launch, grid, &mut context.memory));
+        let mut claimed = 0..0;
         let mut spare = None;
         let mut unfinished_rounds = 0_u32;
         let mut idle_rounds = 0_u32;
@@ -106,8 +113,11 @@ impl Schedule<'_> {
                 return Err(FaultKind::Cancelled.into());
             }
             let stuck = idle_rounds > 0 || unfinished_rounds >= PATIENCE_ROUNDS;
+            if stuck {
+                self.has_waited.store(true, Relaxed);
+            }
             if resident.is_empty() || stuck && self.has_room(&resident) {
-                if let Some(index) = self.claim() {
+                if let Some(index) = self.claim(&mut claimed) {
                     let mut workgroup: Workgroup = spare.take().unwrap_or_default();
                     workgroup.start(self.launch, index);
                     resident.push(workgroup);
@@ -146,9 +156,29 @@ impl Schedule<'_> {
             || resident.iter().map(Workgroup::wave_count).sum::<usize>() < MAX_RESIDENT_WAVES
     }
 
-    fn claim(&self) -> Option<u64> {
+    /// How many workgroups to claim at once. Under the checker neighbours share pages of a shadow, whose locks would
+    /// pass to and fro between the host's cores. Batches shrink towards the end, so that all threads finish together.
+    fn batch(&self) -> u64 {
+        let dispatch = self.launch.dispatch;
+        let is_interleaved = dispatch.cooperative || dispatch.order_seed.is_some();
+        if self.checked.is_none() || is_interleaved || self.has_waited.load(Relaxed) {
+            return 1;
+        }
+        let claimed = self.next_workgroup.load(Relaxed);
+        let unclaimed = self.launch.workgroup_count.saturating_sub(claimed);
+        let most = (MAX_BATCH_WAVES / self.launch.waves_in_workgroup()) as u64;
+        (unclaimed / (4 * *CORES)).min(most).max(1)
+    }
+
+    /// The next workgroup of a thread whose turns so far are `claimed`.
+    fn claim(&self, claimed: &mut Range<u64>) -> Option<u64> {
         let count = self.launch.workgroup_count;
-        let turn = Some(self.next_workgroup.fetch_add(1, Relaxed)).filter(|&turn| turn < count)?;
+        if claimed.is_empty() {
+            let batch = self.batch();
+            let first = self.next_workgroup.fetch_add(batch, Relaxed);
+            *claimed = first..count.min(first + batch);
+        }
+        let turn = claimed.next()?;
         // A workgroup that waits for earlier ones, as a GPU lets it, must leave room for them.
         let window = (MAX_RESIDENT_WAVES / self.launch.waves_in_workgroup()) as u64;
         let shuffled = |seed| order::workgroup(turn, count, window, seed);

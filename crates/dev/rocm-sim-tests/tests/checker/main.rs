@@ -1,6 +1,7 @@
 //! The simulator's checker, through AMD's HIP: each wrong kernel is reported at its lines, and no right one is.
 
 mod expected;
+mod large_grids;
 
 use std::collections::BTreeMap;
 

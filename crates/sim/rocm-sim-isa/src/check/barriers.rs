@@ -23,6 +23,7 @@ pub(super) struct Barriers {
     waves: Vec<History>,
     /// The first thread to arrive at the barrier that is not yet passed.
     first_arrival: Option<Position>,
+    has_any: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -55,6 +56,7 @@ impl Barriers {
             threads,
             ..History::default()
         }));
+        self.has_any = false;
         self.pass();
     }
 
@@ -80,6 +82,7 @@ impl Barriers {
             .or(history.earlier_store);
         (history.last_barrier, history.last_store) = (Some(here), None);
         history.barriers += 1;
+        self.has_any = true;
         let first = *self.first_arrival.get_or_insert(here);
         rejoined.or((first.pc != pc).then_some((first, here)))
     }
@@ -108,6 +111,10 @@ impl Barriers {
     }
 
     pub(super) fn end(&mut self, wave: usize) -> Option<Miss> {
+        if !self.has_any {
+            self.waves[wave].has_ended = true;
+            return None;
+        }
         let own = self.waves[wave];
         let pc = |position: Option<Position>| position.map(|position| position.pc);
         // A wave may return from within a loop, so a store in the loop shows nothing.

@@ -11,10 +11,14 @@ use super::twins::{Source, Twins};
 use super::{Checks, Finding, Party, Place, Usage};
 use crate::block::Block;
 use crate::kernel::Launch;
+use crate::memory::Memory;
 use crate::semantics::footprint::{Accesses, Assignment, Derivation, Footprint, Register, Role};
 use crate::semantics::{Context, Flow, Outcome, Step, modes, simd};
 use crate::wave::Wave;
 use crate::{Code, FaultKind};
+
+/// The most bytes of a kernel's arguments, with those that HIP adds.
+const MAX_ARGUMENTS: u64 = 8192;
 
 /// What one thread of a dispatch needs to check its workgroups.
 pub(crate) struct Checker<'a> {
@@ -23,6 +27,8 @@ pub(crate) struct Checker<'a> {
     pub(super) grid: &'a GridState<'a>,
     pub(super) checks: Checks,
     pub(super) storing: &'a Storing,
+    /// How far the kernel's arguments may reach.
+    pub(super) argument_bytes: u64,
     /// The kernel's arguments that point into memory with a shadow, and the address of that shadow.
     pub(super) pointers: Vec<(u64, usize)>,
     /// The tag of each eight bytes of the arguments that have been loaded.
@@ -48,8 +54,17 @@ pub(super) struct Site<'s, 'a> {
 }
 
 impl<'a> Checker<'a> {
-    pub(crate) fn new(code: &'a Code, launch: &'a Launch<'a>, grid: &'a GridState<'a>) -> Self {
+    pub(crate) fn new(
+        code: &'a Code,
+        launch: &'a Launch<'a>,
+        grid: &'a GridState<'a>,
+        memory: &mut Memory<'_>,
+    ) -> Self {
+        let arguments = launch.dispatch.kernarg_address;
+        let room =
+            (memory.region(arguments)).map_or(0, |region| region.start + region.len - arguments);
         Self {
+            argument_bytes: room.min(MAX_ARGUMENTS),
             code,
             launch,
             grid,

@@ -76,13 +76,20 @@ pub(crate) fn outlined<R>(run: impl FnOnce() -> R) -> R {
 
 #[cfg(target_arch = "x86_64")]
 mod avx2 {
+    use std::sync::LazyLock;
+
     use super::{Context, Inputs, Outcome, Row, RowFunction, Step, Wave};
 
     #[inline]
     pub(super) fn is_available() -> bool {
-        is_x86_feature_detected!("avx2")
-            && is_x86_feature_detected!("fma")
-            && is_x86_feature_detected!("bmi1")
+        static IS_AVAILABLE: LazyLock<bool> = LazyLock::new(|| {
+            is_x86_feature_detected!("avx2")
+                && is_x86_feature_detected!("fma")
+                && is_x86_feature_detected!("bmi1")
+                && is_x86_feature_detected!("bmi2")
+                && is_x86_feature_detected!("popcnt")
+        });
+        *IS_AVAILABLE
     }
 
     #[target_feature(enable = "avx2,fma,bmi1")]
@@ -93,7 +100,7 @@ mod avx2 {
     }
 
     #[inline(never)]
-    #[target_feature(enable = "avx2,fma,bmi1")]
+    #[target_feature(enable = "avx2,fma,bmi1,bmi2,popcnt")]
     pub(super) fn outlined<R>(run: impl FnOnce() -> R) -> R {
         run()
     }

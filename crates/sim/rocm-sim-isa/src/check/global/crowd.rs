@@ -55,14 +55,11 @@ impl Authors {
         crate::memory::prefetch((&raw const self.0[word % 32]).cast());
     }
 
-    /// Puts `author` in the place of `ticket`. Returns whether that was in all of `words`.
+    /// Those of `count` words from `first` on, unless any is in the next line. It starts to fetch them.
     #[inline(always)]
-    pub(super) fn claim(&self, words: u32, ticket: Ticket, author: Author) -> bool {
-        lanes_of(words).all(|word| {
-            self.0[word]
-                .compare_exchange(ticket.0, author.0, AcqRel, Relaxed)
-                .is_ok()
-        })
+    pub(super) fn of_words(&self, first: usize, count: usize) -> Option<Claimable<'_>> {
+        self.prefetch(first);
+        self.0.get(first..first + count).map(Claimable)
     }
 
     /// Takes the ticket out of `word`. Returns false if it has been claimed.
@@ -72,6 +69,19 @@ impl Authors {
         self.0[word]
             .fetch_update(AcqRel, Acquire, withdrawn)
             .is_ok()
+    }
+}
+
+/// The [`Authors`] of the words that one lane stores.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Claimable<'a>(&'a [AtomicU32]);
+
+impl Claimable<'_> {
+    /// Puts `author` in the place of `ticket`. Returns whether that was in all the words.
+    #[inline(always)]
+    pub(super) fn claim(self, ticket: Ticket, author: Author) -> bool {
+        let claim = |word: &AtomicU32| word.compare_exchange(ticket.0, author.0, AcqRel, Relaxed);
+        self.0.iter().all(|word| claim(word).is_ok())
     }
 }
 

@@ -349,7 +349,8 @@ impl Line<'_> {
         new.intent.writes()
     }
 
-    /// Whether `new` scatters into a line where its instruction has had another thread store, and its step is of no use.
+    /// Whether `new` scatters, and its step is of no use. Authors take room, so a page's first crowd also waits until
+    /// the instruction has had another thread store in the line.
     #[inline(always)]
     fn invites_crowd(&self, new: &Record, viewpoint: &Viewpoint<'_>) -> bool {
         let crowd = &self.head().crowd;
@@ -360,7 +361,7 @@ impl Line<'_> {
         viewpoint.ticket.is_some()
             && !viewpoint.progress.has_met_others
             && (crowd.words == 0 || crowd.makes(new) || crowd.has_ended(viewpoint))
-            && self.records().any(is_alike)
+            && (self.page.authors.get().is_some() || self.records().any(is_alike))
     }
 
     /// Returns whether the crowd admits `new`.

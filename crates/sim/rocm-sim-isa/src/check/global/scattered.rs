@@ -37,14 +37,9 @@ impl Shadow {
     /// Those of `lanes` that need a visit. The others' accesses need no more recording.
     #[inline(always)]
     pub(in crate::check) fn sift(&self, accesses: &Accesses, lanes: u32, pass: Pass) -> u32 {
-        let size = u64::from(accesses.operation.size);
+        let words = accesses.operation.size as usize / 4;
         let offset = |lane: usize| accesses.addresses[lane].wrapping_sub(self.start);
         let page = |lane: usize| self.page(offset(lane) / LINE);
-        // The upper half has those that are in the next line.
-        let words = |lane: usize| {
-            let first = offset(lane) % LINE;
-            (1_u64 << (first + size).div_ceil(4)) - (1 << (first / 4))
-        };
         let mut left = lanes;
         match pass {
             Pass::None => {}
@@ -53,15 +48,14 @@ impl Shadow {
                 let mut all = [None; LANES];
                 for lane in lanes_of(lanes) {
                     let (page, line) = page(lane);
-                    all[lane] = page.authors(line).filter(|_| offset(lane) % 4 == 0);
-                    all[lane].inspect(|authors| authors.prefetch(offset(lane) as usize / 4));
+                    let start = offset(lane) % LINE;
+                    let authors = page.authors(line).filter(|_| start % 4 == 0);
+                    all[lane] = authors.and_then(|it| it.of_words(start as usize / 4, words));
                     // The next claim has to wait for this store.
                     prefetch(ptr::without_provenance(accesses.addresses[lane] as usize));
                 }
                 for lane in lanes_of(lanes) {
-                    if let (Some(authors), Ok(words)) = (all[lane], words(lane).try_into())
-                        && authors.claim(words, ticket, first.plus(lane))
-                    {
+                    if all[lane].is_some_and(|words| words.claim(ticket, first.plus(lane))) {
                         left ^= 1 << lane;
                     }
                 }

@@ -78,10 +78,12 @@ pub(in crate::check) fn visits(
         let run = (lanes >> first_lane).trailing_ones() as usize;
         let stride = offset(first_lane + 1).wrapping_sub(offset(first_lane));
         if stride == size && first + size <= LINE {
-            let origin = accesses.addresses[first_lane].wrapping_sub(first_lane as u64 * size);
-            let in_step = mask_where(|lane| {
-                accesses.addresses[lane] == origin.wrapping_add(lane as u64 * size)
-            });
+            let follows =
+                |lane: usize| offset(lane).wrapping_sub(offset(lane.wrapping_sub(1))) == size;
+            let in_step = match accesses.is_run {
+                true => u32::MAX,
+                false => mask_where(follows) | 1 << first_lane,
+            };
             let fitting = ((LINE - first) as u32 / size as u32) as usize;
             next.lanes = fitting.min(((lanes & in_step) >> first_lane).trailing_ones() as usize);
             next.stride = if next.lanes > 1 {

@@ -14,7 +14,7 @@ use crate::check::{Finding, Intent, Place, Shadow};
 use crate::memory::{self, Memory};
 use crate::semantics::Context;
 use crate::semantics::footprint::{Accesses, Action, Update};
-use crate::wave::{Wave, lanes_of, mask_where};
+use crate::wave::{LANES, Wave, lanes_of, mask_where};
 
 impl<'a> Site<'_, 'a> {
     #[inline(always)]
@@ -299,7 +299,13 @@ fn by_region(accesses: &Accesses, memory: &mut Memory<'_>, mut visit: impl FnMut
         .and_then(|lane| memory.region(accesses.addresses[lane]))
     {
         let bounds = region.bounds();
-        let lanes = left & mask_where(|lane| bounds.contains(accesses.addresses[lane], 1));
+        let has = |lane: usize| bounds.contains(accesses.addresses[lane], 1);
+        let has_all = accesses.is_run && has(0) && has(LANES - 1);
+        let lanes = if has_all {
+            left
+        } else {
+            left & mask_where(has)
+        };
         visit(region, lanes);
         left &= !lanes;
     }

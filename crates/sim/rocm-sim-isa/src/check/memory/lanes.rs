@@ -57,6 +57,9 @@ fn rises(accesses: &Accesses) -> bool {
     let Accesses {
         lanes, addresses, ..
     } = accesses;
+    if accesses.is_run {
+        return true;
+    }
     let rising = mask_where(|lane| addresses[lane] > addresses[lane.wrapping_sub(1) % LANES]);
     let after_first = u32::MAX << 1 << (lanes.trailing_zeros() % 32);
     after_first & u32::MAX >> (lanes.leading_zeros() % 32) & !rising == 0

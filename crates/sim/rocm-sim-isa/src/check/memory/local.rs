@@ -100,7 +100,10 @@ impl Site<'_, '_> {
             .size
             .min(if intent.writes() { 16 } else { 4 });
         let limit = (self.group.lds.len() + 1).saturating_sub(needed);
-        let outside = accesses.lanes & mask_where(|lane| accesses.addresses[lane] as u32 >= limit);
+        let outside = match accesses.is_run && accesses.last_address() < limit.into() {
+            true => 0,
+            false => accesses.lanes & mask_where(|lane| accesses.addresses[lane] as u32 >= limit),
+        };
         let inside;
         if let Some(lane) = lanes_of(outside).next() {
             if self.checker.checks.bounds {

@@ -19,9 +19,6 @@ use crate::semantics::footprint::{
 use crate::semantics::{Context, Outcome, Step};
 use crate::wave::{LANES, Wave, lanes_of};
 
-/// The most bytes of a kernel's arguments, with those that HIP adds.
-const MAX_ARGUMENTS: u64 = 8192;
-
 /// One half's accesses, and what the checks need to know of them.
 struct Request<'r> {
     accesses: &'r Accesses,
@@ -48,9 +45,7 @@ impl Site<'_, '_> {
         let argument = instruction
             .scalar_load(wave)
             .map(|address| address.wrapping_sub(arguments));
-        let argument = argument.filter(|&offset| {
-            offset < MAX_ARGUMENTS && context.memory.are_together(arguments, arguments + offset)
-        });
+        let argument = argument.filter(|&offset| offset < self.checker.argument_bytes);
         let mut all = std::mem::take(&mut self.checker.accesses);
         all.clear();
         if argument.is_none() {

@@ -159,6 +159,8 @@ pub(crate) struct Accesses {
     pub(crate) first_lane: usize,
     pub(crate) lanes: u32,
     pub(crate) addresses: Addresses,
+    /// Whether each lane's access starts where that of the lane before ends, idle lanes too. Most checks then need only the ends.
+    pub(crate) is_run: bool,
 }
 
 impl Accesses {

@@ -268,7 +268,12 @@ impl Half<'_> {
     fn add(&mut self, operation: Operation, space: Space, lanes: u32, addresses: Addresses) {
         if lanes != 0 {
             let first_lane = self.first_lane;
+            let in_run = |lane| addresses[0].wrapping_add((lane as u32 * operation.size).into());
+            let gaps = || (0..LANES).fold(0, |gaps, lane| gaps | addresses[lane] ^ in_run(lane));
             self.all.push(Accesses {
+                is_run: addresses[0].checked_add(operation.size.into()) == Some(addresses[1])
+                    && addresses[1] < addresses[LANES - 1]
+                    && gaps() == 0,
                 operation,
                 space,
                 first_lane,
