@@ -21,7 +21,7 @@ use crate::{Code, Device, Fault, FaultKind, Stats};
 
 /// A dispatch that ends within this many instructions is not worth starting threads for.
 const INLINE_INSTRUCTIONS: u64 = 1 << 14;
-/// The most waves that a thread holds, unless the launch is cooperative.
+/// The most waves that a thread holds, unless the launch is cooperative or it has claimed more.
 const MAX_RESIDENT_WAVES: usize = 512;
 /// The most waves that a thread claims at once.
 const MAX_BATCH_WAVES: usize = 2048;
@@ -116,7 +116,8 @@ impl Schedule<'_> {
             if stuck {
                 self.has_waited.store(true, Relaxed);
             }
-            if resident.is_empty() || stuck && self.has_room(&resident) {
+            // No other thread can start what this one has claimed.
+            if resident.is_empty() || stuck && (!claimed.is_empty() || self.has_room(&resident)) {
                 if let Some(index) = self.claim(&mut claimed) {
                     let mut workgroup: Workgroup = spare.take().unwrap_or_default();
                     workgroup.start(self.launch, index);

@@ -16,6 +16,13 @@ extern "C" __global__ void chain(unsigned *out, unsigned) {
     counts[blockIdx.x] = 1 + (blockIdx.x > 0 ? counts[blockIdx.x - 1] : 0);
 }
 
+// The first `count` workgroups wait until all of them have started.
+extern "C" __global__ void meet(unsigned *out, unsigned count) {
+    if (threadIdx.x != 0 || blockIdx.x >= count) return;
+    atomicAdd(out, 1);
+    while (*static_cast<volatile unsigned *>(out) < count) __builtin_amdgcn_s_sleep(1);
+}
+
 // The thread `astray` takes the place of the one a row before it.
 extern "C" __global__ void transpose(unsigned *out, unsigned astray) {
     unsigned i = blockIdx.x * blockDim.x + threadIdx.x, place = i == astray ? i - SIDE : i;
@@ -48,6 +55,12 @@ fn checked(kernel: &str, argument: u32, judge: impl FnOnce(Vec<u32>)) -> Outcome
 fn each_workgroup_may_wait_for_the_one_before() {
     let counts = Vec::from_iter(1..=SIDE * SIDE / THREADS);
     checked("chain", 0, |found| assert!(found.starts_with(&counts))).assert_success();
+}
+
+/// They are more than one thread would hold, and lie in its first batch unless the host has many cores.
+#[test]
+fn a_batch_holds_back_no_workgroup_that_others_wait_for() {
+    checked("meet", 300, |found| assert_eq!(found[0], 300)).assert_success();
 }
 
 #[test]

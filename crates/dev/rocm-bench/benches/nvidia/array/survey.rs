@@ -59,7 +59,7 @@ pub(super) fn print(data: &Data) -> Result<bool> {
         "unique" => gpu.unique(keys),
         "bincount u8" => gpu.bincount(bytes, 256),
         "bincount in 2¹⁶ bins" => gpu.bincount(mapped(keys, |x| x >> 16), 1 << 16),
-        "bincount in one of 2¹⁶ bins" => gpu.bincount(mapped(keys, |x| x & 0), 1 << 16),
+        "bincount in one of 2¹⁶ bins" => gpu.bincount(mapped(keys, |x| x.min(7)), 1 << 16),
         "histogram f32 in 1,000 bins" => gpu.histogram(floats, -0.5..0.5, 1000),
         "gather at random" => gpu.gather(floats, indices),
         "gather rows of 1,024" => gpu.gather(rows_of(1024)?, row_indices),

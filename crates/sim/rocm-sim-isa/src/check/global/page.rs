@@ -37,6 +37,8 @@ pub(in crate::check) struct Page {
 struct Lines {
     /// The first record of every line, then the second, as far as any line has needed them.
     records: Vec<[Record; LINES]>,
+    /// The work and the instruction that last began a crowd in any line.
+    crowded_by: Option<(u32, u32)>,
     heads: [Head; LINES],
 }
 
@@ -290,7 +292,7 @@ impl Line<'_> {
     /// Compares `new` with the accesses to its bytes, and forgets those that it supersedes.
     #[inline(always)]
     fn meet(&mut self, new: &Record, viewpoint: &Viewpoint<'_>) -> Encounter {
-        let (line, Lines { records, heads }) = (self.index % LINES, &mut *self.lines);
+        let (line, Lines { records, heads, .. }) = (self.index % LINES, &mut *self.lines);
         let (head, mut encounter) = (&mut heads[line], Encounter::default());
         if head.recorded & new.bytes != 0 {
             head.recorded = 0;
@@ -334,7 +336,7 @@ impl Line<'_> {
         }
         self.head_mut().full_for = new.work;
         if new.intent.writes() && !self.join_crowd(&new, viewpoint) {
-            let (line, Lines { records, heads }) = (self.index % LINES, &mut *self.lines);
+            let (line, Lines { records, heads, .. }) = (self.index % LINES, &mut *self.lines);
             heads[line].recorded |= new.bytes;
             let read = records
                 .iter()
@@ -349,8 +351,8 @@ impl Line<'_> {
         new.intent.writes()
     }
 
-    /// Whether `new` scatters, and its step is of no use. Authors take room, so a page's first crowd also waits until
-    /// the instruction has had another thread store in the line.
+    /// Whether `new` scatters where its instruction has had another thread store, or has crowded another line of
+    /// the page, and its step is of no use.
     #[inline(always)]
     fn invites_crowd(&self, new: &Record, viewpoint: &Viewpoint<'_>) -> bool {
         let crowd = &self.head().crowd;
@@ -361,7 +363,7 @@ impl Line<'_> {
         viewpoint.ticket.is_some()
             && !viewpoint.progress.has_met_others
             && (crowd.words == 0 || crowd.makes(new) || crowd.has_ended(viewpoint))
-            && (self.page.authors.get().is_some() || self.records().any(is_alike))
+            && (self.lines.crowded_by == Some((new.work, new.pc)) || self.records().any(is_alike))
     }
 
     /// Returns whether the crowd admits `new`.
@@ -374,6 +376,7 @@ impl Line<'_> {
         let is_first = !self.head().crowd.makes(new);
         self.head_mut().crowd.add(authors, new, author);
         if let Some(ticket) = viewpoint.ticket.filter(|_| is_first) {
+            self.lines.crowded_by = Some((new.work, new.pc));
             let live = self.records().filter(|past| !viewpoint.has_outlived(past));
             let contested = words_of(live.fold(0, |bytes, past| bytes | past.bytes));
             self.head_mut().crowd.offer(authors, !contested, ticket);

@@ -49,7 +49,7 @@ impl Shadow {
                 for lane in lanes_of(lanes) {
                     let (page, line) = page(lane);
                     let start = offset(lane) % LINE;
-                    let authors = page.authors(line).filter(|_| start % 4 == 0);
+                    let authors = page.authors(line).filter(|_| start.is_multiple_of(4));
                     all[lane] = authors.and_then(|it| it.of_words(start as usize / 4, words));
                     // The next claim has to wait for this store.
                     prefetch(ptr::without_provenance(accesses.addresses[lane] as usize));
