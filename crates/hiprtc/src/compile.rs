@@ -8,10 +8,12 @@ use hsaco::{CodeObject, Hsaco, Target};
 
 use crate::cache::{Cache, Entry, Key, Miss};
 use crate::dependencies::Tracker;
-use crate::flags::Abi;
+use crate::flags::{self, Abi};
 use crate::job::{Job, Stage};
 use crate::program::Output;
-use crate::{Bitcode, CompileOptions, Compiled, Dialect, Error, Result, Source, signatures};
+use crate::{
+    Bitcode, CompileOptions, Compiled, Dialect, Error, Result, Source, guards, signatures,
+};
 
 /// Compiles `source` for `target` with the [default options](CompileOptions::new), or takes the
 /// result from the disk cache.
@@ -40,10 +42,18 @@ impl CompileOptions {
     #[doc(alias = "compile_hsaco_with_opts", alias = "arch")]
     pub fn compile(&self, source: impl Into<Source>, target: impl AsRef<str>) -> Result<Compiled> {
         let source = source.into();
-        let job = Job::new(self, &source, target.as_ref(), Stage::CodeObject)?;
-        self.run(&job, source.path(), |output| {
-            Ok(code_object(output, &job)?.into())
-        })
+        let mut job = Job::new(self, &source, target.as_ref(), Stage::CodeObject)?;
+        let run = |job: &Job| {
+            self.run(job, source.path(), |output| {
+                Ok(code_object(output, job)?.into())
+            })
+        };
+        let unguarded = run(&job)?;
+        if !flags::is_checkable() || !guards::fit(&unguarded.output) {
+            return Ok(unguarded);
+        }
+        guards::add_to(&mut job);
+        run(&job)
     }
 
     /// Compiles `source` for each target, into one bundle. A repeated target counts once.

@@ -41,12 +41,12 @@ const WITH_VALUE: &[&str] = &[
 /// Asks for code in which a checker can find more mistakes, and name their lines.
 pub(crate) const CHECKABLE: &str = "ROCM_RS_CHECKABLE";
 
-/// Keeps a private array in memory, where reads of what was never written show, and has an index outside a shared or
-/// private array trap. Machine code does not say where such an array ends.
-#[rustfmt::skip]
-pub(crate) const GUARDED_ARRAYS: [&CStr; 8] = [
-    c"-Xclang", c"-target-feature", c"-Xclang", c"-promote-alloca",
-    c"-Xclang", c"-fsanitize=local-bounds", c"-Xclang", c"-fsanitize-trap=local-bounds",
+/// Keeps a private array in memory, where reads of what was never written show.
+pub(crate) const ARRAYS_IN_MEMORY: [&CStr; 4] = [
+    c"-Xclang",
+    c"-target-feature",
+    c"-Xclang",
+    c"-promote-alloca",
 ];
 
 /// Keeps the working directory out of line tables, as the cache also serves programs that run in another.

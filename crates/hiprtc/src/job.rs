@@ -128,7 +128,7 @@ impl Job {
         };
         if flags::is_checkable() {
             job.arguments
-                .extend(flags::GUARDED_ARRAYS.map(CString::from));
+                .extend(flags::ARRAYS_IN_MEMORY.map(CString::from));
             job.arguments.push(flags::RELATIVE_LINES.into());
         }
         if let Some(folder) = source.path().and_then(Path::parent) {

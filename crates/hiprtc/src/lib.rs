@@ -11,6 +11,7 @@ mod dependencies;
 mod dialect;
 mod error;
 mod flags;
+mod guards;
 mod includes;
 mod job;
 mod options;
